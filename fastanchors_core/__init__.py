@@ -1,0 +1,24 @@
+"""Explain a model's predictions with if-then rules (Anchors), quickly and with a certificate.
+
+The names here are the public interface. Every submodule is internal.
+"""
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.domains.tabular.wording import pandas_query, sql_where
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.events import Borrowed, Progress, Step
+from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.results import Explanation, Measurement
+
+__all__ = [
+    "Borrowed",
+    "Explanation",
+    "FastAnchorsError",
+    "Measurement",
+    "Progress",
+    "RuleBank",
+    "Step",
+    "TabularExplainer",
+    "pandas_query",
+    "sql_where",
+]

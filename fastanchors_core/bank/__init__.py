@@ -1,0 +1,1 @@
+"""Rule banks: building, storing, retrieval and the horizontal transformation."""

@@ -1,0 +1,62 @@
+"""What a rule bank holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastanchors_core.types import Conditions, FloatArray, Json, Label
+
+
+@dataclass(frozen=True)
+class Prototype:
+    """A real input that stands for its cluster, with the general rule that `paper` lends."""
+
+    record: Any
+    label: Label
+    conditions: Conditions
+    precision: float
+    coverage: float
+    certified: int | None  # which of the bank's certified rules was found for it
+
+
+@dataclass(frozen=True)
+class CertifiedRule:
+    """A rule with its certificate, the input that it was found for, and that input's prototype."""
+
+    record: Any
+    label: Label
+    conditions: Conditions
+    precision: float
+    precision_lower: float
+    coverage: float
+    rows: int | None
+    rows_agree: float | None
+    prototype: int
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a bank was built for and with, and what that cost."""
+
+    domain: str
+    neighbourhood: str
+    signature: Json
+    model_fingerprint: str
+    data_fingerprint: str
+    answers_digest: str
+    general_target: float
+    target: float
+    delta: float
+    seed: int
+    refreshes: int
+    build_samples: int
+    build_seconds: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    """Prototypes with their embeddings, and certified rules."""
+
+    provenance: Provenance
+    prototypes: tuple[Prototype, ...]
+    rules: tuple[CertifiedRule, ...]
+    embeddings: FloatArray

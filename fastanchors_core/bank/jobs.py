@@ -1,0 +1,92 @@
+"""The searches that fill a bank, and running them in parallel."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from fastanchors_core.bank.horizontal import carry_over
+from fastanchors_core.bank.subject import Subject
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.events import Precision
+from fastanchors_core.search.driver import Meter
+from fastanchors_core.search.guided import OFFLINE, GuidedSearch
+from fastanchors_core.search.inquiry import Inquiry
+from fastanchors_core.search.published import published_search
+from fastanchors_core.types import Conditions, Label
+
+_CHUNK = 16  # jobs per task: the model is sent to the worker with every task
+_MAX_SAMPLES = 60_000  # per job, so that one hopeless input cannot stall a build
+
+
+@dataclass(frozen=True)
+class Job:
+    """One search. It has its own seed, so no result depends on which worker ran it."""
+
+    kind: Literal["general", "certified"]
+    item: Any
+    label: Label
+    target: float
+    delta: float
+    seed: tuple[int, ...]
+    start: Conditions = ()  # a rule to try first
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a job came back with."""
+
+    conditions: Conditions
+    precision: Precision
+    certified: bool
+    samples: int
+
+
+def run_job(subject: Subject, job: Job) -> Found:
+    """Search for one input's general or certified rule."""
+    certifying = job.kind == "certified"
+    around = subject.domain.around(job.item, job.label, certifying, job.start)
+    inquiry = Inquiry(around, np.random.default_rng(job.seed), job.target, job.delta)
+    start, _ = carry_over(subject.domain, inquiry, job.start, job.item, job.item)
+    search = (
+        GuidedSearch(inquiry, OFFLINE).run(start, test_borrowed=True)
+        if certifying
+        else published_search(inquiry, start or None)
+    )
+    meter = Meter(max_samples=_MAX_SAMPLES)
+    outcome = subject.driver(inquiry, job.label, meter, remember=certifying).finish(search)
+    return Found(
+        inquiry.conditions(outcome.rule),
+        outcome.precision or Precision(0.0),
+        outcome.status == "certified",
+        meter.samples,
+    )
+
+
+def _run_chunk(subject: Subject, jobs: Sequence[Job]) -> list[Found]:
+    with threadpool_limits(1):
+        return [run_job(subject, job) for job in jobs]
+
+
+def run_jobs(
+    subject: Subject, jobs: Sequence[Job], n_jobs: int, advance: Callable[[int], None]
+) -> list[Found]:
+    """The jobs' results, in order. `advance` is told how many more are done."""
+    chunks = [jobs[start : start + _CHUNK] for start in range(0, len(jobs), _CHUNK)]
+    results: list[Found] = []
+    try:
+        finished: Iterator[list[Found]] = Parallel(n_jobs, return_as="generator", max_nbytes=None)(
+            delayed(_run_chunk)(subject, chunk) for chunk in chunks
+        )
+        for found in finished:
+            results += found
+            advance(len(found))
+    except pickle.PicklingError as error:
+        raise FastAnchorsError(
+            "The model cannot be copied to worker processes. Build with n_jobs=1."
+        ) from error
+    return results

@@ -1,0 +1,119 @@
+"""Finding an input's prototype, and a certified rule that already covers it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.bank.contents import CertifiedRule, Contents
+from fastanchors_core.bank.subject import Subject
+from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.search.certificate import reaches
+from fastanchors_core.search.planner import worth
+from fastanchors_core.settings import Settings
+from fastanchors_core.types import BoolArray, Condition, FloatArray, Label
+
+
+class RuleIndex:
+    """Certified rules by label, best first, laid out so that one pass finds all that hold."""
+
+    def __init__(self, domain: Domain, rules: Sequence[CertifiedRule]) -> None:
+        self._domain = domain
+        self._rules = sorted(
+            rules, key=lambda rule: -worth(rule.coverage, domain.count_features(rule.conditions))
+        )
+        numbers: dict[Condition, int] = {}
+        longest = max((len(rule.conditions) for rule in rules), default=0)
+        # -1 pads the shorter rules, and points at a condition that always holds.
+        self._needs = np.full((longest, len(rules)), -1)
+        for place, rule in enumerate(self._rules):
+            needed = [numbers.setdefault(condition, len(numbers)) for condition in rule.conditions]
+            self._needs[: len(needed), place] = needed
+        self._conditions = list(numbers)
+        self._labelled = _by_label([rule.label for rule in self._rules])
+
+    def covering(self, item: Any, label: Label) -> list[CertifiedRule]:
+        """The rules for this label that the item meets, best first."""
+        if label not in self._labelled:
+            return []
+        holds = np.append(self._domain.holds(self._conditions, item), True)
+        met = holds[self._needs].all(axis=0) & self._labelled[label]
+        return [self._rules[place] for place in np.flatnonzero(met).tolist()]
+
+
+class Neighbours:
+    """The nearest prototype, of any class or of one."""
+
+    def __init__(self, embeddings: FloatArray, labels: Sequence[Label]) -> None:
+        self._embeddings = embeddings
+        self._labelled = _by_label(labels)
+
+    def nearest(self, vector: FloatArray, label: Label | None) -> tuple[int, float]:
+        """Its number and distance. A class with no prototype borrows from any."""
+        offsets = self._embeddings - vector
+        squares = np.einsum("pd,pd->p", offsets, offsets)
+        if label is not None and label in self._labelled:
+            squares = np.where(self._labelled[label], squares, np.inf)
+        number = int(squares.argmin())
+        return number, float(np.sqrt(squares[number]))
+
+
+class OpenBank:
+    """A bank checked against one model and its data, and ready for look-ups."""
+
+    def __init__(self, bank: Contents, subject: Subject) -> None:
+        domain, self.provenance = subject.domain, bank.provenance
+        self.prototypes, self.rules = bank.prototypes, bank.rules
+        if self.provenance.domain != domain.name:
+            raise FastAnchorsError(
+                f"This bank holds {self.provenance.domain} inputs, but the explainer takes "
+                f"{domain.name} inputs. Use a bank built for them."
+            )
+        records = [prototype.record for prototype in bank.prototypes]
+        self.items = domain.from_records(records, self.provenance.signature)
+        self.mismatch = self._mismatch(subject)
+        # Embeddings are scaled by the data, so with other data they have to be made again.
+        same_data = self.provenance.data_fingerprint == domain.fingerprint
+        self.embeddings = bank.embeddings if same_data else domain.embed(self.items)
+        if self.embeddings.shape[1] != domain.embed(self.items[:1]).shape[1]:
+            self.embeddings = domain.embed(self.items)
+        self.neighbours = Neighbours(self.embeddings, [p.label for p in bank.prototypes])
+        self._index = RuleIndex(domain, bank.rules)
+
+    def _mismatch(self, subject: Subject) -> str | None:
+        """Why the bank's certificates do not carry over, if they do not."""
+        made, domain = self.provenance, subject.domain
+        if made.neighbourhood != domain.neighbourhood_name:
+            return "it was built for another neighbourhood"
+        if made.data_fingerprint != domain.fingerprint:
+            return "it was built on other reference data"
+        if made.answers_digest != domain.answers_digest:
+            return "it was built for a model that answers differently"
+        if made.model_fingerprint != subject.model_fingerprint:
+            return (
+                "nothing proves that it was built for this very model (for a function or a "
+                "wrapper, give the same model_id when building and when explaining)"
+            )
+        return None
+
+    def can_vouch(self, settings: Settings) -> bool:
+        """Whether the bank's certificates are good for this model, data and δ."""
+        return self.mismatch is None and self.provenance.delta <= settings.delta
+
+    def covering_rule(self, item: Any, label: Label, settings: Settings) -> CertifiedRule | None:
+        """The best stored rule that the item meets and that obeys the request's limits."""
+        for rule in self._index.covering(item, label):
+            is_short = (
+                settings.max_conditions is None or len(rule.conditions) <= settings.max_conditions
+            )
+            on_rows = rule.rows_agree is None or reaches(rule.rows_agree, settings.precision)
+            if is_short and on_rows and reaches(rule.precision_lower, settings.precision):
+                return rule
+        return None
+
+
+def _by_label(labels: Sequence[Label]) -> dict[Label, BoolArray]:
+    numbers: dict[Label, int] = {}
+    numbered = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+    return {label: numbered == number for label, number in numbers.items()}

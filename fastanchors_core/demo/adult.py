@@ -1,0 +1,70 @@
+"""The Adult census data with the paper's three models."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.demo.cache import cached_model, current_bank
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.locations import ASSETS
+from fastanchors_core.models.training import MODEL_TITLES, train
+
+TARGET = "income"
+_TEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows, and the true outcome of each."""
+
+    rows: pd.DataFrame
+    outcomes: "pd.Series[Any]"
+
+
+@dataclass(frozen=True)
+class AdultDemo:
+    """One trained model and its explainer, whose reference is the training rows."""
+
+    kind: str
+    model: Any
+    class_names: list[str]
+    explainer: TabularExplainer
+    train: Split
+    test: Split
+
+    def bank(self, progress: bool | Report = True) -> RuleBank:
+        """The shipped bank, refreshed once if this machine trained a slightly different model."""
+        return current_bank(self.explainer, ASSETS / "adult" / f"{self.kind}.bank", progress)
+
+
+@cache
+def adult_splits() -> tuple[Split, Split]:
+    """The training and test rows."""
+    table = pd.read_csv(ASSETS / "adult" / "adult.csv.gz")
+    # RandomState's stream is frozen, so the split is the same under every NumPy.
+    order = np.random.RandomState(0).permutation(len(table))
+    test_size = round(_TEST_SHARE * len(table))
+
+    def split(positions: Any) -> Split:
+        part = table.iloc[positions].reset_index(drop=True)
+        return Split(part.drop(columns=TARGET), part[TARGET])
+
+    return split(order[test_size:]), split(order[:test_size])
+
+
+def load_adult(model: str = "rf") -> AdultDemo:
+    """The demo for "rf", "gbt" or "nn". The model trains on first use and is then cached."""
+    if model not in MODEL_TITLES:
+        raise FastAnchorsError(
+            f"The demo has no model {brief(model)}. Choose one of {', '.join(MODEL_TITLES)}."
+        )
+    training, test = adult_splits()
+    trained = cached_model(f"adult-{model}", lambda: train(model, training.rows, training.outcomes))
+    explainer = TabularExplainer(trained.pipeline, training.rows, class_names=trained.labels)
+    return AdultDemo(model, trained.pipeline, trained.labels, explainer, training, test)

@@ -1,0 +1,57 @@
+"""Keeps trained demo models and refreshed banks. A cache that fails costs only time."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+import joblib
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.files import replacing
+from fastanchors_core.locations import cache_folder
+from fastanchors_core.models import training
+
+_LIBRARIES = ("numpy", "pandas", "scikit-learn", "xgboost", "xgboost-cpu")
+
+
+def cached_model(name: str, train: Callable[[], training.Trained]) -> training.Trained:
+    """The model that these library versions and this training code made, trained if need be."""
+    versions = [found.version for name_ in _LIBRARIES for found in metadata.distributions(name=name_)]
+    path = _cache_path(name, f"{versions}{inspect.getsource(training)}".encode(), ".joblib")
+    with suppress(Exception):  # a damaged pickle can raise anything
+        model = joblib.load(path)
+        if isinstance(model, training.Trained):
+            return model
+    trained = train()
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            joblib.dump(trained, file, compress=1)
+    return trained
+
+
+def current_bank(explainer: Explainer, shipped: Path, progress: bool | Report) -> RuleBank:
+    """The shipped bank if it is certified for this model, else a refreshed copy, made once."""
+    bank = RuleBank.load(shipped)
+    if explainer.bank_mismatch(bank) is None:
+        return bank
+    path = _cache_path(f"{shipped.parent.name}-{shipped.stem}", shipped.read_bytes(), ".bank")
+    with suppress(FastAnchorsError):
+        refreshed = RuleBank.load(path)
+        if explainer.bank_mismatch(refreshed) is None:
+            return refreshed
+    refreshed = explainer.refresh(bank, n_jobs=-1, progress=progress)
+    with suppress(OSError, FastAnchorsError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        refreshed.save(path)
+    return refreshed
+
+
+def _cache_path(name: str, made_from: bytes, suffix: str) -> Path:
+    return cache_folder() / f"{name}-{hashlib.sha256(made_from).hexdigest()[:12]}{suffix}"

@@ -1,0 +1,1 @@
+"""What differs between kinds of input: conditions, sampling, embedding and matching."""

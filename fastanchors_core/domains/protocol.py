@@ -1,0 +1,101 @@
+"""What the bank and the explainers need from a kind of input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastanchors_core.search.neighbourhood import Neighbourhood
+from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How widely a rule applies. Only a domain with real inputs to count has `rows`."""
+
+    coverage: float
+    rows: int | None = None
+    rows_agree: float | None = None
+
+
+class Domain(Protocol):
+    """One kind of input. An `item` is one checked input, hashable, in the domain's own form."""
+
+    @property
+    def name(self) -> str:
+        """The domain's name in banks."""
+
+    @property
+    def neighbourhood_name(self) -> str:
+        """The distribution that precision refers to."""
+
+    @property
+    def signature(self) -> Json:
+        """What a bank must share with this domain to be used at all."""
+
+    @property
+    def fingerprint(self) -> str:
+        """What a bank must share with this domain for its certificates to hold."""
+
+    @property
+    def answers_digest(self) -> str:
+        """A digest of the model's answers on fixed inputs, which can refute a model match."""
+
+    def read(self, x: Any) -> Any:
+        """Check a user's input and make it an item."""
+
+    def read_many(self, xs: Any) -> list[Any]:
+        """The same for many inputs. None means the domain's own data."""
+
+    def read_conditions(self, conditions: Any) -> Conditions:
+        """Check a user's rule."""
+
+    def batch(self, items: Sequence[Any]) -> Any:
+        """Items as a batch for the model."""
+
+    def to_record(self, item: Any) -> Any:
+        """An item as plain JSON, for a bank."""
+
+    def from_records(self, records: Sequence[Any], signature: Json) -> list[Any]:
+        """A bank's records as items. Raises if the bank is for other inputs."""
+
+    def notes(self, item: Any) -> list[str]:
+        """What the user should know about this input."""
+
+    def around(self, item: Any, label: Label, fine: bool, borrowed: Conditions) -> Neighbourhood:
+        """The item's neighbourhood, with the published conditions or, if `fine`, more."""
+
+    def embed(self, items: Sequence[Any]) -> FloatArray:
+        """Vectors for k-means and retrieval."""
+
+    def nearest_condition(
+        self, source: Condition, prototype: Any, item: Any, offered: Sequence[Condition]
+    ) -> tuple[int, float] | None:
+        """HT: which offered condition stands for the prototype's, and how far apart they are."""
+
+    def holds(self, conditions: Sequence[Condition], item: Any) -> BoolArray:
+        """Which conditions the item meets."""
+
+    def is_portable(self, conditions: Conditions) -> bool:
+        """Whether the rule's precision is the same for every input that meets it."""
+
+    def base_rate(self, label: Label) -> float | None:
+        """The empty rule's exact precision, if it is known without sampling."""
+
+    def reach(self, conditions: Conditions, label: Label) -> Reach:
+        """How widely the rule applies."""
+
+    def sample(
+        self, item: Any, conditions: Conditions, count: int, rng: np.random.Generator
+    ) -> Any:
+        """A batch for the model, drawn under any rule."""
+
+    def pick(self, batch: Any, positions: Sequence[int]) -> Any:
+        """Some of a batch's inputs."""
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        """The rule in words, one phrase per feature."""
+
+    def count_features(self, conditions: Conditions) -> int:
+        """How many features the rule mentions."""

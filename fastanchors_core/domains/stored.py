@@ -1,0 +1,20 @@
+"""How each domain's inputs and conditions are read from a bank, with no model or data at hand."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from fastanchors_core.domains.tabular.stored import StoredRows
+from fastanchors_core.types import Condition, Json
+
+
+class StoredForm(Protocol):
+    """Checks a bank's entries against its signature. Damage raises ValueError."""
+
+    def check_record(self, record: Any) -> None:
+        """Check one stored input."""
+
+    def condition(self, data: Any) -> Condition:
+        """Read one stored condition."""
+
+
+STORED_FORMS: dict[str, Callable[[Json], StoredForm]] = {"tabular": StoredRows}

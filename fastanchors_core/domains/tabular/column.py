@@ -1,0 +1,176 @@
+"""One column of the reference table, as codes into its distinct values.
+
+A *cell* is a plain JSON value. Dates are ISO text, which sorts as the dates do. Codes 0 to K - 1
+stand for the K distinct values, code K for a missing value, and higher codes for values that only
+an input has.
+"""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, ColumnName
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.types import IntArray
+
+Kind = Literal["number", "date", "category"]
+_KINDS: dict[str, Kind] = {
+    "integer": "number",
+    "floating": "number",
+    "mixed-integer-float": "number",
+    "decimal": "number",
+    "datetime64": "date",
+    "datetime": "date",
+    "date": "date",
+}
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, NaT or pd.NA."""
+    return value is None or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
+
+
+class Column:
+    """A column's distinct values: in order, or for categories the commonest first."""
+
+    def __init__(self, name: ColumnName, series: "pd.Series[Any]", categorical: bool) -> None:
+        self.name = name
+        self.dtype = series.dtype
+        inferred = pd.api.types.infer_dtype(series, skipna=True)
+        self.kind: Kind = "category" if categorical else _KINDS.get(inferred, "category")
+        try:
+            codes, distinct = pd.factorize(series, sort=self.kind != "category")
+        except TypeError as error:
+            raise FastAnchorsError(
+                f"The column {name!r} holds values that cannot be compared ({error}). "
+                "Give each cell one number, text or date."
+            ) from error
+        self.missing_code = len(distinct)
+        codes = np.where(codes < 0, self.missing_code, codes)
+        if self.kind == "category":
+            commonest = np.argsort(-np.bincount(codes, minlength=len(distinct) + 1)[:-1], stable=True)
+            codes = np.append(np.argsort(commonest), self.missing_code)[codes]
+        self.codes: IntArray = codes.astype(np.int32)
+        self.counts = np.bincount(codes, minlength=self.missing_code + 1)
+        self.rows_before = np.concatenate([[0], np.cumsum(self.counts)])
+        self.sorted_codes = np.sort(self.codes)
+
+        # One real cell per code, so the model gets back exactly what the table held.
+        example_rows = np.zeros(self.missing_code + 1, dtype=np.intp)
+        example_rows[codes] = np.arange(len(codes))
+        self._native = series.iloc[example_rows].reset_index(drop=True)
+        self._zone = getattr(self._native.iloc[int(self.counts[:-1].any()) - 1], "tzinfo", None)
+        self.values = self._plain_values(self._native.iloc[:-1])
+
+    def _plain_values(self, native: "pd.Series[Any]") -> np.ndarray[Any, Any]:
+        if self.kind == "number" and not pd.api.types.is_object_dtype(self.dtype):
+            kind = self.dtype.kind
+            return native.to_numpy(dtype={"i": np.int64, "u": np.uint64}.get(kind, np.float64))
+        return np.array([self.read(value) for value in native], dtype=object)
+
+    @property
+    def has_missing(self) -> bool:
+        """Whether any reference row lacks a value."""
+        return bool(self.counts[-1])
+
+    def cell(self, code: int) -> Cell:
+        """The value that a code stands for."""
+        return None if code == self.missing_code else _plain(self.values[code])
+
+    def read(self, value: Any) -> Cell:
+        """A user's value as a cell."""
+        if is_missing(value):
+            return None
+        if self.kind == "number":
+            return self._read_number(value)
+        if self.kind == "date":
+            return self._read_date(value)
+        if isinstance(value, list | dict | set | np.ndarray):
+            raise self._refusal(value, "one category")
+        return _plain(value)
+
+    def _read_number(self, value: Any) -> int | float:
+        if not isinstance(value, Real | Decimal | np.bool_):
+            raise self._refusal(value, "a number")
+        if self.dtype.kind == "f":
+            # A float32 column rounds what it is given, and the rule must hold on what it holds.
+            return float(np.dtype(getattr(self.dtype, "numpy_dtype", self.dtype)).type(value))
+        return int(value) if math.isfinite(value) and value == int(value) else float(value)  # type: ignore[arg-type]
+
+    def _read_date(self, value: Any) -> str:
+        try:
+            moment = pd.NaT if isinstance(value, Real) else pd.Timestamp(value)
+        except (ValueError, TypeError):
+            moment = pd.NaT
+        if not isinstance(moment, pd.Timestamp):
+            raise self._refusal(value, "a date")
+        if self._zone is None:
+            return str(moment.tz_localize(None)).removesuffix(" 00:00:00")
+        return str((moment if moment.tzinfo else moment.tz_localize(self._zone)).tz_convert("UTC"))
+
+    def _refusal(self, value: Any, expected: str) -> FastAnchorsError:
+        return FastAnchorsError(
+            f"The column {self.name!r} got {brief(value)}, but takes {expected} or a missing value."
+        )
+
+    @cached_property
+    def _codes_by_cell(self) -> dict[Cell, int]:
+        codes = {cell: code for code, cell in enumerate(self.values.tolist())}
+        return codes | {None: self.missing_code} if self.has_missing else codes
+
+    def code(self, cell: Cell) -> int | None:
+        """The cell's code, if any reference row has it."""
+        if self.kind == "category" or cell is None:
+            return self._codes_by_cell.get(cell)
+        place = int(np.searchsorted(self.values, cell))
+        return place if place < len(self.values) and self.values[place] == cell else None
+
+    def span(self, conditions: Sequence[ColumnCondition]) -> tuple[int, int]:
+        """The codes that meet all the conditions: from the first, up to but not the second."""
+        meets = np.logical_and.reduce([condition.holds_on(self.values) for condition in conditions])
+        first = int(meets.argmax())
+        return first, first + int(np.count_nonzero(meets))
+
+    def rows_in(self, span: tuple[int, int]) -> int:
+        """How many reference rows have a code in the span."""
+        return int(self.rows_before[span[1]] - self.rows_before[span[0]])
+
+    def native(self, unseen: Sequence[Cell] = ()) -> Any:
+        """The model's own value for each code, followed by the unseen cells.
+
+        The dtype changes only if it cannot hold one of them, such as a gap in whole numbers.
+        """
+        native = self._native
+        if not unseen:
+            return native.to_numpy() if isinstance(self.dtype, np.dtype) else native.array
+        if isinstance(self.dtype, np.dtype) and self.dtype.kind == "f":
+            return np.append(native.to_numpy(), np.array(unseen, dtype=self.dtype))
+        if isinstance(self.dtype, pd.CategoricalDtype):
+            known = {None, *map(_plain, self.dtype.categories)}
+            native = native.cat.add_categories([cell for cell in unseen if cell not in known])
+        joined = pd.concat([native, self._as_series(unseen, native.dtype)], ignore_index=True)
+        return joined.to_numpy() if isinstance(joined.dtype, np.dtype) else joined.array
+
+    def _as_series(self, cells: Sequence[Cell], dtype: Any) -> "pd.Series[Any]":
+        values: list[Any] = [np.nan if cell is None else cell for cell in cells]
+        if self.kind == "date":
+            values = [pd.Timestamp(value) for value in values]
+        try:
+            series = pd.Series(values, dtype=object).astype(dtype)
+            if [self.read(value) for value in series] == list(cells):
+                return series
+        except (ValueError, TypeError, OverflowError):
+            pass
+        return pd.Series(values)
+
+
+def _plain(value: Any) -> Cell:
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    return value if isinstance(value, str | int | float) else str(value)

@@ -1,0 +1,163 @@
+"""Rows of a table, behind the `Domain` protocol."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.domains.protocol import Reach
+from fastanchors_core.domains.tabular import wording
+from fastanchors_core.domains.tabular.column import Column
+from fastanchors_core.domains.tabular.conditions import (
+    Cell,
+    ColumnCondition,
+    Row,
+    by_column,
+    on_columns,
+)
+from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
+from fastanchors_core.domains.tabular.similarity import Similarity
+from fastanchors_core.domains.tabular.survey import Survey
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
+
+_DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
+
+
+class TabularDomain:
+    """One reference table and one model's answers on it. See `Domain` for each method."""
+
+    name = "tabular"
+    neighbourhood_name = "overwrite-reference-rows"
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self.table = survey.table
+        self.signature: Json = {
+            "columns": [{"name": column.name, "kind": column.kind} for column in self.table.columns]
+        }
+        self.fingerprint = self.table.digest()
+        self.answers_digest = survey.digest()
+        self._similarity = Similarity(survey)
+
+    def read(self, x: Any) -> Row:
+        return self.table.read_row(x)
+
+    def read_many(self, xs: Any) -> list[Row]:
+        return self.table.rows() if xs is None else self.table.read_rows(xs)
+
+    def read_conditions(self, conditions: Any) -> Conditions:
+        if isinstance(conditions, str | dict) or not isinstance(conditions, Iterable):
+            raise FastAnchorsError(f"A rule is a list of conditions, not {brief(conditions)}.")
+        return tuple(map(self._read_condition, conditions))
+
+    def _read_condition(self, given: Any) -> ColumnCondition:
+        condition = given if isinstance(given, ColumnCondition) else ColumnCondition.from_dict(given)
+        column = self.table.columns[self.table.place_of(condition.column)]
+        if condition.op in ("missing", "present"):
+            return condition
+        if condition.op != "==" and column.kind == "category":
+            raise FastAnchorsError(
+                f"{column.name!r} holds categories, which have no order. "
+                f"Use '==' instead of {condition.op!r}."
+            )
+        value = column.read(condition.value)
+        if value is None:
+            raise FastAnchorsError(f"The condition on {column.name!r} needs a value, not NaN.")
+        is_threshold = condition.op != "==" and type(condition.value) in (int, float)
+        return condition if is_threshold else ColumnCondition(column.name, condition.op, value)
+
+    def batch(self, items: Sequence[Row]) -> Any:
+        return self.table.decode(*self.table.encode(items))
+
+    def to_record(self, item: Row) -> list[Cell]:
+        return list(item)
+
+    def from_records(self, records: Sequence[Any], signature: Json) -> list[Row]:
+        theirs = {column["name"]: column["kind"] for column in signature["columns"]}
+        ours = {column.name: column.kind for column in self.table.columns}
+        problems = {
+            "has the columns {} that the data lacks": [n for n in theirs if n not in ours],
+            "lacks the data's columns {}": [n for n in ours if n not in theirs],
+            "holds another kind of value (number, date or category) in {}": [
+                name for name, kind in ours.items() if theirs.get(name, kind) != kind
+            ],
+        }
+        if found := [what.format(brief_list(which)) for what, which in problems.items() if which]:
+            raise FastAnchorsError(
+                f"This bank was built for another table: it {', and '.join(found)}. "
+                "Build a bank for this table with pretrain."
+            )
+        return [self.read(dict(zip(theirs, record, strict=True))) for record in records]
+
+    def notes(self, item: Row) -> list[str]:
+        notes = [
+            f"No reference row has {column.name} = {wording.cell_text(cell)}, so the samples "
+            "say little about this value."
+            for place, (column, cell) in enumerate(zip(self.table.columns, item, strict=True))
+            if place not in self.survey.identifiers and _is_novel(column, cell)
+        ]
+        if names := [self.table.names[place] for place in self.survey.identifiers]:
+            notes.append(f"Rules leave out {brief_list([*names])}: the values only name rows.")
+        return notes
+
+    def around(self, item: Row, label: Label, fine: bool, borrowed: Conditions) -> RowNeighbourhood:
+        return RowNeighbourhood(self.survey, item, label, fine, borrowed)
+
+    def embed(self, items: Sequence[Row]) -> FloatArray:
+        return self._similarity.embed(items)
+
+    def nearest_condition(
+        self, source: Condition, prototype: Row, item: Row, offered: Sequence[Condition]
+    ) -> tuple[int, float] | None:
+        return self._similarity.nearest(on_columns([source])[0], on_columns(offered))
+
+    def holds(self, conditions: Sequence[Condition], item: Row) -> BoolArray:
+        cells = dict(zip(self.table.names, item, strict=True))
+        return np.array([c.holds(cells[c.column]) for c in on_columns(conditions)], dtype=bool)
+
+    def is_portable(self, conditions: Conditions) -> bool:
+        spans = self.table.spans(conditions)
+        return all(self.table.columns[place].rows_in(span) for place, span in spans.items())
+
+    def base_rate(self, label: Label) -> float:
+        return self.survey.base_rate(label)
+
+    def reach(self, conditions: Conditions, label: Label) -> Reach:
+        matching = self.table.matching(conditions)
+        rows = int(np.count_nonzero(matching))
+        agreeing = int(np.count_nonzero(matching & self.survey.agreement(label)[0]))
+        return Reach(rows / len(self.table), rows, agreeing / rows if rows else None)
+
+    def sample(
+        self, item: Row, conditions: Conditions, count: int, rng: np.random.Generator
+    ) -> Any:
+        for group in by_column(conditions).values():
+            if not self.is_portable(tuple(group)) and not self.holds(group, item).all():
+                raise FastAnchorsError(
+                    f"Neither the input nor any reference row meets {wording.phrases(group)[0]}, "
+                    "so there is nothing to measure. Loosen that condition."
+                )
+        own, natives = self.table.encode([item])
+        codes, _ = self.table.draw(self.table.spans(conditions), own[0], count, rng)
+        return self.table.decode(codes, natives)
+
+    def pick(self, batch: Any, positions: Sequence[int]) -> Any:
+        if isinstance(batch, pd.DataFrame):
+            return batch.iloc[list(positions)].reset_index(drop=True)
+        return batch[list(positions)]
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        return wording.phrases(conditions)
+
+    def count_features(self, conditions: Conditions) -> int:
+        return len(by_column(conditions))
+
+
+def _is_novel(column: Column, cell: Cell) -> bool:
+    if column.code(cell) is not None:
+        return False
+    if column.kind == "category" or cell is None or column.missing_code <= _DISCRETE_VALUES:
+        return True
+    return not column.values[0] <= cell <= column.values[-1]

@@ -1,0 +1,159 @@
+"""The distribution around one row, as the search sees it."""
+
+import math
+
+import numpy as np
+
+from fastanchors_core.domains.tabular.conditions import ColumnCondition, Row, by_column
+from fastanchors_core.domains.tabular.levels import column_levels
+from fastanchors_core.domains.tabular.survey import Survey, packed
+from fastanchors_core.domains.tabular.table import Spans
+from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.search.space import Rule, Space
+from fastanchors_core.types import Conditions, FloatArray, IntArray, Label
+
+
+class RowNeighbourhood:
+    """Reference rows, overwritten where they break the rule. See `Table.draw`."""
+
+    def __init__(
+        self, survey: Survey, row: Row, label: Label, fine: bool, borrowed: Conditions
+    ) -> None:
+        self._survey, self._label = survey, label
+        table = self._table = survey.table
+        own_codes, self._natives = table.encode([row])
+        self._own = own_codes[0]
+        self.base_rate = survey.base_rate(label)
+        agrees, self._disagreeing = survey.agreement(label)
+        self._known = np.append(agrees, UNKNOWN).astype(np.int8)  # row -1 is "no reference row"
+
+        lent = by_column(borrowed)
+        self.conditions: list[ColumnCondition] = []
+        self._edges: list[IntArray] = []
+        self._own_levels: list[int] = []
+        self._spans: list[tuple[int, int]] = []  # per level
+        runs, shares, row_sets, starts = [], [], [], [0]
+        for place, column in enumerate(table.columns):
+            levels = column_levels(survey, place, row[place], fine, lent.get(column.name, []))
+            edges, start = levels.edges, starts[-1]
+            for (low, high), condition in levels.offers.items():
+                self.conditions.append(condition)
+                runs.append((start + low, start + high))
+                row_sets.append(survey.row_set(place, edges[low], edges[high + 1]))
+            self._edges.append(np.array(edges))
+            self._own_levels.append(start + levels.own)
+            self._spans += zip(edges, edges[1:], strict=False)
+            shares.append(np.diff(column.rows_before[edges]) / len(table))
+            starts.append(start + len(edges) - 1)
+        self.space = Space(np.array(starts), np.concatenate(shares), runs)
+        self._all_rows = packed(np.ones(len(table), dtype=bool))
+        self._row_sets = np.array(row_sets, dtype=np.uint64).reshape(-1, len(self._all_rows))
+
+        # All columns' codes on one line, so that one look-up finds every level of a batch. Each
+        # column gets one more code than it has, for a value that only the input has.
+        sizes = [column.missing_code + 2 for column in table.columns]
+        self._code_offsets = np.cumsum([0, *sizes[:-1]])
+        self._level_of_code = np.concatenate(
+            [
+                np.append(np.repeat(np.arange(start, end, dtype=np.int32), np.diff(edges)), own)
+                for start, end, edges, own in zip(
+                    starts, starts[1:], self._edges, self._own_levels, strict=False
+                )
+            ],
+            dtype=np.int32,
+        )
+
+    def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
+        """Independent samples. One that is still a reference row has a known answer."""
+        codes, rows = self._table.draw(self._code_spans(rule), self._own, count, rng)
+        return Samples(codes, self._known[rows])
+
+    def enumerate(self, rule: Rule, limit: int) -> tuple[Samples, FloatArray] | None:
+        """Every possible sample, for a small table or one with few distinct free values."""
+        table, spans = self._table, self._code_spans(rule)
+        sizes = [
+            min(spans[place][1] - spans[place][0], len(column.counts)) or 1
+            if place in spans
+            else column.missing_code + column.has_missing
+            for place, column in enumerate(table.columns)
+        ]
+        redraws = math.prod(sizes[place] for place in spans)
+        if min(math.prod(sizes), len(table) * redraws) > limit:
+            return None
+        codes, chances = _merged(table.codes, np.full(len(table), 1 / len(table)))
+        for place, span in spans.items():
+            codes, chances = _merged(*self._redraw_every_way(codes, chances, place, span))
+        return Samples(codes, np.full(len(codes), UNKNOWN, dtype=np.int8)), chances
+
+    def _redraw_every_way(
+        self, codes: IntArray, chances: FloatArray, place: int, span: tuple[int, int]
+    ) -> tuple[IntArray, FloatArray]:
+        column = self._table.columns[place]
+        pool, odds = self._own[place : place + 1], np.ones(1)
+        if column.rows_in(span):
+            pool = span[0] + np.flatnonzero(column.counts[span[0] : span[1]])
+            odds = column.counts[pool] / column.rows_in(span)
+        inside = (codes[:, place] >= span[0]) & (codes[:, place] < span[1])
+        redrawn = np.repeat(codes[~inside], len(pool), axis=0)
+        redrawn[:, place] = np.tile(pool, np.count_nonzero(~inside))
+        return (
+            np.concatenate([codes[inside], redrawn]),
+            np.concatenate([chances[inside], np.outer(chances[~inside], odds).ravel()]),
+        )
+
+    def levels(self, codes: IntArray) -> IntArray:
+        """The level of each column in each sample."""
+        return np.asarray(self._level_of_code[codes + self._code_offsets])
+
+    def inputs(self, codes: IntArray) -> object:
+        """The samples as a batch for the model."""
+        return self._table.decode(codes, self._natives)
+
+    def reach(self, rule: Rule) -> tuple[float, float]:
+        """The share of reference rows that match, and of those, the share that disagree."""
+        coverage, miss = self._count(self._matching(rule))
+        return float(coverage), float(miss)
+
+    def reach_of_extensions(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
+        """`reach` for the rule plus each condition in turn."""
+        matching = self._matching(rule)
+        words = np.flatnonzero(matching)
+        if len(words) > len(matching) // 2:
+            return self._count(self._row_sets & matching)
+        return self._count(self._row_sets[:, words] & matching[words], words)
+
+    def prior(self) -> tuple[FloatArray, float] | None:
+        """The additive fit to the reference rows, on this input's levels."""
+        prior = self._survey.prior(self._label)
+        if prior is None:
+            return None
+        weights = []
+        for place, (column, edges) in enumerate(zip(self._table.columns, self._edges, strict=True)):
+            # An empty level past the highest value takes that value's weight, not "missing"'s.
+            codes = np.minimum(edges[:-1], max(column.missing_code - 1, 0))
+            codes[-1] = edges[-2]
+            weights.append(prior.weights_at(place, codes))
+        return np.concatenate(weights), prior.constant
+
+    def _code_spans(self, rule: Rule) -> Spans:
+        return {
+            place: (self._spans[low][0], self._spans[high][1])
+            for place, (low, high) in self.space.box(rule).items()
+        }
+
+    def _matching(self, rule: Rule) -> IntArray:
+        return np.bitwise_and.reduce(self._row_sets[list(rule)]) if rule else self._all_rows
+
+    def _count(
+        self, row_sets: IntArray, words: IntArray | slice = slice(None)
+    ) -> tuple[FloatArray, FloatArray]:
+        rows = np.bitwise_count(row_sets).sum(axis=-1, dtype=np.uint32)
+        misses = np.bitwise_count(row_sets & self._disagreeing[words]).sum(axis=-1, dtype=np.uint32)
+        return rows / len(self._table), misses / np.maximum(rows, 1)
+
+
+def _merged(codes: IntArray, chances: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The distinct samples, each with the sum of its chances."""
+    whole_rows = np.ascontiguousarray(codes).view(f"V{codes.itemsize * codes.shape[1]}").ravel()
+    _, first, which = np.unique(whole_rows, return_index=True, return_inverse=True)
+    return codes[first], np.bincount(which, chances)

@@ -1,0 +1,34 @@
+"""Rows and conditions as a bank stores them."""
+
+from typing import Any
+
+from fastanchors_core.domains.tabular.conditions import ColumnCondition
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.types import Json
+
+_CELL_TYPES = {"number": (int, float), "date": (str,), "category": (str, int, float)}
+
+
+class StoredRows:
+    """Checks a tabular bank's entries against its columns. See `StoredForm`."""
+
+    def __init__(self, signature: Json) -> None:
+        self._kinds = {column["name"]: column["kind"] for column in signature["columns"]}
+
+    def check_record(self, record: Any) -> None:
+        if not isinstance(record, list) or len(record) != len(self._kinds):
+            raise ValueError(f"the row {brief(record)} does not fit its columns")
+        for kind, cell in zip(self._kinds.values(), record, strict=True):
+            if cell is not None and not isinstance(cell, _CELL_TYPES[kind]):
+                raise ValueError(f"{brief(cell)} is no {kind}")
+
+    def condition(self, data: Any) -> ColumnCondition:
+        try:
+            condition = ColumnCondition.from_dict(data)
+        except FastAnchorsError as error:
+            raise ValueError(f"{brief(data)} is no condition") from error
+        kind = self._kinds[condition.column]
+        fits = condition.value is None or isinstance(condition.value, _CELL_TYPES[kind])
+        if not fits or (kind == "category" and condition.op in ("<=", ">")):
+            raise ValueError(f"{brief(data)} does not fit a {kind} column")
+        return condition

@@ -1,0 +1,209 @@
+"""The reference table: reads rows, draws samples, and builds the model's batches."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.domains.tabular.column import Column
+from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row, by_column
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.types import BoolArray, Conditions, IntArray
+
+MAX_REFERENCE_ROWS = 50_000
+Spans: TypeAlias = dict[int, tuple[int, int]]  # column position -> the codes allowed there
+
+
+class Table:
+    """The data, or a seeded sample of it, as one code per cell."""
+
+    def __init__(self, data: Any, categorical: Iterable[ColumnName] | None) -> None:
+        self._model_takes_arrays = isinstance(data, np.ndarray)
+        frame = _checked_frame(data)
+        self.names: list[ColumnName] = frame.columns.tolist()
+        self.position = {name: place for place, name in enumerate(self.names)}
+        declared = [categorical] if isinstance(categorical, str | int) else categorical
+        categories = {self.place_of(name) for name in (() if declared is None else declared)}
+        self.source_rows = np.arange(len(frame))
+        if len(frame) > MAX_REFERENCE_ROWS:
+            chosen = np.random.default_rng(0).choice(len(frame), MAX_REFERENCE_ROWS, replace=False)
+            self.source_rows = np.sort(chosen)
+            frame = frame.iloc[self.source_rows]
+        self.columns = [
+            Column(name, frame.iloc[:, place], place in categories)
+            for place, name in enumerate(self.names)
+        ]
+        self.codes: IntArray = np.stack([column.codes for column in self.columns], axis=1)
+        self._natives = [column.native() for column in self.columns]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def place_of(self, name: Any) -> int:
+        """Where a column stands."""
+        if name not in self.names:
+            raise FastAnchorsError(
+                f"There is no column {brief(name)}. The columns are {brief_list([*self.names])}."
+            )
+        return self.position[name]
+
+    def digest(self) -> str:
+        """A hash of every cell."""
+        values = [(column.name, column.kind, column.values.tolist()) for column in self.columns]
+        cells = self.codes.astype("<i4").tobytes()
+        return hashlib.sha256(json.dumps(values).encode() + cells).hexdigest()
+
+    def read_row(self, x: Any) -> Row:
+        """A Series, a one-row DataFrame, a dict or a 1-D array as a row."""
+        if isinstance(x, pd.DataFrame) or (isinstance(x, np.ndarray) and x.ndim == 2):
+            if len(x) != 1:
+                raise FastAnchorsError(
+                    f"Got {len(x)} rows, but expected one. Use explain_many for several."
+                )
+            return self.read_rows(x)[0]
+        if isinstance(x, pd.Series):
+            values = self._in_order(x.index.tolist(), x.tolist())
+        elif isinstance(x, Mapping):
+            values = self._in_order(list(x), list(x.values()))
+        elif isinstance(x, list | tuple) or (isinstance(x, np.ndarray) and x.ndim == 1):
+            values = list(x)
+            if len(values) != len(self.names):
+                raise FastAnchorsError(
+                    f"The row has {len(values)} values, but the table has {len(self.names)} "
+                    f"columns: {brief_list([*self.names])}."
+                )
+        else:
+            raise FastAnchorsError(
+                f"A row is a Series, a one-row DataFrame, a dict or a 1-D array, not {brief(x)}."
+            )
+        return tuple(column.read(value) for column, value in zip(self.columns, values, strict=True))
+
+    def read_rows(self, xs: Any) -> list[Row]:
+        """A DataFrame, or any collection of rows."""
+        if isinstance(xs, pd.DataFrame):
+            series = self._in_order(xs.columns.tolist(), [values for _, values in xs.items()])
+            cells = [
+                [column.read(value) for value in values.tolist()]
+                for column, values in zip(self.columns, series, strict=True)
+            ]
+            return list(zip(*cells, strict=True))
+        if isinstance(xs, pd.Series | Mapping | str) or not isinstance(xs, Iterable):
+            raise FastAnchorsError(
+                f"Expected a DataFrame or a list of rows, but got a {type(xs).__name__}."
+            )
+        return [self.read_row(x) for x in xs]
+
+    def _in_order(self, names: list[Any], values: list[Any]) -> list[Any]:
+        if names == self.names:
+            return values
+        problems = {
+            "lacks the columns": [name for name in self.names if name not in names],
+            "has the extra columns": [name for name in names if name not in self.position],
+            "repeats the columns": [name for name, n in Counter(names).items() if n > 1],
+        }
+        found = [f"{what} {brief_list(which)}" for what, which in problems.items() if which]
+        if found:
+            raise FastAnchorsError(
+                f"The row {' and '.join(found)}. Give it exactly the columns of the data."
+            )
+        return [values[names.index(name)] for name in self.names]
+
+    def rows(self) -> list[Row]:
+        """Every reference row."""
+        cells = [
+            np.array([*column.values.tolist(), None], dtype=object)[column.codes].tolist()
+            for column in self.columns
+        ]
+        return list(zip(*cells, strict=True))
+
+    def encode(self, rows: Sequence[Row]) -> tuple[IntArray, list[Any]]:
+        """The rows' codes, and per column the values that `decode` needs for them."""
+        codes = np.empty((len(rows), len(self.columns)), dtype=np.int32)
+        natives = list(self._natives)
+        for place, column in enumerate(self.columns):
+            unseen: dict[Cell, int] = {}
+            for number, row in enumerate(rows):
+                code = column.code(row[place])
+                if code is None:
+                    code = unseen.setdefault(row[place], column.missing_code + 1 + len(unseen))
+                codes[number, place] = code
+            if unseen:
+                natives[place] = column.native(list(unseen))
+        return codes, natives
+
+    def frame(self, codes: IntArray, natives: list[Any] | None = None) -> pd.DataFrame:
+        """New rows with the data's names, order and dtypes. Changing them harms nothing."""
+        columns = {}
+        for name, native, picks in zip(self.names, natives or self._natives, codes.T, strict=True):
+            values = native.take(picks)
+            # pandas would otherwise turn an object column into its text dtype.
+            columns[name] = pd.Series(values, dtype=object) if values.dtype == object else values
+        return pd.DataFrame(columns, copy=False)
+
+    def decode(self, codes: IntArray, natives: list[Any] | None = None) -> Any:
+        """A batch for the model, of the same type as the data."""
+        frame = self.frame(codes, natives)
+        return frame.to_numpy(copy=True) if self._model_takes_arrays else frame
+
+    def spans(self, conditions: Conditions) -> Spans:
+        """The codes that a rule allows."""
+        return {
+            self.position[name]: self.columns[self.position[name]].span(group)
+            for name, group in by_column(conditions).items()
+        }
+
+    def matching(self, conditions: Conditions) -> BoolArray:
+        """Which reference rows meet the rule."""
+        matches = np.ones(len(self), dtype=bool)
+        for place, (first, end) in self.spans(conditions).items():
+            codes = self.columns[place].codes
+            matches &= (codes >= first) & (codes < end)
+        return matches
+
+    def draw(
+        self, spans: Spans, own: IntArray, count: int, rng: np.random.Generator
+    ) -> tuple[IntArray, IntArray]:
+        """Samples under a rule, and for each the reference row that it still equals, or -1.
+
+        Each is a uniform reference row. Where that breaks the rule, the value is redrawn from
+        the reference values that meet it, or is the input's `own` if there are none.
+        """
+        rows = rng.integers(len(self), size=count)
+        codes = self.codes[rows]
+        for place, (first, end) in spans.items():
+            column = self.columns[place]
+            broken = np.flatnonzero((codes[:, place] < first) | (codes[:, place] >= end))
+            low, high = column.rows_before[first], column.rows_before[end]
+            codes[broken, place] = (
+                column.sorted_codes[rng.integers(low, high, size=len(broken))]
+                if high > low
+                else own[place]
+            )
+            rows[broken] = -1
+        return codes, rows
+
+
+def _checked_frame(data: Any) -> pd.DataFrame:
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        data = pd.DataFrame(data, columns=[f"x{place}" for place in range(data.shape[1])])
+    if not isinstance(data, pd.DataFrame):
+        raise FastAnchorsError(
+            f"data is a {type(data).__name__}, but must be a DataFrame or a 2-D array of the "
+            "model's inputs."
+        )
+    if data.empty:
+        raise FastAnchorsError(
+            f"data has {len(data)} rows and {data.shape[1]} columns, but needs at least one of each."
+        )
+    names = data.columns.tolist()
+    if odd := [name for name in names if not isinstance(name, str | int)]:
+        raise FastAnchorsError(
+            f"The column names {brief_list(odd)} are neither text nor whole numbers. Rename them."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise FastAnchorsError(f"data repeats the columns {brief_list(repeated)}. Rename them.")
+    return data

@@ -1,0 +1,171 @@
+"""One explanation: predict, look in the bank, borrow (HT), refine (VT), and report."""
+
+import threading
+import time
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastanchors_core.bank.contents import CertifiedRule
+from fastanchors_core.bank.horizontal import carry_over
+from fastanchors_core.bank.retrieval import OpenBank
+from fastanchors_core.bank.subject import Subject
+from fastanchors_core.events import Borrowed, Precision, Progress, Step
+from fastanchors_core.explainers.sentences import rule_notes, rule_sentence
+from fastanchors_core.results import Explanation
+from fastanchors_core.search.certificate import reaches
+from fastanchors_core.search.driver import Meter
+from fastanchors_core.search.guided import GuidedSearch
+from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
+from fastanchors_core.search.published import published_search
+from fastanchors_core.search.space import Rule
+from fastanchors_core.settings import Settings
+from fastanchors_core.types import Conditions
+
+Event: TypeAlias = Borrowed | Step | Progress | Explanation
+Events: TypeAlias = Generator[Event, None, None]
+
+
+def explanation_events(
+    subject: Subject,
+    x: Any,
+    bank: OpenBank | None,
+    settings: Settings,
+    cancel: threading.Event | None,
+) -> Events:
+    """The events of one explanation. A bad input is refused now, not at the first event."""
+    meter = Meter(settings.max_samples, settings.max_seconds, cancel)
+    run = _Run(subject, subject.domain.read(x), bank, settings, meter)
+    return _off_the_clock(run.events(), meter, paused=time.perf_counter())
+
+
+def _off_the_clock(events: Events, meter: Meter, paused: float) -> Events:
+    """Pass events on, leaving the time that their reader takes out of `seconds`."""
+    with closing(events):
+        meter.started += time.perf_counter() - paused
+        for event in events:
+            paused = time.perf_counter()
+            yield event
+            meter.started += time.perf_counter() - paused
+
+
+class _Run:
+    def __init__(
+        self, subject: Subject, item: Any, bank: OpenBank | None, settings: Settings, meter: Meter
+    ) -> None:
+        self._subject, self._domain = subject, subject.domain
+        self._item, self._settings, self._meter = item, settings, meter
+        self._bank = None if settings.method == "vanilla" else bank
+        self._fast = settings.method == "fast"
+        self._steps: list[Step] = []
+        self._borrowed: Borrowed | None = None
+
+    def events(self) -> Events:
+        settings, bank, meter = self._settings, self._bank, self._meter
+        (self._label,) = self._subject.labels([self._item])
+        meter.count_call(1)
+        self._base_rate = self._domain.base_rate(self._label)
+        if self._base_rate is not None and reaches(self._base_rate, settings.precision):
+            status: Any = "certified" if self._fast else "estimated"
+            yield self._result(Outcome(status, (), Precision.exact(self._base_rate)), ())
+            return
+        stored, delta = None, settings.delta
+        if bank and self._fast and settings.reuse:
+            stored = bank.covering_rule(self._item, self._label, settings)
+            if bank.can_vouch(settings):
+                delta /= 2  # the bank's certificates have spent the other half
+                if stored:
+                    precision = Precision(stored.precision, stored.precision_lower)
+                    yield self._result(Outcome("certified", (), precision), stored.conditions, stored)
+                    return
+        yield Progress(meter.samples, meter.model_calls, meter.seconds)
+        yield from self._search(delta, stored)
+
+    def _search(self, delta: float, unproven: CertifiedRule | None) -> Events:
+        settings, bank = self._settings, self._bank
+        number, distance, lent = self._retrieve(bank, unproven) if bank else (0, 0.0, ())
+        around = self._domain.around(self._item, self._label, self._fast, lent)
+        rng = np.random.default_rng(settings.seed)
+        inquiry = Inquiry(around, rng, settings.precision, delta, settings.max_conditions)
+        start: Rule | None = None
+        if bank:
+            prototype = bank.items[number]
+            start, matches = carry_over(self._domain, inquiry, lent, prototype, self._item)
+            label = bank.prototypes[number].label
+            self._borrowed = Borrowed(number, prototype, label, distance, matches)
+            yield self._borrowed
+        search: Search[Outcome] = (
+            GuidedSearch(inquiry).run(start or (), test_borrowed=unproven is not None)
+            if self._fast
+            else published_search(inquiry, start, settings.beam_width)
+        )
+        driver = self._subject.driver(inquiry, self._label, self._meter, remember=self._fast)
+        outcome = yield from driver.run(search, self._steps)
+        if self._base_rate is None and (empty := inquiry.measured(())):
+            self._base_rate = empty.value
+        yield self._result(outcome, inquiry.conditions(outcome.rule))
+
+    def _retrieve(
+        self, bank: OpenBank, unproven: CertifiedRule | None
+    ) -> tuple[int, float, Conditions]:
+        """The prototype's number, its distance, and the rule that it lends."""
+        vector = self._domain.embed([self._item])[0]
+        if unproven:
+            distance = float(np.linalg.norm(bank.embeddings[unproven.prototype] - vector))
+            return unproven.prototype, distance, unproven.conditions
+        number, distance = bank.neighbours.nearest(vector, self._label if self._fast else None)
+        prototype = bank.prototypes[number]
+        if self._fast and prototype.certified is not None:
+            return number, distance, bank.rules[prototype.certified].conditions
+        return number, distance, prototype.conditions
+
+    def _result(
+        self, outcome: Outcome, conditions: Conditions, stored: CertifiedRule | None = None
+    ) -> Explanation:
+        settings, domain, precision = self._settings, self._domain, outcome.precision
+        reach = domain.reach(conditions, self._label)
+        notes = domain.notes(self._item) + rule_notes(outcome, reach) + self._bank_notes(stored)
+        source = stored or self._borrowed
+        return Explanation(
+            method=settings.method,
+            status=outcome.status,
+            reason=outcome.reason,
+            label=self._label,
+            conditions=conditions,
+            text=rule_sentence(domain.phrases(conditions), self._label, outcome, self._base_rate),
+            target=settings.precision,
+            delta=settings.delta,
+            seed=settings.seed,
+            neighbourhood=domain.neighbourhood_name,
+            base_rate=self._base_rate,
+            precision=precision.value if precision else None,
+            precision_lower=precision.lower if precision else None,
+            coverage=reach.coverage,
+            rows=reach.rows,
+            rows_agree=reach.rows_agree,
+            samples=self._meter.samples,
+            model_calls=self._meter.model_calls,
+            prototype=source.prototype if source else None,
+            reused=stored is not None,
+            pinned=outcome.pinned,
+            notes=tuple(notes),
+            borrowed=self._borrowed,
+            steps=tuple(self._steps),
+            seconds=self._meter.seconds,
+        )
+
+    def _bank_notes(self, stored: CertifiedRule | None) -> list[str]:
+        bank = self._bank
+        if bank and bank.mismatch:
+            return [
+                f"The bank's rules served only as starting points and were tested again, because "
+                f"{bank.mismatch}. refresh certifies the whole bank anew."
+            ]
+        if bank and stored and bank.provenance.target > self._settings.precision:
+            return [
+                f"The bank certified this rule for a precision of {bank.provenance.target:g}. "
+                "With reuse=False a wider rule may be found for your lower target."
+            ]
+        return []

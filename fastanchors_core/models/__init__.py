@@ -1,0 +1,1 @@
+"""Adapters that turn a model into "batch -> labels"."""

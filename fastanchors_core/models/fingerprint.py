@@ -1,0 +1,96 @@
+"""A hash of a fitted model that is the same in every process.
+
+A pickle's bytes will not do: they depend on object identity, on set order and on the padding
+inside scikit-learn's tree nodes. So the model's state is walked and hashed by value.
+"""
+
+import hashlib
+import types
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Only these libraries' objects are known to answer from their stored state alone. A user's
+# function or class may read a global, a file or a server, which no hash would notice.
+_SELF_CONTAINED = frozenset(
+    {"builtins", "collections", "copyreg", "functools", "numpy", "scipy", "pandas"}
+    | {"sklearn", "_loss", "xgboost", "lightgbm", "catboost", "imblearn"}
+)
+# State that differs between runs or machines and cannot change an answer.
+_INCIDENTAL = frozenset(
+    {"_sklearn_version", "n_jobs", "verbose", "_optimizer", "_random_state", "_feature_subsample_rng"}
+    | {"loss_", "loss_curve_", "best_loss_"}
+)
+
+
+class _Opaque(Exception):
+    """The model holds something whose behaviour a hash cannot vouch for."""
+
+
+def fingerprint(model: Any) -> str | None:
+    """The model's hash, or None if its answers may depend on more than its state."""
+    try:
+        return _digest(model).hex()
+    except (_Opaque, RecursionError):
+        return None
+
+
+def _digest(value: Any) -> bytes:
+    kind = type(value)
+    summary = hashlib.sha256(kind.__name__.encode())
+    if isinstance(value, bytes | bytearray):
+        summary.update(value)
+    elif value is None or kind in (bool, int, float, complex, str, slice, range):
+        summary.update(repr(value).encode())
+    elif isinstance(value, np.ndarray | np.generic) and _is_plain(value.dtype):
+        summary.update(f"{value.dtype.str}{value.shape}".encode())
+        summary.update(value.tobytes())
+    else:
+        for part in _parts(value):
+            summary.update(_digest(part))
+    return summary.digest()
+
+
+def _is_plain(dtype: np.dtype[Any]) -> bool:
+    return not dtype.hasobject and dtype.names is None
+
+
+def _parts(value: Any) -> Any:
+    """The smaller values that make up this one."""
+    if isinstance(value, np.ndarray | np.void):
+        return [value[name] for name in value.dtype.names] if value.dtype.names else value.tolist()
+    if isinstance(value, pd.Index):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return value
+    if isinstance(value, set | frozenset):
+        return sorted(map(_digest, value))
+    if isinstance(value, dict):
+        return sorted(_digest(item) for item in value.items() if item[0] not in _INCIDENTAL)
+    if isinstance(value, types.MethodType):
+        return value.__self__, value.__name__
+    if isinstance(value, np.ufunc):
+        return (value.__name__,)
+    if isinstance(value, type) or (callable(value) and hasattr(value, "__qualname__")):
+        _require_self_contained(value.__module__)
+        return (value.__qualname__,)
+    return _state(value)
+
+
+def _state(value: Any) -> Any:
+    _require_self_contained(type(value).__module__)
+    if type(value).__module__.startswith("xgboost") and hasattr(value, "save_raw"):
+        return (value.save_raw("ubj"),)  # its pickle also records the machine's thread count
+    try:
+        reduced = value.__reduce_ex__(4)
+    except Exception as error:
+        raise _Opaque from error
+    if isinstance(reduced, str):
+        return (reduced,)
+    return (*reduced[1:3], *(list(items or ()) for items in reduced[3:5]))
+
+
+def _require_self_contained(module: str | None) -> None:
+    if (module or "").partition(".")[0] not in _SELF_CONTAINED:
+        raise _Opaque

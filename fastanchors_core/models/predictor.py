@@ -1,0 +1,144 @@
+"""Any classifier as "batch -> labels", with its answers checked."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.types import Label
+
+Labels: TypeAlias = np.ndarray[Any, Any]
+ClassNames: TypeAlias = Sequence[str] | Mapping[Any, str]
+
+_NEEDS_CLASSES = (
+    "Anchors explain a class, so give a threshold or a band, for example "
+    "`lambda rows: model.predict(rows) > 0.5` or "
+    "`lambda rows: abs(model.predict(rows) - 200) <= 20`."
+)
+
+
+class Predictor:
+    """Wraps an estimator with `predict`, or a callable, that returns labels or class scores."""
+
+    def __init__(self, model: Any, class_names: ClassNames | None = None) -> None:
+        call = getattr(model, "predict", model)
+        if not callable(call) or isinstance(model, type):
+            raise FastAnchorsError(
+                f"The model is {brief(model)}, but must be a fitted estimator with `predict`, "
+                "or a function from a batch of inputs to their labels."
+            )
+        owner = getattr(call, "__self__", model)
+        if _is_regressor(owner):
+            raise FastAnchorsError(f"The model is a regressor. {_NEEDS_CLASSES}")
+        self._call: Callable[[Any], Any] = call
+        classes = getattr(owner, "classes_", None)
+        self._classes = None if classes is None else np.asarray(classes, dtype=object)
+        self._names = self._names_by_label(class_names)
+
+    def __call__(self, batch: Any) -> Labels:
+        """One label per input."""
+        count = len(batch)
+        try:
+            output = self._call(batch)
+        except FastAnchorsError:
+            raise
+        except Exception as error:
+            raise FastAnchorsError(
+                f"The model raised {type(error).__name__} on a batch of {count} inputs: {error}"
+            ) from error
+        labels = self._labels(output, count)
+        return labels if self._names is None else self._renamed(labels, self._names)
+
+    def check(self, make_batch: Callable[[], Any]) -> None:
+        """Try the model twice on the same real inputs."""
+        first, second = self(make_batch()), self(make_batch())
+        if changed := int(np.count_nonzero(first != second)):
+            raise FastAnchorsError(
+                f"The model answers at random: asked twice about the same {len(first)} inputs, "
+                f"it changed {changed} answers. Fix its seed, or switch off dropout and sampling."
+            )
+
+    def _labels(self, output: Any, count: int) -> Labels:
+        try:
+            # A list of mixed labels must not be turned into text.
+            is_list = isinstance(output, list) and output and np.ndim(output[0]) == 0
+            answers = pd.Series(output).to_numpy() if is_list else np.asarray(output)
+        except (ValueError, TypeError):
+            answers = np.asarray(None)
+        if answers.ndim not in (1, 2) or len(answers) != count or not answers.size:
+            got = f"an array of shape {answers.shape}" if answers.ndim else brief(output)
+            raise FastAnchorsError(
+                f"The model returned {got} for {count} inputs. It must return one label, or one "
+                "row of class scores, per input."
+            )
+        if answers.dtype.kind in "fO" and pd.isna(answers).any():
+            raise FastAnchorsError(
+                "The model returned NaN or None for some inputs. It must give each a label; "
+                "check how it treats missing values."
+            )
+        if answers.ndim == 2 and answers.shape[1] > 1:
+            return self._best_classes(answers, getattr(output, "columns", self._classes))
+        return _plain_labels(answers.ravel())
+
+    def _best_classes(self, scores: Labels, classes: Any) -> Labels:
+        if scores.dtype.kind not in "biuf":
+            raise FastAnchorsError(
+                f"The model returned {scores.shape[1]} labels per input. Explain one output at a "
+                "time, for example `lambda rows: model.predict(rows)[:, 0]`."
+            )
+        best = scores.argmax(axis=1)
+        if classes is None or len(classes) != scores.shape[1]:
+            return np.asarray(best)
+        return _plain_labels(np.asarray(classes, dtype=object))[best]
+
+    def _names_by_label(self, class_names: ClassNames | None) -> dict[Any, str] | None:
+        if class_names is None:
+            return None
+        if isinstance(class_names, Mapping):
+            return {label: str(name) for label, name in class_names.items()}
+        if isinstance(class_names, str) or not np.iterable(class_names):
+            raise FastAnchorsError(f"class_names is {brief(class_names)}, not a list or a dict.")
+        names = [str(name) for name in class_names]
+        labels = range(len(names)) if self._classes is None else self._classes.tolist()
+        if len(labels) != len(names):
+            raise FastAnchorsError(
+                f"class_names has {len(names)} names, but the model has {len(labels)} classes."
+            )
+        return {name: name for name in names} | dict(zip(labels, names, strict=True))
+
+    @staticmethod
+    def _renamed(labels: Labels, names: dict[Any, str]) -> Labels:
+        which, distinct = pd.factorize(labels)
+        if unnamed := [label for label in distinct.tolist() if label not in names]:
+            raise FastAnchorsError(
+                f"The model answered {brief_list(unnamed)}, which class_names does not name. "
+                "Pass a dict from each label to its name."
+            )
+        return np.array([names[label] for label in distinct.tolist()], dtype=object)[which]
+
+
+def _plain_labels(labels: Labels) -> Labels:
+    """Labels that JSON can hold: text, booleans and whole numbers."""
+    if labels.dtype.kind not in "biufU" and pd.api.types.infer_dtype(labels) != "string":
+        labels = pd.Series([_plain_label(label) for label in labels]).to_numpy()
+    if labels.dtype.kind == "f" and (fractions := labels[labels != np.round(labels)]).size:
+        raise FastAnchorsError(
+            f"The model returned one number per input, such as {fractions[0]:.4g}: a regression "
+            f"or a probability. {_NEEDS_CLASSES}"
+        )
+    return labels
+
+
+def _plain_label(label: Any) -> Label:
+    if isinstance(label, np.number | np.bool_):
+        label = label.item()
+    return label if isinstance(label, str | int | float) else str(label)
+
+
+def _is_regressor(model: Any) -> bool:
+    try:
+        return bool(model.__sklearn_tags__().estimator_type == "regressor")
+    except (AttributeError, TypeError):
+        return False

@@ -1,0 +1,77 @@
+"""What explaining and measuring return."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastanchors_core.events import Borrowed, Step
+from fastanchors_core.types import Conditions, Json, Label, Method, Status, conditions_to_json
+
+RESULT_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """An if-then rule for one prediction, how far it can be trusted, and what it cost.
+
+    docs/library.md describes each field.
+    """
+
+    method: Method
+    status: Status
+    reason: str | None
+    label: Label
+    conditions: Conditions
+    text: str
+    target: float
+    delta: float
+    seed: int
+    neighbourhood: str
+    base_rate: float | None
+    precision: float | None
+    precision_lower: float | None
+    coverage: float
+    rows: int | None
+    rows_agree: float | None
+    samples: int
+    model_calls: int
+    seconds: float = field(compare=False)
+    prototype: int | None = None
+    reused: bool = False
+    pinned: bool = False
+    notes: tuple[str, ...] = ()
+    borrowed: Borrowed | None = field(default=None, repr=False)
+    steps: tuple[Step, ...] = field(default=(), repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def to_dict(self) -> Json:
+        """The result as plain JSON."""
+        return {
+            "format": RESULT_FORMAT,
+            **vars(self),
+            "conditions": conditions_to_json(self.conditions),
+            "notes": list(self.notes),
+            "borrowed": self.borrowed.to_dict() if self.borrowed else None,
+            "steps": [step.to_dict() for step in self.steps],
+        }
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A rule's precision on fresh samples, with a 95% interval, and its coverage.
+
+    `agreeing` and `disagreeing` hold a few of the samples, in the form that the model takes.
+    """
+
+    label: Label
+    precision: float
+    precision_lower: float
+    precision_upper: float
+    coverage: float
+    rows: int | None
+    rows_agree: float | None
+    covers_input: bool
+    samples: int
+    agreeing: Any = field(repr=False, compare=False)
+    disagreeing: Any = field(repr=False, compare=False)

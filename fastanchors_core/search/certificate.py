@@ -1,0 +1,138 @@
+"""The test behind `certified`. docs/promise.md gives the argument.
+
+The evidence against "precision is at most p" is a mixture of likelihood ratios. If that claim is
+true, the evidence is a non-negative supermartingale that starts at 1, so by Ville's inequality it
+ever reaches 1 / δ with chance at most δ, however often we look.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from fastanchors_core.events import Precision
+from fastanchors_core.search.bounds import estimate
+from fastanchors_core.search.inquiry import Answered, Inquiry, Search
+from fastanchors_core.search.space import Rule
+
+# The alternatives: "misses are only this fraction of those allowed", each with its weight.
+_ALTERNATIVES = ((0.02, 0.25), (0.2, 0.25), (0.4, 0.3), (0.6, 0.12), (0.75, 0.06), (0.9, 0.02))
+_LARGEST_LOOK = 20_000
+# A forecast counts as much as the draws in which the target allows this many misses.
+_FORECAST_WEIGHT = 4.0
+
+
+def log_evidence(hits: int, draws: int, precision: float) -> float:
+    """The log of the evidence that the true precision is above `precision`."""
+    terms = [
+        math.log(weight)
+        + hits * math.log((1 - ratio * (1 - precision)) / precision)
+        + (draws - hits) * math.log(ratio)
+        for ratio, weight in _ALTERNATIVES
+    ]
+    top = max(terms)
+    return top + math.log(sum(math.exp(term - top) for term in terms))
+
+
+def certified_lower_bound(hits: int, draws: int, delta: float, known: float) -> float:
+    """The highest precision that the evidence rules out, given that it rules out `known`."""
+    low, high = known, 1.0
+    for _ in range(16):
+        middle = (low + high) / 2
+        if log_evidence(hits, draws, middle) >= -math.log(delta):
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+def _evidence_per_draw(miss_rate: float, target: float) -> float:
+    """How fast log evidence grows when the rule misses at this rate: a KL divergence."""
+    if miss_rate >= 1 - target:
+        return 0.0
+    gain = (1 - miss_rate) * math.log((1 - miss_rate) / target)
+    return gain + miss_rate * math.log(max(miss_rate, 1e-12) / (1 - target))
+
+
+@dataclass
+class Verdict:
+    """How a test ended. Its samples may guide later rules, but never certify them."""
+
+    passed: bool
+    precision: Precision
+    answers: list[Answered] = field(default_factory=list)
+
+
+class Certifier:
+    """Tests rules on fresh samples, sharing the inquiry's δ out over all of them.
+
+    A test is given up once it looks slower than certifying a rule whose misses are `patience`
+    times those allowed.
+    """
+
+    def __init__(self, inquiry: Inquiry, patience: float) -> None:
+        self._inquiry = inquiry
+        self._patience = patience
+        self._tests = 0
+
+    def test(self, rule: Rule, forecast_miss: float) -> Search[Verdict]:
+        """Certify the rule or give up. The forecast only sizes the batches."""
+        inquiry = self._inquiry
+        # The k-th test gets δ / (k (k + 1)), and these add up to δ.
+        delta = inquiry.delta / ((self._tests + 1) * (self._tests + 2))
+        allowed = 1 - inquiry.target
+        forecast_miss = min(forecast_miss, 0.9 * self._patience * allowed)
+        first_look = self._draws_wanted(0, 0, forecast_miss, delta)
+        verdict = yield from self._count_exactly(rule, limit=min(first_look, _LARGEST_LOOK))
+        if verdict is None:
+            self._tests += 1
+            verdict = yield from self._sample(rule, forecast_miss, delta)
+        _, real_miss = inquiry.around.reach(rule)
+        verdict.passed = verdict.passed and reaches(1 - real_miss, inquiry.target)
+        return verdict
+
+    def _count_exactly(self, rule: Rule, limit: int) -> Search[Verdict | None]:
+        inquiry = self._inquiry
+        listing = inquiry.around.enumerate(rule, limit)
+        if listing is None:
+            return None
+        samples, chances = listing
+        agrees = yield samples
+        if len(agrees) < len(chances):
+            return None
+        precision = max(0.0, 1 - float(chances[~agrees].sum()))
+        # Resampling the listing gives the surrogate and the tallies a fair draw for free.
+        drawn = inquiry.rng.choice(len(chances), size=limit, p=chances)
+        answer = Answered(inquiry.around.levels(samples.codes[drawn]), agrees[drawn])
+        inquiry.tallies[rule] = (int(answer.agrees.sum()), limit)
+        return Verdict(reaches(precision, inquiry.target), Precision.exact(precision), [answer])
+
+    def _sample(self, rule: Rule, forecast_miss: float, delta: float) -> Search[Verdict]:
+        inquiry = self._inquiry
+        slowest = _evidence_per_draw(self._patience * (1 - inquiry.target), inquiry.target)
+        bearable = (1 - math.log(delta)) / slowest
+        hits = draws = 0
+        answers: list[Answered] = []
+        while draws < 3 * bearable:
+            wanted = self._draws_wanted(hits, draws, forecast_miss, delta)
+            if draws and wanted > bearable:
+                break
+            answers += yield from inquiry.ask([(rule, min(wanted, _LARGEST_LOOK))])
+            hits += int(answers[-1].agrees.sum())
+            draws += len(answers[-1].agrees)
+            if log_evidence(hits, draws, inquiry.target) >= -math.log(delta):
+                lower = certified_lower_bound(hits, draws, delta, known=inquiry.target)
+                upper = estimate(hits, draws, delta).upper
+                return Verdict(True, Precision(hits / draws, lower, upper), answers)
+        return Verdict(False, estimate(hits, draws, inquiry.delta), answers)
+
+    def _draws_wanted(self, hits: int, draws: int, forecast_miss: float, delta: float) -> int:
+        """About how many more draws would finish the test."""
+        target = self._inquiry.target
+        imagined = _FORECAST_WEIGHT / (1 - target)
+        miss_rate = (draws - hits + forecast_miss * imagined) / (draws + imagined)
+        missing = 1.0 - math.log(delta) - log_evidence(hits, draws, target)
+        return math.ceil(missing / max(_evidence_per_draw(miss_rate, target), 1e-15))
+
+
+def reaches(share: float, target: float) -> bool:
+    """Whether an exact share meets the target, so that 19 of 20 is 0.95 despite rounding."""
+    return share >= target - 1e-12

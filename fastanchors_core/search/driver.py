@@ -1,0 +1,143 @@
+"""Runs a search: the only place where its samples meet the model."""
+
+import threading
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.events import Progress, Step
+from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
+from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.types import BoolArray, IntArray
+
+# Repeats cost no evaluation, so without this cap a search could draw for ever.
+MAX_DRAWS = 5_000_000
+# Time and cancelling are checked between model calls, so calls stay small while either applies.
+WATCHED_BATCH = 512
+LARGEST_BATCH = 8192
+
+
+@dataclass
+class Meter:
+    """One explanation's budget, and what it has spent."""
+
+    max_samples: int | None = None
+    max_seconds: float | None = None
+    cancel: threading.Event | None = None
+    samples: int = 0
+    model_calls: int = 0
+    draws: int = 0
+    started: float = field(default_factory=time.perf_counter)
+
+    @property
+    def seconds(self) -> float:
+        """Time spent working."""
+        return time.perf_counter() - self.started
+
+    def count_call(self, samples: int) -> None:
+        """Record one model call."""
+        self.samples += samples
+        self.model_calls += 1
+
+    def next_batch_size(self) -> int:
+        """How many inputs the next model call may take."""
+        watched = self.max_seconds is not None or self.cancel is not None
+        size = WATCHED_BATCH if watched else LARGEST_BATCH
+        return size if self.max_samples is None else min(size, self.max_samples - self.samples)
+
+    def reason_to_stop(self) -> str | None:
+        """Why no more work may be done, if so."""
+        if self.cancel is not None and self.cancel.is_set():
+            return "The search was cancelled."
+        if self.max_samples is not None and self.samples >= self.max_samples:
+            return f"The budget of {self.max_samples:,} model evaluations is used up."
+        if self.max_seconds is not None and self.seconds >= self.max_seconds:
+            return f"The budget of {self.max_seconds:g} seconds is used up."
+        if self.draws >= MAX_DRAWS:
+            return f"The limit of {MAX_DRAWS:,} draws is reached. Lower the target precision."
+        return None
+
+
+class Driver:
+    """Answers a search's requests, and owns batching, the cache, budgets and cancelling.
+
+    `agrees` takes a batch for the model and says where the prediction held. With `remember`, no
+    input is sent twice; the published methods run without it, as their authors' code does.
+    """
+
+    def __init__(
+        self, inquiry: Inquiry, agrees: Callable[[Any], BoolArray], meter: Meter, remember: bool
+    ) -> None:
+        self._inquiry = inquiry
+        self._agrees = agrees
+        self._meter = meter
+        self._remember = remember
+        self._cache: dict[bytes, int] = {}
+
+    def run(
+        self, search: Search[Outcome], steps: list[Step]
+    ) -> Generator[Step | Progress, None, Outcome]:
+        """Step the search to its end, passing its events on and adding its steps to `steps`."""
+        answer: BoolArray | None = None
+        try:
+            while True:
+                request = search.send(answer)
+                answer = None
+                if isinstance(request, Step):
+                    steps.append(replace(request, samples=self._meter.samples))
+                    yield steps[-1]
+                elif reason := self._meter.reason_to_stop():
+                    best = self._inquiry.best_so_far()
+                    return Outcome("stopped", best, self._inquiry.measured(best), reason)
+                else:
+                    self._meter.draws += len(request.codes)
+                    answer = yield from self._answer(request)
+        except StopIteration as finished:
+            outcome: Outcome = finished.value
+            return outcome
+        finally:
+            search.close()
+
+    def finish(self, search: Search[Outcome]) -> Outcome:
+        """Run the search with nobody watching."""
+        events = self.run(search, [])
+        while True:
+            try:
+                next(events)
+            except StopIteration as finished:
+                outcome: Outcome = finished.value
+                return outcome
+
+    def _answer(self, request: Samples) -> Generator[Progress, None, BoolArray]:
+        if not self._remember:
+            return (yield from self._evaluate(request.codes))
+        answers = request.known.copy()
+        open_rows = np.flatnonzero(answers == UNKNOWN)
+        codes = np.ascontiguousarray(request.codes[open_rows])
+        keys: list[bytes] = codes.view(f"V{codes.itemsize * codes.shape[1]}").ravel().tolist()
+        new: dict[bytes, int] = {}
+        for row, key in enumerate(keys):
+            if key not in self._cache:
+                new.setdefault(key, row)
+        fresh = yield from self._evaluate(codes[list(new.values())])
+        self._cache.update(zip(new, fresh.tolist(), strict=False))
+        answers[open_rows] = [self._cache.get(key, UNKNOWN) for key in keys]
+        # Only an unbroken run from the start is still a fair sample: later known answers are
+        # the cheap ones, not random ones.
+        unanswered = np.flatnonzero(answers == UNKNOWN)
+        return np.asarray(answers[: unanswered[0] if len(unanswered) else None] == 1)
+
+    def _evaluate(self, codes: IntArray) -> Generator[Progress, None, BoolArray]:
+        meter = self._meter
+        parts: list[BoolArray] = [np.zeros(0, dtype=bool)]
+        done = 0
+        while done < len(codes) and not (done and meter.reason_to_stop()):
+            batch = codes[done : done + meter.next_batch_size()]
+            parts.append(self._agrees(self._inquiry.around.inputs(batch)))
+            meter.count_call(len(batch))
+            done += len(batch)
+            yield Progress(meter.samples, meter.model_calls, meter.seconds)
+        return np.concatenate(parts)

@@ -1,0 +1,111 @@
+"""One search's goal and findings, and how it asks the driver for model answers."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from fastanchors_core.events import Precision, Rival, Step
+from fastanchors_core.search.bounds import estimate
+from fastanchors_core.search.neighbourhood import Neighbourhood, Samples
+from fastanchors_core.search.space import Rule
+from fastanchors_core.types import BoolArray, Conditions, IntArray, Status
+
+T = TypeVar("T")
+
+# A search yields Samples and is sent, for each, whether the prediction held. The answer is cut
+# short when the budget ends, and the next request is then the last. A Step gets no answer.
+Search: TypeAlias = Generator[Samples | Step, Any, T]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The rule that a search ends with, and why it ended."""
+
+    status: Status
+    rule: Rule
+    precision: Precision | None
+    reason: str | None = None
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Answered:
+    """Samples, as levels, and whether the prediction held on each."""
+
+    levels: IntArray
+    agrees: BoolArray
+
+
+@dataclass
+class Inquiry:
+    """What is asked for, and what has been measured so far."""
+
+    around: Neighbourhood
+    rng: np.random.Generator
+    target: float
+    delta: float
+    max_conditions: int | None = None
+    tallies: dict[Rule, tuple[int, int]] = field(default_factory=dict)
+
+    def allows(self, rule: Rule) -> bool:
+        """Whether the rule is short enough."""
+        return self.max_conditions is None or len(rule) <= self.max_conditions
+
+    def ask(self, orders: Sequence[tuple[Rule, int]]) -> Search[list[Answered]]:
+        """Draw so many fresh samples under each rule, and have them answered in one request."""
+        batch = Samples.join([self.around.draw(rule, count, self.rng) for rule, count in orders])
+        agrees: BoolArray = yield batch
+        levels = self.around.levels(batch.codes[: len(agrees)])
+        answers, start = [], 0
+        for rule, count in orders:
+            part = Answered(levels[start : start + count], agrees[start : start + count])
+            hits, draws = self.tallies.get(rule, (0, 0))
+            self.tallies[rule] = (hits + int(part.agrees.sum()), draws + len(part.agrees))
+            answers.append(part)
+            start += count
+        return answers
+
+    def measured(self, rule: Rule) -> Precision | None:
+        """What the samples drawn under this very rule say."""
+        if not rule and self.around.base_rate is not None:
+            return Precision.exact(self.around.base_rate)
+        hits, draws = self.tallies.get(rule, (0, 0))
+        return estimate(hits, draws, self.delta) if draws else None
+
+    def best_so_far(self) -> Rule:
+        """The allowed rule whose precision is most surely high."""
+        scores: dict[Rule, float] = {(): self.around.base_rate or 0.0}
+        for rule, (hits, draws) in self.tallies.items():
+            if draws and self.allows(rule):
+                # Two imagined draws each way keep a lucky handful from winning.
+                scores.setdefault(rule, (hits + 2) / (draws + 4))
+        return max(scores, key=scores.__getitem__)
+
+    def conditions(self, rule: Rule) -> Conditions:
+        """The rule as users see it."""
+        return tuple(self.around.conditions[number] for number in rule)
+
+    def step(
+        self,
+        kind: Literal["HT", "add", "drop"],
+        condition: int | None,
+        rule: Rule,
+        precision: Precision,
+        rivals: tuple[Rival, ...] = (),
+    ) -> Step:
+        """The event for a change that led to `rule`."""
+        changed = None if condition is None else self.around.conditions[condition]
+        coverage, _ = self.around.reach(rule)
+        return Step(kind, changed, self.conditions(rule), precision, coverage, rivals)
+
+    def unreached_reason(self) -> str:
+        """Why no rule was good enough."""
+        goal = f"a precision of {self.target:g}"
+        if self.max_conditions is not None:
+            return (
+                f"No rule within max_conditions={self.max_conditions} was found to reach {goal}. "
+                "Allow more conditions or lower the target."
+            )
+        return f"No rule made of the available conditions was found to reach {goal}."

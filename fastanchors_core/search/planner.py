@@ -1,0 +1,155 @@
+"""Plans the widest short rule that the forecasts expect to be precise enough."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastanchors_core.events import Precision, Rival, Step
+from fastanchors_core.search.forecast import Forecaster, Outlook
+from fastanchors_core.search.inquiry import Inquiry
+from fastanchors_core.search.space import Rule, without
+from fastanchors_core.types import BoolArray, FloatArray
+
+# A rule's worth is its log coverage less this much per feature: one more column has to widen a
+# rule by about a fifth to be worth the reader's time.
+FEATURE_COST = 0.18
+_STEP_COST = 0.08  # keeps the planner from inching along one column
+_MAX_ADDITIONS = 60
+_RIVALS_SHOWN = 3
+
+
+def worth(coverage: float, features: int) -> float:
+    """How good a precise rule is: wide, and then short."""
+    return math.log(coverage + 1e-300) - FEATURE_COST * features
+
+
+class Planner:
+    """Searches the forecasts for a rule that misses at most `aim` of the time."""
+
+    def __init__(self, inquiry: Inquiry, forecaster: Forecaster, aim: float) -> None:
+        self._inquiry = inquiry
+        self._space = inquiry.around.space
+        self._forecaster = forecaster
+        self._aim_odds = math.log(aim / (1 - aim))
+        self._allowed_odds = math.log((1 - inquiry.target) / inquiry.target) + 1e-9
+        self._judged: dict[Rule, tuple[FloatArray, FloatArray, BoolArray]] = {}
+
+    def plan(self, starts: list[Rule], thorough: bool) -> Rule:
+        """The best rule reached from any start. If none meets the aim, the closest."""
+        best = max((self._improve(self._complete(start)) for start in starts), key=self._rank)
+        if thorough:
+            # Rebuilding without one feature escapes optima that single swaps cannot.
+            for feature in self._space.box(best):
+                rest = tuple(c for c in best if self._space.feature[c] != feature)
+                other = self._improve(self._complete(rest, barred=feature))
+                best = max(best, other, key=self._rank)
+        return best
+
+    def meets_aim(self, rule: Rule) -> bool:
+        """Whether the rule is forecast to be precise enough, on real inputs too."""
+        return bool(self._judge(rule)[0][-1] == 0)
+
+    def steps(self, start: Rule, goal: Rule) -> Iterator[Step]:
+        """The way from one rule to another: additions, most useful first, and then drops."""
+        space, rule = self._space, start
+        while True:
+            outlook = self._forecaster.outlook(rule)
+            wanted = [condition for condition in goal if outlook.narrows[condition]]
+            if not wanted:
+                break
+            merit = self._merit(rule, _log_odds(outlook.miss))
+            chosen = max(wanted, key=lambda condition: merit[condition])
+            rule = space.adding(rule, chosen)
+            rivals = self._rivals(outlook, merit, chosen)
+            yield self._inquiry.step("add", chosen, rule, self._predicted(rule), rivals)
+        for condition in rule:
+            if condition not in goal:
+                rule = space.rule(without(rule, condition) + goal)
+                yield self._inquiry.step("drop", condition, rule, self._predicted(rule))
+
+    def _judge(self, rule: Rule) -> tuple[FloatArray, FloatArray, BoolArray]:
+        """For each extension: how far it is from the aim, its worth, and if it may be chosen."""
+        if rule not in self._judged:
+            outlook = self._forecaster.outlook(rule)
+            shortfall = np.maximum(_log_odds(outlook.miss) - self._aim_odds, 0)
+            shortfall += np.maximum(_log_odds(outlook.real_miss) - self._allowed_odds, 0)
+            choosable = outlook.narrows.copy()
+            if len(rule) == self._inquiry.max_conditions:
+                for condition in np.flatnonzero(choosable).tolist():
+                    choosable[condition] = self._inquiry.allows(self._space.adding(rule, condition))
+            worths = outlook.width - FEATURE_COST * outlook.features
+            self._judged[rule] = shortfall, worths, choosable
+        return self._judged[rule]
+
+    def _rank(self, rule: Rule) -> tuple[float, float]:
+        shortfall, worths, _ = self._judge(rule)
+        return -float(shortfall[-1]), float(worths[-1])
+
+    def _merit(self, rule: Rule, badness: FloatArray) -> FloatArray:
+        """Badness removed per unit of worth given up."""
+        _, worths, _ = self._judge(rule)
+        return np.asarray((badness[-1] - badness) / (worths[-1] - worths + _STEP_COST))
+
+    def _complete(self, rule: Rule, barred: int = -1) -> Rule:
+        """Add conditions until the aim is met or none helps."""
+        open_to_use = np.append(self._space.feature != barred, False)
+        finished: tuple[float, Rule] | None = None
+        for _ in range(_MAX_ADDITIONS):
+            shortfall, worths, choosable = self._judge(rule)
+            if shortfall[-1] == 0:
+                break
+            choosable = choosable & open_to_use & (shortfall < shortfall[-1] * 0.99)
+            if finished:
+                choosable &= worths > finished[0]
+            if (enough := choosable & (shortfall == 0)).any():
+                last = int(np.where(enough, worths, -np.inf).argmax())
+                finished = float(worths[last]), self._space.adding(rule, last)
+                choosable &= worths > finished[0]
+            if not choosable.any():
+                return finished[1] if finished else rule
+            merit = np.where(choosable, self._merit(rule, shortfall), -np.inf)
+            rule = self._space.adding(rule, int(merit.argmax()))
+        return rule
+
+    def _improve(self, rule: Rule) -> Rule:
+        """Drop, loosen or swap one condition at a time while the rule stays good enough."""
+        for _ in range(2):
+            before = rule
+            # The condition that matters least goes first.
+            for condition in sorted(rule, key=lambda c: self._judge(without(before, c))[0][-1]):
+                if condition in rule:
+                    rule = self._replace(rule, condition)
+            if rule == before:
+                break
+        return rule
+
+    def _replace(self, rule: Rule, condition: int) -> Rule:
+        rest = without(rule, condition)
+        shortfall, worths, choosable = self._judge(rest)
+        # Comparing within one outlook keeps rounding from deciding.
+        enough = np.append(choosable[:-1], True) & (shortfall <= shortfall[condition])
+        enough &= worths > worths[condition] + 1e-9
+        if not enough.any():
+            return rule
+        best = int(np.where(enough, worths, -np.inf).argmax())
+        return rest if best == len(self._space) else self._space.adding(rest, best)
+
+    def _predicted(self, rule: Rule) -> Precision:
+        return Precision(1 - float(self._forecaster.outlook(rule).miss[-1]))
+
+    def _rivals(self, outlook: Outlook, merit: FloatArray, chosen: int) -> tuple[Rival, ...]:
+        """The best condition on each of a few other features."""
+        taken, rivals = {self._space.feature[chosen]}, []
+        for other in np.argsort(-merit[:-1], kind="stable").tolist():
+            if outlook.narrows[other] and self._space.feature[other] not in taken:
+                taken.add(self._space.feature[other])
+                precision, coverage = 1 - float(outlook.miss[other]), float(outlook.coverage[other])
+                rivals.append(Rival(self._inquiry.around.conditions[other], precision, coverage))
+                if len(rivals) == _RIVALS_SHOWN:
+                    break
+        return tuple(rivals)
+
+
+def _log_odds(share: FloatArray) -> FloatArray:
+    return np.asarray(np.log((share + 1e-12) / (1 - share + 1e-12)))

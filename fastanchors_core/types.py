@@ -1,0 +1,30 @@
+"""Names for the values that pass between all layers."""
+
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+BoolArray: TypeAlias = NDArray[np.bool_]
+IntArray: TypeAlias = NDArray[np.integer[Any]]
+FloatArray: TypeAlias = NDArray[np.floating[Any]]
+
+Json: TypeAlias = dict[str, Any]
+Label: TypeAlias = str | int | float | bool
+Method: TypeAlias = Literal["fast", "paper", "vanilla"]
+Status: TypeAlias = Literal["certified", "estimated", "unreached", "stopped"]
+
+
+class Condition(Protocol):
+    """One test on one feature of an input. It is hashable data, never display text."""
+
+    def to_dict(self) -> Json:
+        """The condition as plain JSON."""
+
+
+Conditions: TypeAlias = tuple[Condition, ...]
+
+
+def conditions_to_json(conditions: Conditions) -> list[Json]:
+    """A rule as plain JSON."""
+    return [condition.to_dict() for condition in conditions]
