@@ -1,7 +1,8 @@
 """Building a bank, and certifying an old one anew."""
 
+import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, TypeAlias
@@ -11,16 +12,17 @@ import numpy as np
 from fastanchors_core.bank.contents import CertifiedRule, Prototype, Provenance
 from fastanchors_core.bank.jobs import Found, Job, run_jobs
 from fastanchors_core.bank.prototypes import choose_prototypes
-from fastanchors_core.bank.retrieval import Neighbours, OpenBank, RuleIndex
+from fastanchors_core.bank.retrieval import Neighbours, OpenBank, RuleIndex, rule_worth
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.types import Conditions, Label
+from fastanchors_core.types import Condition, Conditions, Label
 
 GENERAL_TARGET = 0.8
-# Besides one search per prototype, a bank may spend this many per prototype on inputs that no
-# certified rule covers yet. These are mostly of the rare classes, which k-means passes over.
-GAP_SEARCHES = 1
-_WAVE = 64  # gaps searched before looking again; fixed, so that workers cannot change the bank
+# Besides one certifying search per prototype, a build may spend this many per prototype on inputs
+# that no rule covers yet. These are mostly of the rare classes, which k-means passes over.
+GAP_SEARCHES = 2
+_WAVE = 64  # searches between looks at what is covered; fixed, so workers cannot change the bank
+_WORTHWHILE_GAIN = 0.03
 
 Report: TypeAlias = Callable[[int, int], None]  # searches done, and the most there can be
 
@@ -38,159 +40,151 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class _Seed:
-    """An input to search for, and the rules that it had in an older bank."""
+class _Case:
+    """An input to search for, and the rule that it had in an older bank."""
 
     item: Any
     label: Label
-    general: Conditions = ()
-    certified: Conditions = ()
+    old_rule: Conditions = ()
 
 
 def build_bank(subject: Subject, inputs: Sequence[Any], count: int, recipe: Recipe) -> RuleBank:
-    """Choose prototypes among the inputs and find their rules."""
+    """Choose prototypes among the inputs, find their rules, and then fill the gaps."""
     started = time.perf_counter()
     recipe.report(0, (2 + GAP_SEARCHES) * count)
     items = choose_prototypes(subject.domain, inputs, count, recipe.seed)
-    seeds = [_Seed(item, label) for item, label in zip(items, subject.labels(items), strict=True)]
-    return _Build(subject, seeds, recipe, started).finish([], inputs)
+    prototypes = list(map(_Case, items, subject.labels(items)))
+    build = _Build(subject, prototypes, recipe, (1 + GAP_SEARCHES) * len(items), started)
+    build.certify(prototypes)
+    build.certify_uncovered(build.other_inputs(inputs))
+    return build.finish()
 
 
 def refresh_bank(subject: Subject, old: OpenBank, recipe: Recipe) -> RuleBank:
-    """Keep the prototypes, test every rule on fresh samples, and repair those that fail."""
-    started, domain = time.perf_counter(), subject.domain
-    seeds = []
-    for prototype, item, label in zip(
-        old.prototypes, old.items, subject.labels(old.items), strict=True
-    ):
-        certified = () if prototype.certified is None else old.rules[prototype.certified].conditions
-        unchanged = label == prototype.label
-        seeds.append(
-            _Seed(item, label, prototype.conditions, certified) if unchanged else _Seed(item, label)
-        )
-    owned = {prototype.certified for prototype in old.prototypes}
-    others = [rule for number, rule in enumerate(old.rules) if number not in owned]
-    items = domain.from_records([rule.record for rule in others], old.provenance.signature)
-    gaps = [
-        _Seed(item, label, certified=rule.conditions)
-        for rule, item, label in zip(others, items, subject.labels(items), strict=True)
-        if label == rule.label
-    ]
-    return _Build(subject, seeds, recipe, started).finish(gaps, domain.read_many(None))
+    """Keep the prototypes, test every rule on fresh samples, and search on where one fails."""
+    started = time.perf_counter()
+
+    def cases(entries: Sequence[Prototype | CertifiedRule]) -> list[_Case]:
+        records = [entry.record for entry in entries]
+        items = subject.domain.from_records(records, old.provenance.signature)
+        return [
+            _Case(item, label, entry.conditions if label == entry.label else ())
+            for entry, item, label in zip(entries, items, subject.labels(items), strict=True)
+        ]
+
+    prototypes, rules = cases(old.prototypes), cases(old.rules)
+    build = _Build(subject, prototypes, recipe, len(rules) + len(prototypes), started)
+    build.certify(rules)
+    build.certify_uncovered(_Case(case.item, case.label) for case in prototypes)
+    return build.finish()
 
 
 class _Build:
-    """One build in progress."""
+    """One build in progress. It runs at most `budget` certifying searches."""
 
-    def __init__(self, subject: Subject, seeds: list[_Seed], recipe: Recipe, started: float) -> None:
+    def __init__(
+        self, subject: Subject, prototypes: list[_Case], recipe: Recipe, budget: int, started: float
+    ) -> None:
         self._subject, self._domain = subject, subject.domain
-        self._seeds, self._recipe, self._started = seeds, recipe, started
-        self._embeddings = self._domain.embed([seed.item for seed in seeds])
-        self._neighbours = Neighbours(self._embeddings, [seed.label for seed in seeds])
-        self._gap_budget = GAP_SEARCHES * len(seeds)
-        self._total = 2 * len(seeds) + self._gap_budget
+        self._prototypes, self._recipe, self._started = prototypes, recipe, started
+        self._embeddings = self._domain.embed([case.item for case in prototypes])
+        self._neighbours = Neighbours(self._embeddings, [case.label for case in prototypes])
+        self._budget, self._total = budget, budget + len(prototypes)
         # The bank's half of δ, split over every certifying search that it may run.
-        self._delta_each = recipe.delta / 2 / (len(seeds) + self._gap_budget)
-        self._rules: list[CertifiedRule] = []
-        self._numbers: dict[tuple[Label, frozenset[Any]], int] = {}
-        self._done = self._samples = 0
+        self._delta_each = recipe.delta / 2 / budget
+        self._rules: dict[tuple[Label, frozenset[Condition]], CertifiedRule] = {}
+        self._index = RuleIndex(self._domain, [])
+        self._done, self._samples = 0, len(prototypes)
 
-    def finish(self, old_gaps: list[_Seed], inputs: Sequence[Any]) -> RuleBank:
-        general = self._search("general", self._seeds)
-        certified = self._certify_prototypes()
-        old_gaps = old_gaps[: self._gap_budget]
-        self._certify_gaps(old_gaps)
-        self._fill_gaps(inputs, self._gap_budget - len(old_gaps))
-        self._recipe.report(self._total, self._total)
-        prototypes = tuple(
-            Prototype(
-                self._domain.to_record(seed.item),
-                seed.label,
-                found.conditions,
-                found.precision.value,
-                self._domain.reach(found.conditions, seed.label).coverage,
-                number,
-            )
-            for seed, found, number in zip(self._seeds, general, certified, strict=True)
-        )
-        return RuleBank(self._provenance(), prototypes, tuple(self._rules), self._embeddings)
+    def certify(self, cases: Iterable[_Case]) -> None:
+        """Search for each case's certified rule, while the budget lasts."""
+        waiting = iter(cases)
+        while wave := list(islice(waiting, min(self._budget, _WAVE))):
+            self._budget -= len(wave)
+            for case, found in zip(wave, self._search("certified", wave), strict=True):
+                self._keep(case, found)
+            self._index = RuleIndex(self._domain, list(self._rules.values()))
 
-    def _certify_prototypes(self) -> list[int | None]:
-        found = self._search("certified", self._seeds)
-        return [self._keep(*pair, number) for number, pair in enumerate(zip(self._seeds, found, strict=True))]
+    def certify_uncovered(self, cases: Iterable[_Case]) -> None:
+        """The same, for the cases that no rule covers when their turn comes."""
+        self.certify(case for case in cases if not self._index.covering(case.item, case.label))
 
-    def _certify_gaps(self, gaps: list[_Seed]) -> None:
-        for seed, found in zip(gaps, self._search("certified", gaps), strict=True):
-            prototype, _ = self._neighbours.nearest(self._domain.embed([seed.item])[0], seed.label)
-            self._keep(seed, found, prototype)
-
-    def _fill_gaps(self, inputs: Sequence[Any], budget: int) -> None:
-        candidates = self._candidates(inputs)
-        while budget > 0:
-            index = RuleIndex(self._domain, self._rules)
-            uncovered = (seed for seed in candidates if not index.covering(seed.item, seed.label))
-            wave = list(islice(uncovered, min(budget, _WAVE)))
-            if not wave:
-                return
-            self._certify_gaps(wave)
-            budget -= len(wave)
-
-    def _candidates(self, inputs: Sequence[Any]) -> Iterator[_Seed]:
-        """The other inputs in random order, labelled as they are needed."""
-        searched = {seed.item for seed in self._seeds}
+    def other_inputs(self, inputs: Sequence[Any]) -> Iterator[_Case]:
+        """The inputs that are no prototypes, in random order, labelled as they are needed."""
+        searched = {case.item for case in self._prototypes}
         fresh = [item for item in dict.fromkeys(inputs) if item not in searched]
         order = np.random.default_rng(self._recipe.seed).permutation(len(fresh)).tolist()
         for start in range(0, len(order), 16 * _WAVE):
             items = [fresh[number] for number in order[start : start + 16 * _WAVE]]
             self._samples += len(items)
-            yield from map(_Seed, items, self._subject.labels(items))
+            yield from map(_Case, items, self._subject.labels(items))
 
-    def _search(self, kind: Literal["general", "certified"], seeds: list[_Seed]) -> list[Found]:
-        recipe = self._recipe
-        general = kind == "general"
+    def finish(self) -> RuleBank:
+        """Give each prototype its general rule and its best certified one."""
+        rules = tuple(self._rules.values())
+        numbers = {id(rule): number for number, rule in enumerate(rules)}
+        general = self._search("general", self._prototypes)
+        prototypes = []
+        for case, found in zip(self._prototypes, general, strict=True):
+            covering = self._index.covering(case.item, case.label)
+            prototypes.append(
+                Prototype(
+                    self._domain.to_record(case.item),
+                    case.label,
+                    found.conditions,
+                    found.precision.value,
+                    self._domain.reach(found.conditions, case.label).coverage,
+                    numbers[id(covering[0])] if covering else None,
+                )
+            )
+        self._recipe.report(self._total, self._total)
+        return RuleBank(self._provenance(), tuple(prototypes), rules, self._embeddings)
+
+    def _search(self, kind: Literal["general", "certified"], cases: list[_Case]) -> list[Found]:
+        recipe, general = self._recipe, kind == "general"
         jobs = [
             Job(
                 kind,
-                seed.item,
-                seed.label,
+                case.item,
+                case.label,
                 target=GENERAL_TARGET if general else recipe.target,
                 delta=recipe.delta if general else self._delta_each,
                 # No two searches share samples, nor does a refresh with the build before it.
                 seed=(recipe.seed, recipe.refreshes + 1, self._done + number + 1),
-                start=seed.general if general else seed.certified,
+                start=case.old_rule,
+                worth_to_beat=-math.inf if general else self._worth_to_beat(case),
             )
-            for number, seed in enumerate(seeds)
+            for number, case in enumerate(cases)
         ]
         results = run_jobs(self._subject, jobs, recipe.n_jobs, self._advance)
         self._samples += sum(found.samples for found in results)
         return results
 
+    def _worth_to_beat(self, case: _Case) -> float:
+        covering = self._index.covering(case.item, case.label)
+        return rule_worth(self._domain, covering[0]) + _WORTHWHILE_GAIN if covering else -math.inf
+
     def _advance(self, searches: int) -> None:
         self._done += searches
         self._recipe.report(self._done, self._total)
 
-    def _keep(self, seed: _Seed, found: Found, prototype: int) -> int | None:
-        """Store a certified rule, once, and return its number."""
+    def _keep(self, case: _Case, found: Found) -> None:
         if not found.certified or not self._domain.is_portable(found.conditions):
-            return None
-        key = (seed.label, frozenset(found.conditions))
-        if key not in self._numbers:
-            self._numbers[key] = len(self._rules)
-            reach = self._domain.reach(found.conditions, seed.label)
-            self._rules.append(
-                CertifiedRule(
-                    self._domain.to_record(seed.item),
-                    seed.label,
-                    found.conditions,
-                    found.precision.value,
-                    found.precision.lower or 0.0,
-                    reach.coverage,
-                    reach.rows,
-                    reach.rows_agree,
-                    prototype,
-                )
-            )
-        return self._numbers[key]
+            return
+        reach = self._domain.reach(found.conditions, case.label)
+        prototype, _ = self._neighbours.nearest(self._domain.embed([case.item])[0], case.label)
+        rule = CertifiedRule(
+            self._domain.to_record(case.item),
+            case.label,
+            found.conditions,
+            found.precision.value,
+            found.precision.lower or 0.0,
+            reach.coverage,
+            reach.rows,
+            reach.rows_agree,
+            prototype,
+        )
+        self._rules.setdefault((case.label, frozenset(found.conditions)), rule)
 
     def _provenance(self) -> Provenance:
         domain, recipe = self._domain, self._recipe
@@ -206,6 +200,6 @@ class _Build:
             delta=recipe.delta,
             seed=recipe.seed,
             refreshes=recipe.refreshes,
-            build_samples=self._samples + len(self._seeds),
+            build_samples=self._samples,
             build_seconds=time.perf_counter() - self._started,
         )

@@ -15,7 +15,7 @@ class Prototype:
     conditions: Conditions
     precision: float
     coverage: float
-    certified: int | None  # which of the bank's certified rules was found for it
+    certified: int | None  # the best of the bank's certified rules that covers it
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any, BinaryIO, TypeVar, get_origin
 
 import numpy as np
 
@@ -60,24 +60,20 @@ def write_bank(bank: Contents, path: Path) -> None:
         ) from error
 
 
-def read_bank(path: Path) -> Contents:
+def read_bank(file: BinaryIO, name: str) -> Contents:
     """Load and check a bank."""
     try:
-        file = path.open("rb")
-    except OSError as error:
-        raise FastAnchorsError(f"The bank {path} could not be opened: {error.strerror}.") from error
-    try:
-        with file, zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MB")
             manifest = json.loads(archive.read(_MANIFEST))
-            _check_version(manifest, path)
+            _check_version(manifest, name)
             embeddings = np.load(io.BytesIO(archive.read(_EMBEDDINGS)), allow_pickle=False)
         return _contents(manifest, embeddings)
     except _DAMAGE as error:
         cause = f"{error.args[0]} is missing" if isinstance(error, KeyError) else error
         raise FastAnchorsError(
-            f"{path.name} is damaged or is not a rule bank ({cause}). "
+            f"{name} is damaged or is not a rule bank ({cause}). "
             "Restore it from a copy, or build it again."
         ) from error
 
@@ -86,13 +82,13 @@ def _to_json(entry: Prototype | CertifiedRule) -> Json:
     return vars(entry) | {"conditions": conditions_to_json(entry.conditions)}
 
 
-def _check_version(manifest: Any, path: Path) -> None:
+def _check_version(manifest: Any, name: str) -> None:
     if not isinstance(manifest, dict):
         raise ValueError("its manifest is no JSON object")
     version = manifest["format"]
     if isinstance(version, int) and version > FORMAT:
         raise FastAnchorsError(
-            f"{path.name} was saved by a newer version of FastAnchors (bank format {version}; "
+            f"{name} was saved by a newer version of FastAnchors (bank format {version}; "
             f"this version reads up to {FORMAT}). Upgrade FastAnchors to open it."
         )
     if manifest["kind"] != KIND or version != FORMAT:
@@ -100,7 +96,7 @@ def _check_version(manifest: Any, path: Path) -> None:
     domain = manifest["provenance"]["domain"]
     if domain not in STORED_FORMS:
         raise FastAnchorsError(
-            f"{path.name} is a bank for {brief(domain)} inputs, which this version of FastAnchors "
+            f"{name} is a bank for {brief(domain)} inputs, which this version of FastAnchors "
             "does not know. Upgrade FastAnchors to open it."
         )
 
@@ -125,7 +121,9 @@ def _contents(manifest: Json, embeddings: Any) -> Contents:
 def _entry_reader(kind: type[Entry], form: StoredForm) -> Callable[[Json], Entry]:
     def read(entry: Json) -> Entry:
         form.check_record(entry["record"])
-        return _checked(kind, entry | {"conditions": tuple(map(form.condition, entry["conditions"]))})
+        return _checked(
+            kind, entry | {"conditions": tuple(map(form.condition, entry["conditions"]))}
+        )
 
     return read
 

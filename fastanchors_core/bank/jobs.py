@@ -1,5 +1,6 @@
 """The searches that fill a bank, and running them in parallel."""
 
+import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Job:
     delta: float
     seed: tuple[int, ...]
     start: Conditions = ()  # a rule to try first
+    worth_to_beat: float = -math.inf  # that of the bank's best rule for this input so far
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def run_job(subject: Subject, job: Job) -> Found:
     inquiry = Inquiry(around, np.random.default_rng(job.seed), job.target, job.delta)
     start, _ = carry_over(subject.domain, inquiry, job.start, job.item, job.item)
     search = (
-        GuidedSearch(inquiry, OFFLINE).run(start, test_borrowed=True)
+        GuidedSearch(inquiry, OFFLINE, job.worth_to_beat).run(start, test_borrowed=True)
         if certifying
         else published_search(inquiry, start or None)
     )

@@ -10,9 +10,15 @@ from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.search.certificate import reaches
+from fastanchors_core.search.guided import OFFLINE
 from fastanchors_core.search.planner import worth
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import BoolArray, Condition, FloatArray, Label
+
+
+def rule_worth(domain: Domain, rule: CertifiedRule) -> float:
+    """A stored rule's worth, as the planner reckons it."""
+    return worth(rule.coverage, domain.count_features(rule.conditions), OFFLINE.feature_cost)
 
 
 class RuleIndex:
@@ -20,9 +26,7 @@ class RuleIndex:
 
     def __init__(self, domain: Domain, rules: Sequence[CertifiedRule]) -> None:
         self._domain = domain
-        self._rules = sorted(
-            rules, key=lambda rule: -worth(rule.coverage, domain.count_features(rule.conditions))
-        )
+        self._rules = sorted(rules, key=lambda rule: -rule_worth(domain, rule))
         numbers: dict[Condition, int] = {}
         longest = max((len(rule.conditions) for rule in rules), default=0)
         # -1 pads the shorter rules, and points at a condition that always holds.

@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.file_format import read_bank, write_bank
+from fastanchors_core.errors import FastAnchorsError
 
 
 class RuleBank(Contents):
@@ -24,6 +26,12 @@ class RuleBank(Contents):
         write_bank(self, Path(path))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "RuleBank":
-        """Read a bank. No code in the file is ever run."""
-        return cls(**vars(read_bank(Path(path))))
+    def load(cls, path: str | os.PathLike[str] | BinaryIO) -> "RuleBank":
+        """Read a bank from a path or an open binary file. No code in it is ever run."""
+        if not isinstance(path, str | os.PathLike):
+            return cls(**vars(read_bank(path, Path(str(getattr(path, "name", "The file"))).name)))
+        try:
+            with Path(path).open("rb") as file:
+                return cls.load(file)
+        except OSError as error:
+            raise FastAnchorsError(f"The bank {path} cannot be read: {error.strerror}.") from error

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,14 @@ class AdultDemo:
     train: Split
     test: Split
 
+    @property
+    def shipped_bank_path(self) -> Path:
+        """The bank that comes with the product."""
+        return ASSETS / "adult" / f"{self.kind}.bank"
+
     def bank(self, progress: bool | Report = True) -> RuleBank:
         """The shipped bank, refreshed once if this machine trained a slightly different model."""
-        return current_bank(self.explainer, ASSETS / "adult" / f"{self.kind}.bank", progress)
+        return current_bank(self.explainer, self.shipped_bank_path, progress)
 
 
 @cache

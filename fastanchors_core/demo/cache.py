@@ -22,7 +22,9 @@ _LIBRARIES = ("numpy", "pandas", "scikit-learn", "xgboost", "xgboost-cpu")
 
 def cached_model(name: str, train: Callable[[], training.Trained]) -> training.Trained:
     """The model that these library versions and this training code made, trained if need be."""
-    versions = [found.version for name_ in _LIBRARIES for found in metadata.distributions(name=name_)]
+    versions = [
+        found.version for name_ in _LIBRARIES for found in metadata.distributions(name=name_)
+    ]
     path = _cache_path(name, f"{versions}{inspect.getsource(training)}".encode(), ".joblib")
     with suppress(Exception):  # a damaged pickle can raise anything
         model = joblib.load(path)

@@ -43,7 +43,9 @@ class Options(TypedDict, total=False):
 class Explainer:
     """Explains one fitted model. After fitting the model again, make a new explainer."""
 
-    def __init__(self, model: Any, predict: Predictor, domain: Domain, model_id: str | None) -> None:
+    def __init__(
+        self, model: Any, predict: Predictor, domain: Domain, model_id: str | None
+    ) -> None:
         # A model that cannot be hashed gets a name that only this explainer knows, so the banks
         # that it builds are trusted here and nowhere else.
         identity = f"id:{model_id}" if model_id is not None else fingerprint(model)
@@ -86,7 +88,9 @@ class Explainer:
         settings, opened = self._prepare(bank, options)
         return explanation_events(self._subject, x, opened, settings, cancel)
 
-    def measure(self, x: Any, conditions: Any, *, samples: int = 2000, seed: int = 0) -> Measurement:
+    def measure(
+        self, x: Any, conditions: Any, *, samples: int = 2000, seed: int = 0
+    ) -> Measurement:
         """How often any rule keeps the prediction for `x`, on fresh samples, and its coverage."""
         domain = self._subject.domain
         count = checked_count("samples", samples, 1)

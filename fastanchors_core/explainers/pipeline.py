@@ -78,7 +78,9 @@ class _Run:
                 delta /= 2  # the bank's certificates have spent the other half
                 if stored:
                     precision = Precision(stored.precision, stored.precision_lower)
-                    yield self._result(Outcome("certified", (), precision), stored.conditions, stored)
+                    yield self._result(
+                        Outcome("certified", (), precision), stored.conditions, stored
+                    )
                     return
         yield Progress(meter.samples, meter.model_calls, meter.seconds)
         yield from self._search(delta, stored)

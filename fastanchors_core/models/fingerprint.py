@@ -19,7 +19,14 @@ _SELF_CONTAINED = frozenset(
 )
 # State that differs between runs or machines and cannot change an answer.
 _INCIDENTAL = frozenset(
-    {"_sklearn_version", "n_jobs", "verbose", "_optimizer", "_random_state", "_feature_subsample_rng"}
+    {
+        "_sklearn_version",
+        "n_jobs",
+        "verbose",
+        "_optimizer",
+        "_random_state",
+        "_feature_subsample_rng",
+    }
     | {"loss_", "loss_curve_", "best_loss_"}
 )
 

@@ -14,7 +14,7 @@ from fastanchors_core.search.inquiry import Answered, Inquiry, Search
 from fastanchors_core.search.space import Rule
 
 # The alternatives: "misses are only this fraction of those allowed", each with its weight.
-_ALTERNATIVES = ((0.02, 0.25), (0.2, 0.25), (0.4, 0.3), (0.6, 0.12), (0.75, 0.06), (0.9, 0.02))
+_ALTERNATIVES = ((0.02, 0.15), (0.25, 0.25), (0.5, 0.4), (0.7, 0.15), (0.85, 0.05))
 _LARGEST_LOOK = 20_000
 # A forecast counts as much as the draws in which the target allows this many misses.
 _FORECAST_WEIGHT = 4.0

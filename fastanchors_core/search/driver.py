@@ -15,8 +15,8 @@ from fastanchors_core.types import BoolArray, IntArray
 
 # Repeats cost no evaluation, so without this cap a search could draw for ever.
 MAX_DRAWS = 5_000_000
-# Time and cancelling are checked between model calls, so calls stay small while either applies.
-WATCHED_BATCH = 512
+# The clock is read between model calls, so calls stay small under a time limit.
+TIMED_BATCH = 512
 LARGEST_BATCH = 8192
 
 
@@ -44,8 +44,7 @@ class Meter:
 
     def next_batch_size(self) -> int:
         """How many inputs the next model call may take."""
-        watched = self.max_seconds is not None or self.cancel is not None
-        size = WATCHED_BATCH if watched else LARGEST_BATCH
+        size = LARGEST_BATCH if self.max_seconds is None else TIMED_BATCH
         return size if self.max_samples is None else min(size, self.max_samples - self.samples)
 
     def reason_to_stop(self) -> str | None:

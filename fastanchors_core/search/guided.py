@@ -1,12 +1,13 @@
 """The search of `fast`: plan a rule on a surrogate, test it, and learn from each failure."""
 
+import math
 from dataclasses import dataclass, replace
 
-from fastanchors_core.events import Precision
+from fastanchors_core.events import Precision, Step
 from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.certificate import Certifier, Verdict, reaches
 from fastanchors_core.search.forecast import Forecaster
-from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
+from fastanchors_core.search.inquiry import Answered, Inquiry, Outcome, Search
 from fastanchors_core.search.last_resort import loosened_pins
 from fastanchors_core.search.planner import Planner
 from fastanchors_core.search.space import Rule, without
@@ -14,39 +15,68 @@ from fastanchors_core.search.surrogate import Surrogate
 
 _BORROWED_SAMPLES = 48
 _FINAL_SAMPLES = 400
+_NARROW = 0.01  # a plan that covers less is in a region that the surrogate hardly knows
+_NEARBY_RULES = 12
+_FREED_SHARE = 0.3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Effort:
     """How many evaluations to trade for coverage. None of it touches the promise.
 
-    `aim` and `patience` are fractions of the misses that the target allows. Aiming nearer to 1
-    gives wider rules that take more samples to certify.
+    Aims and `patience` are fractions of the misses that the target allows. Aiming nearer to 1
+    gives wider and shorter rules, which take more samples to certify.
     """
 
     exploring: tuple[int, ...]  # samples in each round before the first test
     aim: float
+    bold_aim: float  # for the first test, if it saves a feature
     caution: float  # the aim is multiplied by this after each failed test
     patience: float
-    max_tests: int
+    rounds: int
     pool_size: int
-    thorough: bool
+    feature_cost: float  # see `planner.worth`
+    min_coverage: float  # a narrower rule is not worth certifying
 
 
-ONLINE = Effort((200,), 0.4, 0.6, 0.6, 6, 1024, thorough=False)
-OFFLINE = Effort((500, 1000), 0.62, 0.8, 0.8, 6, 4096, thorough=True)
+ONLINE = Effort(
+    exploring=(300,),
+    aim=0.55,
+    bold_aim=0.66,
+    caution=0.7,
+    patience=0.72,
+    rounds=6,
+    pool_size=1024,
+    feature_cost=0.5,
+    min_coverage=0.0,
+)
+OFFLINE = Effort(
+    exploring=(400, 1200),
+    aim=0.72,
+    bold_aim=0.72,
+    caution=0.85,
+    patience=0.85,
+    rounds=4,
+    pool_size=2048,
+    feature_cost=0.25,
+    min_coverage=1e-4,
+)
 
 
 class GuidedSearch:
-    """One input's search for a certified rule."""
+    """One input's search for a certified rule. It gives up on a plan below `worth_to_beat`."""
 
-    def __init__(self, inquiry: Inquiry, effort: Effort = ONLINE) -> None:
+    def __init__(
+        self, inquiry: Inquiry, effort: Effort = ONLINE, worth_to_beat: float = -math.inf
+    ) -> None:
         self._inquiry = inquiry
         self._effort = effort
+        self._worth_to_beat = worth_to_beat
         self._certifier = Certifier(inquiry, effort.patience)
         self._surrogate = Surrogate(inquiry.around)
         self._forecaster = Forecaster(inquiry.around, effort.pool_size, inquiry.rng)
-        self._aim = effort.aim * (1 - inquiry.target)
+        self._forecaster.use(self._surrogate.weights, self._surrogate.constant)
+        self._aim = effort.aim
         self._shown: Rule = ()
 
     def run(self, borrowed: Rule = (), test_borrowed: bool = False) -> Search[Outcome]:
@@ -55,59 +85,96 @@ class GuidedSearch:
         base_rate = inquiry.around.base_rate
         if base_rate is not None and reaches(base_rate, inquiry.target):
             return Outcome("certified", (), Precision.exact(base_rate))
-        for rule in [()] * (base_rate is None) + [borrowed] * (test_borrowed and bool(borrowed)):
-            verdict = yield from self._certifier.test(rule, self._aim if rule else 0.0)
+        if base_rate is None:
+            verdict = yield from self._certify((), forecast_miss=0.0)
             if verdict.passed:
-                return Outcome("certified", rule, verdict.precision)
-            self._surrogate.learn(verdict.answers)
+                return Outcome("certified", (), verdict.precision)
+        if borrowed and test_borrowed:
+            verdict = yield from self._certify(borrowed, self._aim * (1 - inquiry.target))
+            yield self._borrowing_step(borrowed, verdict.precision)
+            if verdict.passed:
+                return Outcome("certified", borrowed, verdict.precision)
 
         rule = yield from self._explore(borrowed)
-        for _ in range(self._effort.max_tests):
-            planner = self._planner()
-            rule = planner.plan([rule], self._effort.thorough)
-            if rule and planner.meets_aim(rule):
-                verdict = yield from self._test(planner, rule)
+        for turn in range(self._effort.rounds):
+            planner = self._planner(self._aim)
+            rule = planner.plan([rule, ()])
+            if self._is_too_poor(planner, rule):
+                return Outcome("unreached", rule, None, "No rule seems worth certifying.")
+            if turn == 0:
+                rule = self._planner(self._effort.bold_aim).shortened(rule)
+            if rule and planner.is_worth_testing(rule):
+                verdict = yield from self._test(rule)
                 if verdict.passed:
                     return Outcome("certified", rule, verdict.precision)
-                self._surrogate.learn(verdict.answers)
                 self._aim *= self._effort.caution
             else:
-                yield from self._sample_around(rule, self._effort.exploring[-1])
+                yield from self._probe(self._probes(rule, self._effort.exploring[-1], doubt=True))
         return (yield from self._fall_back())
 
-    def _planner(self) -> Planner:
-        self._forecaster.use(self._surrogate.weights, self._surrogate.constant)
-        return Planner(self._inquiry, self._forecaster, self._aim)
+    def _planner(self, aim: float) -> Planner:
+        miss = aim * (1 - self._inquiry.target)
+        return Planner(self._inquiry, self._forecaster, miss, self._effort.feature_cost)
+
+    def _is_too_poor(self, planner: Planner, rule: Rule) -> bool:
+        coverage, _ = self._inquiry.around.reach(rule)
+        return coverage < self._effort.min_coverage or planner.worth_of(rule) < self._worth_to_beat
 
     def _explore(self, borrowed: Rule) -> Search[Rule]:
         """Sample where the answer probably lies, and measure the borrowed rule on the way."""
         rule = borrowed
         for turn, count in enumerate(self._effort.exploring):
-            starts = [rule, ()] if rule and self._effort.thorough else [rule]
-            rule = self._planner().plan(starts, self._effort.thorough)
-            measure_borrowed = bool(borrowed) and turn == 0
-            extra = [(borrowed, _BORROWED_SAMPLES)] if measure_borrowed else []
-            yield from self._sample_around(rule, count, extra)
-            if measure_borrowed and (precision := self._inquiry.measured(borrowed)):
-                self._shown = borrowed
-                yield self._inquiry.step("HT", None, borrowed, precision)
+            planner = self._planner(self._aim)
+            rule = planner.plan([rule, ()])
+            if turn and self._is_too_poor(planner, rule):
+                break
+            narrow = self._inquiry.around.reach(rule)[0] < _NARROW
+            orders = self._probes(rule, count, doubt=narrow or not planner.meets_aim(rule))
+            unmeasured = bool(borrowed) and not self._shown
+            yield from self._probe([(borrowed, _BORROWED_SAMPLES)] * unmeasured + orders)
+            if unmeasured and (precision := self._inquiry.measured(borrowed)):
+                yield self._borrowing_step(borrowed, precision)
         return rule
 
-    def _sample_around(
-        self, rule: Rule, count: int, extra: list[tuple[Rule, int]] | None = None
-    ) -> Search[None]:
-        """Sample the rule, and the rule less each condition, to learn what each is worth."""
-        each = max(2, count // (2 * len(rule))) if rule else 0
-        orders = [(rule, count // 2 if rule else count), *((without(rule, c), each) for c in rule)]
-        self._surrogate.learn((yield from self._inquiry.ask([*(extra or []), *orders])))
+    def _borrowing_step(self, borrowed: Rule, precision: Precision) -> Step:
+        self._shown = borrowed
+        return self._inquiry.step("HT", None, borrowed, precision)
 
-    def _test(self, planner: Planner, rule: Rule) -> Search[Verdict]:
+    def _probes(self, rule: Rule, count: int, doubt: bool) -> list[tuple[Rule, int]]:
+        """Where to sample: under the rule, and under the rule less each condition.
+
+        In doubt, a part goes close to the input, where the prediction is known to hold.
+        """
+        space, rng = self._inquiry.around.space, self._inquiry.rng
+        part = count // (3 if doubt else 2)
+        orders = [(rule, part if rule else 2 * part)]
+        orders += [(without(rule, condition), max(2, part // len(rule))) for condition in rule]
+        for _ in range(_NEARBY_RULES if doubt else 0):
+            freed = rng.random(space.feature_count) < _FREED_SHARE
+            nearby = tuple(c for c in space.pinned if not freed[space.feature[c]])
+            orders.append((nearby, count // (2 * _NEARBY_RULES)))
+        return orders
+
+    def _probe(self, orders: list[tuple[Rule, int]]) -> Search[None]:
+        self._learn((yield from self._inquiry.ask(orders)))
+
+    def _learn(self, answers: list[Answered]) -> None:
+        self._surrogate.learn(answers)
+        self._forecaster.use(self._surrogate.weights, self._surrogate.constant)
+
+    def _certify(self, rule: Rule, forecast_miss: float) -> Search[Verdict]:
+        verdict = yield from self._certifier.test(rule, forecast_miss)
+        if not verdict.passed:
+            self._learn(verdict.answers)
+        return verdict
+
+    def _test(self, rule: Rule) -> Search[Verdict]:
         """Show the way to the rule and test it. Its last step carries the measurement."""
-        steps = list(planner.steps(self._shown, rule))
+        steps = list(self._planner(self._aim).steps(self._shown, rule))
         yield from steps[:-1]
-        verdict = yield from self._certifier.test(
-            rule, min(self._aim, float(self._forecaster.outlook(rule).miss[-1]))
-        )
+        # A rule too narrow for the surrogate is tested as if it met the aim, not at great length.
+        forecast, allowed = float(self._forecaster.outlook(rule).miss[-1]), 1 - self._inquiry.target
+        verdict = yield from self._certify(rule, min(forecast, self._aim * allowed))
         if steps:
             yield replace(steps[-1], precision=verdict.precision)
         self._shown = rule
@@ -117,7 +184,7 @@ class GuidedSearch:
         """The surrogate has failed, so work back from the narrowest rule without it."""
         inquiry, space = self._inquiry, self._inquiry.around.space
         for rule in (yield from loosened_pins(inquiry)):
-            verdict = yield from self._test(self._planner(), rule)
+            verdict = yield from self._test(rule)
             if verdict.passed:
                 pinned = rule == space.pinned and len(space.box(rule)) > 1
                 return Outcome("certified", rule, verdict.precision, pinned=pinned)
@@ -127,7 +194,7 @@ class GuidedSearch:
             # The samples that picked the best rule flatter it, so it is measured afresh.
             (answer,) = yield from inquiry.ask([(best, _FINAL_SAMPLES)])
             precision = estimate(int(answer.agrees.sum()), len(answer.agrees), inquiry.delta)
-        steps = list(self._planner().steps(self._shown, best))
+        steps = list(self._planner(self._aim).steps(self._shown, best))
         if steps and precision:
             yield from [*steps[:-1], replace(steps[-1], precision=precision)]
         return Outcome("unreached", best, precision, inquiry.unreached_reason())

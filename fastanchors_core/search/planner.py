@@ -11,44 +11,63 @@ from fastanchors_core.search.inquiry import Inquiry
 from fastanchors_core.search.space import Rule, without
 from fastanchors_core.types import BoolArray, FloatArray
 
-# A rule's worth is its log coverage less this much per feature: one more column has to widen a
-# rule by about a fifth to be worth the reader's time.
-FEATURE_COST = 0.18
 _STEP_COST = 0.08  # keeps the planner from inching along one column
 _MAX_ADDITIONS = 60
+_HOPE = 3.0  # a rule is tested if it is forecast to miss at most this many times too often
 _RIVALS_SHOWN = 3
 
 
-def worth(coverage: float, features: int) -> float:
-    """How good a precise rule is: wide, and then short."""
-    return math.log(coverage + 1e-300) - FEATURE_COST * features
+def worth(coverage: float, features: int, feature_cost: float) -> float:
+    """How good a precise rule is: its log coverage, less a cost for each feature to read."""
+    return math.log(coverage + 1e-300) - feature_cost * features
 
 
 class Planner:
-    """Searches the forecasts for a rule that misses at most `aim` of the time."""
+    """Searches the forecasts for the worthiest rule that misses at most `aim` of the time."""
 
-    def __init__(self, inquiry: Inquiry, forecaster: Forecaster, aim: float) -> None:
+    def __init__(
+        self, inquiry: Inquiry, forecaster: Forecaster, aim: float, feature_cost: float
+    ) -> None:
         self._inquiry = inquiry
         self._space = inquiry.around.space
         self._forecaster = forecaster
+        self._feature_cost = feature_cost
         self._aim_odds = math.log(aim / (1 - aim))
         self._allowed_odds = math.log((1 - inquiry.target) / inquiry.target) + 1e-9
         self._judged: dict[Rule, tuple[FloatArray, FloatArray, BoolArray]] = {}
 
-    def plan(self, starts: list[Rule], thorough: bool) -> Rule:
+    def plan(self, starts: list[Rule]) -> Rule:
         """The best rule reached from any start. If none meets the aim, the closest."""
-        best = max((self._improve(self._complete(start)) for start in starts), key=self._rank)
-        if thorough:
-            # Rebuilding without one feature escapes optima that single swaps cannot.
-            for feature in self._space.box(best):
-                rest = tuple(c for c in best if self._space.feature[c] != feature)
-                other = self._improve(self._complete(rest, barred=feature))
-                best = max(best, other, key=self._rank)
-        return best
+        completed = dict.fromkeys(self._complete(start) for start in dict.fromkeys(starts))
+        return max(map(self._improve, completed), key=self._rank)
+
+    def shortened(self, rule: Rule) -> Rule:
+        """A worthier rule on one feature fewer that still meets the aim, or else the rule itself."""
+        features, options = len(self._space.box(rule)), [rule]
+        for condition in rule:
+            rest = without(rule, condition)
+            shortfall, worths, choosable = self._judge(rest)
+            shorter = self._forecaster.outlook(rest).features < features
+            options += self._best(
+                rest, worths, shorter & np.append(choosable[:-1], True) & (shortfall == 0)
+            )
+        return max(options, key=self._rank)
 
     def meets_aim(self, rule: Rule) -> bool:
         """Whether the rule is forecast to be precise enough, on real inputs too."""
         return bool(self._judge(rule)[0][-1] == 0)
+
+    def is_worth_testing(self, rule: Rule) -> bool:
+        """Whether the rule might pass. Close to the input the surrogate is often too gloomy."""
+        outlook = self._forecaster.outlook(rule)
+        allowed = 1 - self._inquiry.target
+        return bool(
+            outlook.miss[-1] <= _HOPE * allowed and outlook.real_miss[-1] <= allowed + 1e-12
+        )
+
+    def worth_of(self, rule: Rule) -> float:
+        """See `worth`."""
+        return self._rank(rule)[1]
 
     def steps(self, start: Rule, goal: Rule) -> Iterator[Step]:
         """The way from one rule to another: additions, most useful first, and then drops."""
@@ -78,7 +97,7 @@ class Planner:
             if len(rule) == self._inquiry.max_conditions:
                 for condition in np.flatnonzero(choosable).tolist():
                     choosable[condition] = self._inquiry.allows(self._space.adding(rule, condition))
-            worths = outlook.width - FEATURE_COST * outlook.features
+            worths = outlook.width - self._feature_cost * outlook.features
             self._judged[rule] = shortfall, worths, choosable
         return self._judged[rule]
 
@@ -91,15 +110,14 @@ class Planner:
         _, worths, _ = self._judge(rule)
         return np.asarray((badness[-1] - badness) / (worths[-1] - worths + _STEP_COST))
 
-    def _complete(self, rule: Rule, barred: int = -1) -> Rule:
+    def _complete(self, rule: Rule) -> Rule:
         """Add conditions until the aim is met or none helps."""
-        open_to_use = np.append(self._space.feature != barred, False)
         finished: tuple[float, Rule] | None = None
         for _ in range(_MAX_ADDITIONS):
             shortfall, worths, choosable = self._judge(rule)
             if shortfall[-1] == 0:
                 break
-            choosable = choosable & open_to_use & (shortfall < shortfall[-1] * 0.99)
+            choosable = choosable & (shortfall < shortfall[-1] * 0.99)
             if finished:
                 choosable &= worths > finished[0]
             if (enough := choosable & (shortfall == 0)).any():
@@ -130,10 +148,13 @@ class Planner:
         # Comparing within one outlook keeps rounding from deciding.
         enough = np.append(choosable[:-1], True) & (shortfall <= shortfall[condition])
         enough &= worths > worths[condition] + 1e-9
-        if not enough.any():
-            return rule
-        best = int(np.where(enough, worths, -np.inf).argmax())
-        return rest if best == len(self._space) else self._space.adding(rest, best)
+        return next(self._best(rest, worths, enough), rule)
+
+    def _best(self, rule: Rule, worths: FloatArray, among: BoolArray) -> Iterator[Rule]:
+        """The worthiest of some of the rule's extensions, if there are any."""
+        if among.any():
+            best = int(np.where(among, worths, -np.inf).argmax())
+            yield rule if best == len(self._space) else self._space.adding(rule, best)
 
     def _predicted(self, rule: Rule) -> Precision:
         return Precision(1 - float(self._forecaster.outlook(rule).miss[-1]))

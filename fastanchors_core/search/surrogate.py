@@ -12,7 +12,7 @@ from fastanchors_core.types import FloatArray, IntArray
 MAX_TERMS = 96
 MAX_SAMPLES = 4000
 NEWTON_STEPS = 4
-RIDGE_WITH_PRIOR = 2.0
+RIDGE_WITH_PRIOR = 1.0
 RIDGE_WITHOUT_PRIOR = 0.1
 RIDGE_ON_PRIOR_SCALE = 10.0
 FADE = 0.6  # older samples came from rules further away, so each round weighs them less

@@ -54,7 +54,9 @@ class Column:
         self.missing_code = len(distinct)
         codes = np.where(codes < 0, self.missing_code, codes)
         if self.kind == "category":
-            commonest = np.argsort(-np.bincount(codes, minlength=len(distinct) + 1)[:-1], stable=True)
+            commonest = np.argsort(
+                -np.bincount(codes, minlength=len(distinct) + 1)[:-1], stable=True
+            )
             codes = np.append(np.argsort(commonest), self.missing_code)[codes]
         self.codes: IntArray = codes.astype(np.int32)
         self.counts = np.bincount(codes, minlength=self.missing_code + 1)

@@ -53,7 +53,9 @@ class TabularDomain:
         return tuple(map(self._read_condition, conditions))
 
     def _read_condition(self, given: Any) -> ColumnCondition:
-        condition = given if isinstance(given, ColumnCondition) else ColumnCondition.from_dict(given)
+        condition = (
+            given if isinstance(given, ColumnCondition) else ColumnCondition.from_dict(given)
+        )
         column = self.table.columns[self.table.place_of(condition.column)]
         if condition.op in ("missing", "present"):
             return condition

@@ -44,7 +44,9 @@ class Similarity:
         self._table = survey.table
         self._used = [p for p in range(len(self._table.columns)) if p not in survey.identifiers]
         self._rulers = {
-            column.name: Ruler(column) for column in self._table.columns if column.kind != "category"
+            column.name: Ruler(column)
+            for column in self._table.columns
+            if column.kind != "category"
         }
 
     def embed(self, rows: Sequence[Row]) -> FloatArray:

@@ -34,7 +34,9 @@ class Survey:
         size = max(1, _BATCH_CELLS // len(table.columns))
         starts = range(0, len(table), size)
         labels = np.concatenate([predict(table.decode(table.codes[s : s + size])) for s in starts])
-        commonest = pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        commonest = (
+            pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        )
         self.labels: list[Label] = commonest.index.tolist()
         self.answers: IntArray = commonest.index.get_indexer(pd.Index(labels))
         self._base_rates = dict(zip(self.labels, (commonest / len(table)).tolist(), strict=True))

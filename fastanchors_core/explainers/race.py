@@ -1,0 +1,68 @@
+"""The methods side by side on one input."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.explainers.base import Explainer, Options
+from fastanchors_core.results import Explanation, Measurement
+from fastanchors_core.types import Method
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One way to explain."""
+
+    title: str
+    method: Method
+    uses_bank: bool
+    reuse: bool = False
+
+
+VANILLA = Lane("vanilla", "vanilla", uses_bank=False)
+PAPER = Lane("paper", "paper", uses_bank=True)
+FAST_ALONE = Lane("fast, no bank", "fast", uses_bank=False)
+FAST = Lane("fast, borrowed rule", "fast", uses_bank=True)
+FAST_REUSE = Lane("fast, bank reuse", "fast", uses_bank=True, reuse=True)
+LANES = (VANILLA, PAPER, FAST_ALONE, FAST, FAST_REUSE)
+
+
+@dataclass(frozen=True)
+class Finish:
+    """A lane's result, and its rule measured again on fresh samples, off the clock."""
+
+    lane: Lane
+    result: Explanation
+    check: Measurement
+
+
+def run_race(
+    explainer: Explainer,
+    x: Any,
+    bank: RuleBank | None,
+    lanes: list[Lane],
+    options: Options,
+    check_samples: int,
+    cancel: threading.Event,
+) -> Iterator[Lane | Finish | None]:
+    """Yield each lane as it starts, None while it runs, and then its finish.
+
+    Lanes run one after another and share no samples. The last of `lanes` starts first, so that
+    stopping a slow vanilla still leaves something to compare.
+    """
+    explainer.predict([x])  # no lane pays for a cold model
+    for lane in reversed(lanes):
+        if cancel.is_set():
+            return
+        yield lane
+        chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse}
+        for event in explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen):
+            if isinstance(event, Explanation):
+                check = explainer.measure(
+                    x, event.conditions, samples=check_samples, seed=event.seed
+                )
+                yield Finish(lane, event, check)
+            else:
+                yield None

@@ -1,0 +1,39 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from planted import approve, loans
+
+from fastanchors_core import TabularExplainer
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    """Demo models train from nothing, and no test touches the checkout's cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    os.environ["FASTANCHORS_CACHE"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    return loans()
+
+
+@pytest.fixture(scope="session")
+def explainer(data):
+    return TabularExplainer(approve, data, model_id="approve")
+
+
+@pytest.fixture(scope="session")
+def bank(explainer):
+    return explainer.pretrain(n=12)

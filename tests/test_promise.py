@@ -1,0 +1,152 @@
+"""A certified rule is truly below τ with chance at most δ.
+
+The models here have rules whose exact precision lies just below τ, which tempt any test.
+"""
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import meets
+from scipy import stats
+from word_game import play
+
+from fastanchors_core import TabularExplainer
+from fastanchors_core.search.certificate import Certifier, certified_lower_bound, log_evidence
+from fastanchors_core.search.inquiry import Outcome
+
+TARGET, DELTA = 0.95, 0.05
+
+
+def at_most(share, trials):
+    """The most failures that chance explains, if each trial fails with this probability."""
+    return stats.binom.ppf(0.999, trials, share)
+
+
+def test_evidence_is_fair_when_precision_equals_the_target():
+    for draws in (1, 10, 200):
+        hits = np.arange(draws + 1)
+        evidence = np.exp([log_evidence(int(h), draws, TARGET) for h in hits])
+        assert stats.binom.pmf(hits, draws, TARGET) @ evidence == pytest.approx(1)
+
+
+def test_looking_after_every_draw_errs_at_most_delta():
+    """Exact, by following the chance of every count that has not yet crossed."""
+    alive, crossed = np.array([1.0]), 0.0  # by number of misses
+    for draws in range(1, 1500):
+        alive = np.convolve(alive, [0.9499, 0.0501])
+        for misses in range(draws + 1):
+            if log_evidence(draws - misses, draws, TARGET) < -np.log(DELTA):
+                break
+            crossed, alive[misses] = crossed + alive[misses], 0
+    assert DELTA / 3 < crossed <= DELTA
+
+
+def test_the_lower_bound_is_where_the_evidence_runs_out():
+    lower = certified_lower_bound(990, 1000, DELTA, known=TARGET)
+    assert log_evidence(990, 1000, lower) >= -np.log(DELTA) > log_evidence(990, 1000, lower + 1e-4)
+
+
+def test_delta_is_shared_over_every_rule_tried():
+    def nearly(kept):  # 242 of 256 patterns of the last 8 words, whatever the first 30 are
+        return kept[:, 30:].astype(int) @ (1 << np.arange(8)) >= 13 + kept[:, 29] * 1
+
+    def try_everything(inquiry):
+        certifier = Certifier(inquiry, patience=0.6)
+        for word in range(29):
+            if (yield from certifier.test((word,), 0.0)).passed:
+                return Outcome("certified", (word,), None)
+        return Outcome("unreached", (), None)
+
+    trials, delta = 150, 0.3
+    passed = sum(
+        play(try_everything, nearly, 38, seed, delta=delta)[0].status == "certified"
+        for seed in range(trials)
+    )
+    assert 0 < passed <= at_most(delta, trials)
+
+
+@pytest.fixture(scope="module")
+def trap():
+    """Real rows suggest "a" alone is perfect. Once "a" is overwritten it falls just short."""
+    rng = np.random.default_rng(0)
+    rows = 4000
+    table = pd.DataFrame({"a": np.arange(rows) % 2 == 0, "b": rng.permutation(rows) + 0.5})
+    table["c"] = rng.integers(0, 3, rows)
+    fatal = table["b"][~table["a"]].sample(208, random_state=0).to_numpy()
+
+    def model(batch):
+        return batch["a"].to_numpy() & ~np.isin(batch["b"].to_numpy(), fatal)
+
+    def exact_precision(conditions):
+        """Per reference row: the chance that its b, kept or redrawn, is harmless."""
+        if not any(c.column == "a" for c in conditions):
+            return 0.5
+        allowed = meets(table, [c for c in conditions if c.column == "b"])
+        harmless = ~table["b"].isin(fatal)
+        return np.where(allowed, harmless, harmless[allowed].mean()).mean()
+
+    return table, TabularExplainer(model, table), exact_precision
+
+
+def test_the_trap_fools_the_published_test(trap):
+    table, explainer, exact_precision = trap
+    results = [explainer.explain(table.iloc[2 * s], method="vanilla", seed=s) for s in range(40)]
+    assert exact_precision(results[0].conditions[:1]) == pytest.approx(0.948)
+    wrong = sum(r.status == "estimated" and exact_precision(r.conditions) < TARGET for r in results)
+    assert wrong > at_most(DELTA, len(results))
+
+
+def test_the_promise_without_a_bank(trap):
+    table, explainer, exact_precision = trap
+    results = [explainer.explain(table.iloc[2 * seed], seed=seed) for seed in range(150)]
+    certified = [result for result in results if result.status == "certified"]
+    assert len(certified) >= 0.95 * len(results)
+    assert sum(exact_precision(r.conditions) < TARGET for r in certified) <= DELTA * len(results)
+    too_bold = sum(exact_precision(r.conditions) < r.precision_lower - 1e-9 for r in certified)
+    assert too_bold <= DELTA * len(results)
+
+
+def test_the_promise_with_a_bank(trap):
+    table, explainer, exact_precision = trap
+    approved = table[table["a"]]
+    trials, broken, reused = 20, 0, 0
+    for seed in range(trials):
+        bank = explainer.pretrain(approved.sample(12, random_state=seed), n=3, seed=seed)
+        result = explainer.explain(approved.sample(12, random_state=seed).iloc[0], bank, seed=seed)
+        assert result.status == "certified"
+        reused += result.reused
+        rules = [result.conditions, *(rule.conditions for rule in bank.rules)]
+        broken += any(exact_precision(conditions) < TARGET for conditions in rules)
+    assert reused >= 5
+    assert broken <= DELTA * trials
+
+
+def test_delta_is_halved_online_and_split_within_the_bank(explainer, bank, monkeypatch):
+    asked = []
+    start = Certifier.__init__
+
+    def record(self, inquiry, patience):
+        asked.append(inquiry.delta)
+        start(self, inquiry, patience)
+
+    monkeypatch.setattr(Certifier, "__init__", record)
+    explainer.pretrain(n=12)
+    assert 0 < sum(asked) <= DELTA / 2 + 1e-12
+    asked.clear()
+    explainer.explain(
+        {"income": 80, "debt": 5, "region": "north", "member": True}, bank, precision=0.9999
+    )
+    assert asked == [DELTA / 2]
+
+
+def test_a_rule_must_also_hold_on_the_real_rows_that_match_it():
+    """Overwriting makes "rare" look 99% precise, but it is wrong on half of its real rows."""
+    rows = np.arange(4000)
+    table = pd.DataFrame({"rare": rows < 80, "odd": rows < 40, "noise": rows % 97})
+    explainer = TabularExplainer(lambda batch: batch["rare"] & ~batch["odd"], table)
+    tempting = explainer.measure(table.iloc[50], [{"column": "rare", "op": "==", "value": True}])
+    assert tempting.precision > 0.98
+    assert tempting.rows_agree == 0.5
+    result = explainer.explain(table.iloc[50])
+    assert result.status == "certified"
+    assert result.rows_agree >= TARGET

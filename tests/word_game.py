@@ -1,0 +1,67 @@
+"""A neighbourhood that is no table: each "word" is kept or masked by a fair coin."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastanchors_core.search.driver import Driver, Meter
+from fastanchors_core.search.inquiry import Inquiry
+from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.search.space import Space
+
+
+@dataclass(frozen=True)
+class Kept:
+    word: int
+
+    def to_dict(self):
+        return {"word": self.word}
+
+
+class Words:
+    base_rate = None
+
+    def __init__(self, count):
+        self.count = count
+        runs = [(2 * word + 1, 2 * word + 1) for word in range(count)]
+        self.space = Space(np.arange(0, 2 * count + 1, 2), np.full(2 * count, 0.5), runs)
+        self.conditions = [Kept(word) for word in range(count)]
+
+    def _samples(self, codes, rule):
+        codes[:, list(rule)] = 1
+        return Samples(codes, np.full(len(codes), UNKNOWN, dtype=np.int8))
+
+    def draw(self, rule, count, rng):
+        return self._samples(rng.integers(2, size=(count, self.count), dtype=np.int8), rule)
+
+    def enumerate(self, rule, limit):
+        free = [word for word in range(self.count) if word not in rule]
+        if 2 ** len(free) > limit:
+            return None
+        codes = np.ones((2 ** len(free), self.count), dtype=np.int8)
+        codes[:, free] = list(itertools.product([0, 1], repeat=len(free)))
+        return self._samples(codes, rule), np.full(len(codes), 1 / len(codes))
+
+    def levels(self, codes):
+        return codes + 2 * np.arange(self.count)
+
+    def inputs(self, codes):
+        return codes
+
+    def reach(self, rule):
+        return 0.5 ** len(rule), 0.0
+
+    def reach_of_extensions(self, rule):
+        coverage = [0.5 ** len({*rule, word}) for word in range(self.count)]
+        return np.array(coverage), np.zeros(self.count)
+
+    def prior(self):
+        return None
+
+
+def play(make_search, model, words, seed=0, target=0.95, delta=0.05, remember=True):
+    """Run a search; return its outcome and the evaluations that it took."""
+    inquiry = Inquiry(Words(words), np.random.default_rng(seed), target, delta)
+    meter = Meter()
+    return Driver(inquiry, model, meter, remember).finish(make_search(inquiry)), meter.samples
