@@ -1,0 +1,1 @@
+"""Speed and quality beside other Anchors libraries. docs/benchmarks.md gives the commands."""

@@ -1,0 +1,84 @@
+"""`fastanchors explain` and `fastanchors bank`."""
+
+import argparse
+import json
+import os
+from pathlib import Path
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.cli.sources import open_source
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.plots.words import cost_line, share, status_line
+from fastanchors_core.results import Explanation
+
+
+def explain(arguments: argparse.Namespace) -> None:
+    """Print one row's rule."""
+    bank = RuleBank.load(arguments.bank) if arguments.bank else None
+    source = open_source(arguments)
+    if not 0 <= arguments.row < len(source.rows):
+        raise FastAnchorsError(
+            f"--row is {arguments.row}, but the rows are numbered 0 to {len(source.rows) - 1}."
+        )
+    result = source.explainer.explain(
+        source.rows.iloc[[arguments.row]],
+        bank=source.default_bank() if bank is None and arguments.method != "vanilla" else bank,
+        method=arguments.method,
+        precision=arguments.precision,
+        delta=arguments.delta,
+        seed=arguments.seed,
+        reuse=not arguments.no_reuse,
+        max_samples=arguments.max_samples,
+        max_seconds=arguments.max_seconds,
+        max_conditions=arguments.max_conditions,
+    )
+    print(json.dumps(result.to_dict()) if arguments.json else _summary(result))
+
+
+def build_bank(arguments: argparse.Namespace) -> None:
+    """Build a bank and save it."""
+    _check_writable(arguments.out)
+    bank = open_source(arguments).explainer.pretrain(
+        n=arguments.n,
+        seed=arguments.seed,
+        precision=arguments.precision,
+        delta=arguments.delta,
+        n_jobs=arguments.jobs,
+    )
+    _save(bank, arguments.out)
+
+
+def refresh_bank(arguments: argparse.Namespace) -> None:
+    """Certify a bank anew and save the result."""
+    _check_writable(arguments.out)
+    old = RuleBank.load(arguments.bank)
+    _save(open_source(arguments).explainer.refresh(old, n_jobs=arguments.jobs), arguments.out)
+
+
+def _summary(result: Explanation) -> str:
+    lines = [result.text, "", f"Status     {status_line(result)}"]
+    if result.precision is not None and result.precision_lower is not None:
+        lines.append(
+            f"Precision  {share(result.precision)} (at least {share(result.precision_lower)})"
+        )
+    lines.append(f"Coverage   {share(result.coverage)}")
+    if result.rows_agree is not None:
+        lines.append(f"Real rows  {result.rows:,}; the model agrees on {share(result.rows_agree)}")
+    lines.append(f"Cost       {cost_line(result)}")
+    return "\n".join(lines + [f"Note       {note}" for note in result.notes])
+
+
+def _check_writable(path: Path) -> None:
+    """Find out before minutes of building, not after."""
+    folder = path.resolve().parent
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise FastAnchorsError(f"--out is {path}, but must name a file in a writable folder.")
+
+
+def _save(bank: RuleBank, path: Path) -> None:
+    bank.save(path)
+    print(
+        f"Saved {path}: {len(bank):,} prototypes and {len(bank.rules):,} certified rules, from "
+        f"{bank.provenance.build_samples:,} model evaluations in "
+        f"{bank.provenance.build_seconds:.0f} s."
+    )

@@ -1,0 +1,120 @@
+"""Arguments, and errors as an exit status."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fastanchors_core.cli.app import start_app
+from fastanchors_core.cli.commands import build_bank, explain, refresh_bank
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.settings import METHODS, Settings
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. A user's error goes to stderr, with exit status 2."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "app")
+    arguments = _parser().parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a user's letters
+    try:
+        arguments.run(arguments)
+    except FastAnchorsError as error:
+        print(f"fastanchors: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fastanchors",
+        description="Explain predictions with if-then rules. Alone, it starts the dashboard.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    # Abbreviated flags would stop working whenever a later release adds a similar one.
+    _add_app(commands.add_parser("app", help="start the dashboard", allow_abbrev=False))
+    _add_explain(commands.add_parser("explain", help="explain one row", allow_abbrev=False))
+    bank = commands.add_parser("bank", help="build or refresh a rule bank")
+    actions = bank.add_subparsers(required=True, metavar="ACTION")
+
+    build = actions.add_parser("build", help="build a bank", allow_abbrev=False)
+    _add_bank_output(build)
+    build.add_argument("--n", type=int, default=1000, help="prototypes (default: %(default)s)")
+    _add_goal(build)
+    build.set_defaults(run=build_bank)
+
+    refresh = actions.add_parser("refresh", help="certify a bank anew", allow_abbrev=False)
+    _add_bank_output(refresh)
+    refresh.add_argument("--bank", type=Path, required=True, help="the bank to start from")
+    refresh.set_defaults(run=refresh_bank)
+    return parser
+
+
+def _add_app(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="address (default: %(default)s)")
+    parser.add_argument("--port", type=int, help="port (default: the first free one from 8501)")
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a name or address under which others may reach the dashboard",
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.set_defaults(run=start_app)
+
+
+def _add_explain(parser: argparse.ArgumentParser) -> None:
+    _add_source(parser)
+    parser.add_argument("--row", type=int, required=True, help="the row's position, from 0")
+    parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
+    parser.add_argument("--method", choices=METHODS, default=Settings.method)
+    _add_goal(parser)
+    parser.add_argument("--no-reuse", action="store_true", help="never return a stored rule as is")
+    parser.add_argument("--max-samples", type=int, help="most model evaluations")
+    parser.add_argument("--max-seconds", type=float, help="most time")
+    parser.add_argument("--max-conditions", type=int, help="most conditions in the rule")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.set_defaults(run=explain)
+
+
+def _add_source(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--data", type=Path, help="a CSV file with a header line")
+    source.add_argument("--demo", choices=["adult"], help="the data that ships with FastAnchors")
+    parser.add_argument("--target", help="the column of true outcomes")
+    parser.add_argument(
+        "--model",
+        default="rf",
+        metavar="rf|gbt|nn|PATH",
+        help="train a forest (default), XGBoost or a network, or load a joblib or pickle file, "
+        "which runs its code",
+    )
+    parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
+    parser.add_argument(
+        "--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories"
+    )
+
+
+def _add_goal(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision", type=float, default=Settings.precision, help="target (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--delta",
+        type=float,
+        default=Settings.delta,
+        help="chance of a wrong certificate (default: %(default)s)",
+    )
+    parser.add_argument("--seed", type=int, default=Settings.seed)
+
+
+def _add_bank_output(parser: argparse.ArgumentParser) -> None:
+    _add_source(parser)
+    parser.add_argument("--out", type=Path, required=True, help="the file to write")
+    parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one per core)")

@@ -1,0 +1,81 @@
+"""The data and the model that a command was pointed at."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.demo import load_adult
+from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.models.training import MODEL_TITLES, train
+from fastanchors_core.readers.tables import read_table_file
+
+
+@dataclass(frozen=True)
+class Source:
+    """An explainer, the rows that `--row` counts in, and the bank to use if none is named."""
+
+    explainer: TabularExplainer
+    rows: pd.DataFrame
+    default_bank: Callable[[], RuleBank | None] = lambda: None
+
+
+def open_source(arguments: argparse.Namespace) -> Source:
+    """Read the data, and train or load the model."""
+    if arguments.demo:
+        if arguments.target or arguments.categorical or arguments.model_id:
+            raise FastAnchorsError("--target, --categorical and --model-id go with --data only.")
+        demo = load_adult(arguments.model)
+        return Source(demo.explainer, demo.test.rows, demo.bank)
+    table, target = read_table_file(arguments.data), arguments.target
+    if target is not None and target not in table.columns:
+        raise FastAnchorsError(
+            f"--target is {target!r}, but {arguments.data.name} has no such column. "
+            f"Its columns are {brief_list(table.columns.tolist(), 30)}."
+        )
+    rows = table if target is None else table.drop(columns=target)
+    if rows.empty:
+        raise FastAnchorsError(f"{arguments.data.name} has no column besides the target.")
+    if arguments.model not in MODEL_TITLES:
+        model, class_names = _load_model(Path(arguments.model)), None
+        rows = _columns_for(model, rows)
+    elif target is None:
+        raise FastAnchorsError("Training a model needs --target, the column of true outcomes.")
+    else:
+        known = table[target].notna()
+        trained = train(arguments.model, rows[known], table[target][known])
+        model, class_names = trained.pipeline, trained.labels
+    explainer = TabularExplainer(
+        model, rows, arguments.categorical, class_names=class_names, model_id=arguments.model_id
+    )
+    return Source(explainer, rows)
+
+
+def _load_model(path: Path) -> Any:
+    if not path.is_file():
+        raise FastAnchorsError(
+            f"--model is {str(path)!r}, which is neither a file nor one of {', '.join(MODEL_TITLES)}."
+        )
+    try:
+        return joblib.load(path)
+    except Exception as error:
+        raise FastAnchorsError(
+            f"{path.name} cannot be loaded as a joblib or pickle file "
+            f"({type(error).__name__}: {error})."
+        ) from error
+
+
+def _columns_for(model: Any, rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns that the model was fitted on, in its order, if it knows them."""
+    names = list(getattr(model, "feature_names_in_", rows.columns))
+    if missing := [str(name) for name in names if name not in rows.columns]:
+        raise FastAnchorsError(
+            f"The model needs the columns {brief_list([*missing])}, which the data lacks."
+        )
+    return rows[names]

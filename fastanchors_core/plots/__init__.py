@@ -1,0 +1,1 @@
+"""Figures, HTML and wording for results. No Streamlit."""

@@ -1,0 +1,113 @@
+"""The race as a chart, a table and a verdict."""
+
+import math
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from fastanchors_core.bank.contents import Provenance
+from fastanchors_core.explainers.race import FAST_ALONE, VANILLA, Finish, Lane
+from fastanchors_core.plots.markup import Html, join, quiet, table, tag
+from fastanchors_core.plots.view import View
+from fastanchors_core.plots.words import counted, duration, share
+
+_COLOURS = {"vanilla": "#8a8f98", "paper": "#d9822b", "fast": "#2f7fe0"}
+
+
+def race_chart(lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> go.Figure:
+    """Time and model evaluations per lane. A lane that has not finished has no bar."""
+    titles = ["Time", "Model evaluations"]
+    figure = make_subplots(
+        cols=2, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.04
+    )
+    results = [finishes[lane].result if lane in finishes else None for lane in lanes]
+    measures = [
+        [(r.seconds, duration(r.seconds)) if r else (0, "") for r in results],
+        [(r.samples, f"{r.samples:,}") if r else (0, "") for r in results],
+    ]
+    marks = [" (stopped)" if r and r.status == "stopped" else "" for r in results]
+    for column, bars in enumerate(measures, start=1):
+        figure.add_bar(
+            y=[lane.title for lane in lanes],
+            x=[value for value, _ in bars],
+            text=[text + mark for (_, text), mark in zip(bars, marks, strict=True)],
+            marker_color=[_COLOURS[lane.method] for lane in lanes],
+            orientation="h",
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="skip",
+            row=1,
+            col=column,
+        )
+        longest = max(value for value, _ in bars) or 1
+        figure.update_xaxes(range=[0, 1.3 * longest], visible=False, row=1, col=column)
+    figure.update_yaxes(autorange="reversed", tickfont_size=14)
+    margin = {"l": 0, "r": 0, "t": 30, "b": 0}
+    return figure.update_layout(
+        height=50 + 38 * len(lanes), margin=margin, showlegend=False, font_size=14
+    )
+
+
+def speed_up(finish: Finish, vanilla: Finish | None) -> str:
+    """A lane's speed against vanilla's, as far as stopped lanes allow it to be known."""
+    if finish.lane == VANILLA:
+        return "baseline"
+    if vanilla is None or finish.result.status == "stopped":
+        return "–"
+    ratio = vanilla.result.seconds / finish.result.seconds
+    if vanilla.result.status == "stopped":
+        return f"at least {math.floor(ratio * 10) / 10:.1f}×"
+    return f"{ratio:.1f}×" if ratio >= 1 else f"{1 / ratio:.1f}× slower"
+
+
+def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> Html:
+    """Each finished lane's cost and rule."""
+    rows = []
+    for finish in (finishes[lane] for lane in lanes if lane in finishes):
+        result, check = finish.result, finish.check
+        phrases = view.phrases(result.conditions)
+        rule = tag("span", "fa-rivals", " AND ".join(phrases) or "no condition")
+        interval = f" {share(check.precision_lower)}–{share(check.precision_upper)}"
+        below = "▼ below target " if check.precision_upper < result.target else ""
+        rows.append(
+            [
+                join([tag("b", "", finish.lane.title), quiet(f" · {result.status}"), rule]),
+                tag("span", "fa-nowrap", duration(result.seconds)),
+                f"{result.samples:,}",
+                tag("b", "fa-nowrap", speed_up(finish, finishes.get(VANILLA))),
+                share(result.coverage),
+                len(phrases),
+                join(
+                    [share(check.precision), tag("span", "fa-rivals fa-compact", below, interval)]
+                ),
+            ]
+        )
+    features = f"{view.feature.capitalize()}s"
+    header = ["Method and rule", "Time", "Evaluations", "Speed-up", "Coverage", features]
+    return table([*header, "Precision, re-measured"], rows, "fa-race")
+
+
+def break_even(bank: Provenance, finishes: dict[Lane, Finish]) -> str:
+    """What the bank cost, and after how many inputs like this one it has paid for itself."""
+    cost = (
+        f"Building the bank took {bank.build_samples:,} model evaluations "
+        f"({duration(bank.build_seconds)} where it was built)."
+    )
+    spent = {lane: f.result.samples for lane, f in finishes.items() if f.result.status != "stopped"}
+    with_bank = [lane for lane in spent if lane.method == "fast" and lane.uses_bank]
+    if not with_bank:
+        return cost
+    lane = max(with_bank, key=lambda lane: lane.reuse)
+    verdicts = []
+    for rival in (rival for rival in (VANILLA, FAST_ALONE) if rival in spent):
+        saved = spent[rival] - spent[lane]
+        verdicts.append(
+            f"Against “{rival.title}”, “{lane.title}” "
+            + (
+                f"breaks even after {counted(math.ceil(bank.build_samples / saved), 'input')} like this."
+                if saved > 0
+                else "saves nothing on this input."
+            )
+        )
+    return " ".join([cost, *verdicts])

@@ -1,0 +1,137 @@
+"""The parts of an explanation as HTML, for any domain."""
+
+from collections.abc import Sequence
+
+from fastanchors_core.events import Borrowed, Step
+from fastanchors_core.plots.markup import Html, badge, colour, join, note, quiet, table, tag
+from fastanchors_core.plots.view import View
+from fastanchors_core.plots.words import cautions, counted, share, status_line
+from fastanchors_core.results import Explanation, Measurement
+from fastanchors_core.types import Label
+
+_STATUS_SIGNS = {"certified": "✓", "estimated": "≈", "unreached": "✕", "stopped": "■"}
+
+
+def rule_sentence(phrases: Sequence[str], label: Label) -> Html:
+    """IF … AND … THEN …, with each condition numbered."""
+    parts: list[object] = []
+    for number, phrase in enumerate(phrases):
+        parts += [tag("span", "fa-word", "AND" if number else "IF"), " "]
+        parts += [tag("span", f"fa-chip {colour(number)}", badge(number), phrase), " "]
+    parts += [
+        tag("span", "fa-word", "THEN"),
+        " the model predicts ",
+        tag("span", "fa-label", label),
+    ]
+    return tag("div", "fa-rule", *parts)
+
+
+def answer(view: View, result: Explanation) -> Html:
+    """The rule, how far it can be trusted, and its figures."""
+    word, _, meaning = status_line(result).partition(". ")
+    sign = tag("b", "", f"{_STATUS_SIGNS[result.status]} {word}")
+    return join(
+        [
+            rule_sentence(view.phrases(result.conditions), result.label)
+            if result.conditions
+            else tag("div", "fa-rule", f"{result.text}."),
+            tag("div", f"fa-status fa-{result.status}", sign, meaning),
+            figures(view, result),
+            *(note(text, warning=True) for text in result.notes),
+        ]
+    )
+
+
+def figures(view: View, rule: Explanation | Measurement) -> Html:
+    """Precision, coverage and, where there are any to count, real rows."""
+    precision, bound = "not measured", ""
+    if rule.precision is not None and rule.precision_lower is not None:
+        precision = share(rule.precision)
+        exact = rule.precision_lower == rule.precision
+        bound = " (exact)" if exact else f" (at least {share(rule.precision_lower)})"
+    shown = [
+        ("Precision", precision, f"of samples under the rule keep the prediction{bound}"),
+        ("Coverage", share(rule.coverage), f"of {view.noun}s meet the rule"),
+    ]
+    if rule.rows is not None:
+        agreement = (
+            "" if rule.rows_agree is None else f"; the model agrees on {share(rule.rows_agree)}"
+        )
+        shown.append((f"Real {view.noun}s", f"{rule.rows:,}", f"meet the rule{agreement}"))
+    cards = [
+        tag("div", "fa-figure", quiet(title), tag("span", "fa-value", value), quiet(meaning))
+        for title, value, meaning in shown
+    ]
+    return tag("div", "fa-figures", *cards)
+
+
+def how_to_read(view: View, result: Explanation) -> Html:
+    """Three misreadings, headed off."""
+    cards = [
+        note(tag("b", "", head), " ", text)
+        for head, text in cautions(result, view.noun, view.feature)
+    ]
+    return tag("div", "fa-cards", *cards)
+
+
+def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Html:
+    """HT: the prototype, the input, and what became of each lent condition."""
+    dropped = {step.condition for step in steps if step.kind == "drop"}
+    dropped -= set(steps[-1].rule if steps else ())
+    fates = {}
+    for number, match in enumerate(borrowed.matches):
+        distance = "" if match.distance is None else f" · distance {match.distance:.2g}"
+        later = ", dropped in VT" if match.target in dropped else ""
+        fates[number] = f"{match.fate}{later}{distance}"
+    drawing = view.draw_borrowing(borrowed, fates)
+    if borrowed.matches:
+        return drawing
+    empty = "This prototype's rule is empty, so there is nothing to borrow: refining starts afresh."
+    return join([note(empty), drawing])
+
+
+def step_title(view: View, step: Step) -> str:
+    """What a step did."""
+    if step.condition is None:
+        return f"Borrow {' AND '.join(view.phrases(step.rule))}"
+    return f"{step.kind.capitalize()} {view.phrases((step.condition,))[0]}"
+
+
+def steps_table(view: View, steps: Sequence[Step]) -> Html:
+    """VT: each step, the candidates that it beat, and where it left the rule."""
+    rows = []
+    for number, step in enumerate(steps, start=1):
+        verb, _, what = step_title(view, step).partition(" ")
+        rivals = "; ".join(
+            f"{view.phrases((rival.condition,))[0]} ({share(rival.precision)}, "
+            f"covers {share(rival.coverage)})"
+            for rival in step.rivals
+        )
+        change = [
+            tag("b", "", verb),
+            " ",
+            what,
+            tag("span", "fa-rivals", rivals and f"Beat: {rivals}"),
+        ]
+        lower, upper = step.precision.lower, step.precision.upper
+        basis = "predicted"
+        if lower is not None and upper is not None:
+            basis = f"measured, {lower:.0%}–{upper:.0%}"
+        precision = join([share(step.precision.value), tag("span", "fa-rivals fa-compact", basis)])
+        rows.append([number, join(change), precision, share(step.coverage), f"{step.samples:,}"])
+    return table(["Step", "Change", "Precision", "Coverage", "Evaluations"], rows, "fa-steps")
+
+
+def examples(view: View, result: Explanation, check: Measurement) -> Html:
+    """Samples that meet the rule: some that keep the prediction and some that flip it."""
+    drawn = check.samples - 1
+    kept = round(check.precision * drawn)
+    parts: list[object] = []
+    for verb, count, batch in (
+        ("keep", kept, check.agreeing),
+        ("flip", drawn - kept, check.disagreeing),
+    ):
+        heading = tag("b", "", f"{count:,} of {counted(drawn, 'sample')} {verb} the prediction")
+        parts.append(tag("p", "", heading, quiet(f" · {len(batch)} shown" if count else "")))
+        parts += [view.draw_samples(batch, result.conditions), tag("p", "")] if count else []
+    return join(parts)

@@ -1,0 +1,36 @@
+"""How one domain's inputs and conditions are drawn. The pages and the report share it."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from fastanchors_core.events import Borrowed
+from fastanchors_core.plots.markup import Html
+from fastanchors_core.types import Conditions
+
+
+class View(Protocol):
+    """Draws one input, and things beside it."""
+
+    @property
+    def noun(self) -> str:
+        """What an input is called, such as "row"."""
+
+    @property
+    def feature(self) -> str:
+        """What a part of an input is called, such as "column"."""
+
+    @property
+    def sampling(self) -> str:
+        """One sentence on how samples are made."""
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        """The rule in words, one phrase per feature, in the order of their numbers."""
+
+    def draw(self, conditions: Conditions) -> Html:
+        """The input with a rule marked on it."""
+
+    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Html:
+        """The prototype beside the input, with a line per match. `fates` labels each line."""
+
+    def draw_samples(self, batch: Any, conditions: Conditions) -> Html:
+        """Some perturbed inputs."""

@@ -1,0 +1,61 @@
+"""Numbers and statuses in plain words."""
+
+from fastanchors_core.results import Explanation
+
+
+def share(value: float) -> str:
+    """A percentage that never rounds to 0% or 100% unless it is exactly that."""
+    if value in (0, 1):
+        return f"{value:.0%}"
+    if value < 0.0001:
+        return "<0.01%"
+    if value > 0.9995:
+        return ">99.9%"
+    return f"{value:.2%}" if value < 0.01 else f"{value:.1%}"
+
+
+def duration(seconds: float) -> str:
+    """A time in the unit that suits it."""
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "3,120 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def status_line(result: Explanation) -> str:
+    """The status, and what it means for this rule."""
+    target, confidence = f"{result.target * 100:g}%", f"{100 - result.delta * 100:g}%"
+    meaning = {
+        "certified": f"Its precision is at least {target}, with {confidence} confidence.",
+        "estimated": f"It passed the published test, but its true precision may be below {target}.",
+    }.get(result.status, f"{result.reason} This is the best rule found, and it is not certified.")
+    return f"{result.status.capitalize()}. {meaning}"
+
+
+def cost_line(result: Explanation) -> str:
+    """What the answer took."""
+    cost = f"{duration(result.seconds)}, {counted(result.samples, 'model evaluation')}"
+    return f"{cost}, answered from the bank" if result.reused else cost
+
+
+def cautions(result: Explanation, noun: str, feature: str) -> list[tuple[str, str]]:
+    """The three ways in which people misread an anchor, each headed off."""
+    return [
+        (
+            "Precision is not risk.",
+            f"It is how often the model repeats “{result.label}” under the rule, not the chance "
+            f"that “{result.label}” is true.",
+        ),
+        (
+            "The rule describes the model.",
+            "It does not say what causes the outcome in the real world.",
+        ),
+        (
+            f"Other {feature}s can still matter.",
+            f"The rule holds for most {noun}s that meet it, not for every one.",
+        ),
+    ]

@@ -1,0 +1,85 @@
+"""What a domain gives the shared page skeleton."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.explainers.base import Explainer, Options
+from fastanchors_core.plots.markup import Html
+from fastanchors_core.plots.view import View
+from fastanchors_core.results import Explanation
+from fastanchors_core.types import Conditions, Label
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """A loaded model and its bank."""
+
+    key: str
+    explainer: Explainer
+    shipped_bank: Path
+    current_bank: Callable[[Report], RuleBank]  # the shipped bank, refreshed if it has to be
+    setup_code: str  # Python that defines `explainer`
+    bank_code: str  # a Python expression for the pretrained bank
+    check_samples: int  # how many samples a measurement for display can afford
+    is_quick: bool  # whether the race may start by itself
+    offers_reuse: bool
+
+
+@dataclass(frozen=True)
+class Case:
+    """The input on the page. `key` differs whenever the input does."""
+
+    key: Hashable
+    title: str
+    x: Any
+    view: View
+    code: str  # a Python expression for `x`
+    label: Label
+    score: float | None  # the model's own score for `label`
+    truth: Label | None
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that decides the answer on the page."""
+
+    bench: Workbench
+    case: Case
+    bank: RuleBank | None
+    bank_code: str
+    options: Options
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for requests with the same answer."""
+        return self.race_key, self.options["method"]
+
+    @property
+    def race_key(self) -> Hashable:
+        """Equal for requests that differ at most in their method."""
+        options = tuple(item for item in self.options.items() if item[0] != "method")
+        return self.bench.key, self.case.key, self.bank, options
+
+
+class DomainPage(Protocol):
+    """One domain's share of the page. Creating it draws the title and the model's settings."""
+
+    @property
+    def bench(self) -> Workbench:
+        """The chosen model."""
+
+    def pick_input(self) -> Case | None:
+        """Draw the controls that choose, edit or upload the input."""
+
+    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+        """Draw what only this domain can add to the answer, and return it for the report."""
+
+    def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
+        """Draw controls that start at this rule, and return the rule that they now make."""
+
+    def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
+        """The rule in other languages: a title, the language and the code."""

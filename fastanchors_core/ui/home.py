@@ -1,0 +1,68 @@
+"""The home page: what an anchor is, by one real example."""
+
+import streamlit as st
+
+from fastanchors_core.bank.contents import CertifiedRule
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.locations import ASSETS
+from fastanchors_core.plots.markup import join, note, tag
+from fastanchors_core.plots.sections import rule_sentence
+from fastanchors_core.plots.words import share
+from fastanchors_core.ui.shell import page_named
+
+_IDEAS = (
+    (
+        "1. Borrow",
+        "A bank holds rules worked out ahead of time for typical inputs. A new input borrows the "
+        "rule of the most similar one. This is the horizontal transformation, HT.",
+    ),
+    (
+        "2. Refine",
+        "Conditions are added, moved or dropped until the rule is precise enough for this input, "
+        "and as wide as it can be. This is the vertical transformation, VT.",
+    ),
+    (
+        "3. Certify",
+        "The rule is then tested on fresh samples that played no part in choosing it, so that "
+        "the precision it claims is one it has.",
+    ),
+)
+
+
+@st.cache_resource(show_spinner=False)
+def _example() -> CertifiedRule:
+    rules = RuleBank.load(ASSETS / "adult" / "rf.bank").rules
+    return max(rules, key=lambda rule: rule.coverage / len(rule.conditions))
+
+
+def show_home() -> None:
+    """Draw the page."""
+    st.title("FastAnchors", anchor=False)
+    st.markdown("#### Explain a model's prediction with an if-then rule that you can trust.")
+    st.page_link(page_named("tabular"), label="**Explain a row of a table →**")
+
+    st.header("What is an anchor?", anchor=False, divider="gray")
+    st.markdown(
+        "An anchor is a rule under which the model nearly always gives the same answer. This one "
+        "comes from a random forest that predicts yearly income from census data:"
+    )
+    rule = _example()
+    st.html(rule_sentence(phrases(rule.conditions), rule.label))
+    meanings = (
+        (
+            f"Precision: {share(rule.precision)}. ",
+            "That is how often the model gives this answer while the conditions hold, whatever "
+            "the other columns say.",
+        ),
+        (
+            f"Coverage: {share(rule.coverage)}. ",
+            "That is the share of people who meet the conditions. A wider rule says more.",
+        ),
+    )
+    st.html(tag("div", "fa-cards", join(note(tag("b", "", head), text) for head, text in meanings)))
+
+    st.header("How the rule is found", anchor=False, divider="gray")
+    for place, (title, text) in zip(st.columns(len(_IDEAS), border=True), _IDEAS, strict=True):
+        place.subheader(title, anchor=False)
+        place.markdown(text)

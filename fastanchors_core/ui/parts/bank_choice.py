@@ -1,0 +1,91 @@
+"""Which bank the page uses: the pretrained one, the visitor's own, or none."""
+
+import threading
+from contextlib import suppress
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.ui.domain_page import Workbench
+from fastanchors_core.ui.tasks import Task, remembered
+from fastanchors_core.ui.text import literal
+
+_NO_BANK = (None, "None")
+_starting = threading.Lock()
+
+
+class _CancelledError(Exception):
+    """Nobody is waiting for the refresh any more."""
+
+
+def choose_bank(
+    bench: Workbench, controls: DeltaGenerator, messages: DeltaGenerator
+) -> tuple[RuleBank | None, str]:
+    """The bank, and a Python expression for it. One that cannot be used is reported and left out."""
+    choice = controls.selectbox(
+        "Rule bank",
+        ["Pretrained", "None", "Upload"],
+        help="Rules worked out ahead of time for typical inputs, called prototypes.",
+        key="bank",
+        bind="query-params",
+    )
+    try:
+        if choice == "Pretrained":
+            return _pretrained(bench, messages)
+        upload = controls.file_uploader("Bank file") if choice == "Upload" else None
+        if upload is None:
+            return _NO_BANK
+        bank = remembered("bank", upload.file_id, lambda: RuleBank.load(upload))
+        bench.explainer.bank_mismatch(bank)
+        return bank, f"RuleBank.load({upload.name!r})"
+    except FastAnchorsError as error:
+        messages.error(literal(f"{error} The page goes on without a bank."))
+        return _NO_BANK
+
+
+@st.cache_resource(show_spinner=False)
+def _loading() -> dict[str, Task]:
+    """Each model's bank is loaded, or refreshed, once for all visitors."""
+    return {}
+
+
+def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, str]:
+    skip_key = f"skip-refresh-{bench.key}"
+    if st.session_state.get(skip_key):
+        path = bench.shipped_bank
+        bank = remembered("bank", path, lambda: RuleBank.load(path))
+        return bank, "RuleBank.load(demo.shipped_bank_path)"
+
+    def load(task: Task) -> None:
+        def report(done: int, total: int) -> None:
+            task.post(done / total)
+            if task.cancel.is_set():
+                raise _CancelledError
+
+        with suppress(_CancelledError):
+            task.post(bench.current_bank(report))
+
+    tasks = _loading()
+    with _starting:
+        if bench.key not in tasks or tasks[bench.key].abandoned:
+            tasks[bench.key] = Task(load)
+    bar, button, offered = messages.empty(), messages.empty(), False
+    for progress in tasks[bench.key].watch():
+        if progress and isinstance(progress[-1], float):
+            bar.progress(
+                progress[-1],
+                "This machine trained a slightly different model, so the bank is being certified "
+                "anew. This happens once and takes a few minutes.",
+            )
+            if not offered:
+                button.button(
+                    "Stop, and use its rules as starting points only",
+                    on_click=st.session_state.update,
+                    args=({skip_key: True},),
+                )
+                offered = True
+    bar.empty()
+    button.empty()
+    return tasks[bench.key].updates[-1], bench.bank_code

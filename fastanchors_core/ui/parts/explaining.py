@@ -1,0 +1,183 @@
+"""Parts 1 to 4, drawn while the search runs: the input, the answer, HT and VT."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from fastanchors_core.events import Borrowed, Progress, Step
+from fastanchors_core.explainers.base import Options
+from fastanchors_core.plots import sections
+from fastanchors_core.plots.markup import Html, join, note, quiet, tag
+from fastanchors_core.plots.refining import refining_chart
+from fastanchors_core.plots.words import cost_line, counted, share
+from fastanchors_core.results import Explanation
+from fastanchors_core.ui.domain_page import Case, Request
+from fastanchors_core.ui.tasks import Task, forget, remembered, task
+
+CHART_CONFIG = {"displayModeBar": False}
+_SLOW_MOTION_SECONDS = 1.2
+_BORDERLINE_SCORE = 0.65
+
+
+class Stage:
+    """The places that a search fills."""
+
+    def __init__(self, request: Request) -> None:
+        view = request.case.view
+        left, right = st.columns([2, 3], gap="large")
+        left.subheader("Input", anchor=False)
+        self.input = left.empty()
+        right.subheader("Answer", anchor=False)
+        self.answer = right.empty()
+        self.control = right.empty()
+        self.reading = st.empty()
+        self.details = st.container()
+        st.header("Borrowed rule (HT)", anchor="borrowed-rule", divider="gray")
+        st.caption(
+            f"The bank lends the rule of its most similar {view.noun}, the prototype. Each "
+            f"condition moves to the nearest one that this {view.noun} meets."
+        )
+        self.borrowing = st.empty()
+        st.header("Refining (VT)", anchor="refining", divider="gray")
+        st.caption(
+            "The rule changes one condition at a time until it is precise enough. A predicted "
+            "precision is the search's own guess; a measured one comes from asking the model."
+        )
+        steps, chart = st.columns([3, 2], gap="large")
+        self.steps, self.chart = steps.empty(), chart.empty()
+        self.replay = st.container()
+
+
+def explain_live(stage: Stage, request: Request, slow_motion: bool) -> Explanation:
+    """Show the search as it goes, and return its result."""
+    case = request.case
+
+    def search(running: Task) -> None:
+        options: Options = {**request.options, "reuse": False}
+        for event in request.bench.explainer.stream(
+            case.x, request.bank, cancel=running.cancel, **options
+        ):
+            running.post(event)
+            if slow_motion and isinstance(event, Borrowed | Step):
+                running.cancel.wait(_SLOW_MOTION_SECONDS)
+
+    running = task("search", request.key, search)
+    drawn = -1
+    for events in running.watch():
+        if drawn < 0:
+            stage.control.button("Stop", icon=":material/stop:", on_click=running.cancel.set)
+        spent = max((event.samples for event in events if isinstance(event, Progress)), default=0)
+        stage.answer.html(note(f"Searching… {counted(spent, 'model evaluation')} so far."))
+        news = [event for event in events if isinstance(event, Borrowed | Step)]
+        if len(news) > drawn:
+            drawn = len(news)
+            _show_search(stage, request, news, None)
+    result: Explanation = running.updates[-1]
+    _show_answer(stage, request, result)
+    _show_search(stage, request, running.updates, result)
+    with stage.replay:
+        _show_replay(request, result)
+    return result
+
+
+def _show_search(
+    stage: Stage, request: Request, events: Sequence[Any], result: Explanation | None
+) -> None:
+    case = request.case
+    steps = [event for event in events if isinstance(event, Step)]
+    borrowed = next((event for event in events if isinstance(event, Borrowed)), None)
+    rule = result.conditions if result else steps[-1].rule if steps else ()
+    stage.input.html(join([_prediction(case), case.view.draw(rule)]))
+    if borrowed:
+        stage.borrowing.html(sections.borrowing(case.view, borrowed, steps))
+    elif result:
+        stage.borrowing.html(note(_why_nothing_is_borrowed(request)))
+    if steps:
+        stage.steps.html(sections.steps_table(case.view, steps))
+        stage.chart.plotly_chart(
+            refining_chart(steps, request.options["precision"]),
+            config=CHART_CONFIG,
+            key="refining" if result else f"refining-{len(events)}",
+        )
+    elif result:
+        stopped = result.status == "stopped"
+        stage.steps.html(
+            note(
+                "The search was stopped before its first step." if stopped else "No step was taken."
+            )
+        )
+
+
+def _why_nothing_is_borrowed(request: Request) -> str:
+    if request.options["method"] == "vanilla":
+        return "Nothing is borrowed: vanilla Anchors always starts from the empty rule."
+    if request.bank is None:
+        return "There is no bank, so nothing is borrowed: refining starts from the empty rule."
+    return "Nothing is borrowed, because no condition is needed."
+
+
+def _prediction(case: Case) -> Html:
+    facts = [] if case.score is None else [f"score {share(case.score)}"]
+    if case.truth is not None:
+        facts.append("✓ right" if case.truth == case.label else f"✕ wrong: it was {case.truth}")
+    label = tag("span", "fa-label", case.label)
+    return tag("p", "", "The model predicts ", label, quiet(*(f" · {fact}" for fact in facts)))
+
+
+def _show_answer(stage: Stage, request: Request, result: Explanation) -> None:
+    case = request.case
+    parts = [sections.answer(case.view, result)]
+    if case.score is not None and case.score < _BORDERLINE_SCORE:
+        borderline = (
+            f"The model's own score for this answer is only {share(case.score)}. Small changes "
+            "flip it, so expect a narrow rule."
+        )
+        parts.append(note(tag("b", "", "Borderline prediction. "), borderline, warning=True))
+    if stored := remembered("stored", request.race_key, lambda: _stored_rule(request)):
+        phrases = " AND ".join(case.view.phrases(stored.conditions))
+        figures = f" Certified ahead of time; covers {share(stored.coverage)}; needs no sampling."
+        parts.append(note(tag("b", "", "Ready in the bank: "), f"{phrases}.", quiet(figures)))
+    parts.append(tag("p", "", quiet(f"Found by {result.method} in {cost_line(result)}.")))
+    stage.answer.html(join(parts))
+    stage.reading.html(sections.how_to_read(case.view, result))
+    if result.status == "stopped":
+        stage.control.button("Search again", on_click=forget, args=("search", request.key))
+    else:
+        stage.control.empty()
+
+
+def _stored_rule(request: Request) -> Explanation | None:
+    if request.bank is None or not request.bench.offers_reuse:
+        return None
+    # A budget of one evaluation, the input's own, allows a look-up and nothing more.
+    options: Options = {**request.options, "method": "fast", "max_samples": 1}
+    result = request.bench.explainer.explain(request.case.x, request.bank, **options)
+    return result if result.reused else None
+
+
+def _show_replay(request: Request, result: Explanation) -> None:
+    steps, view = result.steps, request.case.view
+    if len(steps) < 2:
+        return
+    controls, drawing = st.columns([3, 2], gap="large")
+    number = controls.slider(
+        "Replay the steps",
+        1,
+        len(steps),
+        len(steps),
+        key=f"replay-{hash(request.key)}-{len(steps)}",
+    )
+    step = steps[number - 1]
+    basis = "measured" if step.precision.measured else "predicted"
+    figures = f"Precision {share(step.precision.value)} ({basis}), coverage {share(step.coverage)}."
+    controls.html(
+        join(
+            [
+                tag("p", "", tag("b", "", f"Step {number}: "), sections.step_title(view, step)),
+                sections.rule_sentence(view.phrases(step.rule), result.label),
+                tag("p", "", quiet(figures)),
+            ]
+        )
+    )
+    drawing.html(view.draw(step.rule))

@@ -1,0 +1,64 @@
+"""Part 7: the visitor changes the rule and sees it measured again."""
+
+import streamlit as st
+
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.plots import sections
+from fastanchors_core.plots.markup import Html, join, note, quiet, tag
+from fastanchors_core.plots.view import View
+from fastanchors_core.plots.words import share
+from fastanchors_core.results import Explanation, Measurement
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.domain_page import DomainPage, Request
+from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.text import literal
+
+
+def measured(request: Request, conditions: Conditions) -> Measurement:
+    """A rule measured on the request's input, once per visitor."""
+    bench, case, seed = request.bench, request.case, request.options["seed"]
+    return remembered(
+        "measurement",
+        (bench.key, case.key, frozenset(conditions), seed),
+        lambda: bench.explainer.measure(case.x, conditions, samples=bench.check_samples, seed=seed),
+    )
+
+
+def show_own_rule(page: DomainPage, request: Request, result: Explanation) -> None:
+    """The domain's controls beside the figures of the rule that they make."""
+    controls, outcome = st.columns(2, gap="large")
+    resets = st.session_state.setdefault("own-rule-resets", [])
+    with controls:
+        key = f"own-{hash((request.case.key, result.conditions))}-{len(resets)}"
+        conditions = page.edit_rule(request.case, result.conditions, key)
+        changed = set(conditions) != set(result.conditions)
+        st.button("Back to the answer", disabled=not changed, on_click=resets.append, args=(key,))
+    try:
+        check = measured(request, conditions)
+    except FastAnchorsError as error:
+        outcome.warning(literal(str(error)))
+        return
+    outcome.html(_verdict(request.case.view, conditions, check, result.target))
+
+
+def _verdict(view: View, conditions: Conditions, check: Measurement, target: float) -> Html:
+    if check.precision_lower >= target:
+        word = "✓ Above the target"
+    else:
+        word = "✕ Below the target" if check.precision_upper < target else "≈ Too close to call"
+    interval = (
+        f"Precision lies between {share(check.precision_lower)} and "
+        f"{share(check.precision_upper)}; the target is {target * 100:g}%."
+    )
+    tone = "fa-certified" if check.precision_lower >= target else ""
+    parts = [
+        sections.rule_sentence(view.phrases(conditions), check.label)
+        if conditions
+        else tag("div", "fa-rule", "No condition: every ", view.noun, " meets this rule."),
+        tag("div", f"fa-status {tone}", tag("b", "", word), interval),
+        sections.figures(view, check),
+        quiet(f"Measured on {check.samples - 1:,} fresh samples. This is no certificate."),
+    ]
+    if not check.covers_input:
+        parts.append(note(f"This {view.noun} does not meet your rule.", warning=True))
+    return tag("div", "fa-own-rule", join(parts))

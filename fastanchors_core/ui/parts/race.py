@@ -1,0 +1,88 @@
+"""Part 5: the methods race on this input."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from fastanchors_core.explainers.race import LANES, Finish, Lane, run_race
+from fastanchors_core.plots.markup import Html, join, quiet, tag
+from fastanchors_core.plots.race import break_even, race_chart, race_table
+from fastanchors_core.ui.domain_page import Request
+from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.tasks import Task, abandon_others, forget, has_task, task
+
+
+class RacePart:
+    """The race for one request. Creating it stops any race for an earlier one."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._lanes = [
+            lane
+            for lane in LANES
+            if (request.bank is not None or not lane.uses_bank)
+            and (request.bench.offers_reuse or not lane.reuse)
+        ]
+        self._task: Task | None = None
+        abandon_others("race", request.race_key)
+
+    def show(self) -> None:
+        """Run the race, or offer to, and follow it to its end."""
+        request, key = self._request, self._request.race_key
+        st.caption(
+            "The lanes run here and now, one after another, and share no samples. Afterwards each "
+            f"rule is measured again on {request.bench.check_samples:,} fresh ones."
+        )
+        chart, results = st.empty(), st.empty()
+        row = st.container(horizontal=True, vertical_alignment="center")
+        control, status = row.container(width="content").empty(), row.empty()
+        ready = request.bench.is_quick or has_task("race", key)
+        if not ready and not control.button("Start the race", type="primary"):
+            return
+        running = self._task = task("race", key, self._race)
+        drawn = -1
+        for updates in running.watch():
+            if drawn < 0:
+                control.button("Stop the race", icon=":material/stop:", on_click=running.cancel.set)
+            started = [update for update in updates if isinstance(update, Lane)]
+            status.caption(f"Running “{started[-1].title}”…" if started else "Starting…")
+            # Drawing competes with the lanes for the processor, so a quick race is drawn only
+            # when just its slowest lane is left.
+            finishes = _finishes(updates)
+            is_due = not request.bench.is_quick or len(finishes) in (0, len(self._lanes) - 1)
+            if len(finishes) > drawn and (is_due or drawn < 0):
+                drawn = len(finishes)
+                results.html(race_table(request.case.view, self._lanes, finishes))
+        status.empty()
+        figure = race_chart(self._lanes, _finishes(running.updates))
+        chart.plotly_chart(figure, config=CHART_CONFIG, key="race")
+        results.html(self._results(running))
+        control.button("Race again", icon=":material/replay:", on_click=forget, args=("race", key))
+
+    def report(self) -> list[tuple[str, Html]]:
+        """The race so far, as a section of the report."""
+        return [("Race against vanilla Anchors", self._results(self._task))] if self._task else []
+
+    def _race(self, running: Task) -> None:
+        request, bench = self._request, self._request.bench
+        for update in run_race(
+            bench.explainer,
+            request.case.x,
+            request.bank,
+            self._lanes,
+            request.options,
+            bench.check_samples,
+            running.cancel,
+        ):
+            running.post(update)
+
+    def _results(self, running: Task) -> Html:
+        request, finishes = self._request, _finishes(running.updates)
+        cost = break_even(request.bank.provenance, finishes) if request.bank else ""
+        table = race_table(request.case.view, self._lanes, finishes)
+        return join([table, tag("p", "fa-after", quiet(cost))])
+
+
+def _finishes(updates: Sequence[Any]) -> dict[Lane, Finish]:
+    return {update.lane: update for update in updates if isinstance(update, Finish)}

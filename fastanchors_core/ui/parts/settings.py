@@ -1,0 +1,62 @@
+"""The search's settings in the sidebar. Each lives in the URL."""
+
+import streamlit as st
+
+from fastanchors_core.explainers.base import Options
+from fastanchors_core.settings import METHODS, Settings
+
+
+def choose_settings() -> tuple[Options, bool]:
+    """The options for `explain`, and whether to pause after each step."""
+    with st.sidebar:
+        method = st.radio(
+            "Method",
+            METHODS,
+            captions=[
+                "Ours: certified rules",
+                "Borrow, then vanilla's search",
+                "Anchors as published",
+            ],
+            key="method",
+            bind="query-params",
+        )
+        # No widget limits: a bad value, typed or in a link, gets the library's own message.
+        precision = st.number_input(
+            "Target precision (τ)",
+            value=Settings.precision,
+            step=0.01,
+            format="%g",
+            help="How often the prediction must hold under the rule. Higher means narrower rules.",
+            key="precision",
+            bind="query-params",
+        )
+        with st.expander("More settings"):
+            delta = st.number_input(
+                "Risk of a wrong certificate (δ)",
+                value=Settings.delta,
+                step=0.01,
+                format="%g",
+                key="delta",
+                bind="query-params",
+            )
+            max_conditions = st.number_input(
+                "Most conditions",
+                min_value=1,
+                value=None,
+                placeholder="No limit",
+                key="max_conditions",
+                bind="query-params",
+            )
+            seed = st.number_input("Seed", min_value=0, key="seed", bind="query-params")
+        slow_motion = st.toggle(
+            "Slow motion",
+            help="Pauses each new search after every step, for showing a class. The pauses are "
+            "not counted in any time.",
+            key="slow",
+            bind="query-params",
+        )
+    options = Options(
+        method=method, precision=precision, delta=delta, seed=seed, max_conditions=max_conditions
+    )
+    Settings(**options)
+    return options, slow_motion

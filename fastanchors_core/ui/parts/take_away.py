@@ -1,0 +1,58 @@
+"""Part 8: the result as files and as code."""
+
+import json
+from collections.abc import Callable
+
+import streamlit as st
+
+from fastanchors_core.plots.markup import Html
+from fastanchors_core.plots.report import html_report
+from fastanchors_core.results import Explanation
+from fastanchors_core.ui.domain_page import DomainPage, Request
+
+
+def show_take_away(
+    page: DomainPage,
+    request: Request,
+    result: Explanation,
+    report_extras: Callable[[], list[tuple[str, Html]]],
+) -> None:
+    """Downloads, and the code that repeats the result or applies the rule."""
+    case = request.case
+    with st.container(horizontal=True):
+        st.download_button(
+            "HTML report",
+            # Made on the click, so that it includes the race.
+            lambda: html_report(case.title, case.view, result, report_extras()),
+            "anchor.html",
+            "text/html",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+        st.download_button(
+            "JSON",
+            json.dumps(result.to_dict(), indent=2),
+            "anchor.json",
+            "application/json",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+    exports = [("Python", "python", _python_lines(request)), *page.rule_exports(result.conditions)]
+    tabs = st.tabs([title for title, _, _ in exports])
+    for tab, (_, language, code) in zip(tabs, exports, strict=True):
+        tab.code(code, language, wrap_lines=True)
+
+
+def _python_lines(request: Request) -> str:
+    options = "".join(f"{k}={v!r}, " for k, v in request.options.items() if v is not None)
+    needs_import = "RuleBank" in request.bank_code
+    return "\n".join(
+        [
+            *(["from fastanchors_core import RuleBank"] if needs_import else []),
+            request.bench.setup_code,
+            f"bank = {request.bank_code}",
+            f"x = {request.case.code}",
+            f"result = explainer.explain(x, bank=bank, {options}reuse=False)",
+            "print(result)",
+        ]
+    )

@@ -1,0 +1,51 @@
+"""The frame around every page: navigation, styles, and errors as plain messages."""
+
+import logging
+from collections.abc import Callable
+from contextvars import ContextVar
+
+import streamlit as st
+
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.locations import APP_ROOT
+from fastanchors_core.plots.markup import stylesheet
+from fastanchors_core.ui.text import literal
+
+_inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)
+_PAGE_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }
+</style>"""
+
+
+def page_named(name: str) -> st.Page:
+    """One of the dashboard's pages."""
+    title, icon = {"home": ("Home", "home"), "tabular": ("Tabular", "table_chart")}[name]
+    script = APP_ROOT / "pages" / f"{name}.py"
+    return st.Page(script, title=title, icon=f":material/{icon}:", default=name == "home")
+
+
+def run_app() -> None:
+    """Draw the frame, and in it the page that the URL asks for."""
+    st.set_page_config(page_title="FastAnchors", page_icon="⚓", layout="wide")
+    current = st.navigation([page_named("home"), page_named("tabular")], position="top")
+    st.html(stylesheet() + _PAGE_STYLE)
+    token = _inside_app.set(True)
+    try:
+        current.run()
+    finally:
+        _inside_app.reset(token)
+
+
+def page(show: Callable[[], None]) -> None:
+    """Draw a page's content. Every script in pages/ calls this."""
+    if not _inside_app.get():
+        # When a deep link is the server's first request, Streamlit runs the page without app.py.
+        run_app()
+        return
+    try:
+        show()
+    except FastAnchorsError as error:
+        st.error(literal(str(error)))
+    except Exception:
+        logging.getLogger(__name__).exception("A page failed")
+        st.error("Something went wrong on our side. The details are in the server's log.")

@@ -1,0 +1,52 @@
+"""The page that every domain shares: its eight parts, in order."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from fastanchors_core.plots import sections
+from fastanchors_core.ui.domain_page import DomainPage, Request
+from fastanchors_core.ui.parts.bank_choice import choose_bank
+from fastanchors_core.ui.parts.explaining import Stage, explain_live
+from fastanchors_core.ui.parts.own_rule import measured, show_own_rule
+from fastanchors_core.ui.parts.race import RacePart
+from fastanchors_core.ui.parts.settings import choose_settings
+from fastanchors_core.ui.parts.take_away import show_take_away
+
+
+def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
+    """Draw the page from the top, filling each part as soon as its content is known."""
+    page = open_page()
+    bank_place = st.sidebar.container()
+    options, slow_motion = choose_settings()
+    bank, bank_code = choose_bank(page.bench, bank_place, st.container())
+    case = page.pick_input()
+    if case is None:
+        return
+    request = Request(page.bench, case, bank, bank_code, options)
+    race = RacePart(request)
+
+    stage = Stage(request)
+    result = explain_live(stage, request, slow_motion)
+    with stage.details:
+        details = page.show_details(case, result)
+
+    st.header("Race against vanilla Anchors", anchor="race", divider="gray")
+    race_place = st.container()
+
+    st.header("Examples", anchor="examples", divider="gray")
+    st.caption(f"{case.view.sampling} These are drawn for display, and count in no lane's cost.")
+    examples = sections.examples(case.view, result, measured(request, result.conditions))
+    st.html(examples)
+
+    st.header("Try your own rule", anchor="own-rule", divider="gray")
+    show_own_rule(page, request, result)
+
+    st.header("Take it away", anchor="take-away", divider="gray")
+    show_take_away(
+        page, request, result, lambda: [*details, *race.report(), ("Examples", examples)]
+    )
+
+    # The race comes last, so that drawing the page does not slow any lane down.
+    with race_place:
+        race.show()

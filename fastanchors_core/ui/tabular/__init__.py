@@ -1,0 +1,1 @@
+"""What the Tabular page adds to the shared skeleton."""

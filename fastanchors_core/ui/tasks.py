@@ -1,0 +1,114 @@
+"""Work that outlives a rerun.
+
+Streamlit ends a script whenever a widget changes. So long work runs on a thread of its own, and
+each run of the script only watches it.
+"""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeVar
+
+import streamlit as st
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 0.25
+_UNWATCHED_SECONDS = 10.0  # after this long with nobody watching, the tab is taken to be closed
+_KEPT_PER_KIND = 24
+
+
+class Task:
+    """Runs `work`, which posts its updates here and heeds `cancel`."""
+
+    def __init__(self, work: Callable[["Task"], None]) -> None:
+        self.updates: list[Any] = []
+        self.cancel = threading.Event()
+        self.abandoned = False  # cancelled by us, not by the visitor, so it may be started again
+        self._error: Exception | None = None
+        self._finished = threading.Event()
+        self._changed = threading.Event()
+        self._last_watched = time.monotonic()
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+
+    @property
+    def finished(self) -> bool:
+        """Whether the work has ended, one way or another."""
+        return self._finished.is_set()
+
+    def post(self, update: Any) -> None:
+        """Called by the work. None only shows that it is alive."""
+        if update is not None:
+            self.updates.append(update)
+            self._changed.set()
+        if time.monotonic() - self._last_watched > _UNWATCHED_SECONDS:
+            self.abandon()
+
+    def abandon(self) -> None:
+        """Stop work that nobody is waiting for."""
+        if not self.finished and not self.cancel.is_set():
+            self.abandoned = True
+            self.cancel.set()
+
+    def watch(self) -> Iterator[list[Any]]:
+        """The updates so far, again and again until the work ends. Its error is raised here."""
+        while not self.finished:
+            self._last_watched = time.monotonic()
+            self._changed.clear()
+            yield list(self.updates)
+            self._changed.wait(_TICK_SECONDS)
+        if self._error:
+            raise self._error
+
+    def _run(self, work: Callable[["Task"], None]) -> None:
+        try:
+            work(self)
+        except Exception as error:
+            self._error = error
+        finally:
+            self._finished.set()
+            self._changed.set()
+
+
+def _shelf(kind: str) -> OrderedDict[Hashable, Any]:
+    """This visitor's most recent things of one kind."""
+    shelf: OrderedDict[Hashable, Any] = st.session_state.setdefault(f"kept-{kind}", OrderedDict())
+    return shelf
+
+
+def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
+    """What `make` gave this visitor for this key, calling it only the first time."""
+    shelf = _shelf(kind)
+    if key not in shelf:
+        shelf[key] = make()
+    shelf.move_to_end(key)
+    while len(shelf) > _KEPT_PER_KIND:
+        shelf.popitem(last=False)
+    value: T = shelf[key]
+    return value
+
+
+def forget(kind: str, key: Hashable) -> None:
+    """Let the work be done again."""
+    _shelf(kind).pop(key, None)
+
+
+def has_task(kind: str, key: Hashable) -> bool:
+    """Whether this work was started, and not abandoned."""
+    return key in _shelf(kind) and not _shelf(kind)[key].abandoned
+
+
+def abandon_others(kind: str, key: Hashable) -> None:
+    """Stop this visitor's tasks of one kind, except the one for `key`."""
+    for other, running in list(_shelf(kind).items()):
+        if other != key:
+            running.abandon()
+
+
+def task(kind: str, key: Hashable, work: Callable[[Task], None]) -> Task:
+    """This visitor's task for the key, started if need be."""
+    abandon_others(kind, key)
+    if not has_task(kind, key):
+        forget(kind, key)
+    return remembered(kind, key, lambda: Task(work))
