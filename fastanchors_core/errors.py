@@ -1,5 +1,7 @@
 """The one exception that users have to know."""
 
+from collections.abc import Sequence
+
 
 class FastAnchorsError(Exception):
     """A problem that the caller can fix. The message says what arrived and what to change."""
@@ -11,7 +13,7 @@ def brief(value: object, limit: int = 80) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def brief_list(values: list[object], limit: int = 8) -> str:
+def brief_list(values: Sequence[object], limit: int = 8) -> str:
     """The first few values, and how many more there are."""
     shown = ", ".join(brief(value) for value in values[:limit])
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit} more"

@@ -20,7 +20,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             draft.chmod(path.stat().st_mode)
-        os.replace(draft, path)
+        draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()

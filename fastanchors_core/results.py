@@ -9,7 +9,7 @@ from fastanchors_core.types import Conditions, Json, Label, Method, Status, cond
 RESULT_FORMAT = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     """An if-then rule for one prediction, how far it can be trusted, and what it cost.
 
@@ -57,7 +57,7 @@ class Explanation:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Measurement:
     """A rule's precision on fresh samples, with a 95% interval, and its coverage.
 

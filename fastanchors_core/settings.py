@@ -55,6 +55,8 @@ class Settings:
             raise FastAnchorsError(
                 f"method is {brief(self.method)}, but must be one of {', '.join(METHODS)}."
             )
+        if self.reuse not in (True, False):
+            raise FastAnchorsError(f"reuse is {brief(self.reuse)}, but must be True or False.")
         checked = {
             "precision": checked_share("precision (τ)", self.precision, 0.95),
             "delta": checked_share("delta (δ)", self.delta, 0.05),

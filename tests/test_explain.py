@@ -171,9 +171,11 @@ def test_closing_the_stream_ends_the_work(data):
     assert len(model.batches) == calls
 
 
-def test_cancelling_returns_the_best_rule_so_far(explainer):
+def test_cancelling_returns_the_best_rule_so_far():
+    coins = pd.DataFrame(np.random.default_rng(0).integers(2, size=(500, 7)))
+    explainer = TabularExplainer(lambda rows: rows.iloc[:, :4].all(axis=1), coins)
     cancel = threading.Event()
-    for event in explainer.stream(APPROVED, method="vanilla", cancel=cancel):
+    for event in explainer.stream([1] * 7, method="vanilla", cancel=cancel):
         if isinstance(event, Step):
             cancel.set()
     assert isinstance(event, Explanation)

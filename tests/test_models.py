@@ -94,7 +94,7 @@ def test_a_model_that_changes_its_argument_harms_nothing(explainer):
     def vandal(rows):
         labels = approve(rows)
         rows.loc[:, "income"] = 0
-        rows.drop(columns="region", inplace=True)
+        del rows["region"]
         return labels
 
     data = loans()

@@ -83,7 +83,7 @@ def trap():
             return 0.5
         allowed = meets(table, [c for c in conditions if c.column == "b"])
         harmless = ~table["b"].isin(fatal)
-        return np.where(allowed, harmless, harmless[allowed].mean()).mean()
+        return np.where(allowed, harmless, harmless[allowed].mean()).mean().round(12)
 
     return table, TabularExplainer(model, table), exact_precision
 

@@ -24,6 +24,7 @@ class Words:
 
     def __init__(self, count):
         self.count = count
+        self.own = np.ones(count, dtype=np.int8)
         runs = [(2 * word + 1, 2 * word + 1) for word in range(count)]
         self.space = Space(np.arange(0, 2 * count + 1, 2), np.full(2 * count, 0.5), runs)
         self.conditions = [Kept(word) for word in range(count)]

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -67,12 +68,22 @@ def refresh_bank(subject: Subject, old: OpenBank, recipe: Recipe) -> RuleBank:
     def cases(entries: Sequence[Prototype | CertifiedRule]) -> list[_Case]:
         records = [entry.record for entry in entries]
         items = subject.domain.from_records(records, old.provenance.signature)
+        labels = subject.labels_where_accepted(items)
         return [
             _Case(item, label, entry.conditions if label == entry.label else ())
-            for entry, item, label in zip(entries, items, subject.labels(items), strict=True)
+            for entry, item, label in zip(entries, items, labels, strict=True)
+            if label is not None
         ]
 
     prototypes, rules = cases(old.prototypes), cases(old.rules)
+    if not prototypes:
+        subject.labels(old.items)  # raises the model's own complaint
+    if lost := len(old.prototypes) - len(prototypes):
+        warnings.warn(
+            f"The model fails on {lost} of the bank's {len(old.prototypes)} prototypes, as on a "
+            "category that it no longer knows. The refreshed bank leaves them out.",
+            stacklevel=3,
+        )
     build = _Build(subject, prototypes, recipe, len(rules) + len(prototypes), started)
     build.certify(rules)
     build.certify_uncovered(_Case(case.item, case.label) for case in prototypes)

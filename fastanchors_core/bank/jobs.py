@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from fastanchors_core.bank.horizontal import carry_over
 from fastanchors_core.bank.subject import Subject
@@ -18,6 +17,7 @@ from fastanchors_core.search.driver import Meter
 from fastanchors_core.search.guided import OFFLINE, GuidedSearch
 from fastanchors_core.search.inquiry import Inquiry
 from fastanchors_core.search.published import published_search
+from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Conditions, Label
 
 _CHUNK = 16  # jobs per task: the model is sent to the worker with every task
@@ -44,7 +44,7 @@ class Found:
 
     conditions: Conditions
     precision: Precision
-    certified: bool
+    certified: bool  # and worth keeping: a rule that pins everything serves no other input
     samples: int
 
 
@@ -64,13 +64,13 @@ def run_job(subject: Subject, job: Job) -> Found:
     return Found(
         inquiry.conditions(outcome.rule),
         outcome.precision or Precision(0.0),
-        outcome.status == "certified",
+        outcome.status == "certified" and not outcome.pinned,
         meter.samples,
     )
 
 
 def _run_chunk(subject: Subject, jobs: Sequence[Job]) -> list[Found]:
-    with threadpool_limits(1):
+    with one_thread():
         return [run_job(subject, job) for job in jobs]
 
 

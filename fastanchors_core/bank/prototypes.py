@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.threads import one_thread
 
 _MAX_CLUSTERED = 50_000
 _ITERATIONS = 20
 
 
 def choose_prototypes(domain: Domain, items: Sequence[Any], count: int, seed: int) -> list[Any]:
-    """Up to `count` distinct inputs. A centroid is no real input, so its nearest member stands in."""
+    """Up to `count` distinct inputs. A centroid is no real input: its nearest member stands in."""
     from sklearn.cluster import KMeans  # slow to import, and only building needs it
     from sklearn.exceptions import ConvergenceWarning
 
@@ -27,8 +27,7 @@ def choose_prototypes(domain: Domain, items: Sequence[Any], count: int, seed: in
     kept = rng.permutation(len(distinct))[: max(_MAX_CLUSTERED, count)]
     distinct = [distinct[number] for number in kept]
     vectors = domain.embed(distinct)
-    # One thread, because the order of a parallel sum would change the clusters.
-    with threadpool_limits(1), warnings.catch_warnings():
+    with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         clusters = KMeans(count, max_iter=_ITERATIONS, random_state=int(rng.integers(2**31)))
         clusters.fit(vectors, sample_weight=[repeats[item] for item in distinct])

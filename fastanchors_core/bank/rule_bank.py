@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.file_format import read_bank, write_bank
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, brief
 
 
 class RuleBank(Contents):
@@ -23,12 +23,18 @@ class RuleBank(Contents):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the bank to one file. If that fails, a file already there is left whole."""
+        if not isinstance(path, str | os.PathLike):
+            raise FastAnchorsError(f"A bank is saved to a path, not to {brief(path)}.")
         write_bank(self, Path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | BinaryIO) -> "RuleBank":
         """Read a bank from a path or an open binary file. No code in it is ever run."""
         if not isinstance(path, str | os.PathLike):
+            if not hasattr(path, "read"):
+                raise FastAnchorsError(
+                    f"A bank is read from a path or an open binary file, not from {brief(path)}."
+                )
             return cls(**vars(read_bank(path, Path(str(getattr(path, "name", "The file"))).name)))
         try:
             with Path(path).open("rb") as file:

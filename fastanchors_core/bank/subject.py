@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.search.driver import LARGEST_BATCH, Driver, Meter
 from fastanchors_core.search.inquiry import Inquiry
@@ -21,13 +22,22 @@ class Subject:
 
     def labels(self, items: Sequence[Any]) -> list[Label]:
         """The model's answer for each item."""
-        return [
-            label
-            for start in range(0, len(items), LARGEST_BATCH)
-            for label in self.predict(
-                self.domain.batch(items[start : start + LARGEST_BATCH])
-            ).tolist()
-        ]
+        labels: dict[int, Label] = {}
+        for start in range(0, len(items), LARGEST_BATCH):
+            for positions, batch in self.domain.batches(items[start : start + LARGEST_BATCH]):
+                answers = self.predict(batch).tolist()
+                labels.update(zip((start + p for p in positions), answers, strict=True))
+        return [labels[position] for position in range(len(items))]
+
+    def labels_where_accepted(self, items: Sequence[Any]) -> list[Label | None]:
+        """The same, with None for each item on which the model fails."""
+        try:
+            return [*self.labels(items)]
+        except FastAnchorsError:
+            if len(items) == 1:
+                return [None]
+        halves = items[: len(items) // 2], items[len(items) // 2 :]
+        return [label for half in halves for label in self.labels_where_accepted(half)]
 
     def driver(self, inquiry: Inquiry, label: Label, meter: Meter, remember: bool) -> Driver:
         """A driver that asks this model whether its answer is still `label`."""

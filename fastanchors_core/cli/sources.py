@@ -60,7 +60,8 @@ def open_source(arguments: argparse.Namespace) -> Source:
 def _load_model(path: Path) -> Any:
     if not path.is_file():
         raise FastAnchorsError(
-            f"--model is {str(path)!r}, which is neither a file nor one of {', '.join(MODEL_TITLES)}."
+            f"--model is {str(path)!r}, which is neither a file nor one of "
+            f"{', '.join(MODEL_TITLES)}."
         )
     try:
         return joblib.load(path)
@@ -76,6 +77,6 @@ def _columns_for(model: Any, rows: pd.DataFrame) -> pd.DataFrame:
     names = list(getattr(model, "feature_names_in_", rows.columns))
     if missing := [str(name) for name in names if name not in rows.columns]:
         raise FastAnchorsError(
-            f"The model needs the columns {brief_list([*missing])}, which the data lacks."
+            f"The model needs the columns {brief_list(missing)}, which the data lacks."
         )
     return rows[names]

@@ -14,7 +14,7 @@ from fastanchors_core.demo.cache import cached_model, current_bank
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.locations import ASSETS
-from fastanchors_core.models.training import MODEL_TITLES, train
+from fastanchors_core.models.training import MODEL_TITLES, Trained, train
 
 TARGET = "income"
 _TEST_SHARE = 0.2
@@ -42,7 +42,7 @@ class AdultDemo:
     @property
     def shipped_bank_path(self) -> Path:
         """The bank that comes with the product."""
-        return ASSETS / "adult" / f"{self.kind}.bank"
+        return shipped_bank_path(self.kind)
 
     def bank(self, progress: bool | Report = True) -> RuleBank:
         """The shipped bank, refreshed once if this machine trained a slightly different model."""
@@ -64,13 +64,23 @@ def adult_splits() -> tuple[Split, Split]:
     return split(order[test_size:]), split(order[:test_size])
 
 
+def shipped_bank_path(kind: str) -> Path:
+    """The pretrained bank for one of the models."""
+    return ASSETS / "adult" / f"{kind}.bank"
+
+
+def adult_model(kind: str) -> Trained:
+    """One of the models, trained on first use."""
+    training, _ = adult_splits()
+    return cached_model(f"adult-{kind}", lambda: train(kind, training.rows, training.outcomes))
+
+
 def load_adult(model: str = "rf") -> AdultDemo:
     """The demo for "rf", "gbt" or "nn". The model trains on first use and is then cached."""
     if model not in MODEL_TITLES:
         raise FastAnchorsError(
             f"The demo has no model {brief(model)}. Choose one of {', '.join(MODEL_TITLES)}."
         )
-    training, test = adult_splits()
-    trained = cached_model(f"adult-{model}", lambda: train(model, training.rows, training.outcomes))
+    (training, test), trained = adult_splits(), adult_model(model)
     explainer = TabularExplainer(trained.pipeline, training.rows, class_names=trained.labels)
     return AdultDemo(model, trained.pipeline, trained.labels, explainer, training, test)

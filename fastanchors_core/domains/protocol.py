@@ -1,6 +1,6 @@
 """What the bank and the explainers need from a kind of input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -51,8 +51,8 @@ class Domain(Protocol):
     def read_conditions(self, conditions: Any) -> Conditions:
         """Check a user's rule."""
 
-    def batch(self, items: Sequence[Any]) -> Any:
-        """Items as a batch for the model."""
+    def batches(self, items: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
+        """Items as batches for the model, each with its items' positions."""
 
     def to_record(self, item: Any) -> Any:
         """An item as plain JSON, for a bank."""

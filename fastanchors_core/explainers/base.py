@@ -19,8 +19,8 @@ from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.measuring import measure_rule
 from fastanchors_core.explainers.pipeline import Events, explanation_events
-from fastanchors_core.models.fingerprint import fingerprint
 from fastanchors_core.models.predictor import Predictor
+from fastanchors_core.models.refitting import FitWatch
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.settings import Settings, checked_count, checked_share
 from fastanchors_core.types import Label, Method
@@ -46,11 +46,17 @@ class Explainer:
     def __init__(
         self, model: Any, predict: Predictor, domain: Domain, model_id: str | None
     ) -> None:
+        self._watch = FitWatch(model)
         # A model that cannot be hashed gets a name that only this explainer knows, so the banks
         # that it builds are trusted here and nowhere else.
-        identity = f"id:{model_id}" if model_id is not None else fingerprint(model)
-        self._subject = Subject(domain, predict, identity or f"unhashed:{secrets.token_hex(16)}")
+        identity = f"id:{model_id}" if model_id is not None else self._watch.fingerprint
+        self._watched = Subject(domain, predict, identity or f"unhashed:{secrets.token_hex(16)}")
         self._open_banks: WeakKeyDictionary[RuleBank, OpenBank] = WeakKeyDictionary()
+
+    @property
+    def _subject(self) -> Subject:
+        self._watch.check()
+        return self._watched
 
     def explain(
         self, x: Any, bank: RuleBank | None = None, **options: Unpack[Options]
@@ -86,6 +92,8 @@ class Explainer:
         Closing the stream ends the work. Setting `cancel` ends it with the best rule so far.
         """
         settings, opened = self._prepare(bank, options)
+        if cancel is not None and not isinstance(cancel, threading.Event):
+            raise FastAnchorsError(f"cancel is {brief(cancel)}, but must be a threading.Event.")
         return explanation_events(self._subject, x, opened, settings, cancel)
 
     def measure(
@@ -133,7 +141,7 @@ class Explainer:
     def refresh(
         self, bank: RuleBank, *, n_jobs: int = 1, progress: bool | Report = True
     ) -> RuleBank:
-        """A new bank with the same prototypes, certified on fresh samples for this model and data."""
+        """A new bank with the same prototypes, certified anew for this model and data."""
         opened = self._open(bank)
         made, workers = opened.provenance, _checked_workers(n_jobs)
         with _reporter(progress, "Refreshing the bank") as report:
@@ -142,6 +150,7 @@ class Explainer:
 
     def bank_mismatch(self, bank: RuleBank) -> str | None:
         """Why the bank's certificates do not hold for this model and data, or None if they do."""
+        self._watch.check()
         return self._open(bank).mismatch
 
     def _read_all(self, xs: Any) -> list[Any]:

@@ -11,6 +11,7 @@ from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.flips import Flip, single_flips
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.domains.tabular.table import Table
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.predictor import ClassNames, Predictor
 
@@ -41,6 +42,7 @@ class TabularExplainer(Explainer):
         table = Table(data, categorical)
         trial_rows = np.resize(np.random.default_rng(0).permutation(len(table)), _TRIAL_ROWS)
         predict.check(lambda: table.decode(table.codes[trial_rows]))
+        _check_gaps_are_alike(table, data, predict)
         self._domain = TabularDomain(Survey(table, predict))
         super().__init__(model, predict, self._domain, model_id)
 
@@ -54,3 +56,19 @@ class TabularExplainer(Explainer):
     def flips(self, x: Any) -> list[Flip]:
         """For each column where one exists, the smallest single change found to flip `x`."""
         return single_flips(self._domain.survey, self._domain.read(x), self._subject.labels)
+
+
+def _check_gaps_are_alike(table: Table, data: Any, predict: Predictor) -> None:
+    """Rules know one "missing", so the model must not tell None from NaN within a column."""
+    for place, column in enumerate(table.columns):
+        if column.dtype != object or not isinstance(data, pd.DataFrame):
+            continue
+        rows = np.flatnonzero(column.codes == column.missing_code)
+        given = data.iloc[table.source_rows[rows]].copy()
+        is_mixed = len(set(map(type, given.iloc[:, place]))) > 1
+        if is_mixed and (predict(given) != predict(table.decode(table.codes[rows]))).any():
+            raise FastAnchorsError(
+                f"The column {column.name!r} marks missing values in several ways, such as None "
+                "and NaN, and the model tells them apart. Use one way, for example with "
+                "data.fillna(np.nan), and fit the model again."
+            )

@@ -5,6 +5,7 @@ inside scikit-learn's tree nodes. So the model's state is walked and hashed by v
 """
 
 import hashlib
+import sys
 import types
 from typing import Any
 
@@ -31,7 +32,7 @@ _INCIDENTAL = frozenset(
 )
 
 
-class _Opaque(Exception):
+class _OpaqueError(Exception):
     """The model holds something whose behaviour a hash cannot vouch for."""
 
 
@@ -39,7 +40,7 @@ def fingerprint(model: Any) -> str | None:
     """The model's hash, or None if its answers may depend on more than its state."""
     try:
         return _digest(model).hex()
-    except (_Opaque, RecursionError):
+    except (_OpaqueError, RecursionError):
         return None
 
 
@@ -74,15 +75,25 @@ def _parts(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(_digest, value))
     if isinstance(value, dict):
-        return sorted(_digest(item) for item in value.items() if item[0] not in _INCIDENTAL)
+        return sorted(map(_digest, value.items()))
     if isinstance(value, types.MethodType):
         return value.__self__, value.__name__
     if isinstance(value, np.ufunc):
         return (value.__name__,)
     if isinstance(value, type) or (callable(value) and hasattr(value, "__qualname__")):
-        _require_self_contained(value.__module__)
-        return (value.__qualname__,)
+        return (_library_name(value),)
     return _state(value)
+
+
+def _library_name(named: Any) -> str:
+    """The name of a library's own class or function. A user's wrapper may only borrow one."""
+    _require_self_contained(named.__module__)
+    found: Any = sys.modules.get(named.__module__)
+    for part in named.__qualname__.split("."):
+        found = getattr(found, part, None)
+    if found is not named and found != named:
+        raise _OpaqueError
+    return str(named.__qualname__)
 
 
 def _state(value: Any) -> Any:
@@ -92,12 +103,18 @@ def _state(value: Any) -> Any:
     try:
         reduced = value.__reduce_ex__(4)
     except Exception as error:
-        raise _Opaque from error
+        raise _OpaqueError from error
     if isinstance(reduced, str):
         return (reduced,)
-    return (*reduced[1:3], *(list(items or ()) for items in reduced[3:5]))
+    parts: list[Any] = [*reduced[1:5], None]
+    arguments, state, *contents = parts
+    if isinstance(state, dict):
+        # A search tree over `_fit_X` adds nothing to it, and counts its queries.
+        skipped = _INCIDENTAL | {"_tree"} if "_fit_X" in state else _INCIDENTAL
+        state = {name: item for name, item in state.items() if name not in skipped}
+    return arguments, state, *(list(items or ()) for items in contents)
 
 
 def _require_self_contained(module: str | None) -> None:
     if (module or "").partition(".")[0] not in _SELF_CONTAINED:
-        raise _Opaque
+        raise _OpaqueError

@@ -17,6 +17,7 @@ _NEEDS_CLASSES = (
     "`lambda rows: model.predict(rows) > 0.5` or "
     "`lambda rows: abs(model.predict(rows) - 200) <= 20`."
 )
+_ONE_OUTPUT = "Explain one output at a time, for example `lambda rows: model.predict(rows)[:, 0]`."
 
 
 class Predictor:
@@ -32,6 +33,8 @@ class Predictor:
         owner = getattr(call, "__self__", model)
         if _is_regressor(owner):
             raise FastAnchorsError(f"The model is a regressor. {_NEEDS_CLASSES}")
+        if _has_several_outputs(owner):
+            raise FastAnchorsError(f"The model predicts several targets. {_ONE_OUTPUT}")
         self._call: Callable[[Any], Any] = call
         classes = getattr(owner, "classes_", None)
         self._classes = None if classes is None else np.asarray(classes, dtype=object)
@@ -83,15 +86,15 @@ class Predictor:
         return _plain_labels(answers.ravel())
 
     def _best_classes(self, scores: Labels, classes: Any) -> Labels:
-        if scores.dtype.kind not in "biuf":
+        are_flags = scores.dtype.kind in "biu" and np.isin(scores, (0, 1)).all()
+        if scores.dtype.kind not in "biuf" or (are_flags and (scores.sum(axis=1) != 1).any()):
             raise FastAnchorsError(
-                f"The model returned {scores.shape[1]} labels per input. Explain one output at a "
-                "time, for example `lambda rows: model.predict(rows)[:, 0]`."
+                f"The model returned {scores.shape[1]} labels per input. {_ONE_OUTPUT}"
             )
         best = scores.argmax(axis=1)
         if classes is None or len(classes) != scores.shape[1]:
             return np.asarray(best)
-        return _plain_labels(np.asarray(classes, dtype=object))[best]
+        return np.asarray(_plain_labels(np.asarray(classes, dtype=object))[best])
 
     def _names_by_label(self, class_names: ClassNames | None) -> dict[Any, str] | None:
         if class_names is None:
@@ -101,6 +104,8 @@ class Predictor:
         if isinstance(class_names, str) or not np.iterable(class_names):
             raise FastAnchorsError(f"class_names is {brief(class_names)}, not a list or a dict.")
         names = [str(name) for name in class_names]
+        if len(set(names)) < len(names):
+            raise FastAnchorsError(f"class_names repeats a name: {brief_list(names)}.")
         labels = range(len(names)) if self._classes is None else self._classes.tolist()
         if len(labels) != len(names):
             raise FastAnchorsError(
@@ -135,6 +140,12 @@ def _plain_label(label: Any) -> Label:
     if isinstance(label, np.number | np.bool_):
         label = label.item()
     return label if isinstance(label, str | int | float) else str(label)
+
+
+def _has_several_outputs(model: Any) -> bool:
+    classes = getattr(model, "classes_", None)
+    per_output = isinstance(classes, list) and any(isinstance(c, np.ndarray) for c in classes)
+    return per_output or getattr(model, "multilabel_", False) is True
 
 
 def _is_regressor(model: Any) -> bool:

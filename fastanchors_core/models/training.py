@@ -12,9 +12,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from threadpoolctl import threadpool_limits
 
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.threads import one_thread
 
 MODEL_TITLES = {"rf": "Random forest", "gbt": "XGBoost", "nn": "Neural network"}
 _MAX_CATEGORIES = 64
@@ -42,8 +42,7 @@ def train(kind: str, rows: pd.DataFrame, outcomes: "pd.Series[Any]") -> Trained:
             "so it is no set of classes. Choose another column, or cut this one into bands."
         )
     pipeline = make_pipeline(_encoder(rows, scale=kind == "nn"), _classifier(kind))
-    # One thread, because the order of a parallel sum would change the model from run to run.
-    with threadpool_limits(1), warnings.catch_warnings():
+    with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         pipeline.fit(rows, numbers)
     return Trained(pipeline, labels.tolist())

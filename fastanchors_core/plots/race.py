@@ -22,7 +22,7 @@ def race_chart(lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> go.Figure
         cols=2, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.04
     )
     results = [finishes[lane].result if lane in finishes else None for lane in lanes]
-    measures = [
+    measures: list[list[tuple[float, str]]] = [
         [(r.seconds, duration(r.seconds)) if r else (0, "") for r in results],
         [(r.samples, f"{r.samples:,}") if r else (0, "") for r in results],
     ]
@@ -102,12 +102,9 @@ def break_even(bank: Provenance, finishes: dict[Lane, Finish]) -> str:
     verdicts = []
     for rival in (rival for rival in (VANILLA, FAST_ALONE) if rival in spent):
         saved = spent[rival] - spent[lane]
-        verdicts.append(
-            f"Against “{rival.title}”, “{lane.title}” "
-            + (
-                f"breaks even after {counted(math.ceil(bank.build_samples / saved), 'input')} like this."
-                if saved > 0
-                else "saves nothing on this input."
-            )
-        )
+        verdict = "saves nothing on this input"
+        if saved > 0:
+            inputs = counted(math.ceil(bank.build_samples / saved), "input")
+            verdict = f"breaks even after {inputs} like this"
+        verdicts.append(f"Against “{rival.title}”, “{lane.title}” {verdict}.")
     return " ".join([cost, *verdicts])

@@ -104,10 +104,10 @@ def _check_header(titles: list[str], where: str, rows: list[_Line]) -> None:
     ]
     if numeric and not counting:
         raise FastAnchorsError(
-            f"{where} holds the numbers {brief_list([*numeric])}, so it seems to be data. "
+            f"{where} holds the numbers {brief_list(numeric)}, so it seems to be data. "
             "Add a header line that names each column."
         )
     if repeated := [title for title, count in Counter(titles).items() if count > 1]:
-        raise FastAnchorsError(f"{where} repeats the names {brief_list([*repeated])}. Rename them.")
+        raise FastAnchorsError(f"{where} repeats the names {brief_list(repeated)}. Rename them.")
     if again := [number for number, cells in rows if _trimmed(cells) == titles]:
         raise FastAnchorsError(f"{where} is repeated in line {again[0]}. Remove the second header.")

@@ -74,7 +74,7 @@ class Driver:
         self._agrees = agrees
         self._meter = meter
         self._remember = remember
-        self._cache: dict[bytes, int] = {}
+        self._cache: dict[bytes, int] = {inquiry.around.own.tobytes(): 1}
 
     def run(
         self, search: Search[Outcome], steps: list[Step]
@@ -90,7 +90,8 @@ class Driver:
                     yield steps[-1]
                 elif reason := self._meter.reason_to_stop():
                     best = self._inquiry.best_so_far()
-                    return Outcome("stopped", best, self._inquiry.measured(best), reason)
+                    stopped = Outcome("stopped", best, self._inquiry.measured(best), reason)
+                    return self._inquiry.in_hand or stopped
                 else:
                     self._meter.draws += len(request.codes)
                     answer = yield from self._answer(request)

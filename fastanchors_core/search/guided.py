@@ -18,6 +18,10 @@ _FINAL_SAMPLES = 400
 _NARROW = 0.01  # a plan that covers less is in a region that the surrogate hardly knows
 _NEARBY_RULES = 12
 _FREED_SHARE = 0.3
+_PINNED_COVERAGE = 0.05  # above this, as with two coins, a rule on every feature still explains
+_WIDENINGS = 3
+_WIDENING_SAMPLES = 40  # per condition
+_WIDENING_GAIN = 0.4  # in worth; less does not pay for another test
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +44,9 @@ class Effort:
 
 
 ONLINE = Effort(
-    exploring=(300,),
-    aim=0.55,
-    bold_aim=0.66,
+    exploring=(280,),
+    aim=0.53,
+    bold_aim=0.68,
     caution=0.7,
     patience=0.72,
     rounds=6,
@@ -94,7 +98,9 @@ class GuidedSearch:
             yield self._borrowing_step(borrowed, verdict.precision)
             if verdict.passed:
                 return Outcome("certified", borrowed, verdict.precision)
+        return (yield from self._refine(borrowed))
 
+    def _refine(self, borrowed: Rule) -> Search[Outcome]:
         rule = yield from self._explore(borrowed)
         for turn in range(self._effort.rounds):
             planner = self._planner(self._aim)
@@ -106,7 +112,7 @@ class GuidedSearch:
             if rule and planner.is_worth_testing(rule):
                 verdict = yield from self._test(rule)
                 if verdict.passed:
-                    return Outcome("certified", rule, verdict.precision)
+                    return (yield from self._widen(rule, verdict))
                 self._aim *= self._effort.caution
             else:
                 yield from self._probe(self._probes(rule, self._effort.exploring[-1], doubt=True))
@@ -168,26 +174,56 @@ class GuidedSearch:
             self._learn(verdict.answers)
         return verdict
 
+    def _forecast_miss(self, rule: Rule) -> float:
+        """A rule too narrow for the surrogate is tested as if it met the aim, not at length."""
+        forecast = float(self._forecaster.outlook(rule).miss[-1])
+        return min(forecast, self._aim * (1 - self._inquiry.target))
+
     def _test(self, rule: Rule) -> Search[Verdict]:
         """Show the way to the rule and test it. Its last step carries the measurement."""
         steps = list(self._planner(self._aim).steps(self._shown, rule))
         yield from steps[:-1]
-        # A rule too narrow for the surrogate is tested as if it met the aim, not at great length.
-        forecast, allowed = float(self._forecaster.outlook(rule).miss[-1]), 1 - self._inquiry.target
-        verdict = yield from self._certify(rule, min(forecast, self._aim * allowed))
+        verdict = yield from self._certify(rule, self._forecast_miss(rule))
         if steps:
             yield replace(steps[-1], precision=verdict.precision)
         self._shown = rule
         return verdict
 
+    def _widen(self, rule: Rule, verdict: Verdict) -> Search[Outcome]:
+        """Try to better a certified rule that never missed, a sign that the surrogate was wrong.
+
+        Interactions mislead it from afar, so a new one learns only from just outside the rule.
+        """
+        inquiry = self._inquiry
+        for _ in range(_WIDENINGS):
+            if verdict.precision.value < 1 or len(rule) < 2:
+                break
+            inquiry.in_hand = Outcome("certified", rule, verdict.precision)
+            outside = yield from inquiry.ask([(without(rule, c), _WIDENING_SAMPLES) for c in rule])
+            self._surrogate = Surrogate(inquiry.around, use_prior=False)
+            self._learn(verdict.answers + outside)
+            planner = self._planner(self._effort.aim)
+            wider = planner.plan([rule])
+            gain = planner.worth_of(wider) - planner.worth_of(rule)
+            if gain < _WIDENING_GAIN or not planner.meets_aim(wider):
+                break
+            steps = list(planner.steps(rule, wider))
+            retest = yield from self._certifier.test(wider, self._forecast_miss(wider))
+            if not retest.passed:
+                break
+            yield from [*steps[:-1], replace(steps[-1], precision=retest.precision)]
+            rule, verdict = wider, retest
+        is_narrow = inquiry.around.reach(rule)[0] < _PINNED_COVERAGE
+        pinned = is_narrow and inquiry.around.space.pins_everything(rule)
+        return Outcome("certified", rule, verdict.precision, pinned=pinned)
+
     def _fall_back(self) -> Search[Outcome]:
         """The surrogate has failed, so work back from the narrowest rule without it."""
-        inquiry, space = self._inquiry, self._inquiry.around.space
+        inquiry = self._inquiry
         for rule in (yield from loosened_pins(inquiry)):
             verdict = yield from self._test(rule)
             if verdict.passed:
-                pinned = rule == space.pinned and len(space.box(rule)) > 1
-                return Outcome("certified", rule, verdict.precision, pinned=pinned)
+                return (yield from self._widen(rule, verdict))
         best = inquiry.best_so_far()
         precision = inquiry.measured(best)
         if best:

@@ -48,6 +48,7 @@ class Inquiry:
     delta: float
     max_conditions: int | None = None
     tallies: dict[Rule, tuple[int, int]] = field(default_factory=dict)
+    in_hand: Outcome | None = None  # a certified rule that the search is trying to better
 
     def allows(self, rule: Rule) -> bool:
         """Whether the rule is short enough."""

@@ -17,7 +17,7 @@ _RATE_SCALE = 405.5
 _RATE_POWER = 1.1
 
 
-@dataclass
+@dataclass(eq=False)
 class Arm:
     """A candidate rule and every sample that counts for it, its own or inherited."""
 
@@ -26,11 +26,17 @@ class Arm:
     coverage: float
     levels: IntArray
     agrees: BoolArray
+    parent: "Arm | None" = None
 
     @property
     def hits(self) -> int:
         """On how many samples the prediction held."""
         return int(np.count_nonzero(self.agrees))
+
+    @property
+    def lineage(self) -> "list[Arm]":
+        """The arms that this one grew through, ending with itself."""
+        return [*self.parent.lineage, self] if self.parent else [self]
 
     @property
     def mean(self) -> float:

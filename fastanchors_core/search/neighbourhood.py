@@ -46,6 +46,10 @@ class Neighbourhood(Protocol):
     def base_rate(self) -> float | None:
         """The empty rule's exact precision, if it is known without sampling."""
 
+    @property
+    def own(self) -> IntArray:
+        """The input itself, as one sample's codes."""
+
     def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
         """Independent samples under the rule."""
 

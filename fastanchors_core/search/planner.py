@@ -42,7 +42,7 @@ class Planner:
         return max(map(self._improve, completed), key=self._rank)
 
     def shortened(self, rule: Rule) -> Rule:
-        """A worthier rule on one feature fewer that still meets the aim, or else the rule itself."""
+        """A worthier rule on one feature fewer that still meets the aim, or else this one."""
         features, options = len(self._space.box(rule)), [rule]
         for condition in rule:
             rest = without(rule, condition)

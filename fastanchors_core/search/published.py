@@ -1,8 +1,10 @@
 """Anchors as published (Ribeiro, Singh and Guestrin, 2018): the search of `vanilla` and `paper`."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from fastanchors_core.events import Precision, Rival
+from fastanchors_core.events import Precision, Rival, Step
 from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
 from fastanchors_core.search.lucb import BATCH, TOLERANCE, Arm, best_arms, pull
@@ -60,7 +62,18 @@ def _grow(inquiry: Inquiry, start: Arm, beam_width: int, widest_of_all: bool) ->
     if anchor:
         return Outcome("estimated", anchor.rule, _precision(anchor, delta))
     best = max(tried, key=lambda arm: _lower(inquiry, arm))
+    yield from _steps_between(inquiry, beam[0], best, delta)
     return Outcome("unreached", best.rule, _precision(best, delta), inquiry.unreached_reason())
+
+
+def _steps_between(inquiry: Inquiry, shown: Arm, goal: Arm, delta: float) -> Iterator[Step]:
+    """Back from the last rule shown to the one returned, so that the steps end at the result."""
+    for arm in reversed(shown.lineage):
+        if arm.parent and arm not in goal.lineage:
+            yield inquiry.step("drop", arm.added, arm.parent.rule, _precision(arm.parent, delta))
+    for arm in goal.lineage:
+        if arm not in shown.lineage:
+            yield inquiry.step("add", arm.added, arm.rule, _precision(arm, delta))
 
 
 def _fresh_arm(inquiry: Inquiry, rule: Rule) -> Arm:
@@ -81,7 +94,7 @@ def _extensions(inquiry: Inquiry, beam: list[Arm], wider_than: float) -> list[Ar
             if is_new and coverage > wider_than and inquiry.allows(rule):
                 meets = held[:, condition]
                 arms[rule] = Arm(
-                    rule, condition, coverage, parent.levels[meets], parent.agrees[meets]
+                    rule, condition, coverage, parent.levels[meets], parent.agrees[meets], parent
                 )
     return list(arms.values())
 

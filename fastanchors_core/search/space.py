@@ -72,6 +72,10 @@ class Space:
         seen = levels[:, self.feature[conditions]]
         return np.asarray((seen >= self.low[conditions]) & (seen <= self.high[conditions]))
 
+    def pins_everything(self, rule: Rule) -> bool:
+        """Whether the rule holds each of several features as close to the input as it can."""
+        return len(self.box(rule)) > 1 and self.box(rule) == self.box(self.pinned)
+
     @cached_property
     def pinned(self) -> Rule:
         """The narrowest rule there is."""

@@ -3,6 +3,8 @@
 It only guides the search. Nothing that it says is ever certified or reported as measured.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fastanchors_core.search.inquiry import Answered
@@ -29,14 +31,15 @@ class Surrogate:
     It starts from the domain's prior, if there is one, and learns corrections to it.
     """
 
-    def __init__(self, around: Neighbourhood) -> None:
+    def __init__(self, around: Neighbourhood, use_prior: bool = True) -> None:
         self._space = around.space
-        prior = around.prior()
+        prior = around.prior() if use_prior else None
         self.has_prior = prior is not None
-        self._prior, self._prior_constant = prior or (np.zeros(len(self._space.shares)), 0.0)
+        self._prior: FloatArray = prior[0] if prior else np.zeros(len(self._space.shares))
+        self._prior_constant = prior[1] if prior else 0.0
         self.weights, self.constant = self._prior, self._prior_constant
         self._levels: IntArray = np.zeros((0, self._space.feature_count), dtype=np.int32)
-        self._agrees = np.zeros(0, dtype=np.float32)
+        self._agrees: np.ndarray[Any, Any] = np.zeros(0, dtype=np.float32)
         self._importance = np.zeros(0, dtype=np.float32)
         # The prior's scale, the constant, and then one coefficient per condition.
         self._coefficients = np.zeros(len(self._space) + 2)

@@ -4,8 +4,8 @@ import streamlit as st
 
 from fastanchors_core.bank.contents import CertifiedRule
 from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.demo.adult import shipped_bank_path
 from fastanchors_core.domains.tabular.wording import phrases
-from fastanchors_core.locations import ASSETS
 from fastanchors_core.plots.markup import join, note, tag
 from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.words import share
@@ -32,7 +32,7 @@ _IDEAS = (
 
 @st.cache_resource(show_spinner=False)
 def _example() -> CertifiedRule:
-    rules = RuleBank.load(ASSETS / "adult" / "rf.bank").rules
+    rules = RuleBank.load(shipped_bank_path("rf")).rules
     return max(rules, key=lambda rule: rule.coverage / len(rule.conditions))
 
 

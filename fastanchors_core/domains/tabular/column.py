@@ -5,6 +5,7 @@ stand for the K distinct values, code K for a missing value, and higher codes fo
 an input has.
 """
 
+import datetime
 import math
 from collections.abc import Sequence
 from decimal import Decimal
@@ -67,7 +68,8 @@ class Column:
         example_rows = np.zeros(self.missing_code + 1, dtype=np.intp)
         example_rows[codes] = np.arange(len(codes))
         self._native = series.iloc[example_rows].reset_index(drop=True)
-        self._zone = getattr(self._native.iloc[int(self.counts[:-1].any()) - 1], "tzinfo", None)
+        self._example = self._native.iloc[0]
+        self._zone = getattr(self._example, "tzinfo", None)
         self.values = self._plain_values(self._native.iloc[:-1])
 
     def _plain_values(self, native: "pd.Series[Any]") -> np.ndarray[Any, Any]:
@@ -102,7 +104,7 @@ class Column:
             raise self._refusal(value, "a number")
         if self.dtype.kind == "f":
             # A float32 column rounds what it is given, and the rule must hold on what it holds.
-            return float(np.dtype(getattr(self.dtype, "numpy_dtype", self.dtype)).type(value))
+            return float(getattr(self.dtype, "numpy_dtype", self.dtype).type(value))
         return int(value) if math.isfinite(value) and value == int(value) else float(value)  # type: ignore[arg-type]
 
     def _read_date(self, value: Any) -> str:
@@ -154,17 +156,27 @@ class Column:
         if isinstance(self.dtype, np.dtype) and self.dtype.kind == "f":
             return np.append(native.to_numpy(), np.array(unseen, dtype=self.dtype))
         if isinstance(self.dtype, pd.CategoricalDtype):
-            known = {None, *map(_plain, self.dtype.categories)}
+            known = {None: None} | {self.read(level): level for level in self.dtype.categories}
             native = native.cat.add_categories([cell for cell in unseen if cell not in known])
-        joined = pd.concat([native, self._as_series(unseen, native.dtype)], ignore_index=True)
+            added = pd.Series([known.get(cell, cell) for cell in unseen], dtype=native.dtype)
+        else:
+            added = self._as_series(unseen)
+        joined = pd.concat([native, added], ignore_index=True)
         return joined.to_numpy() if isinstance(joined.dtype, np.dtype) else joined.array
 
-    def _as_series(self, cells: Sequence[Cell], dtype: Any) -> "pd.Series[Any]":
-        values: list[Any] = [np.nan if cell is None else cell for cell in cells]
+    def _like_the_others(self, cell: Cell) -> Any:
+        """An unseen cell in the type that the model is used to."""
+        if cell is None:
+            return np.nan
         if self.kind == "date":
-            values = [pd.Timestamp(value) for value in values]
+            moment = pd.Timestamp(cell)
+            return moment.date() if type(self._example) is datetime.date else moment
+        return Decimal(repr(cell)) if isinstance(self._example, Decimal) else cell
+
+    def _as_series(self, cells: Sequence[Cell]) -> "pd.Series[Any]":
+        values = [self._like_the_others(cell) for cell in cells]
         try:
-            series = pd.Series(values, dtype=object).astype(dtype)
+            series = pd.Series(values, dtype=object).astype(self.dtype)
             if [self.read(value) for value in series] == list(cells):
                 return series
         except (ValueError, TypeError, OverflowError):

@@ -68,6 +68,15 @@ class ColumnCondition:
         return cls(data["column"], data["op"], data["value"] if op in _COMPARISONS else None)
 
 
+def read_rule(given: Any) -> list[ColumnCondition]:
+    """A user's rule: a result's conditions, or the same as dicts."""
+    if isinstance(given, str | dict) or not isinstance(given, Iterable):
+        raise FastAnchorsError(
+            f"A rule is a list of conditions, such as result.conditions, not {brief(given)}."
+        )
+    return [c if isinstance(c, ColumnCondition) else ColumnCondition.from_dict(c) for c in given]
+
+
 def on_columns(conditions: Iterable[Condition]) -> list[ColumnCondition]:
     """The conditions of a tabular rule, under their own type."""
     narrowed = []

@@ -122,4 +122,4 @@ def _purity(tally: Any) -> Any:
 
 
 def _quantile_edges(counts: IntArray, quantiles: Any) -> IntArray:
-    return np.searchsorted(np.cumsum(counts), quantiles * counts.sum(), side="left") + 1
+    return np.asarray(np.searchsorted(np.cumsum(counts), quantiles * counts.sum()) + 1)

@@ -1,6 +1,6 @@
 """Rows of a table, behind the `Domain` protocol."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,12 @@ from fastanchors_core.domains.tabular.conditions import (
     Row,
     by_column,
     on_columns,
+    read_rule,
 )
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.survey import Survey
-from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
 
 _DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
@@ -48,14 +49,10 @@ class TabularDomain:
         return self.table.rows() if xs is None else self.table.read_rows(xs)
 
     def read_conditions(self, conditions: Any) -> Conditions:
-        if isinstance(conditions, str | dict) or not isinstance(conditions, Iterable):
-            raise FastAnchorsError(f"A rule is a list of conditions, not {brief(conditions)}.")
-        return tuple(map(self._read_condition, conditions))
+        return tuple(map(self._fitted, read_rule(conditions)))
 
-    def _read_condition(self, given: Any) -> ColumnCondition:
-        condition = (
-            given if isinstance(given, ColumnCondition) else ColumnCondition.from_dict(given)
-        )
+    def _fitted(self, condition: ColumnCondition) -> ColumnCondition:
+        """The condition with its value in the column's own form."""
         column = self.table.columns[self.table.place_of(condition.column)]
         if condition.op in ("missing", "present"):
             return condition
@@ -70,8 +67,13 @@ class TabularDomain:
         is_threshold = condition.op != "==" and type(condition.value) in (int, float)
         return condition if is_threshold else ColumnCondition(column.name, condition.op, value)
 
-    def batch(self, items: Sequence[Row]) -> Any:
-        return self.table.decode(*self.table.encode(items))
+    def batches(self, items: Sequence[Row]) -> Iterator[tuple[list[int], Any]]:
+        # A row that turns a column of whole numbers into floats must not do so for the others.
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for position, item in enumerate(items):
+            groups.setdefault(self.table.widened(item), []).append(position)
+        for positions in groups.values():
+            yield positions, self.table.decode(*self.table.encode([items[p] for p in positions]))
 
     def to_record(self, item: Row) -> list[Cell]:
         return list(item)
@@ -101,7 +103,7 @@ class TabularDomain:
             if place not in self.survey.identifiers and _is_novel(column, cell)
         ]
         if names := [self.table.names[place] for place in self.survey.identifiers]:
-            notes.append(f"Rules leave out {brief_list([*names])}: the values only name rows.")
+            notes.append(f"Rules leave out {brief_list(names)}: the values only name rows.")
         return notes
 
     def around(self, item: Row, label: Label, fine: bool, borrowed: Conditions) -> RowNeighbourhood:

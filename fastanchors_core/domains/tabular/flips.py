@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def _alternatives(column: Column, own: Cell) -> list[Cell]:
         if own is not None:
             by_value = column.kind == "number"
             spots = column.values[codes].astype(float) if by_value else codes
-            here = own if by_value else np.searchsorted(column.values, own)
+            here: Any = own if by_value else np.searchsorted(column.values, own)
             codes = codes[np.argsort(np.abs(spots - here), kind="stable")]
     cells = [column.cell(code) for code in codes.tolist()] + [None] * column.has_missing
     return [cell for cell in cells if cell != own]

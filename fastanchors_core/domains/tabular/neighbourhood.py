@@ -1,6 +1,7 @@
 """The distribution around one row, as the search sees it."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class RowNeighbourhood:
         self._survey, self._label = survey, label
         table = self._table = survey.table
         own_codes, self._natives = table.encode([row])
-        self._own = own_codes[0]
+        self.own = own_codes[0]
         self.base_rate = survey.base_rate(label)
         agrees, self._disagreeing = survey.agreement(label)
         self._known = np.append(agrees, UNKNOWN).astype(np.int8)  # row -1 is "no reference row"
@@ -42,7 +43,7 @@ class RowNeighbourhood:
                 row_sets.append(survey.row_set(place, edges[low], edges[high + 1]))
             self._edges.append(np.array(edges))
             self._own_levels.append(start + levels.own)
-            self._spans += zip(edges, edges[1:], strict=False)
+            self._spans += pairwise(edges)
             shares.append(np.diff(column.rows_before[edges]) / len(table))
             starts.append(start + len(edges) - 1)
         self.space = Space(np.array(starts), np.concatenate(shares), runs)
@@ -65,7 +66,7 @@ class RowNeighbourhood:
 
     def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
         """Independent samples. One that is still a reference row has a known answer."""
-        codes, rows = self._table.draw(self._code_spans(rule), self._own, count, rng)
+        codes, rows = self._table.draw(self._code_spans(rule), self.own, count, rng)
         return Samples(codes, self._known[rows])
 
     def enumerate(self, rule: Rule, limit: int) -> tuple[Samples, FloatArray] | None:
@@ -89,7 +90,7 @@ class RowNeighbourhood:
         self, codes: IntArray, chances: FloatArray, place: int, span: tuple[int, int]
     ) -> tuple[IntArray, FloatArray]:
         column = self._table.columns[place]
-        pool, odds = self._own[place : place + 1], np.ones(1)
+        pool, odds = self.own[place : place + 1], np.ones(1)
         if column.rows_in(span):
             pool = span[0] + np.flatnonzero(column.counts[span[0] : span[1]])
             odds = column.counts[pool] / column.rows_in(span)
@@ -156,4 +157,4 @@ def _merged(codes: IntArray, chances: FloatArray) -> tuple[IntArray, FloatArray]
     """The distinct samples, each with the sum of its chances."""
     whole_rows = np.ascontiguousarray(codes).view(f"V{codes.itemsize * codes.shape[1]}").ravel()
     _, first, which = np.unique(whole_rows, return_index=True, return_inverse=True)
-    return codes[first], np.bincount(which, chances)
+    return codes[first], np.bincount(which, chances).astype(float)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, sparse, special
-from threadpoolctl import threadpool_limits
 
 from fastanchors_core.domains.tabular.table import Table
+from fastanchors_core.threads import one_thread
 from fastanchors_core.types import BoolArray, FloatArray, IntArray
 
 _MAX_CELLS = 1_500_000
@@ -58,8 +58,7 @@ def fit_prior(table: Table, edges: list[IntArray], agrees: BoolArray) -> Prior:
         loss = -special.log_expit(-logits).sum() - wanted @ logits + ridge @ terms**2 / 2
         return loss, np.append(errors.sum(), to_weights.T @ (in_bin.T @ errors) + ridge * terms)
 
-    # Threads would sum in another order, and the same seed must give the same rule everywhere.
-    with threadpool_limits(1):
+    with one_thread():
         fitted = optimize.minimize(
             loss_and_slope,
             np.zeros(len(ridge) + 1),

@@ -23,9 +23,10 @@ class Ruler:
         counts = column.counts[:-1][finite]
         self._mean, self._spread = 0.0, 1.0
         if counts.any():
-            self._mean = float(np.average(spots[finite], weights=counts))
-            variance = np.average((spots[finite] - self._mean) ** 2, weights=counts)
-            self._spread = float(np.sqrt(variance)) or 1.0
+            size = float(np.abs(spots[finite]).max()) or 1.0  # huge values would overflow squared
+            mean = np.average(spots[finite] / size, weights=counts)
+            variance = np.average((spots[finite] / size - mean) ** 2, weights=counts)
+            self._mean, self._spread = float(mean) * size, float(np.sqrt(variance)) * size or 1.0
 
     def _spots(self, cells: Any) -> FloatArray:
         if self._column.kind == "date":
@@ -51,7 +52,7 @@ class Similarity:
 
     def embed(self, rows: Sequence[Row]) -> FloatArray:
         """One vector per row."""
-        parts = [np.zeros((len(rows), 0 if self._used else 1))]
+        parts: list[FloatArray] = [np.zeros((len(rows), 0 if self._used else 1))]
         for place in self._used:
             column, cells = self._table.columns[place], [row[place] for row in rows]
             embed = self._embed_categories if column.kind == "category" else self._embed_ordered
@@ -71,7 +72,7 @@ class Similarity:
         other = min(column.missing_code, COMMON_CATEGORIES)
         codes = [other if (code := column.code(cell)) is None else code for cell in cells]
         slots = np.where([cell is None for cell in cells], other + 1, np.minimum(codes, other))
-        return np.eye(other + 2)[slots] * np.sqrt(0.5)
+        return np.asarray(np.eye(other + 2)[slots] * np.sqrt(0.5))
 
     def gap(self, source: ColumnCondition, target: ColumnCondition) -> float:
         """How far a condition moved: standard deviations between thresholds, or else 0 or 1."""

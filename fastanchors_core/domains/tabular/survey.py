@@ -19,7 +19,7 @@ FINELY_CUT_COLUMNS = 32  # the rest of a wide table gets quartiles
 COMMON_CATEGORIES = 24
 _BATCH_CELLS = 1_000_000
 _MAX_ROW_SETS = 8192
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|key)$|^id[\W_]|^unnamed)|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^index$|^unnamed)|[a-z]I[dD]$")
 _ID_MIN_ROWS = 20
 _ID_TRIAL_ROWS = 2000
 
@@ -79,7 +79,7 @@ class Survey:
         return rows
 
     def prior(self, label: Label) -> Prior | None:
-        """An additive guess at where the model gives this answer, unless it always or never does."""
+        """An additive guess at where the model answers so, unless it always or never does."""
         if label not in self._priors:
             informative = 0 < self.base_rate(label) < 1
             edges = [self._prior_edges(place) for place in range(len(self.table.columns))]
@@ -117,10 +117,12 @@ class Survey:
         table, column = self.table, self.table.columns[place]
         if column.missing_code < _ID_MIN_ROWS or column.counts[:-1].max() > 1:
             return False
-        if column.kind == "category" or _ID_NAME.search(str(column.name)):
-            return True
-        if column.dtype.kind not in "iu":
+        if column.kind == "category":
+            return column.dtype.kind != "m"
+        if column.kind == "date" or not all(float(v).is_integer() for v in column.values):
             return False
+        if _ID_NAME.search(str(column.name)):
+            return True
         # Distinct whole numbers may be a real quantity, so the model is asked whether it cares.
         rows = np.random.default_rng(0).permutation(len(table))[:_ID_TRIAL_ROWS]
         shuffled = table.codes[rows]

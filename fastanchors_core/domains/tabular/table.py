@@ -24,10 +24,11 @@ class Table:
     def __init__(self, data: Any, categorical: Iterable[ColumnName] | None) -> None:
         self._model_takes_arrays = isinstance(data, np.ndarray)
         frame = _checked_frame(data)
-        self.names: list[ColumnName] = frame.columns.tolist()
+        self.names: list[ColumnName] = [*frame.columns.tolist()]
         self.position = {name: place for place, name in enumerate(self.names)}
-        declared = [categorical] if isinstance(categorical, str | int) else categorical
-        categories = {self.place_of(name) for name in (() if declared is None else declared)}
+        declared = categorical if np.iterable(categorical) else [categorical]
+        declared = [categorical] if isinstance(categorical, str) else declared
+        categories = {self.place_of(name) for name in (() if categorical is None else declared)}
         self.source_rows = np.arange(len(frame))
         if len(frame) > MAX_REFERENCE_ROWS:
             chosen = np.random.default_rng(0).choice(len(frame), MAX_REFERENCE_ROWS, replace=False)
@@ -45,9 +46,9 @@ class Table:
 
     def place_of(self, name: Any) -> int:
         """Where a column stands."""
-        if name not in self.names:
+        if isinstance(name, bool | np.bool_) or name not in self.names:
             raise FastAnchorsError(
-                f"There is no column {brief(name)}. The columns are {brief_list([*self.names])}."
+                f"There is no column {brief(name)}. The columns are {brief_list(self.names)}."
             )
         return self.position[name]
 
@@ -74,7 +75,7 @@ class Table:
             if len(values) != len(self.names):
                 raise FastAnchorsError(
                     f"The row has {len(values)} values, but the table has {len(self.names)} "
-                    f"columns: {brief_list([*self.names])}."
+                    f"columns: {brief_list(self.names)}."
                 )
         else:
             raise FastAnchorsError(
@@ -135,11 +136,23 @@ class Table:
                 natives[place] = column.native(list(unseen))
         return codes, natives
 
+    def widened(self, row: Row) -> tuple[int, ...]:
+        """The columns of whole numbers or booleans whose dtype cannot hold the row's value."""
+        return tuple(
+            place
+            for place, (column, cell) in enumerate(zip(self.columns, row, strict=True))
+            if column.dtype.kind in "biu" and (cell is None or isinstance(cell, float | str))
+        )
+
     def frame(self, codes: IntArray, natives: list[Any] | None = None) -> pd.DataFrame:
         """New rows with the data's names, order and dtypes. Changing them harms nothing."""
         columns = {}
-        for name, native, picks in zip(self.names, natives or self._natives, codes.T, strict=True):
-            values = native.take(picks)
+        for name, plain, native, picks in zip(
+            self.names, self._natives, natives or self._natives, codes.T, strict=True
+        ):
+            # An unseen value may need a wider dtype, which a batch without it must not get.
+            is_plain = native is plain or picks.max(initial=0) < len(plain)
+            values = (plain if is_plain else native).take(picks)
             # pandas would otherwise turn an object column into its text dtype.
             columns[name] = pd.Series(values, dtype=object) if values.dtype == object else values
         return pd.DataFrame(columns, copy=False)
@@ -197,7 +210,7 @@ def _checked_frame(data: Any) -> pd.DataFrame:
         )
     if data.empty:
         raise FastAnchorsError(
-            f"data has {len(data)} rows and {data.shape[1]} columns, but needs at least one of each."
+            f"data has {len(data)} rows and {data.shape[1]} columns, but needs one of each."
         )
     names = data.columns.tolist()
     if odd := [name for name in names if not isinstance(name, str | int)]:

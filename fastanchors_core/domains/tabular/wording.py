@@ -6,9 +6,9 @@ from fastanchors_core.domains.tabular.conditions import (
     Cell,
     ColumnCondition,
     by_column,
-    on_columns,
+    read_rule,
 )
-from fastanchors_core.types import Condition
+from fastanchors_core.types import Condition, Json
 
 
 def cell_text(cell: Cell) -> str:
@@ -43,20 +43,25 @@ def phrases(conditions: Iterable[Condition]) -> list[str]:
     return texts
 
 
-def pandas_query(conditions: Iterable[Condition]) -> str:
+def pandas_query(conditions: Iterable[Condition | Json]) -> str:
     """An expression for `DataFrame.query` that selects the rows that meet the rule."""
     parts = []
-    for condition in on_columns(conditions):
+    for condition in read_rule(conditions):
         name = "`" + str(condition.column).replace("`", "``") + "`"
         test = {"missing": ".isna()", "present": ".notna()"}.get(condition.op)
-        parts.append(name + (test or f" {condition.op} {condition.value!r}"))
+        parts.append(name + (test or f" {condition.op} {_python_literal(condition.value)}"))
     return " and ".join(parts) or "index == index"
 
 
-def sql_where(conditions: Iterable[Condition]) -> str:
+def _python_literal(value: Cell) -> str:
+    # pandas takes a backslash before the closing quote for an escape, even a doubled one.
+    return repr(value).replace("\\\\", "\\x5c")
+
+
+def sql_where(conditions: Iterable[Condition | Json]) -> str:
     """A standard SQL expression that selects the rows that meet the rule."""
     parts = []
-    for condition in on_columns(conditions):
+    for condition in read_rule(conditions):
         name = '"' + str(condition.column).replace('"', '""') + '"'
         test = {"missing": "IS NULL", "present": "IS NOT NULL"}.get(condition.op)
         sign = "=" if condition.op == "==" else condition.op

@@ -23,7 +23,7 @@ class _CancelledError(Exception):
 def choose_bank(
     bench: Workbench, controls: DeltaGenerator, messages: DeltaGenerator
 ) -> tuple[RuleBank | None, str]:
-    """The bank, and a Python expression for it. One that cannot be used is reported and left out."""
+    """The bank, and a Python expression for it. An unusable one is reported and left out."""
     choice = controls.selectbox(
         "Rule bank",
         ["Pretrained", "None", "Upload"],

@@ -127,7 +127,7 @@ class RowPicker:
     def _upload(self) -> Case | None:
         left, right = st.columns([3, 1], vertical_alignment="bottom")
         upload = left.file_uploader(
-            f"A CSV file with the {self._rows.shape[1]} columns of the data, and `{TARGET}` if known"
+            f"A CSV file with the {self._rows.shape[1]} input columns, and `{TARGET}` if known"
         )
         example = self._rows.head(3).to_csv(index=False)
         right.download_button("Example file", example, "rows.csv", "text/csv", on_click="ignore")
@@ -149,7 +149,7 @@ class RowPicker:
         truth = cells.pop(TARGET, None)
         if truth is not None and truth not in self._demo.class_names:
             raise FastAnchorsError(
-                f"{TARGET} is {truth!r}, but must be {' or '.join(self._demo.class_names)}, or empty."
+                f"{TARGET} is {truth!r}, but must be empty, {' or '.join(self._demo.class_names)}."
             )
         return self._case(cells, f"row {number} of {upload.name}", truth, repr(cells))
 
