@@ -4,7 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from planted import approve, loans
 
-from fastanchors_core import TabularExplainer
+from fastanchors_core import RuleBank, TabularExplainer
+from fastanchors_core.demo import load_adult
+from fastanchors_core.demo.cache import refreshed_bank_path
 
 settings.register_profile(
     "quick",
@@ -37,3 +39,12 @@ def explainer(data):
 @pytest.fixture(scope="session")
 def bank(explainer):
     return explainer.pretrain(n=12)
+
+
+@pytest.fixture(scope="session")
+def adult(cache_folder):
+    """The forest demo. Under other library versions, a small bank stands in for a long refresh."""
+    demo = load_adult("rf")
+    if demo.explainer.bank_mismatch(RuleBank.load(demo.shipped_bank_path)):
+        demo.explainer.pretrain(n=10).save(refreshed_bank_path(demo.shipped_bank_path))
+    return demo

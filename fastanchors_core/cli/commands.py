@@ -37,7 +37,7 @@ def explain(arguments: argparse.Namespace) -> None:
 
 def build_bank(arguments: argparse.Namespace) -> None:
     """Build a bank and save it."""
-    _check_writable(arguments.out)
+    _check_output(arguments)
     bank = open_source(arguments).explainer.pretrain(
         n=arguments.n,
         seed=arguments.seed,
@@ -50,7 +50,7 @@ def build_bank(arguments: argparse.Namespace) -> None:
 
 def refresh_bank(arguments: argparse.Namespace) -> None:
     """Certify a bank anew and save the result."""
-    _check_writable(arguments.out)
+    _check_output(arguments)
     old = RuleBank.load(arguments.bank)
     _save(open_source(arguments).explainer.refresh(old, n_jobs=arguments.jobs), arguments.out)
 
@@ -68,8 +68,12 @@ def _summary(result: Explanation) -> str:
     return "\n".join(lines + [f"Note       {note}" for note in result.notes])
 
 
-def _check_writable(path: Path) -> None:
+def _check_output(arguments: argparse.Namespace) -> None:
     """Find out before minutes of building, not after."""
+    path: Path = arguments.out
+    for flag, source in (("--data", arguments.data), ("--model", Path(arguments.model))):
+        if source and source.is_file() and path.is_file() and path.samefile(source):
+            raise FastAnchorsError(f"--out is {path}, which would overwrite {flag}.")
     folder = path.resolve().parent
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise FastAnchorsError(f"--out is {path}, but must name a file in a writable folder.")

@@ -43,7 +43,7 @@ def current_bank(explainer: Explainer, shipped: Path, progress: bool | Report) -
     bank = RuleBank.load(shipped)
     if explainer.bank_mismatch(bank) is None:
         return bank
-    path = _cache_path(f"{shipped.parent.name}-{shipped.stem}", shipped.read_bytes(), ".bank")
+    path = refreshed_bank_path(shipped)
     with suppress(FastAnchorsError):
         refreshed = RuleBank.load(path)
         if explainer.bank_mismatch(refreshed) is None:
@@ -53,6 +53,11 @@ def current_bank(explainer: Explainer, shipped: Path, progress: bool | Report) -
         path.parent.mkdir(parents=True, exist_ok=True)
         refreshed.save(path)
     return refreshed
+
+
+def refreshed_bank_path(shipped: Path) -> Path:
+    """Where the refreshed copy of a shipped bank is kept."""
+    return _cache_path(f"{shipped.parent.name}-{shipped.stem}", shipped.read_bytes(), ".bank")
 
 
 def _cache_path(name: str, made_from: bytes, suffix: str) -> Path:

@@ -1,0 +1,112 @@
+"""The dashboard in a real browser, on a server started as users start it."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from fastanchors_core.ui.tabular.inputs import OPENING_ROW
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def address(browser, adult, tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "fastanchors_core.cli", "--no-browser", "--port", str(port)]
+    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("elsewhere")) as server:
+        try:
+            wait_for(server, port)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def wait_for(server, port):
+    for _ in range(600):
+        assert server.poll() is None, "the server ended"
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    pytest.fail("the server did not start")
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        yield context.new_page()
+
+
+def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address, adult):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(f"{address}/tabular?row=3")
+    expect(page.get_by_role("button", name="Race again")).to_be_visible()
+    expect(page.get_by_role("link", name="Home")).to_be_visible()
+
+    row = page.get_by_role("spinbutton", name="Test row")
+    row.fill(str(OPENING_ROW + 1))
+    row.press("Enter")
+    result = adult.explainer.explain(
+        adult.test.rows.iloc[OPENING_ROW + 1], adult.bank(), reuse=False
+    )
+    expect(page.locator(".fa-pairs")).to_contain_text(f"Prototype {result.prototype} ")
+    expect(page.locator(".fa-steps tbody tr")).to_have_count(len(result.steps))
+    expect(page.locator(".fa-race tbody tr")).to_have_count(5)
+    expect(page.locator(".fa-race tbody tr").nth(3)).to_contain_text(f"{result.samples:,}")
+    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    assert f"row={OPENING_ROW + 1}" in page.url
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="JSON").click()
+    saved = json.loads(download.value.path().read_text())
+    assert saved["conditions"] == result.to_dict()["conditions"]
+    assert all(url.startswith((address, "blob:", "data:")) for url in requests)
+
+
+def test_steps_appear_while_the_search_runs_and_it_can_be_stopped(page, address):
+    page.goto(f"{address}/tabular?slow=true&method=vanilla&precision=0.999")
+    expect(page.locator(".fa-steps tbody tr").first).to_be_visible()
+    expect(page.get_by_text("Searching…")).to_be_visible()
+    page.get_by_role("main").get_by_role("button", name="Stop").click()
+    expect(page.locator(".fa-stopped")).to_contain_text("The search was cancelled.")
+    expect(page.get_by_role("button", name="Search again")).to_be_visible()
+
+
+def test_uploaded_text_stays_text(page, address, adult):
+    page.goto(f"{address}/tabular?bank=None")
+    page.get_by_text("Upload", exact=True).click()
+    odd = "**b** ![x](x.png) <i>y</i> :smile: a<=b www.example.com"
+    content = adult.test.rows.head(1).assign(**{odd: 1}).to_csv(index=False).encode()
+    page.locator("input[type=file]").set_input_files(
+        {"name": "rows.csv", "mimeType": "text/csv", "buffer": content}
+    )
+    alert = page.get_by_test_id("stAlertContentError")
+    expect(alert).to_contain_text("extra columns")
+    assert odd in alert.inner_text().replace("\u2060", "")
+    assert alert.locator("img, strong, i, a").count() == 0

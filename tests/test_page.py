@@ -1,0 +1,155 @@
+"""The Tabular page, driven by Streamlit's AppTest."""
+
+import html
+import re
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.locations import APP_ROOT
+from fastanchors_core.ui.tabular.inputs import OPENING_ROW
+
+
+@pytest.fixture
+def visit(adult):
+    def visit(**query):
+        app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=120)
+        app.query_params.update(query)
+        return app.switch_page("pages/tabular.py").run()
+
+    return visit
+
+
+def text_of(app, containing=""):
+    blocks = [element.proto.body for element in app.get("html")]
+    markup = " ".join(b for b in blocks if containing in b and not b.startswith("<style"))
+    return html.unescape(re.sub(r"<[^>]*>", "", markup))
+
+
+def errors_of(app):
+    assert not app.exception
+    return [re.sub(r"[\\\u2060]", "", error.value) for error in app.error]
+
+
+def python_lines(app):
+    return app.code[0].value
+
+
+def test_the_home_page_shows_a_real_rule():
+    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=60).run()
+    assert errors_of(app) == []
+    assert re.search("IF .* THEN the model predicts", text_of(app))
+
+
+def test_it_opens_with_every_part_and_code_that_repeats_the_answer(visit):
+    app = visit()
+    assert errors_of(app) == []
+    assert [header.value for header in app.header] == [
+        "Borrowed rule (HT)",
+        "Refining (VT)",
+        "Race against vanilla Anchors",
+        "Examples",
+        "Try your own rule",
+        "Take it away",
+    ]
+    names = {}
+    exec(python_lines(app), names)
+    result = names["result"]
+    assert (result.status, result.steps[0].kind) == ("certified", "HT")
+    assert len(result.steps) > 1
+    assert f"Prototype {result.prototype}" in text_of(app, "fa-pairs")
+    assert f"{result.rows:,}meet the rule" in text_of(app, "Certified")
+    assert text_of(app, "fa-race").count("×") == 4
+    assert len(eval(app.code[1].value, {"data": names["demo"].train.rows})) == result.rows
+
+
+def test_a_link_sets_the_view(visit):
+    app = visit(row="7", method="vanilla", precision="0.9", bank="None")
+    assert errors_of(app) == []
+    assert "iloc[7]" in python_lines(app)
+    assert "method='vanilla', precision=0.9" in python_lines(app)
+    assert "Nothing is borrowed" in text_of(app)
+
+
+def test_touching_a_widget_starts_no_work_again(visit, monkeypatch):
+    app = visit()
+    race = text_of(app, "fa-race")
+    monkeypatch.setattr(Explainer, "stream", lambda *_, **__: pytest.fail("searched again"))
+    app.slider[0].set_value(1).run()
+    assert errors_of(app) == []
+    assert "Step 1: Borrow" in text_of(app)
+    assert text_of(app, "fa-race") == race
+
+
+def test_filters_move_to_a_matching_row(visit, adult):
+    app = visit(bank="None")
+    app.selectbox(key="predicted").set_value(">50K").run()
+    app.selectbox(key="correctness").set_value("Wrong").run()
+    number = app.number_input(key="row").value
+    assert adult.explainer.predict(adult.test.rows.iloc[[number]]) == [">50K"]
+    assert adult.test.outcomes[number] == "<=50K"
+
+
+def test_an_edit_changes_the_prediction(visit):
+    app = visit(bank="None")
+    app.segmented_control(key="source").set_value("Edit").run()
+    app.number_input(key=f"edit-{OPENING_ROW}-capital_gain").set_value(15024).run()
+    assert errors_of(app) == []
+    assert "The model predicts >50K" in text_of(app)
+    assert "capital_gain >" in text_of(app, "Certified")
+
+
+def test_switching_conditions_off_measures_the_new_rule(visit):
+    app = visit(bank="None")
+    for switch in app.main.toggle:
+        switch.set_value(False)
+    own = text_of(app.run(), "fa-own-rule")
+    assert "Below the target" in own
+    assert "Coverage100%" in own
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ({"precision": "1.5"}, "precision (τ) is 1.5"),
+        ({"delta": "0"}, "delta (δ) is 0"),
+        ({"method": "paper", "bank": "None"}, "bank"),
+    ],
+)
+def test_a_bad_setting_gets_a_plain_message(visit, query, message):
+    (error,) = errors_of(visit(**query))
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: rows, None),
+        (lambda rows: rows.drop(columns="age"), "lacks the columns 'age'"),
+        (lambda rows: rows.assign(height=3), "extra columns 'height'"),
+        (lambda rows: rows.assign(age="old"), "'age' got 'old'"),
+    ],
+)
+def test_an_uploaded_row_is_explained_or_refused_with_its_cause(visit, adult, change, message):
+    app = visit(bank="None")
+    app.segmented_control(key="source").set_value("Upload").run()
+    content = change(adult.test.rows.head(2)).to_csv(index=False).encode()
+    app.main.file_uploader[0].upload("rows.csv", content, "text/csv").run()
+    if message:
+        (error,) = errors_of(app)
+        assert message in error
+    else:
+        assert errors_of(app) == []
+        assert "Certified" in text_of(app)
+
+
+def test_an_unusable_bank_is_named_and_left_out(visit, bank, tmp_path):
+    bank.save(tmp_path / "loans.bank")
+    content = (tmp_path / "loans.bank").read_bytes()
+    for upload, message in ((content, "another table"), (content[:200], "damaged")):
+        app = visit(bank="Upload")
+        app.sidebar.file_uploader[0].upload("loans.bank", upload).run()
+        (error,) = errors_of(app)
+        assert message in error
+        assert "There is no bank" in text_of(app)

@@ -1,0 +1,80 @@
+"""What the page and the report say."""
+
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from planted import APPROVED
+
+from fastanchors_core import TabularExplainer
+from fastanchors_core.explainers.race import FAST, VANILLA, Finish
+from fastanchors_core.plots import sections
+from fastanchors_core.plots.race import break_even, speed_up
+from fastanchors_core.plots.refining import refining_chart
+from fastanchors_core.plots.report import html_report
+from fastanchors_core.plots.rows import RowView
+from fastanchors_core.plots.words import share
+
+
+class Parsed(HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_users_text_stays_text_in_the_report():
+    name, level, label = "<script>a</script>", "<img src=x>", "<i>yes</i> & no"
+    table = pd.DataFrame({name: [level, "plain"] * 50})
+    explainer = TabularExplainer(lambda rows: rows[name].map({level: label, "plain": "no"}), table)
+    result = explainer.explain([level], explainer.pretrain(n=2), reuse=False)
+    view = RowView({name: level})
+    examples = sections.examples(view, result, explainer.measure([level], result.conditions))
+    report = Parsed(html_report(name, view, result, [("Examples", examples)]))
+    assert not report.tags & {"script", "img", "i", "link"}
+    assert f'{name} = "{level}"' in report.text
+    assert f"the model predicts {label}" in report.text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0, "0%"), (1e-6, "<0.01%"), (0.0042, "0.42%"), (0.5, "50.0%"), (0.9999, ">99.9%")],
+)
+def test_a_share_never_rounds_to_none_or_all(value, text):
+    assert share(value) == text
+
+
+@pytest.fixture
+def finish(explainer):
+    result = explainer.explain(APPROVED)
+    return lambda lane, **changes: Finish(lane, replace(result, **changes), None)
+
+
+def test_a_stopped_or_lost_race_is_shown_as_it_is(finish):
+    fast = finish(FAST, seconds=2.0)
+    assert speed_up(fast, finish(VANILLA, seconds=9.0)) == "4.5×"
+    assert speed_up(fast, finish(VANILLA, seconds=9.19, status="stopped")) == "at least 4.5×"
+    assert speed_up(fast, finish(VANILLA, seconds=1.0)) == "2.0× slower"
+
+
+def test_break_even_is_the_build_cost_over_the_saving(finish, bank):
+    built = replace(bank.provenance, build_samples=1000)
+    fast = finish(FAST, samples=100)
+    assert "after 4 inputs" in break_even(built, {FAST: fast, VANILLA: finish(VANILLA, samples=400)})
+    assert "saves nothing" in break_even(built, {FAST: fast, VANILLA: finish(VANILLA, samples=50)})
+
+
+def test_only_measured_steps_get_a_band(explainer):
+    steps = explainer.explain(APPROVED).steps
+    measured = [step for step in steps if step.precision.measured]
+    traces = {trace.name: trace for trace in refining_chart(steps, 0.95).data}
+    assert 0 < len(measured) < len(steps)
+    assert len(traces["confidence band"].y) == 2 * len(measured)
+    assert len(traces["predicted"].y) == len(steps) - len(measured)
