@@ -76,7 +76,7 @@ def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address
         adult.test.rows.iloc[OPENING_ROW + 1], adult.bank(), reuse=False
     )
     expect(page.locator(".fa-pairs")).to_contain_text(f"Prototype {result.prototype} ")
-    expect(page.locator(".fa-steps tbody tr")).to_have_count(len(result.steps))
+    expect(page.locator(".fa-steps .fa-row")).to_have_count(len(result.steps))
     expect(page.locator(".fa-race tbody tr")).to_have_count(5)
     expect(page.locator(".fa-race tbody tr").nth(3)).to_contain_text(f"{result.samples:,}")
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
@@ -91,7 +91,7 @@ def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address
 
 def test_steps_appear_while_the_search_runs_and_it_can_be_stopped(page, address):
     page.goto(f"{address}/tabular?slow=true&method=vanilla&precision=0.999")
-    expect(page.locator(".fa-steps tbody tr").first).to_be_visible()
+    expect(page.locator(".fa-steps .fa-row").first).to_be_visible()
     expect(page.get_by_text("Searching…")).to_be_visible()
     page.get_by_role("main").get_by_role("button", name="Stop").click()
     expect(page.locator(".fa-stopped")).to_contain_text("The search was cancelled.")

@@ -67,7 +67,9 @@ def test_a_stopped_or_lost_race_is_shown_as_it_is(finish):
 def test_break_even_is_the_build_cost_over_the_saving(finish, bank):
     built = replace(bank.provenance, build_samples=1000)
     fast = finish(FAST, samples=100)
-    assert "after 4 inputs" in break_even(built, {FAST: fast, VANILLA: finish(VANILLA, samples=400)})
+    assert "after 4 inputs" in break_even(
+        built, {FAST: fast, VANILLA: finish(VANILLA, samples=400)}
+    )
     assert "saves nothing" in break_even(built, {FAST: fast, VANILLA: finish(VANILLA, samples=50)})
 
 
@@ -76,5 +78,5 @@ def test_only_measured_steps_get_a_band(explainer):
     measured = [step for step in steps if step.precision.measured]
     traces = {trace.name: trace for trace in refining_chart(steps, 0.95).data}
     assert 0 < len(measured) < len(steps)
-    assert len(traces["confidence band"].y) == 2 * len(measured)
+    assert list(traces["confidence band"].base) == [step.precision.lower for step in measured]
     assert len(traces["predicted"].y) == len(steps) - len(measured)

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterable, Sequence
 from importlib import resources
+from itertools import zip_longest
 
 PALETTE_SIZE = 6  # the colour classes c0 to c5 in style.css
 
@@ -22,10 +23,20 @@ def tag(name: str, classes: str, *children: object) -> Html:
     return Html(f"<{name}{attribute}>{join(children)}</{name}>")
 
 
-def table(header: Sequence[object], rows: Iterable[Sequence[object]], classes: str = "") -> Html:
-    """A plain table that scrolls sideways when it has to."""
+def table(
+    header: Sequence[object],
+    rows: Iterable[Sequence[object]],
+    classes: str = "",
+    remarks: Sequence[str] = (),
+) -> Html:
+    """A plain table that scrolls sideways when it has to. A row's remark runs below it."""
     head = tag("thead", "", tag("tr", "", *(tag("th", "", cell) for cell in header)))
-    body = [tag("tr", "", *(tag("td", "", cell) for cell in row)) for row in rows]
+    body = []
+    for row, remark in zip_longest(rows, remarks):
+        body.append(tag("tr", "fa-row", *(tag("td", "", cell) for cell in row)))
+        if remark:
+            cells = Html(f'<td></td><td colspan="{len(header) - 1}">{join([remark])}</td>')
+            body.append(tag("tr", "fa-remark", cells))
     return tag(
         "div", "fa-scroll", tag("table", f"fa-table {classes}", head, tag("tbody", "", *body))
     )

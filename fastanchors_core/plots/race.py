@@ -69,7 +69,7 @@ def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) 
         phrases = view.phrases(result.conditions)
         rule = tag("span", "fa-rivals", " AND ".join(phrases) or "no condition")
         interval = f" {share(check.precision_lower)}–{share(check.precision_upper)}"
-        below = "▼ below target " if check.precision_upper < result.target else ""
+        below = "▼ below target: " if check.precision_upper < result.target else ""
         rows.append(
             [
                 join([tag("b", "", finish.lane.title), quiet(f" · {result.status}"), rule]),
@@ -102,9 +102,9 @@ def break_even(bank: Provenance, finishes: dict[Lane, Finish]) -> str:
     verdicts = []
     for rival in (rival for rival in (VANILLA, FAST_ALONE) if rival in spent):
         saved = spent[rival] - spent[lane]
-        verdict = "saves nothing on this input"
+        verdict = "it saves nothing on this input"
         if saved > 0:
             inputs = counted(math.ceil(bank.build_samples / saved), "input")
-            verdict = f"breaks even after {inputs} like this"
-        verdicts.append(f"Against “{rival.title}”, “{lane.title}” {verdict}.")
+            verdict = f"it pays for itself after {inputs} like this one"
+        verdicts.append(f"Against “{rival.title}”, {verdict}.")
     return " ".join([cost, *verdicts])

@@ -50,7 +50,7 @@ def figures(view: View, rule: Explanation | Measurement) -> Html:
         exact = rule.precision_lower == rule.precision
         bound = " (exact)" if exact else f" (at least {share(rule.precision_lower)})"
     shown = [
-        ("Precision", precision, f"of samples under the rule keep the prediction{bound}"),
+        ("Precision", precision, f"of samples keep the prediction{bound}"),
         ("Coverage", share(rule.coverage), f"of {view.noun}s meet the rule"),
     ]
     if rule.rows is not None:
@@ -76,12 +76,14 @@ def how_to_read(view: View, result: Explanation) -> Html:
 
 def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Html:
     """HT: the prototype, the input, and what became of each lent condition."""
-    dropped = {step.condition for step in steps if step.kind == "drop"}
-    dropped -= set(steps[-1].rule if steps else ())
+    final = steps[-1].rule if steps else None
     fates = {}
     for number, match in enumerate(borrowed.matches):
         distance = "" if match.distance is None else f" · distance {match.distance:.2g}"
-        later = ", dropped in VT" if match.target in dropped else ""
+        later = ""
+        if match.target and final is not None and match.target not in final:
+            is_gone = len(view.phrases((*final, match.target))) > len(view.phrases(final))
+            later = ", later dropped" if is_gone else ", later adjusted"
         fates[number] = f"{match.fate}{later}{distance}"
     drawing = view.draw_borrowing(borrowed, fates)
     if borrowed.matches:
@@ -90,36 +92,38 @@ def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Html:
     return join([note(empty), drawing])
 
 
-def step_title(view: View, step: Step) -> str:
-    """What a step did."""
+def step_title(view: View, steps: Sequence[Step], number: int) -> str:
+    """What the step with this number, from 1, did."""
+    step, before = steps[number - 1], steps[number - 2].rule if number > 1 else ()
     if step.condition is None:
         return f"Borrow {' AND '.join(view.phrases(step.rule))}"
+    gone = " AND ".join(view.phrases(tuple(c for c in before if c not in step.rule)))
+    new = " AND ".join(view.phrases(tuple(c for c in step.rule if c not in before)))
+    if gone and new:
+        return f"{'Tighten' if step.kind == 'add' else 'Loosen'} {gone} to {new}"
     return f"{step.kind.capitalize()} {view.phrases((step.condition,))[0]}"
 
 
 def steps_table(view: View, steps: Sequence[Step]) -> Html:
     """VT: each step, the candidates that it beat, and where it left the rule."""
-    rows = []
+    rows, remarks = [], []
     for number, step in enumerate(steps, start=1):
-        verb, _, what = step_title(view, step).partition(" ")
+        verb, _, what = step_title(view, steps, number).partition(" ")
         rivals = "; ".join(
             f"{view.phrases((rival.condition,))[0]} ({share(rival.precision)}, "
             f"covers {share(rival.coverage)})"
             for rival in step.rivals
         )
-        change = [
-            tag("b", "", verb),
-            " ",
-            what,
-            tag("span", "fa-rivals", rivals and f"Beat: {rivals}"),
-        ]
         lower, upper = step.precision.lower, step.precision.upper
         basis = "predicted"
         if lower is not None and upper is not None:
             basis = f"measured, {lower:.0%}–{upper:.0%}"
         precision = join([share(step.precision.value), tag("span", "fa-rivals fa-compact", basis)])
-        rows.append([number, join(change), precision, share(step.coverage), f"{step.samples:,}"])
-    return table(["Step", "Change", "Precision", "Coverage", "Evaluations"], rows, "fa-steps")
+        change = join([tag("b", "", verb), " ", what])
+        rows.append([number, change, precision, share(step.coverage), f"{step.samples:,}"])
+        remarks.append(rivals and f"Beat: {rivals}")
+    header = ["Step", "Change", "Precision", "Coverage", "Evaluations"]
+    return table(header, rows, "fa-steps", remarks)
 
 
 def examples(view: View, result: Explanation, check: Measurement) -> Html:

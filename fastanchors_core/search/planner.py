@@ -70,8 +70,13 @@ class Planner:
         return self._rank(rule)[1]
 
     def steps(self, start: Rule, goal: Rule) -> Iterator[Step]:
-        """The way from one rule to another: additions, most useful first, and then drops."""
+        """The way from one rule to another: drops, and then additions, most useful first."""
         space, rule = self._space, start
+        for condition in start:
+            if condition in rule and not space.implies(goal, condition):
+                looser = tuple(wanted for wanted in goal if space.implies(rule, wanted))
+                rule = space.rule(without(rule, condition) + looser)
+                yield self._inquiry.step("drop", condition, rule, self._predicted(rule))
         while True:
             outlook = self._forecaster.outlook(rule)
             wanted = [condition for condition in goal if outlook.narrows[condition]]
@@ -82,10 +87,6 @@ class Planner:
             rule = space.adding(rule, chosen)
             rivals = self._rivals(outlook, merit, chosen)
             yield self._inquiry.step("add", chosen, rule, self._predicted(rule), rivals)
-        for condition in rule:
-            if condition not in goal:
-                rule = space.rule(without(rule, condition) + goal)
-                yield self._inquiry.step("drop", condition, rule, self._predicted(rule))
 
     def _judge(self, rule: Rule) -> tuple[FloatArray, FloatArray, BoolArray]:
         """For each extension: how far it is from the aim, its worth, and if it may be chosen."""

@@ -67,6 +67,10 @@ class Space:
         """The rule with one more condition."""
         return self.rule((*rule, condition))
 
+    def implies(self, rule: Rule, condition: int) -> bool:
+        """Whether all that meets the rule meets the condition."""
+        return self.box((*rule, condition)) == self.box(rule)
+
     def held(self, levels: IntArray, conditions: IntArray) -> BoolArray:
         """Which of the conditions each sample meets: samples by conditions."""
         seen = levels[:, self.feature[conditions]]

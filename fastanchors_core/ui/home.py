@@ -40,7 +40,8 @@ def show_home() -> None:
     """Draw the page."""
     st.title("FastAnchors", anchor=False)
     st.markdown("#### Explain a model's prediction with an if-then rule that you can trust.")
-    st.page_link(page_named("tabular"), label="**Explain a row of a table →**")
+    if st.button("Explain a row of a table", type="primary", icon=":material/table_chart:"):
+        st.switch_page(page_named("tabular"))
 
     st.header("What is an anchor?", anchor=False, divider="gray")
     st.markdown(

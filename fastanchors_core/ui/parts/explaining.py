@@ -10,7 +10,7 @@ from fastanchors_core.explainers.base import Options
 from fastanchors_core.plots import sections
 from fastanchors_core.plots.markup import Html, join, note, quiet, tag
 from fastanchors_core.plots.refining import refining_chart
-from fastanchors_core.plots.words import cost_line, counted, share
+from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.ui.domain_page import Case, Request
 from fastanchors_core.ui.tasks import Task, forget, remembered, task
@@ -138,7 +138,9 @@ def _show_answer(stage: Stage, request: Request, result: Explanation) -> None:
         phrases = " AND ".join(case.view.phrases(stored.conditions))
         figures = f" Certified ahead of time; covers {share(stored.coverage)}; needs no sampling."
         parts.append(note(tag("b", "", "Ready in the bank: "), f"{phrases}.", quiet(figures)))
-    parts.append(tag("p", "", quiet(f"Found by {result.method} in {cost_line(result)}.")))
+    # No time here: drawing the steps live slows the search, so only the race times it.
+    cost = counted(result.samples, "model evaluation")
+    parts.append(tag("p", "", quiet(f"Found by the {result.method} method with {cost}.")))
     stage.answer.html(join(parts))
     stage.reading.html(sections.how_to_read(case.view, result))
     if result.status == "stopped":
@@ -174,7 +176,12 @@ def _show_replay(request: Request, result: Explanation) -> None:
     controls.html(
         join(
             [
-                tag("p", "", tag("b", "", f"Step {number}: "), sections.step_title(view, step)),
+                tag(
+                    "p",
+                    "",
+                    tag("b", "", f"Step {number}: "),
+                    sections.step_title(view, steps, number),
+                ),
                 sections.rule_sentence(view.phrases(step.rule), result.label),
                 tag("p", "", quiet(figures)),
             ]

@@ -38,19 +38,22 @@ def show_own_rule(page: DomainPage, request: Request, result: Explanation) -> No
     except FastAnchorsError as error:
         outcome.warning(literal(str(error)))
         return
-    outcome.html(_verdict(request.case.view, conditions, check, result.target))
+    outcome.html(_verdict(request.case.view, conditions, check, result.target, changed))
 
 
-def _verdict(view: View, conditions: Conditions, check: Measurement, target: float) -> Html:
+def _verdict(
+    view: View, conditions: Conditions, check: Measurement, target: float, changed: bool
+) -> Html:
     if check.precision_lower >= target:
-        word = "✓ Above the target"
+        word, tone = "✓ Above the target", "fa-certified"
+    elif check.precision_upper < target:
+        word, tone = "✕ Below the target", ""
     else:
-        word = "✕ Below the target" if check.precision_upper < target else "≈ Too close to call"
+        word, tone = ("≈ Too close to call", "") if changed else ("The answer's rule", "fa-plain")
     interval = (
         f"Precision lies between {share(check.precision_lower)} and "
         f"{share(check.precision_upper)}; the target is {target * 100:g}%."
     )
-    tone = "fa-certified" if check.precision_lower >= target else ""
     parts = [
         sections.rule_sentence(view.phrases(conditions), check.label)
         if conditions

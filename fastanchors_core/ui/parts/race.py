@@ -12,6 +12,8 @@ from fastanchors_core.ui.domain_page import Request
 from fastanchors_core.ui.parts.explaining import CHART_CONFIG
 from fastanchors_core.ui.tasks import Task, abandon_others, forget, has_task, task
 
+_SETTLING_SECONDS = 1.0  # a browser on the same machine is still drawing, which would slow a lane
+
 
 class RacePart:
     """The race for one request. Creating it stops any race for an earlier one."""
@@ -66,6 +68,7 @@ class RacePart:
 
     def _race(self, running: Task) -> None:
         request, bench = self._request, self._request.bench
+        running.cancel.wait(_SETTLING_SECONDS)
         for update in run_race(
             bench.explainer,
             request.case.x,

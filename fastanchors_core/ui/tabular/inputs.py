@@ -18,7 +18,7 @@ from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 
-OPENING_ROW = 0  # one on which both HT and VT do visible work, for all three models
+OPENING_ROW = 61  # one on which both HT and VT do visible work, for all three models
 _ANY = "Any"
 _EDITOR_COLUMNS = 4
 
@@ -35,9 +35,9 @@ class RowPicker:
 
     def pick(self) -> Case | None:
         """Draw the controls and return the row that they point at."""
-        bar = st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+        bar = st.container(horizontal=True, vertical_alignment="bottom")
         source = bar.segmented_control(
-            "Input", ["Choose", "Edit", "Upload"], default="Choose", required=True, key="source"
+            "Row", ["Choose", "Edit", "Upload"], default="Choose", required=True, key="source"
         )
         if source == "Upload":
             return self._upload()
@@ -58,14 +58,14 @@ class RowPicker:
             key="row",
             bind="query-params",
             persist_state="page",
-            width=140,
+            width=130,
         )
         for label, key, options in (
             ("Predicted", "predicted", self._demo.class_names),
             ("Prediction is", "correctness", ["Right", "Wrong"]),
         ):
             bar.selectbox(
-                label, [_ANY, *options], key=key, on_change=self._advance, args=(0,), width=130
+                label, [_ANY, *options], key=key, on_change=self._advance, args=(0,), width=115
             )
         bar.button("Next match", icon=":material/skip_next:", on_click=self._advance, args=(1,))
         with bar.popover("Browse", icon=":material/search:"):

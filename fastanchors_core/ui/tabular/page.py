@@ -47,7 +47,7 @@ class TabularPage:
             setup_code="from fastanchors_core.demo import load_adult\n\n"
             f"demo = load_adult({kind!r})\nexplainer = demo.explainer",
             bank_code="demo.bank()",
-            check_samples=2000,
+            check_samples=5000,
             is_quick=True,
             offers_reuse=True,
         )
