@@ -1,5 +1,6 @@
 """alibi and anchor-exp on a DataFrame model. They take categories as numbers, so rows are coded."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -70,6 +71,7 @@ Peer = Callable[[Any, int], PeerAnswer]  # a coded row and a seed
 
 def alibi_peer(model: CodedModel, target: float, delta: float) -> Peer:
     """alibi at its defaults, apart from τ and δ."""
+    logging.getLogger("alibi").setLevel(logging.ERROR)  # it warns of every rule that falls short
     explainer = AnchorTabular(model, model.names, categorical_names=model.categories, seed=0)
     explainer.fit(model.reference)
 

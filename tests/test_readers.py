@@ -21,6 +21,7 @@ EXPECTED = pd.DataFrame({"town": ["Zürich", "Bern"], "rate": [1.5, None], "coun
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace("\n", "\n\n,,\n").encode(),
+        CLEAN.replace("\n", "\n,-,-\n", 1).encode(),
         CLEAN.replace("\n", ",\n").encode(),
         CLEAN.replace(",", " , ").encode(),
         CLEAN.replace(",", "\t").encode(),
@@ -58,6 +59,10 @@ def test_what_is_unclear_is_refused_with_its_place(content, message):
 def test_quoted_cells_and_text_columns_stay_text():
     table = read_table(b'note,zip\n"a,\nb",007\nNone,010\n', "t.csv", ["zip"])
     assert table.to_dict("list") == {"note": ["a,\nb", "None"], "zip": ["007", "010"]}
+
+
+def test_true_and_false_are_booleans():
+    assert read_table(b"member\nTRUE\nfalse\n", "t.csv")["member"].tolist() == [True, False]
 
 
 def test_numbers_keep_every_digit():

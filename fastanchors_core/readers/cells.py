@@ -1,4 +1,4 @@
-"""Text cells as a column of numbers or of text."""
+"""Text cells as a column of booleans, numbers or text."""
 
 import re
 from typing import Any
@@ -22,10 +22,17 @@ def is_number(cell: str) -> bool:
     return bool(_POINT.fullmatch(cell) or _COMMA.fullmatch(cell))
 
 
+def is_filler(cell: str) -> bool:
+    """Whether the cell is empty or only dashes, as in a ruled or a units line."""
+    return not cell.strip("-–—")
+
+
 def typed_column(
     title: str, cells: list[str], lines: list[int], delimiter: str, as_text: bool
 ) -> "pd.Series[Any]":
-    """Numbers if every cell is one, else text. A column of nearly numbers is refused."""
+    """Booleans or numbers if every cell is one, else text. Nearly numbers are refused."""
+    if not as_text and {cell.lower() for cell in cells} <= {"true", "false"}:
+        return pd.Series([cell.lower() == "true" for cell in cells])
     present = [cell for cell in cells if cell not in _MISSING_NUMBER]
     distinct = set(present)
     numberlike = {cell for cell in distinct if is_number(cell) or _DRESSED.fullmatch(cell)}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.readers.cells import is_number, typed_column
+from fastanchors_core.readers.cells import is_filler, is_number, typed_column
 from fastanchors_core.readers.text_files import decode
 
 _DELIMITERS = ",;\t|"
@@ -82,7 +82,7 @@ def _lines(text: str, delimiter: str, name: str) -> list[_Line]:
         raise FastAnchorsError(
             f"Line {reader.line_num} of {name} cannot be read ({error}). Check its quotes."
         ) from error
-    return [(number, cells) for number, cells in lines if any(cells)]
+    return [(number, cells) for number, cells in lines if not all(map(is_filler, cells))]
 
 
 def _trimmed(cells: list[str]) -> list[str]:
