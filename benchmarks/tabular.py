@@ -31,7 +31,7 @@ def main() -> None:
     """Run what is not yet done, and print the report."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODEL_TITLES, default=list(MODEL_TITLES))
-    parser.add_argument("--rows", type=int, default=300, help="test rows per model")
+    parser.add_argument("--rows", type=int, default=200, help="test rows per model")
     parser.add_argument("--first-row", type=int, default=0)
     parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "tabular")
     parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")

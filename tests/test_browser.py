@@ -93,7 +93,7 @@ def test_steps_appear_while_the_search_runs_and_it_can_be_stopped(page, address)
     page.goto(f"{address}/tabular?slow=true&method=vanilla&precision=0.999")
     expect(page.locator(".fa-steps .fa-row").first).to_be_visible()
     expect(page.get_by_text("Searching…")).to_be_visible()
-    page.get_by_role("main").get_by_role("button", name="Stop").click()
+    page.get_by_role("main").get_by_role("button", name="Stop refining").click()
     expect(page.locator(".fa-stopped")).to_contain_text("The search was cancelled.")
     expect(page.get_by_role("button", name="Search again")).to_be_visible()
 

@@ -66,6 +66,13 @@ def test_a_built_bank_answers_and_refreshes_for_another_model(run, approved_row)
     assert explained("--bank b.bank --model gbt")["reused"]
 
 
+def test_codes_stay_as_written(run, folder):
+    (folder / "codes.csv").write_text("zip,y\n" + "01234,a\n5678,b\n" * 20 + "A5,b\n")
+    assert "--categorical" in run("explain --data codes.csv --target y --row 0")[2]
+    out = run("explain --data codes.csv --target y --row 0 --categorical zip")[1]
+    assert out.startswith('IF zip = "01234" THEN')
+
+
 def test_a_saved_model_gets_its_own_columns(run, data):
     inputs = data[["debt", "income"]]
     joblib.dump(DecisionTreeClassifier().fit(inputs, inputs["income"] > 49), "tree.joblib")

@@ -135,7 +135,7 @@ def test_a_parity_within_three_conditions_is_unreached(method):
     explainer = TabularExplainer(lambda rows: rows.sum(axis=1) % 2, bits)
     result = explainer.explain(bits.iloc[0], method=method, max_conditions=3)
     assert result.status == "unreached"
-    assert "max_conditions=3" in result.reason
+    assert "limit on conditions (3)" in result.reason
     assert len(result.conditions) <= 3
     assert 0.3 < result.precision_lower <= result.precision < 0.7
 

@@ -100,6 +100,20 @@ def test_an_edit_changes_the_prediction(visit):
     assert "capital_gain >" in text_of(app, "Certified")
 
 
+def test_a_bad_setting_loses_no_edit(visit):
+    app, key = visit(bank="None"), f"edit-{OPENING_ROW}-age"
+    app.segmented_control(key="source").set_value("Edit").run()
+    app.number_input(key=key).set_value(70).run()
+    assert errors_of(app.number_input(key="precision").set_value(95).run())
+    app.number_input(key="precision").set_value(0.9).run()
+    assert "'age': 70" in python_lines(app)
+
+
+def test_a_link_value_that_is_not_offered_is_named(visit):
+    (warning,) = visit(row="999999", model="Random forest", bank="None", seed="0").warning
+    assert re.sub(r"\\", "", warning.value).startswith("The link has row='999999', which")
+
+
 def test_switching_conditions_off_measures_the_new_rule(visit):
     app = visit(bank="None")
     for switch in app.main.toggle:

@@ -61,6 +61,11 @@ def test_quoted_cells_and_text_columns_stay_text():
     assert table.to_dict("list") == {"note": ["a,\nb", "None"], "zip": ["007", "010"]}
 
 
+def test_dates_stay_text():
+    assert read_table(b"day\n01.02.2020\n2020-02-03\n3.2.20\n", "t.csv")["day"][0] == "01.02.2020"
+    assert read_table(b"day\n01.02.2020\n", "t.csv")["day"][0] == "01.02.2020"
+
+
 def test_true_and_false_are_booleans():
     assert read_table(b"member\nTRUE\nfalse\n", "t.csv")["member"].tolist() == [True, False]
 

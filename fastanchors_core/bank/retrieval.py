@@ -96,8 +96,8 @@ class OpenBank:
             return "it was built for a model that answers differently"
         if made.model_fingerprint != subject.model_fingerprint:
             return (
-                "nothing proves that it was built for this very model (for a function or a "
-                "wrapper, give the same model_id when building and when explaining)"
+                "nothing proves that it was built for this very model (if it was, give the same "
+                "model_id when building and when explaining)"
             )
         return None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.sources import open_source
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.plots.words import cost_line, share, status_line
+from fastanchors_core.plots.words import bound, cost_line, share, status_line
 from fastanchors_core.results import Explanation
 
 
@@ -57,10 +57,8 @@ def refresh_bank(arguments: argparse.Namespace) -> None:
 
 def _summary(result: Explanation) -> str:
     lines = [result.text, "", f"Status     {status_line(result)}"]
-    if result.precision is not None and result.precision_lower is not None:
-        lines.append(
-            f"Precision  {share(result.precision)} (at least {share(result.precision_lower)})"
-        )
+    if result.precision is not None:
+        lines.append(f"Precision  {share(result.precision)}{bound(result)}")
     lines.append(f"Coverage   {share(result.coverage)}")
     if result.rows_agree is not None:
         lines.append(f"Real rows  {result.rows:,}; the model agrees on {share(result.rows_agree)}")

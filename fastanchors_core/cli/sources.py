@@ -33,7 +33,9 @@ def open_source(arguments: argparse.Namespace) -> Source:
             raise FastAnchorsError("--target, --categorical and --model-id go with --data only.")
         demo = load_adult(arguments.model)
         return Source(demo.explainer, demo.test.rows, demo.bank)
-    table, target = read_table_file(arguments.data), arguments.target
+    # A saved model was fitted on codes as pandas reads them, so for it they stay numbers.
+    codes = arguments.categorical if arguments.model in MODEL_TITLES else None
+    table, target = read_table_file(arguments.data, codes or ()), arguments.target
     if target is not None and target not in table.columns:
         raise FastAnchorsError(
             f"--target is {target!r}, but {arguments.data.name} has no such column. "

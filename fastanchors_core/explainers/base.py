@@ -188,7 +188,11 @@ def _result_of(events: Events) -> Explanation:
 
 
 def _checked_workers(n_jobs: object) -> int:
-    return -1 if n_jobs == -1 else checked_count("n_jobs (or -1 for every core)", n_jobs, 1)
+    return (
+        -1
+        if n_jobs == -1
+        else checked_count("The number of jobs (n_jobs; -1 for every core)", n_jobs, 1)
+    )
 
 
 @contextmanager

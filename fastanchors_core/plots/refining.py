@@ -64,9 +64,9 @@ def refining_chart(steps: Sequence[Step], target: float) -> go.Figure:
     figure.update_yaxes(title="Precision", tickformat=".1~%", range=[lowest - 0.02, 1.005], row=1)
     figure.update_yaxes(title="Coverage", tickformat=".2~%", rangemode="tozero", row=2)
     return figure.update_layout(
-        height=400,
-        margin={"l": 0, "r": 10, "t": 10, "b": 0},
-        legend={"orientation": "h", "y": 1.0, "yanchor": "bottom", "x": 0},
+        height=440,
+        margin={"l": 0, "r": 10, "t": 24, "b": 0},
+        legend={"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "x": 0},
     )
 
 

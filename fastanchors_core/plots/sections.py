@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fastanchors_core.events import Borrowed, Step
 from fastanchors_core.plots.markup import Html, badge, colour, join, note, quiet, table, tag
 from fastanchors_core.plots.view import View
-from fastanchors_core.plots.words import cautions, counted, share, status_line
+from fastanchors_core.plots.words import bound, cautions, counted, share, status_line
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.types import Label
 
@@ -44,13 +44,9 @@ def answer(view: View, result: Explanation) -> Html:
 
 def figures(view: View, rule: Explanation | Measurement) -> Html:
     """Precision, coverage and, where there are any to count, real rows."""
-    precision, bound = "not measured", ""
-    if rule.precision is not None and rule.precision_lower is not None:
-        precision = share(rule.precision)
-        exact = rule.precision_lower == rule.precision
-        bound = " (exact)" if exact else f" (at least {share(rule.precision_lower)})"
+    precision = "not measured" if rule.precision is None else share(rule.precision)
     shown = [
-        ("Precision", precision, f"of samples keep the prediction{bound}"),
+        ("Precision", precision, f"of samples keep the prediction{bound(rule)}"),
         ("Coverage", share(rule.coverage), f"of {view.noun}s meet the rule"),
     ]
     if rule.rows is not None:
@@ -117,11 +113,11 @@ def steps_table(view: View, steps: Sequence[Step]) -> Html:
         lower, upper = step.precision.lower, step.precision.upper
         basis = "predicted"
         if lower is not None and upper is not None:
-            basis = f"measured, {lower:.0%}–{upper:.0%}"
+            basis = "exact" if lower == upper else f"{share(lower)}–{share(upper)}"
         precision = join([share(step.precision.value), tag("span", "fa-rivals fa-compact", basis)])
         change = join([tag("b", "", verb), " ", what])
         rows.append([number, change, precision, share(step.coverage), f"{step.samples:,}"])
-        remarks.append(rivals and f"Beat: {rivals}")
+        remarks.append(rivals and f"Chosen over: {rivals}")
     header = ["Step", "Change", "Precision", "Coverage", "Evaluations"]
     return table(header, rows, "fa-steps", remarks)
 

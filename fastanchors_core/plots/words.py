@@ -1,6 +1,6 @@
 """Numbers and statuses in plain words."""
 
-from fastanchors_core.results import Explanation
+from fastanchors_core.results import Explanation, Measurement
 
 
 def share(value: float) -> str:
@@ -34,6 +34,16 @@ def status_line(result: Explanation) -> str:
         "estimated": f"It passed the published test, but its true precision may be below {target}.",
     }.get(result.status, f"{result.reason} This is the best rule found, and it is not certified.")
     return f"{result.status.capitalize()}. {meaning}"
+
+
+def bound(rule: Explanation | Measurement) -> str:
+    """The precision's lower bound in brackets. Samples that chose a rule give it no true one."""
+    if rule.precision_lower is None:
+        return ""
+    if rule.precision_lower == rule.precision:
+        return " (exact)"
+    is_sound = isinstance(rule, Measurement) or rule.status == "certified"
+    return f" ({'at least' if is_sound else 'uncertified bound'} {share(rule.precision_lower)})"
 
 
 def cost_line(result: Explanation) -> str:

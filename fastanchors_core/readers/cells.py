@@ -14,6 +14,7 @@ _COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234: thousands or a fraction?
 # Digits with the signs that a spreadsheet's number formats add.
 _DRESSED = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d\s.,'’]*\s?[%$€£¥]?[-)]?")
+_DOTTED_DATE = re.compile(r"\d{1,4}\. ?\d{1,2}\. ?\d{1,4}")
 _MOSTLY = 0.9
 
 
@@ -35,7 +36,11 @@ def typed_column(
         return pd.Series([cell.lower() == "true" for cell in cells])
     present = [cell for cell in cells if cell not in _MISSING_NUMBER]
     distinct = set(present)
-    numberlike = {cell for cell in distinct if is_number(cell) or _DRESSED.fullmatch(cell)}
+    numberlike = {
+        cell
+        for cell in distinct
+        if is_number(cell) or (_DRESSED.fullmatch(cell) and not _DOTTED_DATE.fullmatch(cell))
+    }
     mostly_numbers = sum(cell in numberlike for cell in present) >= _MOSTLY * len(present)
     if as_text or not mostly_numbers or (not present and not _MISSING.issuperset(cells)):
         return pd.Series([None if cell in _MISSING else cell for cell in cells], dtype="str")
@@ -43,7 +48,8 @@ def typed_column(
     def refuse(cell: str, problem: str) -> FastAnchorsError:
         return FastAnchorsError(
             f"Line {lines[cells.index(cell)]}, column {title!r}: {brief(cell)} {problem}. "
-            "Write plain numbers such as 1234.5, and leave missing ones empty."
+            "Write plain numbers such as 1234.5, and leave missing ones empty. "
+            "If they are codes, name the column with --categorical."
         )
 
     decimal_comma = delimiter != "," and not any("." in cell for cell in distinct)

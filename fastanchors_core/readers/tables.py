@@ -20,13 +20,13 @@ _SEPARATOR_HINT = re.compile(r"sep=.\r?\n")  # Excel's own first line
 _Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 
-def read_table_file(path: Path) -> pd.DataFrame:
+def read_table_file(path: Path, text_columns: Collection[str] = ()) -> pd.DataFrame:
     """Read a file on this machine."""
     try:
         content = path.read_bytes()
     except OSError as error:
         raise FastAnchorsError(f"{path} cannot be read: {error.strerror}.") from error
-    return read_table(content, path.name)
+    return read_table(content, path.name, text_columns)
 
 
 def read_table(content: bytes, name: str, text_columns: Collection[str] = ()) -> pd.DataFrame:
@@ -95,8 +95,8 @@ def _trimmed(cells: list[str]) -> list[str]:
 def _check_header(titles: list[str], where: str, rows: list[_Line]) -> None:
     if "" in titles:
         raise FastAnchorsError(
-            f"{where} gives no name to column {titles.index('') + 1}. Name or remove that column, "
-            "and remove any title above the header."
+            f"{where} gives no name to column {titles.index('') + 1}. Name or remove that column "
+            "(in pandas, save with index=False), and remove any title above the header."
         )
     counting = titles == [str(place) for place in range(len(titles))]
     numeric = [

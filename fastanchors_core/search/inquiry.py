@@ -13,6 +13,7 @@ from fastanchors_core.search.space import Rule
 from fastanchors_core.types import BoolArray, Conditions, IntArray, Status
 
 T = TypeVar("T")
+_CANDIDATE_DRAWS = 40
 
 # A search yields Samples and is sent, for each, whether the prediction held. The answer is cut
 # short when the budget ends, and the next request is then the last. A Step gets no answer.
@@ -78,8 +79,10 @@ class Inquiry:
     def best_so_far(self) -> Rule:
         """The allowed rule whose precision is most surely high."""
         scores: dict[Rule, float] = {(): self.around.base_rate or 0.0}
+        # A rule drawn only a few times was a probe close to the input, not a candidate.
+        enough = min(_CANDIDATE_DRAWS, max((n for _, n in self.tallies.values()), default=0))
         for rule, (hits, draws) in self.tallies.items():
-            if draws and self.allows(rule):
+            if draws >= max(enough, 1) and self.allows(rule):
                 # Two imagined draws each way keep a lucky handful from winning.
                 scores.setdefault(rule, (hits + 2) / (draws + 4))
         return max(scores, key=scores.__getitem__)
@@ -106,7 +109,7 @@ class Inquiry:
         goal = f"a precision of {self.target:g}"
         if self.max_conditions is not None:
             return (
-                f"No rule within max_conditions={self.max_conditions} was found to reach {goal}. "
-                "Allow more conditions or lower the target."
+                f"No rule within the limit on conditions ({self.max_conditions}) was found to "
+                f"reach {goal}. Allow more conditions or lower the target."
             )
         return f"No rule made of the available conditions was found to reach {goal}."

@@ -1,6 +1,6 @@
 """What a domain gives the shared page skeleton."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -19,6 +19,7 @@ class Workbench:
     """A loaded model and its bank."""
 
     key: str
+    model_titles: Mapping[str, str]
     explainer: Explainer
     shipped_bank: Path
     current_bank: Callable[[Report], RuleBank]  # the shipped bank, refreshed if it has to be

@@ -14,6 +14,8 @@ from fastanchors_core.ui.text import literal
 _inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)
 _PAGE_STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }
+/* Streamlit's own Stop would end the script, and leave a search on the page for ever. */
+[data-testid="stStatusWidget"] button { display: none; }
 </style>"""
 
 

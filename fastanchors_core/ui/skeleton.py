@@ -5,7 +5,9 @@ from collections.abc import Callable
 import streamlit as st
 
 from fastanchors_core.plots import sections
+from fastanchors_core.settings import Settings
 from fastanchors_core.ui.domain_page import DomainPage, Request
+from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.parts.bank_choice import choose_bank
 from fastanchors_core.ui.parts.explaining import Stage, explain_live
 from fastanchors_core.ui.parts.own_rule import measured, show_own_rule
@@ -16,11 +18,15 @@ from fastanchors_core.ui.parts.take_away import show_take_away
 
 def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     """Draw the page from the top, filling each part as soon as its content is known."""
+    link = opening_link()
     page = open_page()
     bank_place = st.sidebar.container()
     options, slow_motion = choose_settings()
     bank, bank_code = choose_bank(page.bench, bank_place, st.container())
     case = page.pick_input()
+    warn_of_ignored(link, page.bench.model_titles)
+    # Only now, because Streamlit forgets the upload or edits of a widget that is not drawn.
+    Settings(**options)
     if case is None:
         return
     request = Request(page.bench, case, bank, bank_code, options)

@@ -91,7 +91,7 @@ class TabularDomain:
         if found := [what.format(brief_list(which)) for what, which in problems.items() if which]:
             raise FastAnchorsError(
                 f"This bank was built for another table: it {', and '.join(found)}. "
-                "Build a bank for this table with pretrain."
+                "Use a bank that was built for this table."
             )
         return [self.read(dict(zip(theirs, record, strict=True))) for record in records]
 

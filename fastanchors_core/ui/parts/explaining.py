@@ -42,8 +42,9 @@ class Stage:
         st.header("Refining (VT)", anchor="refining", divider="gray")
         st.caption(
             "The rule changes one condition at a time until it is precise enough. A predicted "
-            "precision is the search's own guess; a measured one comes from asking the model."
+            "precision is the search's own guess; one with a range was measured on the model."
         )
+        self.steps_control = st.empty()
         steps, chart = st.columns([3, 2], gap="large")
         self.steps, self.chart = steps.empty(), chart.empty()
         self.replay = st.container()
@@ -66,7 +67,8 @@ def explain_live(stage: Stage, request: Request, slow_motion: bool) -> Explanati
     drawn = -1
     for events in running.watch():
         if drawn < 0:
-            stage.control.button("Stop", icon=":material/stop:", on_click=running.cancel.set)
+            for place, label in ((stage.control, "Stop"), (stage.steps_control, "Stop refining")):
+                place.button(label, icon=":material/stop:", on_click=running.cancel.set)
         spent = max((event.samples for event in events if isinstance(event, Progress)), default=0)
         stage.answer.html(note(f"Searching… {counted(spent, 'model evaluation')} so far."))
         news = [event for event in events if isinstance(event, Borrowed | Step)]
@@ -75,6 +77,14 @@ def explain_live(stage: Stage, request: Request, slow_motion: bool) -> Explanati
             _show_search(stage, request, news, None)
     result: Explanation = running.updates[-1]
     _show_answer(stage, request, result)
+    for place, label, is_offered in (
+        (stage.control, "Search again", result.status == "stopped"),
+        (stage.steps_control, "Watch again", slow_motion),
+    ):
+        if is_offered:
+            place.button(label, on_click=forget, args=("search", request.key))
+        else:
+            place.empty()
     _show_search(stage, request, running.updates, result)
     with stage.replay:
         _show_replay(request, result)
@@ -143,10 +153,6 @@ def _show_answer(stage: Stage, request: Request, result: Explanation) -> None:
     parts.append(tag("p", "", quiet(f"Found by the {result.method} method with {cost}.")))
     stage.answer.html(join(parts))
     stage.reading.html(sections.how_to_read(case.view, result))
-    if result.status == "stopped":
-        stage.control.button("Search again", on_click=forget, args=("search", request.key))
-    else:
-        stage.control.empty()
 
 
 def _stored_rule(request: Request) -> Explanation | None:

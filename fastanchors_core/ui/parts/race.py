@@ -56,10 +56,14 @@ class RacePart:
             if len(finishes) > drawn and (is_due or drawn < 0):
                 drawn = len(finishes)
                 results.html(race_table(request.case.view, self._lanes, finishes))
-        status.empty()
-        figure = race_chart(self._lanes, _finishes(running.updates))
-        chart.plotly_chart(figure, config=CHART_CONFIG, key="race")
-        results.html(self._results(running))
+        finishes = _finishes(running.updates)
+        missing = ", ".join(f"“{lane.title}”" for lane in self._lanes if lane not in finishes)
+        status.caption(missing and f"The race was stopped before these lanes ran: {missing}.")
+        if finishes:
+            chart.plotly_chart(race_chart(self._lanes, finishes), config=CHART_CONFIG, key="race")
+            results.html(self._results(running))
+        else:
+            results.empty()
         control.button("Race again", icon=":material/replay:", on_click=forget, args=("race", key))
 
     def report(self) -> list[tuple[str, Html]]:

@@ -58,5 +58,4 @@ def choose_settings() -> tuple[Options, bool]:
     options = Options(
         method=method, precision=precision, delta=delta, seed=seed, max_conditions=max_conditions
     )
-    Settings(**options)
     return options, slow_motion

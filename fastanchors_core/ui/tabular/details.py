@@ -48,11 +48,13 @@ def _flips(demo: AdultDemo, case: Case, result: Explanation) -> Html:
             flip.column,
             join([quiet(shown(case.x[flip.column]), " → "), tag("b", "", shown(flip.value))]),
             flip.label,
-            "yes" if flip.column in in_rule else tag("b", "", "no"),
+            tag("b", "", "yes")
+            if all(condition.holds(flip.value) for condition in in_rule.get(flip.column, []))
+            else "no",
         ]
         for flip in flips
     ]
-    return table(["Column", "Change", "Then predicted", "In the rule"], rows)
+    return table(["Column", "Change", "Gives", "Still meets the rule"], rows)
 
 
 def _outcomes(demo: AdultDemo, predictions: list[object], positions: list[int]) -> Html:

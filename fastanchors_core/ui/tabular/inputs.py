@@ -74,10 +74,12 @@ class RowPicker:
             listing = self._rows.iloc[matching]
             listing.insert(0, "predicted", self._labels[matching])
             listing.insert(1, "true", self._truths[matching])
+            # A tick belongs to one list and one row, so it goes when either changes.
+            key = f"browse-{number}-{hash(matching.tobytes())}"
             st.dataframe(
                 listing,
-                key="browse",
-                on_select=self._take_selection,
+                key=key,
+                on_select=lambda: self._take_selection(key, matching),
                 selection_mode="single-row",
                 placeholder=shown(None),
                 width=700,
@@ -97,9 +99,9 @@ class RowPicker:
             place = np.searchsorted(matching, st.session_state["row"] + step) % len(matching)
             st.session_state["row"] = int(matching[place])
 
-    def _take_selection(self) -> None:
-        for place in st.session_state["browse"].selection.rows:
-            st.session_state["row"] = int(self._matching()[place])
+    def _take_selection(self, key: str, listed: IntArray) -> None:
+        for place in st.session_state[key].selection.rows:
+            st.session_state["row"] = int(listed[place])
 
     def _edit(self, number: int) -> Case:
         cells = _cells(self._rows, number)
@@ -111,10 +113,14 @@ class RowPicker:
                 if name in self._text_columns:
                     levels = self._levels(name, value)
                     texts = [shown(level) for level in levels]
-                    text = place.selectbox(literal(name), texts, levels.index(value), key=key)
+                    text = place.selectbox(
+                        literal(name), texts, levels.index(value), key=key, persist_state="page"
+                    )
                     edited[name] = levels[texts.index(text)]
                 else:
-                    edited[name] = place.number_input(literal(name), value=value, key=key)
+                    edited[name] = place.number_input(
+                        literal(name), value=value, key=key, persist_state="page"
+                    )
             st.caption("A link to this page opens the test row without your edits.")
         truth = self._truths[number] if edited == cells else None
         return self._case(edited, f"test row {number}, edited", truth, repr(edited))

@@ -41,6 +41,7 @@ class TabularPage:
         st.sidebar.caption(f"Right on {share(self._picker.accuracy)} of the test rows.")
         self.bench = Workbench(
             key=f"adult-{kind}",
+            model_titles=MODEL_TITLES,
             explainer=self._demo.explainer,
             shipped_bank=self._demo.shipped_bank_path,
             current_bank=self._demo.bank,

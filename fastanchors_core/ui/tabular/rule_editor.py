@@ -57,5 +57,8 @@ def _edit_range(
     )
     if (low, high) == opening:
         return start
+    if low >= high:
+        st.warning(literal(f"No value of {name} lies in this range, so it is left out."))
+        return []
     limits = [ColumnCondition(name, ">", low), ColumnCondition(name, "<=", high)]
     return [limit for limit, none in zip(limits, names, strict=True) if limit.value != none]
