@@ -14,6 +14,7 @@ from fastanchors_core.search.space import Rule, without
 from fastanchors_core.search.surrogate import Surrogate
 
 _BORROWED_SAMPLES = 48
+_BOLD_GAIN = 0.02  # in coverage
 _FINAL_SAMPLES = 400
 _NARROW = 0.01  # a plan that covers less is in a region that the surrogate hardly knows
 _NEARBY_RULES = 12
@@ -34,7 +35,7 @@ class Effort:
 
     exploring: tuple[int, ...]  # samples in each round before the first test
     aim: float
-    bold_aim: float  # for the first test, if it saves a feature
+    bold_aim: float  # for the first test, if it is worth the samples
     caution: float  # the aim is multiplied by this after each failed test
     patience: float
     rounds: int
@@ -47,7 +48,7 @@ ONLINE = Effort(
     exploring=(280,),
     aim=0.53,
     bold_aim=0.68,
-    caution=0.7,
+    caution=0.9,
     patience=0.72,
     rounds=6,
     pool_size=1024,
@@ -108,7 +109,7 @@ class GuidedSearch:
             if self._is_too_poor(planner, rule):
                 return Outcome("unreached", rule, None, "No rule seems worth certifying.")
             if turn == 0:
-                rule = self._planner(self._effort.bold_aim).shortened(rule)
+                rule = self._bolder(rule)
             if rule and planner.is_worth_testing(rule):
                 verdict = yield from self._test(rule)
                 if verdict.passed:
@@ -121,6 +122,15 @@ class GuidedSearch:
     def _planner(self, aim: float) -> Planner:
         miss = aim * (1 - self._inquiry.target)
         return Planner(self._inquiry, self._forecaster, miss, self._effort.feature_cost)
+
+    def _bolder(self, rule: Rule) -> Rule:
+        """A rule that is dearer to certify, if it saves a feature or covers clearly more."""
+        planner, reach = self._planner(self._effort.bold_aim), self._inquiry.around.reach
+        if self._effort.bold_aim > self._effort.aim and reach(rule)[0] >= _BOLD_GAIN:
+            wider = planner.plan([rule, ()])
+            if planner.meets_aim(wider) and reach(wider)[0] >= reach(rule)[0] + _BOLD_GAIN:
+                return wider
+        return planner.shortened(rule)
 
     def _is_too_poor(self, planner: Planner, rule: Rule) -> bool:
         coverage, _ = self._inquiry.around.reach(rule)
