@@ -8,17 +8,23 @@ from fastanchors_core.domains.tabular.wording import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Progress, Step
 from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.models.text.classifier import HubClassifier
+from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.results import Explanation, Measurement
 
 __all__ = [
     "Borrowed",
     "Explanation",
     "FastAnchorsError",
+    "HubClassifier",
     "Measurement",
     "Progress",
+    "PromptedClassifier",
     "RuleBank",
     "Step",
     "TabularExplainer",
+    "TextExplainer",
     "pandas_query",
     "sql_where",
 ]

@@ -35,6 +35,7 @@ class Explanation:
     samples: int
     model_calls: int
     seconds: float = field(compare=False)
+    masked_label: Label | None = None
     prototype: int | None = None
     reused: bool = False
     pinned: bool = False

@@ -125,9 +125,9 @@ def test_delta_is_halved_online_and_split_within_the_bank(explainer, bank, monke
     asked = []
     start = Certifier.__init__
 
-    def record(self, inquiry, patience):
+    def record(self, inquiry, *effort):
         asked.append(inquiry.delta)
-        start(self, inquiry, patience)
+        start(self, inquiry, *effort)
 
     monkeypatch.setattr(Certifier, "__init__", record)
     explainer.pretrain(n=12)

@@ -16,6 +16,7 @@ from fastanchors_core.bank.prototypes import choose_prototypes
 from fastanchors_core.bank.retrieval import Neighbours, OpenBank, RuleIndex, rule_worth
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import Subject
+from fastanchors_core.domains.protocol import Lesson
 from fastanchors_core.types import Condition, Conditions, Label
 
 GENERAL_TARGET = 0.8
@@ -52,10 +53,11 @@ class _Case:
 def build_bank(subject: Subject, inputs: Sequence[Any], count: int, recipe: Recipe) -> RuleBank:
     """Choose prototypes among the inputs, find their rules, and then fill the gaps."""
     started = time.perf_counter()
-    recipe.report(0, (2 + GAP_SEARCHES) * count)
+    certifying = (1 + GAP_SEARCHES) * subject.domain.reuses_rules  # searches per prototype
+    recipe.report(0, (1 + certifying) * count)
     items = choose_prototypes(subject.domain, inputs, count, recipe.seed)
     prototypes = list(map(_Case, items, subject.labels(items)))
-    build = _Build(subject, prototypes, recipe, (1 + GAP_SEARCHES) * len(items), started)
+    build = _Build(subject, prototypes, recipe, certifying * len(items), started)
     build.certify(prototypes)
     build.certify_uncovered(build.other_inputs(inputs))
     return build.finish()
@@ -84,7 +86,8 @@ def refresh_bank(subject: Subject, old: OpenBank, recipe: Recipe) -> RuleBank:
             "category that it no longer knows. The refreshed bank leaves them out.",
             stacklevel=3,
         )
-    build = _Build(subject, prototypes, recipe, len(rules) + len(prototypes), started)
+    budget = (len(rules) + len(prototypes)) * subject.domain.reuses_rules
+    build = _Build(subject, prototypes, recipe, budget, started)
     build.certify(rules)
     build.certify_uncovered(_Case(case.item, case.label) for case in prototypes)
     return build.finish()
@@ -102,7 +105,7 @@ class _Build:
         self._neighbours = Neighbours(self._embeddings, [case.label for case in prototypes])
         self._budget, self._total = budget, budget + len(prototypes)
         # The bank's half of δ, split over every certifying search that it may run.
-        self._delta_each = recipe.delta / 2 / budget
+        self._delta_each = recipe.delta / 2 / max(budget, 1)
         self._rules: dict[tuple[Label, frozenset[Condition]], CertifiedRule] = {}
         self._index = RuleIndex(self._domain, [])
         self._done, self._samples = 0, len(prototypes)
@@ -148,8 +151,14 @@ class _Build:
                     numbers[id(covering[0])] if covering else None,
                 )
             )
+        lessons = [
+            Lesson(case.item, case.label, found.conditions, found.seen.levels, found.seen.agrees)
+            for case, found in zip(self._prototypes, general, strict=True)
+            if found.seen
+        ]
+        arrays = self._domain.study(lessons)
         self._recipe.report(self._total, self._total)
-        return RuleBank(self._provenance(), tuple(prototypes), rules, self._embeddings)
+        return RuleBank(self._provenance(), tuple(prototypes), rules, self._embeddings, arrays)
 
     def _search(self, kind: Literal["general", "certified"], cases: list[_Case]) -> list[Found]:
         recipe, general = self._recipe, kind == "general"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.types import Conditions, FloatArray, Json, Label
 
 
@@ -60,3 +61,4 @@ class Contents:
     prototypes: tuple[Prototype, ...]
     rules: tuple[CertifiedRule, ...]
     embeddings: FloatArray
+    arrays: Arrays  # see `Domain.study`

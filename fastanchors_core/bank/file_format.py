@@ -1,4 +1,4 @@
-"""The bank file: a zip of a JSON manifest and a plain array. docs/banks.md describes it."""
+"""The bank file: a zip of a JSON manifest and plain arrays. docs/banks.md describes it."""
 
 import io
 import json
@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, TypeVar, get_origin
 import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
+from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.stored import STORED_FORMS, StoredForm
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.files import replacing
@@ -21,7 +22,7 @@ from fastanchors_core.types import Json, conditions_to_json
 FORMAT = 1
 KIND = "fastanchors-bank"
 MAX_UNPACKED_BYTES = 1 << 30
-_MANIFEST, _EMBEDDINGS = "manifest.json", "embeddings.npy"
+_MANIFEST = "manifest.json"
 _SHARES = {"precision", "precision_lower", "coverage", "rows_agree", "target", "delta"}
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -47,9 +48,10 @@ def write_bank(bank: Contents, path: Path) -> None:
         "prototypes": [_to_json(prototype) for prototype in bank.prototypes],
         "rules": [_to_json(rule) for rule in bank.rules],
     }
-    embeddings = io.BytesIO()
-    np.save(embeddings, bank.embeddings, allow_pickle=False)
-    members = {_MANIFEST: json.dumps(manifest).encode(), _EMBEDDINGS: embeddings.getvalue()}
+    members = {_MANIFEST: json.dumps(manifest).encode()}
+    for name, array in {"embeddings": bank.embeddings, **bank.arrays}.items():
+        np.save(saved := io.BytesIO(), array, allow_pickle=False)
+        members[f"{name}.npy"] = saved.getvalue()
     try:
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
             for name, data in members.items():
@@ -68,8 +70,14 @@ def read_bank(file: BinaryIO, name: str) -> Contents:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MB")
             manifest = json.loads(archive.read(_MANIFEST))
             _check_version(manifest, name)
-            embeddings = np.load(io.BytesIO(archive.read(_EMBEDDINGS)), allow_pickle=False)
-        return _contents(manifest, embeddings)
+            arrays = {
+                member.removesuffix(".npy"): np.lib.format.read_array(
+                    io.BytesIO(archive.read(member))
+                )
+                for member in archive.namelist()
+                if member.endswith(".npy")
+            }
+        return _contents(manifest, arrays.pop("embeddings"), arrays)
     except _DAMAGE as error:
         cause = f"{error.args[0]} is missing" if isinstance(error, KeyError) else error
         raise FastAnchorsError(
@@ -101,7 +109,7 @@ def _check_version(manifest: Any, name: str) -> None:
         )
 
 
-def _contents(manifest: Json, embeddings: Any) -> Contents:
+def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
     provenance = _checked(Provenance, manifest["provenance"])
     form = STORED_FORMS[provenance.domain](provenance.signature)
     prototypes = tuple(map(_entry_reader(Prototype, form), manifest["prototypes"]))
@@ -112,10 +120,10 @@ def _contents(manifest: Json, embeddings: Any) -> Contents:
         raise ValueError("a prototype points to a rule that is not there")
     if not all(0 <= rule.prototype < len(prototypes) for rule in rules):
         raise ValueError("a rule points to a prototype that is not there")
-    is_matrix = isinstance(embeddings, np.ndarray) and embeddings.ndim == 2
-    if not is_matrix or embeddings.dtype.kind != "f" or len(embeddings) != len(prototypes):
+    if embeddings.ndim != 2 or embeddings.dtype.kind != "f" or len(embeddings) != len(prototypes):
         raise ValueError("its embeddings do not fit its prototypes")
-    return Contents(provenance, prototypes, rules, embeddings)
+    form.check_arrays(arrays, [p.conditions for p in prototypes], embeddings.shape[1])
+    return Contents(provenance, prototypes, rules, embeddings, arrays)
 
 
 def _entry_reader(kind: type[Entry], form: StoredForm) -> Callable[[Json], Entry]:

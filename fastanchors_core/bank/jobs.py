@@ -15,12 +15,13 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Precision
 from fastanchors_core.search.driver import Meter
 from fastanchors_core.search.guided import OFFLINE, GuidedSearch
-from fastanchors_core.search.inquiry import Inquiry
+from fastanchors_core.search.inquiry import Answered, Inquiry
 from fastanchors_core.search.published import published_search
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Conditions, Label
 
 _CHUNK = 16  # jobs per task: the model is sent to the worker with every task
+_SAMPLES_KEPT = 300
 _MAX_SAMPLES = 60_000  # per job, so that one hopeless input cannot stall a build
 
 
@@ -46,6 +47,7 @@ class Found:
     precision: Precision
     certified: bool  # and worth keeping: a rule that pins everything serves no other input
     samples: int
+    seen: Answered | None  # some of its samples, where the bank learns from them
 
 
 def run_job(subject: Subject, job: Job) -> Found:
@@ -53,6 +55,7 @@ def run_job(subject: Subject, job: Job) -> Found:
     certifying = job.kind == "certified"
     around = subject.domain.around(job.item, job.label, certifying, job.start)
     inquiry = Inquiry(around, np.random.default_rng(job.seed), job.target, job.delta)
+    inquiry.history = None if subject.domain.reuses_rules else []
     start, _ = carry_over(subject.domain, inquiry, job.start, job.item, job.item)
     search = (
         GuidedSearch(inquiry, OFFLINE, job.worth_to_beat).run(start, test_borrowed=True)
@@ -66,7 +69,15 @@ def run_job(subject: Subject, job: Job) -> Found:
         outcome.precision or Precision(0.0),
         outcome.status == "certified" and not outcome.pinned,
         meter.samples,
+        _thinned(inquiry.history) if inquiry.history else None,
     )
+
+
+def _thinned(answers: list[Answered]) -> Answered:
+    levels = np.concatenate([answer.levels for answer in answers])
+    agrees = np.concatenate([answer.agrees for answer in answers])
+    step = -(-len(agrees) // _SAMPLES_KEPT)
+    return Answered(levels[::step].astype(np.int16), agrees[::step])
 
 
 def _run_chunk(subject: Subject, jobs: Sequence[Job]) -> list[Found]:
@@ -78,7 +89,8 @@ def run_jobs(
     subject: Subject, jobs: Sequence[Job], n_jobs: int, advance: Callable[[int], None]
 ) -> list[Found]:
     """The jobs' results, in order. `advance` is told how many more are done."""
-    chunks = [jobs[start : start + _CHUNK] for start in range(0, len(jobs), _CHUNK)]
+    size = 1 if subject.predict.batch_size else _CHUNK  # a slow model reports after every job
+    chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
     results: list[Found] = []
     try:
         finished: Iterator[list[Found]] = Parallel(n_jobs, return_as="generator", max_nbytes=None)(

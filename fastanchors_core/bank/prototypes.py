@@ -26,7 +26,7 @@ def choose_prototypes(domain: Domain, items: Sequence[Any], count: int, seed: in
         return distinct
     kept = rng.permutation(len(distinct))[: max(_MAX_CLUSTERED, count)]
     distinct = [distinct[number] for number in kept]
-    vectors = domain.embed(distinct)
+    vectors = domain.embed(distinct).astype(np.float32)
     with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         clusters = KMeans(count, max_iter=_ITERATIONS, random_state=int(rng.integers(2**31)))

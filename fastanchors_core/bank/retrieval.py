@@ -76,10 +76,14 @@ class OpenBank:
             )
         records = [prototype.record for prototype in bank.prototypes]
         self.items = domain.from_records(records, self.provenance.signature)
+        lent = [prototype.conditions for prototype in bank.prototypes]
+        self.domain = domain.informed_by(bank.arrays, self.items, lent)
         self.mismatch = self._mismatch(subject)
         # Embeddings are scaled by the data, so with other data they have to be made again.
         same_data = self.provenance.data_fingerprint == domain.fingerprint
-        self.embeddings = bank.embeddings if same_data else domain.embed(self.items)
+        self.embeddings = (
+            bank.embeddings.astype(np.float32) if same_data else domain.embed(self.items)
+        )
         if self.embeddings.shape[1] != domain.embed(self.items[:1]).shape[1]:
             self.embeddings = domain.embed(self.items)
         self.neighbours = Neighbours(self.embeddings, [p.label for p in bank.prototypes])
@@ -103,7 +107,8 @@ class OpenBank:
 
     def can_vouch(self, settings: Settings) -> bool:
         """Whether the bank's certificates are good for this model, data and δ."""
-        return self.mismatch is None and self.provenance.delta <= settings.delta
+        fits = self.mismatch is None and self.provenance.delta <= settings.delta
+        return fits and self.domain.reuses_rules
 
     def covering_rule(self, item: Any, label: Label, settings: Settings) -> CertifiedRule | None:
         """The best stored rule that the item meets and that obeys the request's limits."""

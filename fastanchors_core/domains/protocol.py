@@ -1,13 +1,24 @@
 """What the bank and the explainers need from a kind of input."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from fastanchors_core.search.guided import Effort
 from fastanchors_core.search.neighbourhood import Neighbourhood
-from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
+from fastanchors_core.types import (
+    BoolArray,
+    Condition,
+    Conditions,
+    FloatArray,
+    IntArray,
+    Json,
+    Label,
+)
+
+Arrays: TypeAlias = Mapping[str, np.ndarray[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -17,6 +28,17 @@ class Reach:
     coverage: float
     rows: int | None = None
     rows_agree: float | None = None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A prototype, its general rule, and the samples that its search had answered."""
+
+    item: Any
+    label: Label
+    conditions: Conditions
+    levels: IntArray
+    agrees: BoolArray
 
 
 class Domain(Protocol):
@@ -42,6 +64,14 @@ class Domain(Protocol):
     def answers_digest(self) -> str:
         """A digest of the model's answers on fixed inputs, which can refute a model match."""
 
+    @property
+    def reuses_rules(self) -> bool:
+        """Whether one input's certified rule can be another's. If not, a bank only guides."""
+
+    @property
+    def effort(self) -> Effort:
+        """How `fast` trades evaluations for coverage."""
+
     def read(self, x: Any) -> Any:
         """Check a user's input and make it an item."""
 
@@ -53,6 +83,9 @@ class Domain(Protocol):
 
     def batches(self, items: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
         """Items as batches for the model, each with its items' positions."""
+
+    def blank(self, item: Any) -> Any | None:
+        """The item with every part hidden, if there is one. As a sample, its codes are all 0."""
 
     def to_record(self, item: Any) -> Any:
         """An item as plain JSON, for a bank."""
@@ -68,6 +101,14 @@ class Domain(Protocol):
 
     def embed(self, items: Sequence[Any]) -> FloatArray:
         """Vectors for k-means and retrieval."""
+
+    def study(self, lessons: Sequence[Lesson]) -> Arrays:
+        """What else a bank should keep, where rules cannot be reused."""
+
+    def informed_by(
+        self, arrays: Arrays, items: Sequence[Any], rules: Sequence[Conditions]
+    ) -> "Domain":
+        """This domain, knowing what `study` found for these prototypes and their rules."""
 
     def nearest_condition(
         self, source: Condition, prototype: Any, item: Any, offered: Sequence[Condition]

@@ -1,10 +1,12 @@
 """How each domain's inputs and conditions are read from a bank, with no model or data at hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.tabular.stored import StoredRows
-from fastanchors_core.types import Condition, Json
+from fastanchors_core.domains.text.stored import StoredTexts
+from fastanchors_core.types import Condition, Conditions, Json
 
 
 class StoredForm(Protocol):
@@ -16,5 +18,8 @@ class StoredForm(Protocol):
     def condition(self, data: Any) -> Condition:
         """Read one stored condition."""
 
+    def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
+        """Check the domain's own arrays against the prototypes' rules and embedding width."""
 
-STORED_FORMS: dict[str, Callable[[Json], StoredForm]] = {"tabular": StoredRows}
+
+STORED_FORMS: dict[str, Callable[[Json], StoredForm]] = {"tabular": StoredRows, "text": StoredTexts}

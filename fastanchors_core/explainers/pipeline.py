@@ -36,7 +36,7 @@ def explanation_events(
     cancel: threading.Event | None,
 ) -> Events:
     """The events of one explanation. A bad input is refused now, not at the first event."""
-    meter = Meter(settings.max_samples, settings.max_seconds, cancel)
+    meter = Meter(settings.max_samples, settings.max_seconds, cancel, subject.predict.batch_size)
     run = _Run(subject, subject.domain.read(x), bank, settings, meter)
     return _off_the_clock(run.events(), meter, paused=time.perf_counter())
 
@@ -55,17 +55,20 @@ class _Run:
     def __init__(
         self, subject: Subject, item: Any, bank: OpenBank | None, settings: Settings, meter: Meter
     ) -> None:
-        self._subject, self._domain = subject, subject.domain
+        self._subject = subject
         self._item, self._settings, self._meter = item, settings, meter
         self._bank = None if settings.method == "vanilla" else bank
+        self._domain = self._bank.domain if self._bank else subject.domain
         self._fast = settings.method == "fast"
         self._steps: list[Step] = []
         self._borrowed: Borrowed | None = None
 
     def events(self) -> Events:
         settings, bank, meter = self._settings, self._bank, self._meter
-        (self._label,) = self._subject.labels([self._item])
-        meter.count_call(1)
+        blank = None if settings.max_samples == 1 else self._domain.blank(self._item)
+        labels = self._subject.labels([self._item] if blank is None else [self._item, blank])
+        self._label, self._masked_label = labels[0], None if blank is None else labels[1]
+        meter.count_call(len(labels))
         self._base_rate = self._domain.base_rate(self._label)
         if self._base_rate is not None and reaches(self._base_rate, settings.precision):
             status: Any = "certified" if self._fast else "estimated"
@@ -99,11 +102,15 @@ class _Run:
             self._borrowed = Borrowed(number, prototype, label, distance, matches)
             yield self._borrowed
         search: Search[Outcome] = (
-            GuidedSearch(inquiry).run(start or (), test_borrowed=unproven is not None)
+            GuidedSearch(inquiry, self._domain.effort).run(
+                start or (), test_borrowed=unproven is not None
+            )
             if self._fast
             else published_search(inquiry, start, settings.beam_width)
         )
         driver = self._subject.driver(inquiry, self._label, self._meter, remember=self._fast)
+        if self._masked_label is not None:
+            driver.know(np.zeros_like(around.own), self._masked_label == self._label)
         outcome = yield from driver.run(search, self._steps)
         if self._base_rate is None and (empty := inquiry.measured(())):
             self._base_rate = empty.value
@@ -129,6 +136,8 @@ class _Run:
         settings, domain, precision = self._settings, self._domain, outcome.precision
         reach = domain.reach(conditions, self._label)
         notes = domain.notes(self._item) + rule_notes(outcome, reach) + self._bank_notes(stored)
+        if self._masked_label is not None and not conditions:
+            notes.append(f"With everything masked, the model predicts {self._masked_label}.")
         source = stored or self._borrowed
         return Explanation(
             method=settings.method,
@@ -136,7 +145,9 @@ class _Run:
             reason=outcome.reason,
             label=self._label,
             conditions=conditions,
-            text=rule_sentence(domain.phrases(conditions), self._label, outcome, self._base_rate),
+            text=rule_sentence(
+                domain.phrases(conditions), self._label, outcome, self._base_rate, reach
+            ),
             target=settings.precision,
             delta=settings.delta,
             seed=settings.seed,
@@ -149,6 +160,7 @@ class _Run:
             rows_agree=reach.rows_agree,
             samples=self._meter.samples,
             model_calls=self._meter.model_calls,
+            masked_label=self._masked_label,
             prototype=source.prototype if source else None,
             reused=stored is not None,
             pinned=outcome.pinned,
@@ -160,7 +172,7 @@ class _Run:
 
     def _bank_notes(self, stored: CertifiedRule | None) -> list[str]:
         bank = self._bank
-        if bank and bank.mismatch:
+        if bank and bank.mismatch and self._domain.reuses_rules:
             return [
                 f"The bank's rules served only as starting points and were tested again, because "
                 f"{bank.mismatch}. refresh certifies the whole bank anew."

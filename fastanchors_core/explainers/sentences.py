@@ -8,12 +8,13 @@ FEW_ROWS = 10
 
 
 def rule_sentence(
-    phrases: list[str], label: Label, outcome: Outcome, base_rate: float | None
+    phrases: list[str], label: Label, outcome: Outcome, base_rate: float | None, reach: Reach
 ) -> str:
     """The rule in one sentence."""
     if phrases:
         return f"IF {' AND '.join(phrases)} THEN the model predicts {label}"
-    rate = "" if base_rate is None else f" for {base_rate:.1%} of inputs"
+    counted = "samples" if reach.rows is None else "inputs"
+    rate = "" if base_rate is None else f" for {base_rate:.1%} of {counted}"
     if outcome.status in ("certified", "estimated"):
         return f"No condition needed: the model predicts {label}{rate} anyway"
     return f"No rule found: without any condition the model predicts {label}{rate}"

@@ -25,6 +25,7 @@ _INCIDENTAL = frozenset(
         "n_jobs",
         "verbose",
         "_optimizer",
+        "_stop_words_id",
         "_random_state",
         "_feature_subsample_rng",
     }

@@ -36,6 +36,8 @@ class Predictor:
         if _has_several_outputs(owner):
             raise FastAnchorsError(f"The model predicts several targets. {_ONE_OUTPUT}")
         self._call: Callable[[Any], Any] = call
+        # A slow model asks for small calls, so that progress shows and stopping is quick.
+        self.batch_size: int | None = getattr(owner, "inputs_per_call", None)
         classes = getattr(owner, "classes_", None)
         self._classes = None if classes is None else np.asarray(classes, dtype=object)
         self._names = self._names_by_label(class_names)

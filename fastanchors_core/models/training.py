@@ -1,6 +1,7 @@
-"""The paper's three tabular models, each behind a one-hot pipeline."""
+"""Models trained on the spot: the paper's three for tables, and a forest for texts."""
 
 import warnings
+from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -30,6 +32,17 @@ class Trained:
 
 def train(kind: str, rows: pd.DataFrame, outcomes: "pd.Series[Any]") -> Trained:
     """Fit "rf", "gbt" or "nn". The same data and library versions give the same model."""
+    return _fit(make_pipeline(_encoder(rows, kind == "nn"), _classifier(kind)), rows, outcomes)
+
+
+def train_on_words(texts: list[str], outcomes: "pd.Series[Any]") -> Trained:
+    """Fit a random forest on word counts."""
+    if not any(map(CountVectorizer().build_analyzer(), texts)):
+        raise FastAnchorsError("The texts have no word of two letters or more to train on.")
+    return _fit(make_pipeline(CountVectorizer(), _classifier("rf")), texts, outcomes)
+
+
+def _fit(pipeline: Pipeline, rows: Sized, outcomes: "pd.Series[Any]") -> Trained:
     numbers, labels = pd.factorize(outcomes, sort=True)
     if len(labels) < 2:
         raise FastAnchorsError(
@@ -41,7 +54,6 @@ def train(kind: str, rows: pd.DataFrame, outcomes: "pd.Series[Any]") -> Trained:
             f"The target {outcomes.name!r} has {len(labels)} distinct values in {len(rows)} rows, "
             "so it is no set of classes. Choose another column, or cut this one into bands."
         )
-    pipeline = make_pipeline(_encoder(rows, scale=kind == "nn"), _classifier(kind))
     with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         pipeline.fit(rows, numbers)

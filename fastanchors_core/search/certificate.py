@@ -16,6 +16,7 @@ from fastanchors_core.search.space import Rule
 # The alternatives: "misses are only this fraction of those allowed", each with its weight.
 _ALTERNATIVES = ((0.02, 0.15), (0.25, 0.25), (0.5, 0.4), (0.7, 0.15), (0.85, 0.05))
 _LARGEST_LOOK = 20_000
+_EMPTY_SHARE = 0.1
 # A forecast counts as much as the draws in which the target allows this many misses.
 _FORECAST_WEIGHT = 4.0
 
@@ -65,25 +66,33 @@ class Certifier:
     """Tests rules on fresh samples, sharing the inquiry's δ out over all of them.
 
     A test is given up once it looks slower than certifying a rule whose misses are `patience`
-    times those allowed.
+    times those allowed. With `first_look`, a test starts that small and at most triples with each
+    look, which spends more calls to waste fewer samples on a bad rule.
     """
 
-    def __init__(self, inquiry: Inquiry, patience: float) -> None:
+    def __init__(self, inquiry: Inquiry, patience: float, first_look: int | None = None) -> None:
         self._inquiry = inquiry
         self._patience = patience
+        self._first_look = first_look
         self._tests = 0
+        # The empty rule is tried unseen and seldom passes, so it gets a small share of its own.
+        self._empty_delta = _EMPTY_SHARE * inquiry.delta * (inquiry.around.base_rate is None)
+        self._delta = inquiry.delta - self._empty_delta
 
     def test(self, rule: Rule, forecast_miss: float) -> Search[Verdict]:
         """Certify the rule or give up. The forecast only sizes the batches."""
         inquiry = self._inquiry
         # The k-th test gets δ / (k (k + 1)), and these add up to δ.
-        delta = inquiry.delta / ((self._tests + 1) * (self._tests + 2))
+        delta = self._delta / ((self._tests + 1) * (self._tests + 2))
+        is_the_empty_test = not rule and self._empty_delta > 0
+        if is_the_empty_test:
+            delta, self._empty_delta = self._empty_delta, 0.0
         allowed = 1 - inquiry.target
         forecast_miss = min(forecast_miss, 0.9 * self._patience * allowed)
         first_look = self._draws_wanted(0, 0, forecast_miss, delta)
         verdict = yield from self._count_exactly(rule, limit=min(first_look, _LARGEST_LOOK))
         if verdict is None:
-            self._tests += 1
+            self._tests += not is_the_empty_test
             verdict = yield from self._sample(rule, forecast_miss, delta)
         _, real_miss = inquiry.around.reach(rule)
         verdict.passed = verdict.passed and reaches(1 - real_miss, inquiry.target)
@@ -115,6 +124,10 @@ class Certifier:
             wanted = self._draws_wanted(hits, draws, forecast_miss, delta)
             if draws and wanted > bearable:
                 break
+            if self._first_look and (draws or not rule):
+                wanted = min(wanted, max(self._first_look, 2 * draws))
+            elif self._first_look:
+                wanted = min(wanted, 4 * self._first_look)
             answers += yield from inquiry.ask([(rule, min(wanted, _LARGEST_LOOK))])
             hits += int(answers[-1].agrees.sum())
             draws += len(answers[-1].agrees)

@@ -27,6 +27,7 @@ class Meter:
     max_samples: int | None = None
     max_seconds: float | None = None
     cancel: threading.Event | None = None
+    largest_batch: int | None = None
     samples: int = 0
     model_calls: int = 0
     draws: int = 0
@@ -45,6 +46,7 @@ class Meter:
     def next_batch_size(self) -> int:
         """How many inputs the next model call may take."""
         size = LARGEST_BATCH if self.max_seconds is None else TIMED_BATCH
+        size = min(size, self.largest_batch or size)
         return size if self.max_samples is None else min(size, self.max_samples - self.samples)
 
     def reason_to_stop(self) -> str | None:
@@ -75,6 +77,10 @@ class Driver:
         self._meter = meter
         self._remember = remember
         self._cache: dict[bytes, int] = {inquiry.around.own.tobytes(): 1}
+
+    def know(self, codes: IntArray, agrees: bool) -> None:
+        """Take in an answer that the model has already given."""
+        self._cache.setdefault(codes.tobytes(), agrees)
 
     def run(
         self, search: Search[Outcome], steps: list[Step]

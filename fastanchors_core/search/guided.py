@@ -13,7 +13,6 @@ from fastanchors_core.search.planner import Planner
 from fastanchors_core.search.space import Rule, without
 from fastanchors_core.search.surrogate import Surrogate
 
-_BORROWED_SAMPLES = 48
 _BOLD_GAIN = 0.02  # in coverage
 _FINAL_SAMPLES = 400
 _NARROW = 0.01  # a plan that covers less is in a region that the surrogate hardly knows
@@ -41,7 +40,9 @@ class Effort:
     rounds: int
     pool_size: int
     feature_cost: float  # see `planner.worth`
-    min_coverage: float  # a narrower rule is not worth certifying
+    min_coverage: float = 0.0  # a narrower rule is not worth certifying
+    borrowed_samples: int = 48
+    first_look: int | None = None  # see `Certifier`
 
 
 ONLINE = Effort(
@@ -53,7 +54,18 @@ ONLINE = Effort(
     rounds=6,
     pool_size=1024,
     feature_cost=0.5,
-    min_coverage=0.0,
+)
+THRIFTY = Effort(  # for inputs made of parts, whose models are slow
+    exploring=(60,),
+    aim=0.35,
+    bold_aim=0.35,
+    caution=0.9,
+    patience=0.55,
+    rounds=6,
+    pool_size=512,
+    feature_cost=0.0,
+    borrowed_samples=16,
+    first_look=40,
 )
 OFFLINE = Effort(
     exploring=(400, 1200),
@@ -77,7 +89,7 @@ class GuidedSearch:
         self._inquiry = inquiry
         self._effort = effort
         self._worth_to_beat = worth_to_beat
-        self._certifier = Certifier(inquiry, effort.patience)
+        self._certifier = Certifier(inquiry, effort.patience, effort.first_look)
         self._surrogate = Surrogate(inquiry.around)
         self._forecaster = Forecaster(inquiry.around, effort.pool_size, inquiry.rng)
         self._forecaster.use(self._surrogate.weights, self._surrogate.constant)
@@ -147,7 +159,9 @@ class GuidedSearch:
             narrow = self._inquiry.around.reach(rule)[0] < _NARROW
             orders = self._probes(rule, count, doubt=narrow or not planner.meets_aim(rule))
             unmeasured = bool(borrowed) and not self._shown
-            yield from self._probe([(borrowed, _BORROWED_SAMPLES)] * unmeasured + orders)
+            yield from self._probe(
+                [(borrowed, self._effort.borrowed_samples)] * unmeasured + orders
+            )
             if unmeasured and (precision := self._inquiry.measured(borrowed)):
                 yield self._borrowing_step(borrowed, precision)
         return rule

@@ -49,6 +49,7 @@ class Inquiry:
     delta: float
     max_conditions: int | None = None
     tallies: dict[Rule, tuple[int, int]] = field(default_factory=dict)
+    history: list[Answered] | None = None  # every answer, if a list is given
     in_hand: Outcome | None = None  # a certified rule that the search is trying to better
 
     def allows(self, rule: Rule) -> bool:
@@ -67,6 +68,8 @@ class Inquiry:
             self.tallies[rule] = (hits + int(part.agrees.sum()), draws + len(part.agrees))
             answers.append(part)
             start += count
+        if self.history is not None:
+            self.history += answers
         return answers
 
     def measured(self, rule: Rule) -> Precision | None:

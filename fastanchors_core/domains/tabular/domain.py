@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.protocol import Reach
+from fastanchors_core.domains.protocol import Arrays, Lesson, Reach
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import (
@@ -21,6 +21,7 @@ from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.search.guided import ONLINE
 from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
 
 _DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
@@ -31,6 +32,8 @@ class TabularDomain:
 
     name = "tabular"
     neighbourhood_name = "overwrite-reference-rows"
+    reuses_rules = True
+    effort = ONLINE
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
@@ -75,6 +78,9 @@ class TabularDomain:
         for positions in groups.values():
             yield positions, self.table.decode(*self.table.encode([items[p] for p in positions]))
 
+    def blank(self, item: Row) -> None:
+        return None
+
     def to_record(self, item: Row) -> list[Cell]:
         return list(item)
 
@@ -111,6 +117,14 @@ class TabularDomain:
 
     def embed(self, items: Sequence[Row]) -> FloatArray:
         return self._similarity.embed(items)
+
+    def study(self, lessons: Sequence[Lesson]) -> Arrays:
+        return {}
+
+    def informed_by(
+        self, arrays: Arrays, items: Sequence[Row], rules: Sequence[Conditions]
+    ) -> "TabularDomain":
+        return self
 
     def nearest_condition(
         self, source: Condition, prototype: Row, item: Row, offered: Sequence[Condition]

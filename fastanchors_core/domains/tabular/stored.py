@@ -1,10 +1,12 @@
 """Rows and conditions as a bank stores them."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.tabular.conditions import ColumnCondition
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import Json
+from fastanchors_core.types import Conditions, Json
 
 _CELL_TYPES = {"number": (int, float), "date": (str,), "category": (str, int, float)}
 
@@ -32,3 +34,6 @@ class StoredRows:
         if not fits or (kind == "category" and condition.op in ("<=", ">")):
             raise ValueError(f"{brief(data)} does not fit a {kind} column")
         return condition
+
+    def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
+        """A table's bank needs none."""

@@ -1,0 +1,1 @@
+"""Texts: words with their spans, masking, and HT between words."""

@@ -1,0 +1,76 @@
+"""What takes a hidden word's place: a mask token, or a masked language model's guess."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastanchors_core.domains.text.words import Text
+from fastanchors_core.types import BoolArray, IntArray
+
+
+class Replacer(Protocol):
+    """Turns "which words are kept" into texts."""
+
+    @property
+    def name(self) -> str:
+        """The neighbourhood that it makes."""
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the seeds matter."""
+
+    def __call__(self, item: Text, kept: BoolArray, seeds: IntArray) -> list[str]:
+        """One text per row of `kept`."""
+
+
+@dataclass(frozen=True)
+class MaskToken:
+    """Every hidden word becomes the same token."""
+
+    token: str
+    is_random = False
+
+    @property
+    def name(self) -> str:
+        return f"mask-token:{self.token}"
+
+    def __call__(self, item: Text, kept: BoolArray, seeds: IntArray) -> list[str]:
+        words = np.array([word.word for word in item.words], dtype=object)
+        masks = np.array([item.standing_for(p, self.token) for p in range(len(words))], object)
+        return [item.with_words(row) for row in np.where(kept, words, masks).tolist()]
+
+
+# Per sample: the pieces of text around its blanks, and a seed. Gives a word for each blank.
+Fill = Callable[[Sequence[list[str]], Sequence[int]], list[list[str]]]
+
+
+@dataclass(frozen=True)
+class LanguageModelFills:
+    """Hidden words are masked together, and each is then sampled from the model's guesses."""
+
+    model_name: str
+    fill: Fill
+    is_random = True
+
+    @property
+    def name(self) -> str:
+        return f"language-model:{self.model_name}"
+
+    def __call__(self, item: Text, kept: BoolArray, seeds: IntArray) -> list[str]:
+        hidden = [np.flatnonzero(~row).tolist() for row in kept]
+        fills = self.fill([_pieces(item, places) for places in hidden], seeds.tolist())
+        texts = []
+        for places, guesses in zip(hidden, fills, strict=True):
+            words: list[Any] = [word.word for word in item.words]
+            for place, guess in zip(places, guesses, strict=True):
+                words[place] = item.standing_for(place, guess)
+            texts.append(item.with_words(words))
+        return texts
+
+
+def _pieces(item: Text, hidden: list[int]) -> list[str]:
+    starts = [0, *(item.words[place].end for place in hidden)]
+    ends = [*(item.words[place].start for place in hidden), len(item.text)]
+    return [item.text[start:end] for start, end in zip(starts, ends, strict=True)]

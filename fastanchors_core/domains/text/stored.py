@@ -1,0 +1,41 @@
+"""Texts, their conditions and their arrays as a bank stores them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastanchors_core.domains.protocol import Arrays
+from fastanchors_core.domains.text.words import WordCondition
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.types import Conditions, Json
+
+
+class StoredTexts:
+    """Checks a text bank's entries. See `StoredForm`."""
+
+    def __init__(self, signature: Json) -> None:
+        if not isinstance(signature["encoder"], str):
+            raise ValueError(f"its encoder is {brief(signature['encoder'])}")
+
+    def check_record(self, record: Any) -> None:
+        if not isinstance(record, str):
+            raise ValueError(f"{brief(record)} is no text")
+
+    def condition(self, data: Any) -> WordCondition:
+        try:
+            return WordCondition.from_dict(data)
+        except FastAnchorsError as error:
+            raise ValueError(f"{brief(data)} is no condition") from error
+
+    def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
+        classes, words = len(arrays["labels"]), len(arrays["words"])
+        expected = {
+            "labels": ("U", (max(classes, 2),)),
+            "words": ("U", (words,)),
+            "word_weights": ("f", (words, classes)),
+            "projection": ("f", (width + 1, classes)),
+            "constants": ("f", (2, classes)),
+            "rule_words": ("f", (sum(map(len, rules)), width)),
+        }
+        for name, form in expected.items():
+            if (arrays[name].dtype.kind, arrays[name].shape) != form:
+                raise ValueError(f"its array {name} does not fit its prototypes")

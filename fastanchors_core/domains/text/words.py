@@ -1,0 +1,121 @@
+"""A text as words with character spans, and conditions on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import regex
+
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.types import Condition, Json
+
+MAX_WORDS = 1000
+MAX_CHARACTERS = 20_000
+
+# In scripts without spaces, no rule finds words, so each visible character is a unit.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTERS = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}_\u200c]--{_UNSPACED}]*"
+_WORD = regex.compile(
+    rf"(?V1)(?={_UNSPACED}|\p{{Extended_Pictographic}}|\p{{Regional_Indicator}})\X"
+    rf"|{_LETTERS}(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTERS})*"
+)
+
+
+@dataclass(frozen=True)
+class WordCondition:
+    """The word at `text[start:end]` is kept."""
+
+    word: str
+    start: int
+    end: int
+
+    def to_dict(self) -> Json:
+        """The condition as plain JSON."""
+        return {"word": self.word, "start": self.start, "end": self.end}
+
+    @classmethod
+    def from_dict(cls, data: Any) -> "WordCondition":
+        """The inverse of `to_dict`."""
+        kinds = {"word": str, "start": int, "end": int}
+        if not isinstance(data, dict) or any(type(data.get(k)) is not t for k, t in kinds.items()):
+            raise FastAnchorsError(
+                f"The condition {brief(data)} should look like "
+                "{'word': 'good', 'start': 6, 'end': 10}."
+            )
+        return cls(data["word"], data["start"], data["end"])
+
+
+def words_of(text: str) -> tuple[WordCondition, ...]:
+    """The units that can be masked. Punctuation and spaces always stay."""
+    return tuple(WordCondition(m.group(), m.start(), m.end()) for m in _WORD.finditer(text))
+
+
+@dataclass(frozen=True)
+class Text:
+    """One checked input."""
+
+    text: str
+    encoding: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def read(cls, x: Any) -> "Text":
+        """Check a user's text."""
+        if isinstance(x, Text):
+            return x
+        if not isinstance(x, str):
+            raise FastAnchorsError(
+                f"A text is a str, not {brief(x)}. Decode bytes, and use explain_many for several."
+            )
+        if len(x) > MAX_CHARACTERS:
+            raise FastAnchorsError(
+                f"The text has {len(x):,} characters, but the limit is {MAX_CHARACTERS:,}. "
+                "Explain a part of it."
+            )
+        item = cls(str(x))
+        if not item.words:
+            what = f"{brief(x)} has no words" if x.strip() else "is empty"
+            raise FastAnchorsError(f"The text {what}. Give at least one word.")
+        if len(item.words) > MAX_WORDS:
+            raise FastAnchorsError(
+                f"The text has {len(item.words):,} words, but the limit is {MAX_WORDS:,}. "
+                "Explain a part of it."
+            )
+        return item
+
+    @cached_property
+    def words(self) -> tuple[WordCondition, ...]:
+        """Its words, in order."""
+        return words_of(self.text)
+
+    @cached_property
+    def gaps(self) -> list[str]:
+        """What stands before each word, and after the last."""
+        starts = [*(word.start for word in self.words), len(self.text)]
+        ends = [0, *(word.end for word in self.words)]
+        return [self.text[end:start] for end, start in zip(ends, starts, strict=True)]
+
+    def standing_for(self, place: int, replacement: str) -> str:
+        """A replacement for one word, spaced so that it cannot fuse with a word that it touches."""
+        before = " " * (place > 0 and not self.gaps[place])
+        after = " " * (place + 1 < len(self.words) and not self.gaps[place + 1])
+        return before + replacement + after
+
+    def with_words(self, words: Sequence[str]) -> str:
+        """The text with these in place of its words, and all else unchanged."""
+        return "".join(map(str.__add__, self.gaps, words)) + self.gaps[-1]
+
+
+def on_words(conditions: Iterable[Any]) -> list[WordCondition]:
+    """A text rule's conditions, given as such or as dicts."""
+    return [c if isinstance(c, WordCondition) else WordCondition.from_dict(c) for c in conditions]
+
+
+def phrases(conditions: Iterable[Condition]) -> list[str]:
+    """Each word in quotes, with its place where the rule has the same word twice."""
+    words = on_words(conditions)
+    spelt = [word.word for word in words]
+    return [
+        f'"{word.word}"' + f" (at character {word.start})" * (spelt.count(word.word) > 1)
+        for word in words
+    ]

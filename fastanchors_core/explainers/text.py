@@ -1,0 +1,63 @@
+"""Anchors for texts."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.domains.text.domain import TextDomain
+from fastanchors_core.domains.text.replacing import LanguageModelFills, MaskToken, Replacer
+from fastanchors_core.domains.text.words import Text, WordCondition
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
+from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
+
+DEFAULT_MASK = "UNK"
+_TRIAL_TEXTS = 16
+
+
+class TextExplainer(Explainer):
+    """Explains a classifier of texts.
+
+    `model` is a fitted estimator, or a function from a list of texts to labels or class scores.
+    A hidden word becomes `mask`, or with `language_model` (True, a hub name or a folder) a word
+    sampled from a masked language model. `encoder` names the BERT that a bank's retrieval and HT
+    use; it loads only when a bank is built or used.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        mask: str = DEFAULT_MASK,
+        *,
+        language_model: bool | str | os.PathLike[str] = False,
+        encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
+        class_names: ClassNames | None = None,
+        model_id: str | None = None,
+    ) -> None:
+        if not isinstance(mask, str):
+            raise FastAnchorsError(f"mask is {brief(mask)}, but must be text, such as 'UNK'.")
+        replacer: Replacer = MaskToken(mask)
+        if language_model:
+            name = DEFAULT_FILLER if language_model is True else str(language_model)
+            replacer = LanguageModelFills(name, HubFiller(name))
+        predict = Predictor(model, class_names)
+        # There is no reference data to try the model on, so it gets some plain sentences.
+        predict.check(lambda: [f"This is text number {n}." for n in range(_TRIAL_TEXTS)])
+        self._replacer = replacer
+        domain = TextDomain(replacer, HubEncoder(str(encoder)), getattr(model, "window_end", None))
+        super().__init__(model, predict, domain, model_id or getattr(model, "model_id", None))
+
+    def words(self, text: str) -> tuple[WordCondition, ...]:
+        """The text's words with their spans. Any of them make a rule for `measure`."""
+        return Text.read(text).words
+
+    def flips(self, text: str) -> list[WordCondition]:
+        """The words that flip the prediction when hidden on their own."""
+        item = Text.read(text)
+        places = np.arange(len(item.words))
+        changed = self._replacer(item, places[:, None] != places, places)
+        own, *labels = self._subject.labels([item, *map(Text, changed)])
+        return [word for word, label in zip(item.words, labels, strict=True) if label != own]

@@ -1,0 +1,156 @@
+"""Loading a transformers model by name or folder, with failures in plain words."""
+
+import importlib.util
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from fastanchors_core.errors import FastAnchorsError, brief
+
+INSTALL_TEXT = 'pip install ".[text]"'
+_FALLBACK_WINDOW = 512
+
+_loading = threading.Lock()
+_loaded: "WeakValueDictionary[tuple[str, str, str], HubModel]" = WeakValueDictionary()
+
+
+@dataclass(eq=False)
+class HubModel:
+    """A network in eval mode and its tokenizer. Users of the same one share it."""
+
+    name: str
+    auto_class: str
+    device: str
+    network: Any
+    tokenizer: Any
+    untrained: list[str]  # parameters that the files lacked, and that are therefore random
+    # A fast tokenizer keeps its truncation settings as state, so threads must take turns.
+    _tokenizing: threading.Lock = field(default_factory=threading.Lock)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reload, (self.name, self.auto_class, self.device)
+
+    @property
+    def window(self) -> int:
+        """The most tokens that it reads."""
+        limits = [getattr(self.network.config, "max_position_embeddings", None)]
+        limits.append(self.tokenizer.model_max_length)
+        return min((n for n in limits if n and n < 10**7), default=_FALLBACK_WINDOW)
+
+    @property
+    def version(self) -> str:
+        """Its name and revision, or for a folder, when its files last changed."""
+        folder = Path(self.name)
+        if folder.is_dir():
+            return f"{folder.name}@{max(file.stat().st_mtime_ns for file in folder.iterdir())}"
+        return f"{self.name}@{getattr(self.network.config, '_commit_hash', None)}"
+
+    def tokenize(self, texts: Sequence[str], **options: Any) -> Any:
+        """The tokenizer's result. Half a surrogate pair, which it cannot take, becomes "?"."""
+        clean = [text.encode(errors="replace").decode() for text in texts]
+        with self._tokenizing:
+            return self.tokenizer(clean, verbose=False, **options)
+
+    def groups(self, rows: Sequence[Sequence[int]], tokens: int) -> Iterator[tuple[list[int], Any]]:
+        """Rows of token ids as tensors of about so many tokens, with the rows' positions.
+
+        Only rows of one length go together, so that none is padded.
+        """
+        import torch
+
+        by_length: dict[int, list[int]] = {}
+        for position, row in enumerate(rows):
+            by_length.setdefault(len(row), []).append(position)
+        for length, positions in by_length.items():
+            size = max(1, tokens * (1 if self.device == "cpu" else 8) // max(length, 1))
+            for start in range(0, len(positions), size):
+                part = positions[start : start + size]
+                yield part, torch.tensor([rows[p] for p in part], device=self.device)
+
+
+def has_text_extra() -> bool:
+    """Whether torch and transformers are installed."""
+    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
+
+
+def load_hub_model(name: Any, auto_class: str, device: str | None = None) -> HubModel:
+    """Load with one of transformers' Auto classes. No code from the model's files is run."""
+    if not isinstance(name, str | os.PathLike):
+        raise FastAnchorsError(f"A model is named by a hub name or a folder, not by {brief(name)}.")
+    if not has_text_extra():
+        raise FastAnchorsError(
+            f"The model {name} needs PyTorch and transformers. In the FastAnchors folder, "
+            f"run: {INSTALL_TEXT}"
+        )
+    key = str(name), auto_class, device or best_device()
+    with _loading:
+        model = _loaded.get(key) or _load(*key)
+        _loaded[key] = model
+    return model
+
+
+def best_device() -> str:
+    """CUDA or MPS where present."""
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+_held_by_worker: list[HubModel] = []
+
+
+def _reload(name: str, auto_class: str, device: str) -> HubModel:
+    """A worker is sent the name, not the weights, and holds the model between its tasks."""
+    model = load_hub_model(name, auto_class, device)
+    if model not in _held_by_worker:
+        _held_by_worker[:] = [*_held_by_worker[-2:], model]
+    return model
+
+
+def _load(name: str, auto_class: str, device: str) -> HubModel:
+    import torch
+    import transformers
+
+    def attempt(local_files_only: bool) -> HubModel:
+        shared = {"trust_remote_code": False, "local_files_only": local_files_only}
+        network, report = getattr(transformers, auto_class).from_pretrained(
+            name,
+            dtype="auto" if device == "cuda" and "Causal" in auto_class else torch.float32,
+            use_safetensors=True,
+            output_loading_info=True,
+            **shared,
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **shared)
+        untrained = sorted(report["missing_keys"])
+        return HubModel(name, auto_class, device, network.to(device).eval(), tokenizer, untrained)
+
+    try:
+        # The local copy first: asking the hub takes long when there is no network.
+        return attempt(local_files_only=True)
+    except Exception as error:
+        if Path(name).is_dir():
+            raise _refusal(name, error) from error
+    try:
+        return attempt(local_files_only=False)
+    except Exception as error:
+        raise _refusal(name, error) from error
+
+
+def _refusal(name: str, error: Exception) -> FastAnchorsError:
+    cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+    if Path(name).is_dir() or not isinstance(error, OSError):
+        return FastAnchorsError(
+            f"{name} cannot be loaded as this kind of transformers model with safetensors "
+            f"weights ({cause})"
+        )
+    return FastAnchorsError(
+        f"The model {name!r} is no folder, is not cached here, and could not be downloaded from "
+        "the Hugging Face hub. Check its name and your network, or download it elsewhere and give "
+        f"its folder. The hub client said: {cause}"
+    )
