@@ -116,3 +116,39 @@ def test_the_demo_explains_with_its_bank(run, adult):
     result = json.loads(run("explain --demo adult --row 0 --json")[1])
     assert result["status"] == "certified"
     assert result["prototype"] is not None
+
+
+@pytest.fixture
+def reviews(folder):
+    lines = [f"{a} {b} {c},{b}" for a in ("a", "one") for b in ("good", "bad") for c in "xyz"]
+    (folder / "reviews.csv").write_text("\n".join(["review,verdict", *lines * 3]))
+    return "--data reviews.csv --text-column review --target verdict"
+
+
+def test_texts_are_explained_and_banked(run, reviews):
+    assert run(f"bank build {reviews} --n 4 --jobs 1 --out t.bank")[0] == 0
+    results = [
+        json.loads(run(f"explain {reviews} --bank t.bank --json {which}")[1])
+        for which in ("--row 0", "--text bad")
+    ]
+    assert [(r["label"], r["status"]) for r in results] == [
+        ("good", "certified"),
+        ("bad", "certified"),
+    ]
+    assert all(result["prototype"] in range(4) for result in results)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("explain --text fine", "Training a forest needs"),
+        ("explain --data loans.csv --text fine", "--text-column"),
+        ("explain --data loans.csv --text-column review --row 0", "no such column"),
+        (f"explain {LOANS} --row 0 --mask X", "--mask is for texts"),
+        ("explain --row 0", "--data FILE or --demo"),
+    ],
+)
+def test_a_text_error_names_the_flag(run, line, message):
+    status, _, err = run(line)
+    assert status == 2
+    assert message in err

@@ -6,22 +6,19 @@ import os
 from pathlib import Path
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.cli.sources import open_source
+from fastanchors_core.cli.sources import Source, open_table_source
+from fastanchors_core.cli.text_sources import is_about_text, open_text_source
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots.words import bound, cost_line, share, status_line
 from fastanchors_core.results import Explanation
 
 
 def explain(arguments: argparse.Namespace) -> None:
-    """Print one row's rule."""
+    """Print one input's rule."""
     bank = RuleBank.load(arguments.bank) if arguments.bank else None
     source = open_source(arguments)
-    if not 0 <= arguments.row < len(source.rows):
-        raise FastAnchorsError(
-            f"--row is {arguments.row}, but the rows are numbered 0 to {len(source.rows) - 1}."
-        )
     result = source.explainer.explain(
-        source.rows.iloc[[arguments.row]],
+        arguments.text if arguments.row is None else _row(source, arguments.row),
         bank=source.default_bank() if bank is None and arguments.method != "vanilla" else bank,
         method=arguments.method,
         precision=arguments.precision,
@@ -38,7 +35,9 @@ def explain(arguments: argparse.Namespace) -> None:
 def build_bank(arguments: argparse.Namespace) -> None:
     """Build a bank and save it."""
     _check_output(arguments)
-    bank = open_source(arguments).explainer.pretrain(
+    source = open_source(arguments)
+    bank = source.explainer.pretrain(
+        source.bank_inputs,
         n=arguments.n,
         seed=arguments.seed,
         precision=arguments.precision,
@@ -53,6 +52,22 @@ def refresh_bank(arguments: argparse.Namespace) -> None:
     _check_output(arguments)
     old = RuleBank.load(arguments.bank)
     _save(open_source(arguments).explainer.refresh(old, n_jobs=arguments.jobs), arguments.out)
+
+
+def open_source(arguments: argparse.Namespace) -> Source:
+    """The explainer and inputs that the flags name."""
+    if arguments.data is None and arguments.demo is None and arguments.text is None:
+        raise FastAnchorsError("Name the inputs with --data FILE or --demo.")
+    return (open_text_source if is_about_text(arguments) else open_table_source)(arguments)
+
+
+def _row(source: Source, number: int) -> object:
+    rows = source.rows
+    if not 0 <= number < len(rows):
+        raise FastAnchorsError(
+            f"--row is {number}, but the rows are numbered 0 to {len(rows) - 1}."
+        )
+    return rows[number] if isinstance(rows, list) else rows.iloc[[number]]
 
 
 def _summary(result: Explanation) -> str:
@@ -79,8 +94,9 @@ def _check_output(arguments: argparse.Namespace) -> None:
 
 def _save(bank: RuleBank, path: Path) -> None:
     bank.save(path)
+    rules = f" and {len(bank.rules):,} certified rules" if bank.rules else ""
     print(
-        f"Saved {path}: {len(bank):,} prototypes and {len(bank.rules):,} certified rules, from "
+        f"Saved {path}: {len(bank):,} prototypes{rules}, from "
         f"{bank.provenance.build_samples:,} model evaluations in "
         f"{bank.provenance.build_seconds:.0f} s."
     )

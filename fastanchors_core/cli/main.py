@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     # Abbreviated flags would stop working whenever a later release adds a similar one.
     _add_app(commands.add_parser("app", help="start the dashboard", allow_abbrev=False))
-    _add_explain(commands.add_parser("explain", help="explain one row", allow_abbrev=False))
+    _add_explain(commands.add_parser("explain", help="explain one input", allow_abbrev=False))
     bank = commands.add_parser("bank", help="build or refresh a rule bank")
     actions = bank.add_subparsers(required=True, metavar="ACTION")
 
@@ -71,7 +71,9 @@ def _add_app(parser: argparse.ArgumentParser) -> None:
 
 def _add_explain(parser: argparse.ArgumentParser) -> None:
     _add_source(parser)
-    parser.add_argument("--row", type=int, required=True, help="the row's position, from 0")
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("--row", type=int, help="the row's or text's position, from 0")
+    which.add_argument("--text", help="a text to explain")
     parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
     parser.add_argument("--method", choices=METHODS, default=Settings.method)
     _add_goal(parser)
@@ -84,21 +86,34 @@ def _add_explain(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_source(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--data", type=Path, help="a CSV file with a header line")
-    source.add_argument("--demo", choices=["adult"], help="the data that ships with FastAnchors")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--data", type=Path, help="a CSV file, or a .txt file of one text per line")
+    source.add_argument(
+        "--demo", choices=["adult", "reviews"], help="the data that ships with FastAnchors"
+    )
     parser.add_argument("--target", help="the column of true outcomes")
     parser.add_argument(
         "--model",
         default="rf",
         metavar="rf|gbt|nn|PATH",
         help="train a forest (default), XGBoost or a network, or load a joblib or pickle file, "
-        "which runs its code",
+        "which runs its code; for texts also bert, llama, or a classifier's hub name or folder",
     )
     parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
     parser.add_argument(
         "--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories"
     )
+    texts = parser.add_argument_group("texts")
+    texts.add_argument("--text-column", metavar="COLUMN", help="the column of --data to explain")
+    texts.add_argument("--mask", help="what a hidden word becomes (default: UNK)")
+    texts.add_argument(
+        "--language-model",
+        nargs="?",
+        const=True,
+        metavar="NAME",
+        help="replace hidden words by a masked language model's guesses instead",
+    )
+    texts.add_argument("--encoder", metavar="NAME", help="the BERT that a bank matches words with")
 
 
 def _add_goal(parser: argparse.ArgumentParser) -> None:
@@ -118,3 +133,4 @@ def _add_bank_output(parser: argparse.ArgumentParser) -> None:
     _add_source(parser)
     parser.add_argument("--out", type=Path, required=True, help="the file to write")
     parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one per core)")
+    parser.set_defaults(text=None)

@@ -12,6 +12,7 @@ import pandas as pd
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import load_adult
 from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.models.training import MODEL_TITLES, train
 from fastanchors_core.readers.tables import read_table_file
@@ -19,33 +20,30 @@ from fastanchors_core.readers.tables import read_table_file
 
 @dataclass(frozen=True)
 class Source:
-    """An explainer, the rows that `--row` counts in, and the bank to use if none is named."""
+    """An explainer, and what the commands use with it unless told otherwise."""
 
-    explainer: TabularExplainer
-    rows: pd.DataFrame
+    explainer: Explainer
+    rows: pd.DataFrame | list[str]  # what `--row` counts in
+    bank_inputs: list[str] | None = None
     default_bank: Callable[[], RuleBank | None] = lambda: None
 
 
-def open_source(arguments: argparse.Namespace) -> Source:
+def open_table_source(arguments: argparse.Namespace) -> Source:
     """Read the data, and train or load the model."""
     if arguments.demo:
         if arguments.target or arguments.categorical or arguments.model_id:
             raise FastAnchorsError("--target, --categorical and --model-id go with --data only.")
         demo = load_adult(arguments.model)
-        return Source(demo.explainer, demo.test.rows, demo.bank)
+        return Source(demo.explainer, demo.test.rows, None, demo.bank)
     # A saved model was fitted on codes as pandas reads them, so for it they stay numbers.
     codes = arguments.categorical if arguments.model in MODEL_TITLES else None
     table, target = read_table_file(arguments.data, codes or ()), arguments.target
-    if target is not None and target not in table.columns:
-        raise FastAnchorsError(
-            f"--target is {target!r}, but {arguments.data.name} has no such column. "
-            f"Its columns are {brief_list(table.columns.tolist(), 30)}."
-        )
+    require_column("--target", target, table, arguments.data)
     rows = table if target is None else table.drop(columns=target)
     if rows.empty:
         raise FastAnchorsError(f"{arguments.data.name} has no column besides the target.")
     if arguments.model not in MODEL_TITLES:
-        model, class_names = _load_model(Path(arguments.model)), None
+        model, class_names = load_model_file(Path(arguments.model)), None
         rows = _columns_for(model, rows)
     elif target is None:
         raise FastAnchorsError("Training a model needs --target, the column of true outcomes.")
@@ -59,7 +57,17 @@ def open_source(arguments: argparse.Namespace) -> Source:
     return Source(explainer, rows)
 
 
-def _load_model(path: Path) -> Any:
+def require_column(flag: str, name: str | None, table: pd.DataFrame, path: Path) -> None:
+    """Check that a column, if one was named, is there."""
+    if name is not None and name not in table.columns:
+        raise FastAnchorsError(
+            f"{flag} is {name!r}, but {path.name} has no such column. "
+            f"Its columns are {brief_list(table.columns.tolist(), 30)}."
+        )
+
+
+def load_model_file(path: Path) -> Any:
+    """A joblib or pickle file. Loading runs its code."""
     if not path.is_file():
         raise FastAnchorsError(
             f"--model is {str(path)!r}, which is neither a file nor one of "

@@ -1,5 +1,6 @@
 """The data, models and banks that ship with the product."""
 
 from fastanchors_core.demo.adult import AdultDemo, load_adult
+from fastanchors_core.demo.reviews import ReviewsDemo, load_reviews
 
-__all__ = ["AdultDemo", "load_adult"]
+__all__ = ["AdultDemo", "ReviewsDemo", "load_adult", "load_reviews"]

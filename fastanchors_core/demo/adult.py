@@ -5,19 +5,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import cached_model, current_bank
+from fastanchors_core.demo.splits import train_and_test
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.training import MODEL_TITLES, Trained, train
 
 TARGET = "income"
-_TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -52,16 +51,9 @@ class AdultDemo:
 @cache
 def adult_splits() -> tuple[Split, Split]:
     """The training and test rows."""
-    table = pd.read_csv(ASSETS / "adult" / "adult.csv.gz")
-    # RandomState's stream is frozen, so the split is the same under every NumPy.
-    order = np.random.RandomState(0).permutation(len(table))
-    test_size = round(_TEST_SHARE * len(table))
-
-    def split(positions: Any) -> Split:
-        part = table.iloc[positions].reset_index(drop=True)
-        return Split(part.drop(columns=TARGET), part[TARGET])
-
-    return split(order[test_size:]), split(order[:test_size])
+    parts = train_and_test(pd.read_csv(ASSETS / "adult" / "adult.csv.gz"))
+    training, test = (Split(part.drop(columns=TARGET), part[TARGET]) for part in parts)
+    return training, test
 
 
 def shipped_bank_path(kind: str) -> Path:

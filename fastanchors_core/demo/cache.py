@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import TypeVar
 
 import joblib
 
@@ -17,19 +18,22 @@ from fastanchors_core.files import replacing
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.models import training
 
+T = TypeVar("T")
+
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "xgboost", "xgboost-cpu")
 
 
-def cached_model(name: str, train: Callable[[], training.Trained]) -> training.Trained:
+def cached_model(name: str, train: Callable[[], T], made_from: str = "") -> T:
     """The model that these library versions and this training code made, trained if need be."""
     versions = [
         found.version for name_ in _LIBRARIES for found in metadata.distributions(name=name_)
     ]
-    path = _cache_path(name, f"{versions}{inspect.getsource(training)}".encode(), ".joblib")
+    path = _cache_path(
+        name, f"{made_from}{versions}{inspect.getsource(training)}".encode(), ".joblib"
+    )
     with suppress(Exception):  # a damaged pickle can raise anything
-        model = joblib.load(path)
-        if isinstance(model, training.Trained):
-            return model
+        model: T = joblib.load(path)
+        return model
     trained = train()
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

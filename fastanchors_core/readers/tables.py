@@ -12,7 +12,7 @@ import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.readers.cells import is_filler, is_number, typed_column
-from fastanchors_core.readers.text_files import decode
+from fastanchors_core.readers.text_files import decode, read_bytes
 
 _DELIMITERS = ",;\t|"
 _LINES_SNIFFED = 50
@@ -22,11 +22,7 @@ _Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 def read_table_file(path: Path, text_columns: Collection[str] = ()) -> pd.DataFrame:
     """Read a file on this machine."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise FastAnchorsError(f"{path} cannot be read: {error.strerror}.") from error
-    return read_table(content, path.name, text_columns)
+    return read_table(read_bytes(path), path.name, text_columns)
 
 
 def read_table(content: bytes, name: str, text_columns: Collection[str] = ()) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Bytes as text, whichever way they were saved."""
 
 import codecs
+from pathlib import Path
 
 from fastanchors_core.errors import FastAnchorsError
 
@@ -10,6 +11,14 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file on this machine."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise FastAnchorsError(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def decode(content: bytes, name: str) -> str:
@@ -22,4 +31,6 @@ def decode(content: bytes, name: str) -> str:
             continue
         if "\0" not in text:
             return text
-    raise FastAnchorsError(f"{name} is not a text file that can be read. Save it as CSV in UTF-8.")
+    raise FastAnchorsError(
+        f"{name} is not a text file that can be read. Save it as plain text or CSV, in UTF-8."
+    )

@@ -1,0 +1,87 @@
+"""The texts and the text model that a command was pointed at."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fastanchors_core.cli.sources import Source, load_model_file, require_column
+from fastanchors_core.demo import load_reviews
+from fastanchors_core.demo.reviews import HUB_NAMES, review_model
+from fastanchors_core.domains.text.words import words_of
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.models.text.classifier import HubClassifier
+from fastanchors_core.models.training import train_on_words
+from fastanchors_core.readers.tables import read_table_file
+from fastanchors_core.readers.texts import read_lines_file
+
+_OPTIONS = ("mask", "language_model", "encoder")
+
+
+def is_about_text(arguments: argparse.Namespace) -> bool:
+    """Whether the flags name texts. Flags for text alone are refused with a table."""
+    has_lines = arguments.data is not None and arguments.data.suffix.lower() == ".txt"
+    if arguments.demo == "reviews" or arguments.text_column or arguments.text is not None:
+        return True
+    if has_lines and arguments.target is None:
+        return True
+    if given := [name for name in _OPTIONS if getattr(arguments, name) is not None]:
+        raise FastAnchorsError(
+            f"--{given[0].replace('_', '-')} is for texts. Name their column with --text-column."
+        )
+    return False
+
+
+def open_text_source(arguments: argparse.Namespace) -> Source:
+    """Read the texts, and train or load the model."""
+    if arguments.categorical or arguments.demo == "adult":
+        raise FastAnchorsError("--categorical and --demo adult are for tables, not for texts.")
+    options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
+    if arguments.demo:
+        demo = load_reviews(arguments.model, **options)
+        fits = demo.shipped_bank_path.exists() and "encoder" not in options
+        bank = demo.bank if fits else lambda: None
+        return Source(demo.explainer, demo.test.texts, demo.train.texts, bank)
+    texts, outcomes = _read(arguments)
+    model, class_names = _model(arguments.model, texts, outcomes)
+    explainer = TextExplainer(
+        model, class_names=class_names, model_id=arguments.model_id, **options
+    )
+    return Source(explainer, texts, [text for text in texts if words_of(text)])
+
+
+def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:
+    path, column, target = arguments.data, arguments.text_column, arguments.target
+    if path is None:
+        return [], None
+    if column is None:
+        if target is not None or path.suffix.lower() != ".txt":
+            raise FastAnchorsError(
+                f"Say which column of {path.name} holds the texts: --text-column."
+            )
+        return read_lines_file(path), None
+    table = read_table_file(path, [column])
+    require_column("--text-column", column, table, path)
+    require_column("--target", target, table, path)
+    return table[column].fillna("").tolist(), None if target is None else table[target]
+
+
+def _model(
+    name: str, texts: list[str], outcomes: "pd.Series[Any] | None"
+) -> tuple[Any, list[Any] | None]:
+    if name in HUB_NAMES:
+        return review_model(name), None
+    if name in ("gbt", "nn"):
+        raise FastAnchorsError(f"--model {name} is for tables. For texts use rf, bert or llama.")
+    if name != "rf":
+        return load_model_file(Path(name)) if Path(name).is_file() else HubClassifier(name), None
+    if outcomes is None:
+        raise FastAnchorsError(
+            "Training a forest needs --data, --text-column and --target. Or use --demo reviews, "
+            "or name a model with --model."
+        )
+    known = outcomes.notna()
+    trained = train_on_words(pd.Series(texts)[known].tolist(), outcomes[known])
+    return trained.pipeline, trained.labels

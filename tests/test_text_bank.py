@@ -1,0 +1,87 @@
+"""Banks of texts, in DistilBERT's space."""
+
+import io
+import zipfile
+
+import numpy as np
+import pytest
+from planted import timeless
+
+from fastanchors_core import FastAnchorsError, RuleBank, TextExplainer
+from fastanchors_core.demo import load_reviews
+
+GOOD = {"best", "nice", "great", "wonderful", "superb"}
+TEXTS = [
+    "This is the best movie that I've ever seen.",
+    "The train leaves at noon from the second platform.",
+    "What a great and moving story about two brothers.",
+]
+
+
+def praises(texts):
+    return [bool(GOOD & {*text.replace(".", " ").split()}) for text in texts]
+
+
+@pytest.fixture(scope="module")
+def explainer():
+    return TextExplainer(praises)
+
+
+@pytest.fixture(scope="module")
+def text_bank(explainer):
+    return explainer.pretrain(TEXTS)
+
+
+@pytest.mark.parametrize("method", ["fast", "paper"])
+def test_the_papers_example(explainer, method):
+    bank = explainer.pretrain(TEXTS[:1])
+    result = explainer.explain("He was really nice today and helped me a lot.", bank, method=method)
+    (match,) = result.borrowed.matches
+    assert (match.source.word, match.target.word, match.fate) == ("best", "nice", "moved")
+    assert result.conditions == (match.target,)
+    assert not result.reused
+
+
+def test_retrieval_goes_by_meaning(explainer, text_bank):
+    result = explainer.explain("The bus departs at nine.", text_bank, method="paper")
+    assert result.borrowed.prototype_input.text == TEXTS[1]
+
+
+def test_a_word_past_the_encoders_window_can_be_matched(explainer, text_bank):
+    text = "the table stands in the room and " * 90 + "it is wonderful"
+    result = explainer.explain(text, text_bank)
+    assert [match.target.word for match in result.borrowed.matches] == ["wonderful"]
+
+
+def test_a_bank_survives_saving_and_refreshing(explainer, text_bank, tmp_path):
+    text_bank.save(tmp_path / "t.bank")
+    loaded, text = RuleBank.load(tmp_path / "t.bank"), "A superb cast in a long film."
+    assert timeless(explainer.explain(text, loaded)) == timeless(explainer.explain(text, text_bank))
+    opposite = TextExplainer(lambda texts: [not label for label in praises(texts)])
+    assert [p.label for p in opposite.refresh(loaded).prototypes] == [False, True, False]
+
+
+def test_an_array_that_does_not_fit_is_refused(text_bank, tmp_path):
+    text_bank.save(tmp_path / "t.bank")
+    np.save(wrong := io.BytesIO(), np.zeros((1, 3)))
+    with (
+        zipfile.ZipFile(tmp_path / "t.bank") as old,
+        zipfile.ZipFile(f := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, wrong.getvalue() if name == "rule_words.npy" else old.read(name))
+    with pytest.raises(FastAnchorsError, match=r"damaged.*rule_words"):
+        RuleBank.load(f)
+
+
+def test_another_encoder_is_refused(text_bank):
+    with pytest.raises(FastAnchorsError, match="built with the encoder 'distilbert/"):
+        TextExplainer(praises, encoder="another/one").explain("nice", text_bank)
+
+
+def test_the_shipped_forest_bank_lends_within_the_class():
+    demo = load_reviews("rf")
+    bank = demo.bank()
+    assert len(bank) == 2000
+    for result in demo.explainer.explain_many(demo.test.texts[:10], bank):
+        assert (result.status, result.borrowed.prototype_label) == ("certified", result.label)
