@@ -27,6 +27,8 @@ class RowView:
 
     noun = "row"
     feature = "column"
+    lead = ""
+    population = "rows"
     sampling = (
         "Each sample is a random real row. Where it breaks the rule, that value is replaced by "
         "one that meets it, so some combinations are unlikely in real life."

@@ -12,11 +12,11 @@ from fastanchors_core.types import Label
 _STATUS_SIGNS = {"certified": "✓", "estimated": "≈", "unreached": "✕", "stopped": "■"}
 
 
-def rule_sentence(phrases: Sequence[str], label: Label) -> Html:
+def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Html:
     """IF … AND … THEN …, with each condition numbered."""
     parts: list[object] = []
     for number, phrase in enumerate(phrases):
-        parts += [tag("span", "fa-word", "AND" if number else "IF"), " "]
+        parts += [tag("span", "fa-word", "AND" if number else "IF"), " " if number else f" {lead} "]
         parts += [tag("span", f"fa-chip {colour(number)}", badge(number), phrase), " "]
     parts += [
         tag("span", "fa-word", "THEN"),
@@ -32,7 +32,7 @@ def answer(view: View, result: Explanation) -> Html:
     sign = tag("b", "", f"{_STATUS_SIGNS[result.status]} {word}")
     return join(
         [
-            rule_sentence(view.phrases(result.conditions), result.label)
+            rule_sentence(view.phrases(result.conditions), result.label, view.lead)
             if result.conditions
             else tag("div", "fa-rule", f"{result.text}."),
             tag("div", f"fa-status fa-{result.status}", sign, meaning),
@@ -47,7 +47,7 @@ def figures(view: View, rule: Explanation | Measurement) -> Html:
     precision = "not measured" if rule.precision is None else share(rule.precision)
     shown = [
         ("Precision", precision, f"of samples keep the prediction{bound(rule)}"),
-        ("Coverage", share(rule.coverage), f"of {view.noun}s meet the rule"),
+        ("Coverage", share(rule.coverage), f"of {view.population} meet the rule"),
     ]
     if rule.rows is not None:
         agreement = (
@@ -65,7 +65,7 @@ def how_to_read(view: View, result: Explanation) -> Html:
     """Three misreadings, headed off."""
     cards = [
         note(tag("b", "", head), " ", text)
-        for head, text in cautions(result, view.noun, view.feature)
+        for head, text in cautions(result, view.population, view.feature)
     ]
     return tag("div", "fa-cards", *cards)
 

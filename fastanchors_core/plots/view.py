@@ -20,6 +20,14 @@ class View(Protocol):
         """What a part of an input is called, such as "column"."""
 
     @property
+    def lead(self) -> str:
+        """Words between IF and a rule's first condition."""
+
+    @property
+    def population(self) -> str:
+        """What coverage is a share of, such as "rows"."""
+
+    @property
     def sampling(self) -> str:
         """One sentence on how samples are made."""
 

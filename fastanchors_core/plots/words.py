@@ -52,7 +52,7 @@ def cost_line(result: Explanation) -> str:
     return f"{cost}, answered from the bank" if result.reused else cost
 
 
-def cautions(result: Explanation, noun: str, feature: str) -> list[tuple[str, str]]:
+def cautions(result: Explanation, population: str, feature: str) -> list[tuple[str, str]]:
     """The three ways in which people misread an anchor, each headed off."""
     return [
         (
@@ -66,6 +66,6 @@ def cautions(result: Explanation, noun: str, feature: str) -> list[tuple[str, st
         ),
         (
             f"Other {feature}s can still matter.",
-            f"The rule holds for most {noun}s that meet it, not for every one.",
+            f"The rule holds for most {population} that meet it, not for every one.",
         ),
     ]

@@ -28,6 +28,7 @@ class Workbench:
     check_samples: int  # how many samples a measurement for display can afford
     is_quick: bool  # whether the race may start by itself
     offers_reuse: bool
+    bank_notice: str = ""  # shown while the bank opens
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Case:
     label: Label
     score: float | None  # the model's own score for `label`
     truth: Label | None
+    own_bank: tuple[RuleBank, str] | None = None  # stands in for the pretrained one, with its code
 
 
 @dataclass(frozen=True)

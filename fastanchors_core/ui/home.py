@@ -40,8 +40,11 @@ def show_home() -> None:
     """Draw the page."""
     st.title("FastAnchors", anchor=False)
     st.markdown("#### Explain a model's prediction with an if-then rule that you can trust.")
-    if st.button("Explain a row of a table", type="primary", icon=":material/table_chart:"):
-        st.switch_page(page_named("tabular"))
+    with st.container(horizontal=True):
+        for name, label in (("tabular", "Explain a row of a table"), ("text", "Explain a text")):
+            target = page_named(name)
+            if st.button(label, type="primary", icon=target.icon):
+                st.switch_page(target)
 
     st.header("What is an anchor?", anchor=False, divider="gray")
     st.markdown(

@@ -12,6 +12,11 @@ from fastanchors_core.plots.markup import stylesheet
 from fastanchors_core.ui.text import literal
 
 _inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)
+_PAGES = {
+    "home": ("Home", "home"),
+    "tabular": ("Tabular", "table_chart"),
+    "text": ("Text", "notes"),
+}
 _PAGE_STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }
 /* Streamlit's own Stop would end the script, and leave a search on the page for ever. */
@@ -21,7 +26,7 @@ _PAGE_STYLE = """<style>
 
 def page_named(name: str) -> st.Page:
     """One of the dashboard's pages."""
-    title, icon = {"home": ("Home", "home"), "tabular": ("Tabular", "table_chart")}[name]
+    title, icon = _PAGES[name]
     script = APP_ROOT / "pages" / f"{name}.py"
     return st.Page(script, title=title, icon=f":material/{icon}:", default=name == "home")
 
@@ -29,7 +34,7 @@ def page_named(name: str) -> st.Page:
 def run_app() -> None:
     """Draw the frame, and in it the page that the URL asks for."""
     st.set_page_config(page_title="FastAnchors", page_icon="⚓", layout="wide")
-    current = st.navigation([page_named("home"), page_named("tabular")], position="top")
+    current = st.navigation([page_named(name) for name in _PAGES], position="top")
     st.html(stylesheet() + _PAGE_STYLE)
     token = _inside_app.set(True)
     try:

@@ -8,7 +8,7 @@ from fastanchors_core.plots import sections
 from fastanchors_core.settings import Settings
 from fastanchors_core.ui.domain_page import DomainPage, Request
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
-from fastanchors_core.ui.parts.bank_choice import choose_bank
+from fastanchors_core.ui.parts.bank_choice import PRETRAINED, choose_bank
 from fastanchors_core.ui.parts.explaining import Stage, explain_live
 from fastanchors_core.ui.parts.own_rule import measured, show_own_rule
 from fastanchors_core.ui.parts.race import RacePart
@@ -29,6 +29,8 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     Settings(**options)
     if case is None:
         return
+    if case.own_bank and st.session_state["bank"] == PRETRAINED:
+        bank, bank_code = case.own_bank
     request = Request(page.bench, case, bank, bank_code, options)
     race = RacePart(request)
 

@@ -37,6 +37,11 @@ class Task:
         """Whether the work has ended, one way or another."""
         return self._finished.is_set()
 
+    @property
+    def failed(self) -> bool:
+        """Whether the work raised."""
+        return self._error is not None
+
     def post(self, update: Any) -> None:
         """Called by the work. None only shows that it is alive."""
         if update is not None:

@@ -12,6 +12,7 @@ from fastanchors_core.ui.domain_page import Workbench
 from fastanchors_core.ui.tasks import Task, remembered
 from fastanchors_core.ui.text import literal
 
+PRETRAINED = "Pretrained"
 _NO_BANK = (None, "None")
 _starting = threading.Lock()
 
@@ -26,13 +27,16 @@ def choose_bank(
     """The bank, and a Python expression for it. An unusable one is reported and left out."""
     choice = controls.selectbox(
         "Rule bank",
-        ["Pretrained", "None", "Upload"],
+        [PRETRAINED, "None", "Upload"],
         help="Rules worked out ahead of time for typical inputs, called prototypes.",
         key="bank",
         bind="query-params",
     )
     try:
-        if choice == "Pretrained":
+        if choice == PRETRAINED:
+            if not bench.shipped_bank.exists():
+                controls.caption("This model has no pretrained bank.")
+                return _NO_BANK
             return _pretrained(bench, messages)
         upload = controls.file_uploader("Bank file") if choice == "Upload" else None
         if upload is None:
@@ -69,7 +73,7 @@ def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, s
 
     tasks = _loading()
     with _starting:
-        if bench.key not in tasks or tasks[bench.key].abandoned:
+        if bench.key not in tasks or tasks[bench.key].abandoned or tasks[bench.key].failed:
             tasks[bench.key] = Task(load)
     bar, button, offered = messages.empty(), messages.empty(), False
     for progress in tasks[bench.key].watch():
@@ -86,6 +90,8 @@ def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, s
                     args=({skip_key: True},),
                 )
                 offered = True
+        else:
+            bar.caption(literal(bench.bank_notice))
     bar.empty()
     button.empty()
     return tasks[bench.key].updates[-1], bench.bank_code

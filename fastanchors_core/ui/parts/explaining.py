@@ -36,7 +36,7 @@ class Stage:
         st.header("Borrowed rule (HT)", anchor="borrowed-rule", divider="gray")
         st.caption(
             f"The bank lends the rule of its most similar {view.noun}, the prototype. Each "
-            f"condition moves to the nearest one that this {view.noun} meets."
+            f"condition moves to the most similar one that this {view.noun} meets."
         )
         self.borrowing = st.empty()
         st.header("Refining (VT)", anchor="refining", divider="gray")
@@ -188,7 +188,7 @@ def _show_replay(request: Request, result: Explanation) -> None:
                     tag("b", "", f"Step {number}: "),
                     sections.step_title(view, steps, number),
                 ),
-                sections.rule_sentence(view.phrases(step.rule), result.label),
+                sections.rule_sentence(view.phrases(step.rule), result.label, view.lead),
                 tag("p", "", quiet(figures)),
             ]
         )

@@ -17,11 +17,12 @@ from fastanchors_core.ui.text import literal
 def measured(request: Request, conditions: Conditions) -> Measurement:
     """A rule measured on the request's input, once per visitor."""
     bench, case, seed = request.bench, request.case, request.options["seed"]
-    return remembered(
-        "measurement",
-        (bench.key, case.key, frozenset(conditions), seed),
-        lambda: bench.explainer.measure(case.x, conditions, samples=bench.check_samples, seed=seed),
-    )
+
+    def measure() -> Measurement:
+        return bench.explainer.measure(case.x, conditions, samples=bench.check_samples, seed=seed)
+
+    with st.spinner(f"Measuring the rule on {bench.check_samples:,} samples…"):
+        return remembered("measure", (bench.key, case.key, frozenset(conditions), seed), measure)
 
 
 def show_own_rule(page: DomainPage, request: Request, result: Explanation) -> None:
@@ -55,9 +56,9 @@ def _verdict(
         f"{share(check.precision_upper)}; the target is {target * 100:g}%."
     )
     parts = [
-        sections.rule_sentence(view.phrases(conditions), check.label)
+        sections.rule_sentence(view.phrases(conditions), check.label, view.lead)
         if conditions
-        else tag("div", "fa-rule", "No condition: every ", view.noun, " meets this rule."),
+        else tag("div", "fa-rule", f"No condition: all {view.population} meet this rule."),
         tag("div", f"fa-status {tone}", tag("b", "", word), interval),
         sections.figures(view, check),
         quiet(f"Measured on {check.samples - 1:,} fresh samples. This is no certificate."),

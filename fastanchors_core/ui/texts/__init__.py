@@ -1,0 +1,1 @@
+"""What the Text page adds to the shared skeleton."""

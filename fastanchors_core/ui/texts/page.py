@@ -1,0 +1,142 @@
+"""The Text page's share of the skeleton."""
+
+import streamlit as st
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.demo import ReviewsDemo, load_reviews
+from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
+from fastanchors_core.domains.text.words import phrases
+from fastanchors_core.explainers.text import DEFAULT_MASK
+from fastanchors_core.models.hub import INSTALL_TEXT, has_text_extra
+from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
+from fastanchors_core.models.text.filler import DEFAULT_FILLER
+from fastanchors_core.plots.markup import Html, tag
+from fastanchors_core.results import Explanation
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.domain_page import Case, Workbench
+from fastanchors_core.ui.skeleton import show_domain_page
+from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.texts.inputs import TextPicker
+
+_ABOUT = {
+    "rf": "Counts words, so it ignores their order.",
+    "bert": "Fine-tuned on the SST-2 film reviews.",
+    "llama": "The paper used Llama 2 7B. SmolLM2-135M-Instruct has the same architecture, and is "
+    "prompted as a classifier. On a CPU, expect a minute per text.",
+}
+_CHECK_SAMPLES = {"rf": 4000, "bert": 300, "llama": 100}
+_FILLS = {"UNK": False, "Guessed words": True}
+
+
+@st.cache_resource(show_spinner=False)
+def _loaded(kind: str, guessed: bool) -> tuple[ReviewsDemo, TextPicker]:
+    demo = load_reviews(kind, language_model=guessed)
+    return demo, TextPicker(demo, None if guessed else DEFAULT_MASK)
+
+
+def _download_notice(names: list[str]) -> str:
+    listed = " and ".join(dict.fromkeys(names))
+    return f"Loading. The first time, this fetches {listed} from Hugging Face, about 270 MB each…"
+
+
+def show_text_page() -> None:
+    """Draw the page, or say what it lacks."""
+    st.title("Which words decided this?", anchor=False)
+    st.caption(
+        "Film reviews: a model calls a text positive or negative, and a rule names the words that "
+        "this rests on."
+    )
+    if has_text_extra():
+        show_domain_page(TextPage)
+    else:
+        st.info("This page needs PyTorch and transformers. In the FastAnchors folder, run:")
+        st.code(INSTALL_TEXT, "shell")
+
+
+class TextPage:
+    """The film review demo. See `DomainPage` for each method."""
+
+    def __init__(self) -> None:
+        kind = st.sidebar.selectbox(
+            "Model",
+            list(TEXT_MODEL_TITLES),
+            format_func=TEXT_MODEL_TITLES.__getitem__,
+            key="text_model",
+            bind="query-params",
+        )
+        st.sidebar.caption(_ABOUT[kind])
+        fill = st.sidebar.selectbox(
+            "Hidden words become",
+            list(_FILLS),
+            help="Guessed words come from a masked language model: more natural, and much slower.",
+            key="fill",
+            bind="query-params",
+        )
+        guessed = _FILLS[fill]
+        names = [HUB_NAMES.get(kind, DEFAULT_ENCODER), DEFAULT_ENCODER] + [DEFAULT_FILLER] * guessed
+        with st.spinner(literal(_download_notice(names))):
+            self._demo, self._picker = _loaded(kind, guessed)
+        options = ", language_model=True" * guessed
+        self.bench = Workbench(
+            key=f"reviews-{kind}-{fill}",
+            model_titles=TEXT_MODEL_TITLES,
+            explainer=self._demo.explainer,
+            shipped_bank=self._demo.shipped_bank_path,
+            current_bank=self._open_bank,
+            bank_notice=_download_notice([DEFAULT_ENCODER]).replace(" each", ""),
+            setup_code="from fastanchors_core.demo import load_reviews\n\n"
+            f"demo = load_reviews({kind!r}{options})\nexplainer = demo.explainer",
+            bank_code="demo.bank()",
+            check_samples=min(_CHECK_SAMPLES[kind], 200) if guessed else _CHECK_SAMPLES[kind],
+            is_quick=kind == "rf" and not guessed,
+            offers_reuse=False,
+        )
+
+    def _open_bank(self, report: Report) -> RuleBank:
+        bank = self._demo.bank()
+        self._demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
+        return bank
+
+    def pick_input(self) -> Case | None:
+        return self._picker.pick()
+
+    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+        flips = remembered(
+            "flips", (self.bench.key, case.key), lambda: self._demo.explainer.flips(case.x)
+        )
+        places: list[object] = ["Hiding any one word leaves the prediction as it is."]
+        if flips:
+            outside = sum(word not in result.conditions for word in flips)
+            listed = ", ".join(phrases(flips))
+            places = [f"Hiding just one of these flips it: {listed}."]
+            places += [tag("b", "", f" Outside the rule: {outside}.")] * (outside > 0)
+        parts = [("Single changes that flip this prediction", tag("p", "", *places))]
+        if result.masked_label is not None:
+            label = tag("span", "fa-label", result.masked_label)
+            parts.append(("With every word hidden", tag("p", "", "The model predicts ", label)))
+        for place, (title, content) in zip(st.columns(2, gap="large"), parts, strict=False):
+            place.subheader(title, anchor=False)
+            place.html(content)
+        return parts
+
+    def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
+        words = self._demo.explainer.words(case.x)
+        # Streamlit tells options apart by their labels, so repeated words get invisible marks.
+        labels, seen = [], dict.fromkeys((word.word for word in words), 0)
+        for word in words:
+            labels.append(literal(word.word) + "\u2060" * seen[word.word])
+            seen[word.word] += 1
+        chosen = st.pills(
+            "Click a word to keep it or to let it go.",
+            range(len(words)),
+            selection_mode="multi",
+            default=[place for place, word in enumerate(words) if word in conditions],
+            format_func=labels.__getitem__,
+            key=key,
+        )
+        return tuple(words[place] for place in sorted(chosen))
+
+    def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
+        return []

@@ -1,0 +1,52 @@
+"""The Text page, driven by Streamlit's AppTest."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from test_page import errors_of, python_lines, text_of
+
+from fastanchors_core.locations import APP_ROOT
+
+
+def visit(**query):
+    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=300)
+    app.query_params.update(query)
+    return app.switch_page("pages/text.py").run()
+
+
+def test_it_opens_on_the_papers_example():
+    app = visit()
+    assert errors_of(app) == []
+    names = {}
+    exec(python_lines(app), names)
+    matches = names["result"].borrowed.matches
+    assert ("best", "nice") in [(match.source.word, match.target.word) for match in matches]
+    assert "1best" in text_of(app, "fa-pairs")
+    assert text_of(app, "fa-race").count("×") == 3
+
+
+def test_a_test_sentence_borrows_from_the_pretrained_bank_and_words_switch():
+    app = visit(input="Choose")
+    assert "demo.bank()" in python_lines(app)
+    assert "Prototype" in text_of(app, "fa-pairs")
+    app.pills[0].set_value([0, 1, 2]).run()
+    assert errors_of(app) == []
+    assert "Coverage12.5%" in text_of(app, "fa-own-rule")
+
+
+@pytest.mark.parametrize(("text", "message"), [("", "is empty"), ("a " * 1001, "limit is 1,000")])
+def test_a_bad_text_gets_a_plain_message(text, message):
+    (error,) = errors_of(visit(input="Type", bank="None").text_area[0].set_value(text).run())
+    assert message in error
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_upload_in_any_usual_encoding(encoding):
+    app = visit(input="Upload", bank="None")
+    app.main.file_uploader[0].upload("t.txt", "a naïve bore\r\n\r\nfun\r\n".encode(encoding)).run()
+    assert errors_of(app) == []
+    assert "x = 'a naïve bore'" in python_lines(app)
+
+
+def test_without_the_extra_it_shows_the_command(monkeypatch):
+    monkeypatch.setattr("fastanchors_core.ui.texts.page.has_text_extra", lambda: False)
+    assert "[text]" in visit().code[0].value
