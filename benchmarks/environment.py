@@ -9,7 +9,17 @@ from pathlib import Path
 
 from fastanchors_core.types import Json
 
-_LIBRARIES = ("numpy", "pandas", "scikit-learn", "xgboost", "xgboost-cpu", "alibi", "anchor_exp")
+_LIBRARIES = (
+    "numpy",
+    "pandas",
+    "scikit-learn",
+    "xgboost",
+    "xgboost-cpu",
+    "alibi",
+    "anchor_exp",
+    "torch",
+    "transformers",
+)
 
 
 def environment() -> Json:

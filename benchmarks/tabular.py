@@ -7,13 +7,13 @@ all alike. Each row is saved as it ends, and running the command again resumes.
 import argparse
 import json
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 from tqdm import tqdm
 
 from benchmarks.environment import environment
+from benchmarks.records import kept
 from benchmarks.tabular_lanes import Lane, open_lanes
 from benchmarks.tabular_memory import extra_megabytes
 from benchmarks.tabular_report import LANES, markdown, summarise
@@ -55,9 +55,9 @@ def _run_model(demo: AdultDemo, numbers: range, folder: Path) -> Json:
         for lane in lanes.values():
             lane(_WARM_UP_ROW)
         for number in tqdm(numbers, desc=demo.kind, unit=" rows"):
-            records += _kept(folder / f"{number}.json", lambda n=number: _run_row(lanes, n))["runs"]
-        set_up = _kept(folder / "set-up.json", lambda: _set_up_cost(demo))
-    memory = _kept(folder / "memory.json", lambda: extra_megabytes(demo.kind))
+            records += kept(folder / f"{number}.json", lambda n=number: _run_row(lanes, n))["runs"]
+        set_up = kept(folder / "set-up.json", lambda: _set_up_cost(demo))
+    memory = kept(folder / "memory.json", lambda: extra_megabytes(demo.kind))
     built = {
         "prototypes": len(bank),
         "rules": len(bank.rules),
@@ -78,16 +78,6 @@ def _set_up_cost(demo: AdultDemo) -> Json:
     started = time.perf_counter()
     TabularExplainer(demo.model, demo.train.rows, class_names=demo.class_names)
     return {"seconds": time.perf_counter() - started, "reference_rows": len(demo.train.rows)}
-
-
-def _kept(path: Path, work: Callable[..., Json]) -> Json:
-    """The work's result, from an earlier run if there was one."""
-    if not path.exists():
-        draft = path.with_suffix(".draft")
-        draft.write_text(json.dumps(work()))
-        draft.replace(path)
-    result: Json = json.loads(path.read_text())
-    return result
 
 
 if __name__ == "__main__":

@@ -1,16 +1,14 @@
 """The tabular benchmark's runs as figures, and the figures as Markdown."""
 
-from collections.abc import Callable, Iterable
-
 import pandas as pd
 
+from benchmarks.records import Cell, cell, rounded, table
 from fastanchors_core.explainers.sentences import FEW_ROWS
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 
 LANES = ("alibi", "anchor-exp", "vanilla", "paper", "fast, no bank", "fast, bank")
-_Cell = Callable[[Json], str]
 
 
 def summarise(runs: pd.DataFrame) -> Json:
@@ -27,7 +25,7 @@ def _lanes(runs: pd.DataFrame) -> Json:
 def _figures(own: pd.DataFrame, alibi: pd.DataFrame, vanilla: pd.DataFrame) -> Json:
     figures = {
         "inputs": len(own),
-        **own[["seconds", "evaluations", "calls", "columns", "coverage"]].mean().to_dict(),
+        **{n: own[n].mean() for n in ("seconds", "evaluations", "calls", "columns", "coverage")},
         "faster_than_alibi": alibi["seconds"].sum() / own["seconds"].sum(),
         "fewer_than_alibi": alibi["evaluations"].sum() / own["evaluations"].sum(),
     }
@@ -47,26 +45,22 @@ def _figures(own: pd.DataFrame, alibi: pd.DataFrame, vanilla: pd.DataFrame) -> J
             "pinned": own["pinned"].sum(),
             "reused": own["reused"].mean(),
         }
-    return {str(k): None if pd.isna(v) else float(f"{v:.5g}") for k, v in figures.items()}
+    return rounded(figures)
 
 
-def _cell(key: str, form: str, suffix: str = "", scale: float = 1) -> _Cell:
-    return lambda lane: "–" if lane.get(key) is None else format(lane[key] * scale, form) + suffix
-
-
-_COLUMNS: dict[str, _Cell] = {
-    "ms": _cell("seconds", ",.0f", scale=1000),
-    "Faster": _cell("faster_than_alibi", ".1f", "×"),
-    "Evaluations": _cell("evaluations", ",.0f"),
-    "Fewer": _cell("fewer_than_alibi", ".1f", "×"),
-    "Coverage": _cell("coverage", ".4f"),
-    "Wider": _cell("coverage_over_vanilla", ".2f", "×"),
-    "Columns": _cell("columns", ".1f"),
-    "Extra": _cell("extra_columns", "+.2f"),
-    "Certified": _cell("certified", ".0%"),
-    "Below τ": _cell("below_target", ".1%"),
-    "Few rows": _cell("few_rows", ".0f"),
-    "Pinned": _cell("pinned", ".0f"),
+_COLUMNS: dict[str, Cell] = {
+    "ms": cell("seconds", ",.0f", scale=1000),
+    "Faster": cell("faster_than_alibi", ".1f", "×"),
+    "Evaluations": cell("evaluations", ",.0f"),
+    "Fewer": cell("fewer_than_alibi", ".1f", "×"),
+    "Coverage": cell("coverage", ".4f"),
+    "Wider": cell("coverage_over_vanilla", ".2f", "×"),
+    "Columns": cell("columns", ".1f"),
+    "Extra": cell("extra_columns", "+.2f"),
+    "Certified": cell("certified", ".0%"),
+    "Below τ": cell("below_target", ".1%"),
+    "Few rows": cell("few_rows", ".0f"),
+    "Pinned": cell("pinned", ".0f"),
 }
 
 
@@ -78,11 +72,11 @@ def markdown(summary: Json) -> str:
         for label, lanes in model["classes"].items():
             heading = f"**{label.replace('all', 'All')}, {lanes['alibi']['inputs']:.0f} rows**"
             rows.append([heading] + [""] * len(_COLUMNS))
-            rows += [[name, *(cell(lanes[name]) for cell in _COLUMNS.values())] for name in LANES]
-        parts += [f"### {MODEL_TITLES[kind]}", _table(["Lane", *_COLUMNS], rows)]
+            rows += [[name, *(form(lanes[name]) for form in _COLUMNS.values())] for name in LANES]
+        parts += [f"### {MODEL_TITLES[kind]}", table(["Lane", *_COLUMNS], rows)]
         costs.append([MODEL_TITLES[kind], *_costs(model)])
     header = ["Model", "Set-up", "Bank rules", "Bank evaluations", "Bank time", "Rows reused"]
-    parts += ["### One-off costs and memory", _table([*header, "Memory", "alibi's"], costs)]
+    parts += ["### One-off costs and memory", table([*header, "Memory", "alibi's"], costs)]
     return "\n\n".join(parts)
 
 
@@ -97,8 +91,3 @@ def _costs(model: Json) -> list[str]:
         f"{memory['ours']:.0f} MB",
         f"{memory['alibi']:.0f} MB",
     ]
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    rule = ["---", *["--:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])

@@ -1,0 +1,37 @@
+"""Keeping results between runs, and printing them."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from fastanchors_core.types import Json
+
+Cell = Callable[[Json], str]
+
+
+def kept(path: Path, work: Callable[..., Json]) -> Json:
+    """The work's result, from an earlier run if there was one."""
+    if not path.exists():
+        draft = path.with_suffix(".draft")
+        draft.write_text(json.dumps(work()))
+        draft.replace(path)
+    result: Json = json.loads(path.read_text())
+    return result
+
+
+def rounded(figures: Json) -> Json:
+    """Figures as plain JSON, to five digits."""
+    return {name: None if pd.isna(v) else float(f"{v:.5g}") for name, v in figures.items()}
+
+
+def cell(key: str, form: str, suffix: str = "", scale: float = 1) -> Cell:
+    """Formats one of a lane's figures, or a dash if it has none."""
+    return lambda lane: "–" if lane.get(key) is None else format(lane[key] * scale, form) + suffix
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    """A Markdown table."""
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
