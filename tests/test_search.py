@@ -34,7 +34,7 @@ def test_asks_first_whether_the_empty_rule_is_enough(search):
     outcome, samples = play(search, lambda kept: np.ones(len(kept), dtype=bool), 20)
     assert outcome.rule == ()
     assert outcome.status in ("certified", "estimated")
-    assert samples <= 150
+    assert samples <= 160  # one look, at the empty rule's tenth of δ
 
 
 def test_few_free_words_are_enumerated():
