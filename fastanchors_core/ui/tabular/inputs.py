@@ -15,11 +15,11 @@ from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.readers.tables import read_table
 from fastanchors_core.types import IntArray, Label
 from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.parts.choosing import choose_number, passes_filters
 from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 
 OPENING_ROW = 61  # one on which both HT and VT do visible work, for all three models
-_ANY = "Any"
 _EDITOR_COLUMNS = 4
 
 
@@ -50,24 +50,15 @@ class RowPicker:
         )
 
     def _choose(self, bar: Any) -> int:
-        number: int = bar.number_input(
+        number = choose_number(
+            bar,
             "Test row",
-            0,
-            len(self._rows) - 1,
-            OPENING_ROW,
-            key="row",
-            bind="query-params",
-            persist_state="page",
-            width=130,
+            "row",
+            count=len(self._rows),
+            opening=OPENING_ROW,
+            class_names=self._demo.class_names,
+            advance=self._advance,
         )
-        for label, key, options in (
-            ("Predicted", "predicted", self._demo.class_names),
-            ("Prediction is", "correctness", ["Right", "Wrong"]),
-        ):
-            bar.selectbox(
-                label, [_ANY, *options], key=key, on_change=self._advance, args=(0,), width=115
-            )
-        bar.button("Next match", icon=":material/skip_next:", on_click=self._advance, args=(1,))
         with bar.popover("Browse", icon=":material/search:"):
             matching = self._matching()
             st.caption(f"{len(matching):,} test rows match. Tick one to explain it.")
@@ -87,11 +78,7 @@ class RowPicker:
         return number
 
     def _matching(self) -> IntArray:
-        predicted = st.session_state.get("predicted", _ANY)
-        correctness = st.session_state.get("correctness", _ANY)
-        keep = (self._labels == predicted) | (predicted == _ANY)
-        keep &= ((self._labels == self._truths) == (correctness == "Right")) | (correctness == _ANY)
-        return np.flatnonzero(keep)
+        return np.flatnonzero(passes_filters(self._labels, self._truths))
 
     def _advance(self, step: int) -> None:
         """Go to the first row that matches the filters, at least `step` after the present one."""

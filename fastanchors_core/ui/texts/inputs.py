@@ -14,12 +14,12 @@ from fastanchors_core.plots.texts import TextView
 from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
 from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.parts.choosing import choose_number, passes_filters
 from fastanchors_core.ui.tasks import remembered
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
 PAPER_INPUT = "He was really nice today and helped me a lot."
 OPENING_SENTENCE = 0
-_ANY = "Any"
 _MOST_TRIED = 200  # sentences per press of "Next match", since a slow model is asked about each
 
 
@@ -67,24 +67,15 @@ class TextPicker:
 
     def _choose(self, bar: Any) -> Case:
         test = self._demo.test
-        number = bar.number_input(
+        number = choose_number(
+            bar,
             "Test sentence",
-            0,
-            len(test.texts) - 1,
-            OPENING_SENTENCE,
-            key="sentence",
-            bind="query-params",
-            persist_state="page",
-            width=130,
+            "sentence",
+            count=len(test.texts),
+            opening=OPENING_SENTENCE,
+            class_names=self._demo.class_names,
+            advance=self._advance,
         )
-        for label, key, options in (
-            ("Predicted", "predicted", self._demo.class_names),
-            ("Prediction is", "correctness", ["Right", "Wrong"]),
-        ):
-            bar.selectbox(
-                label, [_ANY, *options], key=key, on_change=self._advance, args=(0,), width=120
-            )
-        bar.button("Next match", icon=":material/skip_next:", on_click=self._advance, args=(1,))
         case = self._case(test.texts[number], f"test sentence {number}")
         return replace(case, truth=test.outcomes[number])
 
@@ -95,9 +86,7 @@ class TextPicker:
             number = (state["sentence"] + ahead) % len(test.texts)
             if number not in self._labels:
                 (self._labels[number],) = self._demo.explainer.predict([test.texts[number]])
-            label = self._labels[number]
-            verdict = "Right" if label == test.outcomes[number] else "Wrong"
-            if state["predicted"] in (_ANY, label) and state["correctness"] in (_ANY, verdict):
+            if passes_filters(self._labels[number], test.outcomes[number]):
                 state["sentence"] = number
                 return
 

@@ -1,0 +1,40 @@
+"""Part 1's controls for choosing one of a demo's test inputs."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+_ANY = "Any"
+
+
+def choose_number(
+    bar: DeltaGenerator,
+    title: str,
+    key: str,
+    *,
+    count: int,
+    opening: int,
+    class_names: Sequence[str],
+    advance: Callable[[int], None],
+) -> int:
+    """The input's number, beside filters. `advance` goes to a match at least so far ahead."""
+    number: int = bar.number_input(
+        title, 0, count - 1, opening, key=key, bind="query-params", persist_state="page", width=130
+    )
+    for label, name, options in (
+        ("Predicted", "predicted", class_names),
+        ("Prediction is", "correctness", ["Right", "Wrong"]),
+    ):
+        bar.selectbox(label, [_ANY, *options], key=name, on_change=advance, args=(0,), width=120)
+    bar.button("Next match", icon=":material/skip_next:", on_click=advance, args=(1,))
+    return number
+
+
+def passes_filters(labels: Any, truths: Any) -> Any:
+    """Whether a prediction matches the filters, or for arrays, which do."""
+    predicted = st.session_state.get("predicted", _ANY)
+    correctness = st.session_state.get("correctness", _ANY)
+    fits_class = (labels == predicted) | (predicted == _ANY)
+    return fits_class & (((labels == truths) == (correctness == "Right")) | (correctness == _ANY))
