@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import BoolArray, Condition, Json
 
@@ -70,11 +71,10 @@ class ColumnCondition:
 
 def read_rule(given: Any) -> list[ColumnCondition]:
     """A user's rule: a result's conditions, or the same as dicts."""
-    if isinstance(given, str | dict) or not isinstance(given, Iterable):
-        raise FastAnchorsError(
-            f"A rule is a list of conditions, such as result.conditions, not {brief(given)}."
-        )
-    return [c if isinstance(c, ColumnCondition) else ColumnCondition.from_dict(c) for c in given]
+    return [
+        c if isinstance(c, ColumnCondition) else ColumnCondition.from_dict(c)
+        for c in listed_conditions(given)
+    ]
 
 
 def on_columns(conditions: Iterable[Condition]) -> list[ColumnCondition]:

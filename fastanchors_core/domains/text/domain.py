@@ -10,6 +10,7 @@ import pandas as pd
 
 from fastanchors_core.domains.masking import MaskNeighbourhood
 from fastanchors_core.domains.protocol import Arrays, Lesson, Reach
+from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.domains.text.lexicon import Lexicon, fit_lexicon
 from fastanchors_core.domains.text.replacing import Replacer
 from fastanchors_core.domains.text.words import Text, WordCondition, on_words, phrases
@@ -71,12 +72,7 @@ class TextDomain:
         return items
 
     def read_conditions(self, conditions: Any) -> Conditions:
-        if isinstance(conditions, str | dict) or not isinstance(conditions, Iterable):
-            raise FastAnchorsError(
-                "A rule is a list of conditions, such as result.conditions, "
-                f"not {brief(conditions)}."
-            )
-        return tuple(dict.fromkeys(on_words(conditions)))
+        return tuple(dict.fromkeys(on_words(listed_conditions(conditions))))
 
     def batches(self, items: Sequence[Text]) -> Iterator[tuple[list[int], Any]]:
         yield list(range(len(items))), [item.text for item in items]
