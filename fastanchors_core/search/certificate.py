@@ -66,8 +66,9 @@ class Certifier:
     """Tests rules on fresh samples, sharing the inquiry's δ out over all of them.
 
     A test is given up once it looks slower than certifying a rule whose misses are `patience`
-    times those allowed. With `first_look`, a test starts that small and at most triples with each
-    look, which spends more calls to waste fewer samples on a bad rule.
+    times those allowed. With `first_look`, the empty rule's test starts that small and any other's
+    at four times that. Each look then at most triples the draws, which spends more calls to waste
+    fewer samples on a bad rule.
     """
 
     def __init__(self, inquiry: Inquiry, patience: float, first_look: int | None = None) -> None:
