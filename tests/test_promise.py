@@ -12,6 +12,7 @@ from word_game import play
 
 from fastanchors_core import TabularExplainer
 from fastanchors_core.search.certificate import Certifier, certified_lower_bound, log_evidence
+from fastanchors_core.search.effort import Pace
 from fastanchors_core.search.inquiry import Outcome
 
 TARGET, DELTA = 0.95, 0.05
@@ -51,7 +52,7 @@ def test_delta_is_shared_over_every_rule_tried():
         return kept[:, 30:].astype(int) @ (1 << np.arange(8)) >= 13 + kept[:, 29] * 1
 
     def try_everything(inquiry):
-        certifier = Certifier(inquiry, patience=0.6)
+        certifier = Certifier(inquiry, Pace(patience=0.6))
         for word in range(29):
             if (yield from certifier.test((word,), 0.0)).passed:
                 return Outcome("certified", (word,), None)

@@ -10,15 +10,14 @@ from dataclasses import dataclass, field
 
 from fastanchors_core.events import Precision
 from fastanchors_core.search.bounds import estimate
+from fastanchors_core.search.effort import Pace
 from fastanchors_core.search.inquiry import Answered, Inquiry, Search
 from fastanchors_core.search.space import Rule
 
 # The alternatives: "misses are only this fraction of those allowed", each with its weight.
 _ALTERNATIVES = ((0.02, 0.15), (0.25, 0.25), (0.5, 0.4), (0.7, 0.15), (0.85, 0.05))
 _LARGEST_LOOK = 20_000
-_EMPTY_SHARE = 0.1
-# A forecast counts as much as the draws in which the target allows this many misses.
-_FORECAST_WEIGHT = 4.0
+_UNSEEN_SHARE = 0.1
 
 
 def log_evidence(hits: int, draws: int, precision: float) -> float:
@@ -65,39 +64,47 @@ class Verdict:
 class Certifier:
     """Tests rules on fresh samples, sharing the inquiry's δ out over all of them.
 
-    A test is given up once it looks slower than certifying a rule whose misses are `patience`
-    times those allowed. With `first_look`, the empty rule's test starts that small and any other's
-    at four times that. Each look then at most triples the draws, which spends more calls to waste
-    fewer samples on a bad rule.
+    `pace` decides when to look and when to give up, neither of which touches the promise.
     """
 
-    def __init__(self, inquiry: Inquiry, patience: float, first_look: int | None = None) -> None:
+    def __init__(self, inquiry: Inquiry, pace: Pace) -> None:
         self._inquiry = inquiry
-        self._patience = patience
-        self._first_look = first_look
+        self._pace = pace
         self._tests = 0
-        # The empty rule is tried unseen and seldom passes, so it gets a small share of its own.
-        self._empty_delta = _EMPTY_SHARE * inquiry.delta * (inquiry.around.base_rate is None)
-        self._delta = inquiry.delta - self._empty_delta
+        self._delta = inquiry.delta
+
+    def test_unseen(self, rule: Rule) -> Search[Verdict]:
+        """Try a rule before anything is known. It seldom passes, so it gets a small share of δ."""
+        assert not self._tests, "its share must be set aside before the others are dealt"
+        delta = _UNSEEN_SHARE * self._delta
+        self._delta -= delta
+        verdict, _ = yield from self._judge(rule, 0.0, delta)
+        return verdict
 
     def test(self, rule: Rule, forecast_miss: float) -> Search[Verdict]:
         """Certify the rule or give up. The forecast only sizes the batches."""
-        inquiry = self._inquiry
         # The k-th test gets δ / (k (k + 1)), and these add up to δ.
         delta = self._delta / ((self._tests + 1) * (self._tests + 2))
-        is_the_empty_test = not rule and self._empty_delta > 0
-        if is_the_empty_test:
-            delta, self._empty_delta = self._empty_delta, 0.0
-        allowed = 1 - inquiry.target
-        forecast_miss = min(forecast_miss, 0.9 * self._patience * allowed)
-        first_look = self._draws_wanted(0, 0, forecast_miss, delta)
-        verdict = yield from self._count_exactly(rule, limit=min(first_look, _LARGEST_LOOK))
-        if verdict is None:
-            self._tests += not is_the_empty_test
-            verdict = yield from self._sample(rule, forecast_miss, delta)
+        verdict, is_exact = yield from self._judge(rule, forecast_miss, delta)
+        self._tests += not is_exact
+        return verdict
+
+    def _judge(
+        self, rule: Rule, forecast_miss: float, delta: float
+    ) -> Search[tuple[Verdict, bool]]:
+        inquiry = self._inquiry
+        forecast_miss = min(forecast_miss, 0.9 * self._most_misses(rule))
+        expected = self._draws_wanted(0, 0, forecast_miss, delta)
+        exact = yield from self._count_exactly(rule, limit=min(expected, _LARGEST_LOOK))
+        verdict = exact or (yield from self._sample(rule, forecast_miss, delta))
         _, real_miss = inquiry.around.reach(rule)
         verdict.passed = verdict.passed and reaches(1 - real_miss, inquiry.target)
-        return verdict
+        return verdict, exact is not None
+
+    def _most_misses(self, rule: Rule) -> float:
+        coverage, _ = self._inquiry.around.reach(rule)
+        patience = self._pace.patience + self._pace.patience_if_wide * min(2 * coverage, 1)
+        return patience * (1 - self._inquiry.target)
 
     def _count_exactly(self, rule: Rule, limit: int) -> Search[Verdict | None]:
         inquiry = self._inquiry
@@ -116,8 +123,8 @@ class Certifier:
         return Verdict(reaches(precision, inquiry.target), Precision.exact(precision), [answer])
 
     def _sample(self, rule: Rule, forecast_miss: float, delta: float) -> Search[Verdict]:
-        inquiry = self._inquiry
-        slowest = _evidence_per_draw(self._patience * (1 - inquiry.target), inquiry.target)
+        inquiry, pace = self._inquiry, self._pace
+        slowest = _evidence_per_draw(self._most_misses(rule), inquiry.target)
         bearable = (1 - math.log(delta)) / slowest
         hits = draws = 0
         answers: list[Answered] = []
@@ -125,10 +132,8 @@ class Certifier:
             wanted = self._draws_wanted(hits, draws, forecast_miss, delta)
             if draws and wanted > bearable:
                 break
-            if self._first_look and (draws or not rule):
-                wanted = min(wanted, max(self._first_look, 2 * draws))
-            elif self._first_look:
-                wanted = min(wanted, 4 * self._first_look)
+            if pace.look:
+                wanted = min(wanted, max(pace.look, int(pace.growth * draws)))
             answers += yield from inquiry.ask([(rule, min(wanted, _LARGEST_LOOK))])
             hits += int(answers[-1].agrees.sum())
             draws += len(answers[-1].agrees)
@@ -141,9 +146,9 @@ class Certifier:
     def _draws_wanted(self, hits: int, draws: int, forecast_miss: float, delta: float) -> int:
         """About how many more draws would finish the test."""
         target = self._inquiry.target
-        imagined = _FORECAST_WEIGHT / (1 - target)
+        imagined = self._pace.forecast_weight / (1 - target)
         miss_rate = (draws - hits + forecast_miss * imagined) / (draws + imagined)
-        missing = 1.0 - math.log(delta) - log_evidence(hits, draws, target)
+        missing = self._pace.margin - math.log(delta) - log_evidence(hits, draws, target)
         return math.ceil(missing / max(_evidence_per_draw(miss_rate, target), 1e-15))
 
 

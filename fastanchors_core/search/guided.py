@@ -1,11 +1,12 @@
 """The search of `fast`: plan a rule on a surrogate, test it, and learn from each failure."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from fastanchors_core.events import Precision, Step
 from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.certificate import Certifier, Verdict, reaches
+from fastanchors_core.search.effort import ONLINE, Effort
 from fastanchors_core.search.forecast import Forecaster
 from fastanchors_core.search.inquiry import Answered, Inquiry, Outcome, Search
 from fastanchors_core.search.last_resort import loosened_pins
@@ -15,69 +16,14 @@ from fastanchors_core.search.surrogate import Surrogate
 
 _BOLD_GAIN = 0.02  # in coverage
 _FINAL_SAMPLES = 400
+_LOOSEST_AIM = 0.9
+_FEWEST_IN_DOUBT = 48
 _NARROW = 0.01  # a plan that covers less is in a region that the surrogate hardly knows
 _NEARBY_RULES = 12
 _FREED_SHARE = 0.3
 _PINNED_COVERAGE = 0.05  # above this, as with two coins, a rule on every feature still explains
-_WIDENINGS = 3
 _WIDENING_SAMPLES = 40  # per condition
 _WIDENING_GAIN = 0.4  # in worth; less does not pay for another test
-
-
-@dataclass(frozen=True, kw_only=True)
-class Effort:
-    """How many evaluations to trade for coverage. None of it touches the promise.
-
-    Aims and `patience` are fractions of the misses that the target allows. Aiming nearer to 1
-    gives wider and shorter rules, which take more samples to certify.
-    """
-
-    exploring: tuple[int, ...]  # samples in each round before the first test
-    aim: float
-    bold_aim: float  # for the first test, if it is worth the samples
-    caution: float  # the aim is multiplied by this after each failed test
-    patience: float
-    rounds: int
-    pool_size: int
-    feature_cost: float  # see `planner.worth`
-    min_coverage: float = 0.0  # a narrower rule is not worth certifying
-    borrowed_samples: int = 48
-    first_look: int | None = None  # see `Certifier`
-
-
-ONLINE = Effort(
-    exploring=(280,),
-    aim=0.53,
-    bold_aim=0.68,
-    caution=0.9,
-    patience=0.72,
-    rounds=6,
-    pool_size=1024,
-    feature_cost=0.5,
-)
-THRIFTY = Effort(  # for inputs made of parts, whose models are slow
-    exploring=(60,),
-    aim=0.35,
-    bold_aim=0.35,
-    caution=0.9,
-    patience=0.55,
-    rounds=6,
-    pool_size=512,
-    feature_cost=0.0,
-    borrowed_samples=16,
-    first_look=40,
-)
-OFFLINE = Effort(
-    exploring=(400, 1200),
-    aim=0.72,
-    bold_aim=0.72,
-    caution=0.85,
-    patience=0.85,
-    rounds=4,
-    pool_size=2048,
-    feature_cost=0.25,
-    min_coverage=1e-4,
-)
 
 
 class GuidedSearch:
@@ -89,8 +35,8 @@ class GuidedSearch:
         self._inquiry = inquiry
         self._effort = effort
         self._worth_to_beat = worth_to_beat
-        self._certifier = Certifier(inquiry, effort.patience, effort.first_look)
-        self._surrogate = Surrogate(inquiry.around)
+        self._certifier = Certifier(inquiry, effort.pace)
+        self._surrogate = Surrogate(inquiry.around, is_sparse=effort.is_sparse)
         self._forecaster = Forecaster(inquiry.around, effort.pool_size, inquiry.rng)
         self._forecaster.use(self._surrogate.weights, self._surrogate.constant)
         self._aim = effort.aim
@@ -103,9 +49,10 @@ class GuidedSearch:
         if base_rate is not None and reaches(base_rate, inquiry.target):
             return Outcome("certified", (), Precision.exact(base_rate))
         if base_rate is None:
-            verdict = yield from self._certify((), forecast_miss=0.0)
+            verdict = yield from self._certifier.test_unseen(())
             if verdict.passed:
                 return Outcome("certified", (), verdict.precision)
+            self._learn(verdict.answers)
         if borrowed and test_borrowed:
             verdict = yield from self._certify(borrowed, self._aim * (1 - inquiry.target))
             yield self._borrowing_step(borrowed, verdict.precision)
@@ -128,11 +75,12 @@ class GuidedSearch:
                     return (yield from self._widen(rule, verdict))
                 self._aim *= self._effort.caution
             else:
-                yield from self._probe(self._probes(rule, self._effort.exploring[-1], doubt=True))
+                count = max(self._effort.exploring[-1], _FEWEST_IN_DOUBT)
+                yield from self._probe(self._probes(rule, count, doubt=True))
         return (yield from self._fall_back())
 
     def _planner(self, aim: float) -> Planner:
-        miss = aim * (1 - self._inquiry.target)
+        miss = min(aim * (1 - self._inquiry.target), _LOOSEST_AIM)
         return Planner(self._inquiry, self._forecaster, miss, self._effort.feature_cost)
 
     def _bolder(self, rule: Rule) -> Rule:
@@ -150,14 +98,19 @@ class GuidedSearch:
 
     def _explore(self, borrowed: Rule) -> Search[Rule]:
         """Sample where the answer probably lies, and measure the borrowed rule on the way."""
-        rule = borrowed
+        rule, challenge = borrowed, self._effort.challenge
+        share = self._effort.informed_share if self._surrogate.has_prior else 1
         for turn, count in enumerate(self._effort.exploring):
             planner = self._planner(self._aim)
             rule = planner.plan([rule, ()])
-            if turn and self._is_too_poor(planner, rule):
+            if turn and (self._is_too_poor(planner, rule) or (challenge and len(rule) < 2)):
                 break
-            narrow = self._inquiry.around.reach(rule)[0] < _NARROW
-            orders = self._probes(rule, count, doubt=narrow or not planner.meets_aim(rule))
+            if challenge:
+                each = math.ceil(share * max(challenge, count / max(len(rule), 1)))
+                orders = [(without(rule, condition), each) for condition in rule] or [((), each)]
+            else:
+                narrow = self._inquiry.around.reach(rule)[0] < _NARROW
+                orders = self._probes(rule, count, doubt=narrow or not planner.meets_aim(rule))
             unmeasured = bool(borrowed) and not self._shown
             yield from self._probe(
                 [(borrowed, self._effort.borrowed_samples)] * unmeasured + orders
@@ -219,7 +172,7 @@ class GuidedSearch:
         Interactions mislead it from afar, so a new one learns only from just outside the rule.
         """
         inquiry = self._inquiry
-        for _ in range(_WIDENINGS):
+        for _ in range(self._effort.widenings):
             if verdict.precision.value < 1 or len(rule) < 2:
                 break
             inquiry.in_hand = Outcome("certified", rule, verdict.precision)

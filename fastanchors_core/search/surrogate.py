@@ -17,6 +17,9 @@ NEWTON_STEPS = 4
 RIDGE_WITH_PRIOR = 1.0
 RIDGE_WITHOUT_PRIOR = 0.1
 RIDGE_ON_PRIOR_SCALE = 10.0
+SPARSE_RIDGE_WITH_PRIOR = 0.6
+SPARSE_RIDGE_WITHOUT_PRIOR = 0.3
+SPARSE_REFITS = 2
 FADE = 0.6  # older samples came from rules further away, so each round weighs them less
 
 
@@ -29,10 +32,15 @@ class Surrogate:
     """Log-odds that the prediction holds: `constant` plus one of `weights` per feature's level.
 
     It starts from the domain's prior, if there is one, and learns corrections to it.
+
+    `is_sparse` expects a few features to decide nearly alone, as words and superpixels do. A ridge
+    would shrink their weights, and the plan would make up for it with needless conditions.
     """
 
-    def __init__(self, around: Neighbourhood, use_prior: bool = True) -> None:
-        self._space = around.space
+    def __init__(
+        self, around: Neighbourhood, use_prior: bool = True, is_sparse: bool = False
+    ) -> None:
+        self._space, self._is_sparse = around.space, is_sparse
         prior = around.prior() if use_prior else None
         self.has_prior = prior is not None
         self._prior: FloatArray = prior[0] if prior else np.zeros(len(self._space.shares))
@@ -70,7 +78,10 @@ class Surrogate:
         ridge = np.full(len(terms) + 2, RIDGE_WITH_PRIOR if self.has_prior else RIDGE_WITHOUT_PRIOR)
         ridge[:2] = RIDGE_ON_PRIOR_SCALE, 0.1
         slots = np.concatenate([[0, 1], terms + 2])
-        fitted = self._newton(design, offset, ridge, self._coefficients[slots])
+        if self._is_sparse:
+            fitted = self._sparse_fit(design, offset, ridge)
+        else:
+            fitted = self._newton(design, offset, ridge, self._coefficients[slots])
         self._coefficients = np.zeros_like(self._coefficients)
         self._coefficients[slots] = fitted
 
@@ -81,6 +92,16 @@ class Surrogate:
         self.constant = float(
             (1 + fitted[0]) * self._prior_constant + fitted[1] - centre @ fitted[2:]
         )
+
+    def _sparse_fit(self, design: FloatArray, offset: FloatArray, ridge: FloatArray) -> FloatArray:
+        """Under a Cauchy prior: each refit eases the ridge on the weights that came out large."""
+        strength = SPARSE_RIDGE_WITH_PRIOR if self.has_prior else SPARSE_RIDGE_WITHOUT_PRIOR
+        ridge[1], ridge[2:] = 0.02, strength / 3
+        fitted = self._newton(design, offset, ridge, np.zeros(len(ridge)))
+        for _ in range(SPARSE_REFITS):
+            ridge[2:] = strength / (1 + fitted[2:] ** 2)
+            fitted = self._newton(design, offset, ridge, fitted)
+        return fitted
 
     def _useful_terms(self) -> IntArray:
         """The conditions that vary in the samples; of too many, those that explain most."""
