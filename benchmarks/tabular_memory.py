@@ -1,13 +1,8 @@
 """Peak memory beyond the model and data, each library in a process of its own."""
 
-import multiprocessing
-import threading
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-
 import pandas as pd
-import psutil
 
+from benchmarks.peak_memory import in_new_process, megabytes
 from benchmarks.tabular_peers import CodedModel, alibi_peer
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo.adult import adult_model, adult_splits, shipped_bank_path
@@ -15,14 +10,11 @@ from fastanchors_core.settings import METHODS, Settings
 from fastanchors_core.types import Json
 
 _ROWS = 10
-_POLL_SECONDS = 0.001
 
 
 def extra_megabytes(kind: str) -> Json:
     """For alibi, and for one explainer with its bank running every method."""
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        return {name: pool.submit(_measure, kind, name).result() for name in ("alibi", "ours")}
+    return {name: in_new_process(_measure, kind, name) for name in ("alibi", "ours")}
 
 
 def _measure(kind: str, library: str) -> float:
@@ -41,18 +33,5 @@ def _measure(kind: str, library: str) -> float:
         for seed, row in enumerate(coded.encode(rows)):
             peer(row, seed)
 
-    return _peak_growth(ours if library == "ours" else alibi) / 1e6
-
-
-def _peak_growth(work: Callable[[], None]) -> int:
-    process, done = psutil.Process(), threading.Event()
-    sizes: list[int] = [process.memory_info().rss]
-
-    def watch() -> None:
-        while not done.wait(_POLL_SECONDS):
-            sizes.append(process.memory_info().rss)
-
-    threading.Thread(target=watch, daemon=True).start()
-    work()
-    done.set()
-    return max(sizes) - sizes[0]
+    before, peak = megabytes(ours if library == "ours" else alibi)
+    return peak - before

@@ -1,0 +1,86 @@
+"""Each way to explain an input made of parts, timed from outside, and HT against random parts."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core import Borrowed, RuleBank
+from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.types import Condition, Json, Method
+
+Lane = Callable[[int], Json]  # an input's number, which is also the seed
+# Explains one input. It returns the sizes of its model calls, and its rule's length.
+Peer = Callable[[Any], tuple[list[int], int]]
+
+
+class MaskedLanes:
+    """All lanes, on the same model wrapper, τ and δ. `parts` lists an input's conditions."""
+
+    def __init__(
+        self,
+        explainer: Explainer,
+        bank: RuleBank,
+        inputs: Sequence[Any],
+        parts: Callable[[Any], Sequence[Condition]],
+        peer: Peer,
+        truth_samples: int,
+    ) -> None:
+        self._explainer, self._bank, self._inputs = explainer, bank, inputs
+        self._parts, self._peer, self._truth_samples = parts, peer, truth_samples
+        self._precision = cache(self._measure)
+        self.lanes: dict[str, Lane] = {
+            "alibi": self._theirs,
+            "vanilla": partial(self._ours, "vanilla", None),
+            "paper": partial(self._ours, "paper", bank),
+            "fast, no bank": partial(self._ours, "fast", None),
+            "fast, bank": partial(self._ours, "fast", bank),
+        }
+
+    def warm_up(self) -> None:
+        """Load the encoder and open the bank, which happens once per process."""
+        self._explainer.explain(self._inputs[-1], self._bank, max_samples=64)
+
+    def _theirs(self, number: int) -> Json:
+        np.random.seed(number)  # alibi draws from the global generator
+        x, started = self._inputs[number], time.perf_counter()
+        calls, length = self._peer(x)
+        return _costs(time.perf_counter() - started, sum(calls), len(calls), length)
+
+    def _ours(self, method: Method, bank: RuleBank | None, number: int) -> Json:
+        x, started = self._inputs[number], time.perf_counter()
+        result = self._explainer.explain(x, bank, method=method, seed=number)
+        seconds = time.perf_counter() - started
+        costs = _costs(seconds, result.samples, result.model_calls, len(result.conditions))
+        truth = self._precision(number, frozenset(result.conditions), self._truth_samples)
+        return costs | {"status": result.status, "true_precision": truth}
+
+    def _measure(self, number: int, rule: frozenset[Condition], samples: int) -> float:
+        x = self._inputs[number]
+        return self._explainer.measure(x, rule, samples=samples, seed=number).precision
+
+    def ht_against_random(self, number: int, samples: int) -> Json:
+        """The precision of `fast`'s borrowed rule, and of as many parts picked at random."""
+        x = self._inputs[number]
+        with closing(self._explainer.stream(x, self._bank)) as events:
+            borrowed = next(event for event in events if isinstance(event, Borrowed))
+        rule = frozenset(match.target for match in borrowed.matches if match.target)
+        if not rule:
+            return {}
+        parts = self._parts(x)
+        places = np.random.default_rng(number).choice(len(parts), len(rule), replace=False)
+        rules = {"borrowed": rule, "random": frozenset(parts[place] for place in places)}
+        return {name: self._precision(number, kept, samples) for name, kept in rules.items()}
+
+
+def _costs(seconds: float, evaluations: int, calls: int, length: int) -> Json:
+    return {
+        "seconds": seconds,
+        "evaluations": evaluations,
+        "calls": calls,
+        "length": length,
+        "coverage": 0.5**length,
+    }
