@@ -7,6 +7,10 @@ class FastAnchorsError(Exception):
     """A problem that the caller can fix. The message says what arrived and what to change."""
 
 
+class StoppedError(Exception):
+    """Raised by our own progress callbacks to end work that nobody waits for."""
+
+
 def brief(value: object, limit: int = 80) -> str:
     """A repr short enough for an error message."""
     text = repr(value)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.errors import StoppedError
 from fastanchors_core.explainers.base import Explainer, Options
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.types import Method
@@ -31,11 +32,14 @@ LANES = (VANILLA, PAPER, FAST_ALONE, FAST, FAST_REUSE)
 
 @dataclass(frozen=True)
 class Finish:
-    """A lane's result, and its rule measured again on fresh samples, off the clock."""
+    """A lane's result, and its rule measured again on fresh samples, off the clock.
+
+    Stopping the race also stops a slow model's measurement, and then there is no `check`.
+    """
 
     lane: Lane
     result: Explanation
-    check: Measurement
+    check: Measurement | None
 
 
 def run_race(
@@ -60,9 +64,21 @@ def run_race(
         chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse}
         for event in explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen):
             if isinstance(event, Explanation):
-                check = explainer.measure(
-                    x, event.conditions, samples=check_samples, seed=event.seed
-                )
-                yield Finish(lane, event, check)
+                yield Finish(lane, event, _check(explainer, x, event, check_samples, cancel))
             else:
                 yield None
+
+
+def _check(
+    explainer: Explainer, x: Any, result: Explanation, samples: int, cancel: threading.Event
+) -> Measurement | None:
+    def heed(done: int, total: int) -> None:
+        if cancel.is_set():
+            raise StoppedError
+
+    try:
+        return explainer.measure(
+            x, result.conditions, samples=samples, seed=result.seed, progress=heed
+        )
+    except StoppedError:
+        return None

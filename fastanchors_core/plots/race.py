@@ -65,11 +65,9 @@ def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) 
     """Each finished lane's cost and rule."""
     rows = []
     for finish in (finishes[lane] for lane in lanes if lane in finishes):
-        result, check = finish.result, finish.check
+        result = finish.result
         phrases = view.phrases(result.conditions)
         rule = tag("span", "fa-rivals", " AND ".join(phrases) or "no condition")
-        interval = f" {share(check.precision_lower)}–{share(check.precision_upper)}"
-        below = "▼ below target: " if check.precision_upper < result.target else ""
         rows.append(
             [
                 join([tag("b", "", finish.lane.title), quiet(f" · {result.status}"), rule]),
@@ -78,14 +76,20 @@ def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) 
                 tag("b", "fa-nowrap", speed_up(finish, finishes.get(VANILLA))),
                 share(result.coverage),
                 len(phrases),
-                join(
-                    [share(check.precision), tag("span", "fa-rivals fa-compact", below, interval)]
-                ),
+                _remeasured(finish),
             ]
         )
     features = f"{view.feature.capitalize()}s"
     header = ["Method and rule", "Time", "Evaluations", "Speed-up", "Coverage", features]
     return table([*header, "Precision, re-measured"], rows, "fa-race")
+
+
+def _remeasured(finish: Finish) -> Html:
+    if (check := finish.check) is None:
+        return quiet("stopped")
+    interval = f" {share(check.precision_lower)}–{share(check.precision_upper)}"
+    below = "▼ below target: " if check.precision_upper < finish.result.target else ""
+    return join([share(check.precision), tag("span", "fa-rivals fa-compact", below, interval)])
 
 
 def break_even(bank: Provenance, finishes: dict[Lane, Finish]) -> str:

@@ -44,16 +44,16 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
 
     st.header("Examples", anchor="examples", divider="gray")
     st.caption(f"{case.view.sampling} These are drawn for display, and count in no lane's cost.")
-    examples = sections.examples(case.view, result, measured(request, result.conditions))
-    st.html(examples)
+    check = measured(request, result.conditions, "examples")
+    examples = [("Examples", sections.examples(case.view, result, check))] if check else []
+    for _, content in examples:
+        st.html(content)
 
     st.header("Try your own rule", anchor="own-rule", divider="gray")
-    show_own_rule(page, request, result)
+    show_own_rule(page, request, result, check)
 
     st.header("Take it away", anchor="take-away", divider="gray")
-    show_take_away(
-        page, request, result, lambda: [*details, *race.report(), ("Examples", examples)]
-    )
+    show_take_away(page, request, result, lambda: [*details, *race.report(), *examples])
 
     # The race comes last, so that drawing the page does not slow any lane down.
     with race_place:

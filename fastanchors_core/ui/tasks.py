@@ -8,9 +8,12 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import streamlit as st
+
+from fastanchors_core.errors import StoppedError
 
 T = TypeVar("T")
 
@@ -50,6 +53,12 @@ class Task:
         if time.monotonic() - self._last_watched > _UNWATCHED_SECONDS:
             self.abandon()
 
+    def report(self, done: int, total: int) -> None:
+        """A progress callback for the work, which also ends it once it is cancelled."""
+        self.post(done / total)
+        if self.cancel.is_set():
+            raise StoppedError
+
     def abandon(self) -> None:
         """Stop work that nobody is waiting for."""
         if not self.finished and not self.cancel.is_set():
@@ -68,7 +77,8 @@ class Task:
 
     def _run(self, work: Callable[["Task"], None]) -> None:
         try:
-            work(self)
+            with suppress(StoppedError):
+                work(self)
         except Exception as error:
             self._error = error
         finally:

@@ -1,7 +1,6 @@
 """Which bank the page uses: the pretrained one, the visitor's own, or none."""
 
 import threading
-from contextlib import suppress
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -17,10 +16,6 @@ _NO_BANK = (None, "None")
 _starting = threading.Lock()
 
 
-class _CancelledError(Exception):
-    """Nobody is waiting for the refresh any more."""
-
-
 def choose_bank(
     bench: Workbench, controls: DeltaGenerator, messages: DeltaGenerator
 ) -> tuple[RuleBank | None, str]:
@@ -34,9 +29,6 @@ def choose_bank(
     )
     try:
         if choice == PRETRAINED:
-            if not bench.shipped_bank.exists():
-                controls.caption("This model has no pretrained bank.")
-                return _NO_BANK
             return _pretrained(bench, messages)
         upload = controls.file_uploader("Bank file") if choice == "Upload" else None
         if upload is None:
@@ -63,13 +55,7 @@ def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, s
         return bank, "RuleBank.load(demo.shipped_bank_path)"
 
     def load(task: Task) -> None:
-        def report(done: int, total: int) -> None:
-            task.post(done / total)
-            if task.cancel.is_set():
-                raise _CancelledError
-
-        with suppress(_CancelledError):
-            task.post(bench.current_bank(report))
+        task.post(bench.current_bank(task.report))
 
     tasks = _loading()
     with _starting:

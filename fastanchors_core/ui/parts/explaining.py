@@ -132,7 +132,8 @@ def _prediction(case: Case) -> Html:
     if case.truth is not None:
         facts.append("✓ right" if case.truth == case.label else f"✕ wrong: it was {case.truth}")
     label = tag("span", "fa-label", case.label)
-    return tag("p", "", "The model predicts ", label, quiet(*(f" · {fact}" for fact in facts)))
+    shown = [join([tag("span", "fa-nowrap", f"· {fact}"), " "]) for fact in facts]
+    return tag("p", "", "The model predicts ", label, " ", quiet(*shown))
 
 
 def _show_answer(stage: Stage, request: Request, result: Explanation) -> None:

@@ -10,23 +10,27 @@ from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import DomainPage, Request
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.text import literal
 
 
-def measured(request: Request, conditions: Conditions) -> Measurement:
-    """A rule measured on the request's input, once per visitor."""
+def measured(request: Request, conditions: Conditions, kind: str) -> Measurement | None:
+    """A rule measured on the request's input, unless the visitor stops it."""
     bench, case, seed = request.bench, request.case, request.options["seed"]
+    return awaited(
+        kind,
+        (bench.key, case.key, frozenset(conditions), seed),
+        f"Measuring the rule on {bench.check_samples:,} samples",
+        lambda report: bench.explainer.measure(
+            case.x, conditions, samples=bench.check_samples, seed=seed, progress=report
+        ),
+    )
 
-    def measure() -> Measurement:
-        return bench.explainer.measure(case.x, conditions, samples=bench.check_samples, seed=seed)
 
-    with st.spinner(f"Measuring the rule on {bench.check_samples:,} samples…"):
-        return remembered("measure", (bench.key, case.key, frozenset(conditions), seed), measure)
-
-
-def show_own_rule(page: DomainPage, request: Request, result: Explanation) -> None:
-    """The domain's controls beside the figures of the rule that they make."""
+def show_own_rule(
+    page: DomainPage, request: Request, result: Explanation, check: Measurement | None
+) -> None:
+    """The domain's controls beside the figures of their rule. `check` measures the answer's."""
     controls, outcome = st.columns(2, gap="large")
     resets = st.session_state.setdefault("own-rule-resets", [])
     with controls:
@@ -35,11 +39,13 @@ def show_own_rule(page: DomainPage, request: Request, result: Explanation) -> No
         changed = set(conditions) != set(result.conditions)
         st.button("Back to the answer", disabled=not changed, on_click=resets.append, args=(key,))
     try:
-        check = measured(request, conditions)
+        with outcome:
+            check = measured(request, conditions, "own-rule") if changed else check
     except FastAnchorsError as error:
         outcome.warning(literal(str(error)))
         return
-    outcome.html(_verdict(request.case.view, conditions, check, result.target, changed))
+    if check:
+        outcome.html(_verdict(request.case.view, conditions, check, result.target, changed))
 
 
 def _verdict(

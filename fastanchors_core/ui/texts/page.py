@@ -15,8 +15,8 @@ from fastanchors_core.plots.markup import Html, tag
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Workbench
+from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.skeleton import show_domain_page
-from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.texts.inputs import TextPicker
 
@@ -103,9 +103,14 @@ class TextPage:
         return self._picker.pick()
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
-        flips = remembered(
-            "flips", (self.bench.key, case.key), lambda: self._demo.explainer.flips(case.x)
+        flips = awaited(
+            "flips",
+            (self.bench.key, case.key),
+            "Hiding each word in turn",
+            lambda report: self._demo.explainer.flips(case.x, progress=report),
         )
+        if flips is None:
+            return []
         places: list[object] = ["Hiding any one word leaves the prediction as it is."]
         if flips:
             outside = sum(word not in result.conditions for word in flips)
