@@ -1,5 +1,6 @@
 """Real models from the Hugging Face hub, against transformers' own answers."""
 
+import json
 import os
 import pickle
 import subprocess
@@ -11,11 +12,18 @@ import torch
 import transformers
 
 from fastanchors_core import FastAnchorsError, HubClassifier, PromptedClassifier, TextExplainer
+from fastanchors_core.cli.main import main
 from fastanchors_core.demo.reviews import HUB_NAMES
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
 from fastanchors_core.models.text.prompted import SENTIMENT_PROMPT
 
-TEXTS = ["a wonderful film .", "a dreadful film .", "slow , silly and far too long to enjoy"]
+# The last two differ by one token, so they share a batch and the shorter is padded.
+TEXTS = [
+    "a wonderful film .",
+    "a dreadful film .",
+    "slow , silly and far too long to enjoy",
+    "slow , silly and far too long to really enjoy",
+]
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +96,13 @@ def test_a_language_model_fills_only_hidden_words():
     assert len({*seen}) > 16  # more than a mask token could make
     assert all(len(explainer.words(t)) == 4 and t.count(", ") == 2 for t in seen)
     assert explainer.explain(text) == result
+
+
+def test_the_command_prompts_any_causal_model(llama, capsys):
+    prompt, labels = "The colour of {text} is", ["green", "white"]
+    command = ["explain", "--text", "snow", "--model", HUB_NAMES["llama"], "--json"]
+    assert main([*command, "--prompt", prompt, "--labels", *labels]) == 0
+    assert json.loads(capsys.readouterr().out)["label"] == "white"
 
 
 def test_the_wrong_kind_of_model_is_refused(tmp_path):

@@ -151,3 +151,32 @@ def test_explaining_without_a_bank_needs_no_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+class SlowModel:
+    inputs_per_call = 20
+
+    def __init__(self):
+        self.calls = []
+
+    def predict(self, texts):
+        self.calls.append(len(texts))
+        return ["good" in text for text in texts]
+
+
+@pytest.mark.parametrize(("words", "most"), [(10, 20), (100, 5)])
+def test_a_slow_model_gets_small_calls_and_smaller_ones_for_long_texts(words, most):
+    explainer, text = TextExplainer(model := SlowModel()), "good" + " word" * (words - 1)
+    model.calls.clear()
+    assert [word.word for word in explainer.explain(text).conditions] == ["good"]
+    assert [word.word for word in explainer.flips(text)] == ["good"]
+    assert max(model.calls) == most
+
+
+def test_measuring_a_slow_model_reports_its_progress():
+    told, quick = [], TextExplainer(SlowModel().predict.__call__)
+    slow = TextExplainer(SlowModel()).measure(
+        "a good film", [], samples=50, progress=lambda *done: told.append(done)
+    )
+    assert told == [(20, 50), (40, 50)]
+    assert slow == quick.measure("a good film", [], samples=50)

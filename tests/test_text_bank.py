@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from planted import timeless
 
 from fastanchors_core import FastAnchorsError, RuleBank, TextExplainer
 from fastanchors_core.demo import load_reviews
+from fastanchors_core.demo.reviews import HUB_NAMES
+from fastanchors_core.locations import ASSETS
 
 GOOD = {"best", "nice", "great", "wonderful", "superb"}
 TEXTS = [
@@ -77,6 +80,37 @@ def test_an_array_that_does_not_fit_is_refused(text_bank, tmp_path):
 def test_another_encoder_is_refused(text_bank):
     with pytest.raises(FastAnchorsError, match="built with the encoder 'distilbert/"):
         TextExplainer(praises, encoder="another/one").explain("nice", text_bank)
+
+
+def test_a_bank_learns_words_from_texts_that_are_no_prototypes():
+    """The deciding word has no flavour of its own, so only its entry can find it."""
+    explainer = TextExplainer(lambda texts: ["table" in text for text in texts])
+    others = [f"{n} people left {thing} there" for n in range(8) for thing in ("table", "chair")]
+    bank = explainer.pretrain(TEXTS * 50 + others, n=1)
+    assert "table" not in bank.prototypes[0].record
+    weights = dict(zip(bank.arrays["words"], np.ptp(bank.arrays["word_weights"], 1), strict=True))
+    assert max(weights, key=weights.get) == "table"
+
+
+def test_a_bank_of_format_1_still_opens(explainer):
+    bank = RuleBank.load(Path(__file__).parent / "banks" / "format-1-text.bank")
+    result = explainer.explain("He was really nice today.", bank)
+    assert [prototype.record for prototype in bank.prototypes] == TEXTS
+    assert [match.target.word for match in result.borrowed.matches] == ["nice"]
+
+
+@pytest.mark.parametrize("kind", ["bert", "llama"])
+def test_the_slow_models_ship_banks_of_their_own_answers(kind):
+    bank = RuleBank.load(ASSETS / "reviews" / f"{kind}.bank")
+    assert HUB_NAMES[kind] in bank.provenance.model_fingerprint
+    assert {prototype.label for prototype in bank.prototypes} == {"negative", "positive"}
+
+
+def test_the_forests_bank_saves_evaluations():
+    demo = load_reviews("rf")
+    texts = demo.test.texts[1000:1040]
+    alone, helped = (demo.explainer.explain_many(texts, bank) for bank in (None, demo.bank()))
+    assert sum(result.samples for result in helped) < sum(result.samples for result in alone)
 
 
 def test_the_shipped_forest_bank_lends_within_the_class():

@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Prototype, Provenance
-from fastanchors_core.bank.jobs import Found, Job, run_jobs
+from fastanchors_core.bank.jobs import Found, Job, JobKind, run_jobs
 from fastanchors_core.bank.prototypes import choose_prototypes
 from fastanchors_core.bank.retrieval import Neighbours, OpenBank, RuleIndex, rule_worth
 from fastanchors_core.bank.rule_bank import RuleBank
@@ -23,6 +23,9 @@ GENERAL_TARGET = 0.8
 # Besides one certifying search per prototype, a build may spend this many per prototype on inputs
 # that no rule covers yet. These are mostly of the rare classes, which k-means passes over.
 GAP_SEARCHES = 2
+# Where rules cannot be reused, the bank learns from samples instead. A few samples each of many
+# inputs teach it more than many of a few, so it glimpses this many other inputs per prototype.
+GLIMPSES = 30
 _WAVE = 64  # searches between looks at what is covered; fixed, so workers cannot change the bank
 _WORTHWHILE_GAIN = 0.03
 
@@ -58,6 +61,8 @@ def build_bank(subject: Subject, inputs: Sequence[Any], count: int, recipe: Reci
     items = choose_prototypes(subject.domain, inputs, count, recipe.seed)
     prototypes = list(map(_Case, items, subject.labels(items)))
     build = _Build(subject, prototypes, recipe, certifying * len(items), started)
+    if not subject.domain.reuses_rules:
+        return build.finish(list(build.other_inputs(inputs, GLIMPSES * len(items))))
     build.certify(prototypes)
     build.certify_uncovered(build.other_inputs(inputs))
     return build.finish()
@@ -123,18 +128,19 @@ class _Build:
         """The same, for the cases that no rule covers when their turn comes."""
         self.certify(case for case in cases if not self._index.covering(case.item, case.label))
 
-    def other_inputs(self, inputs: Sequence[Any]) -> Iterator[_Case]:
+    def other_inputs(self, inputs: Sequence[Any], most: int | None = None) -> Iterator[_Case]:
         """The inputs that are no prototypes, in random order, labelled as they are needed."""
         searched = {case.item for case in self._prototypes}
         fresh = [item for item in dict.fromkeys(inputs) if item not in searched]
-        order = np.random.default_rng(self._recipe.seed).permutation(len(fresh)).tolist()
+        order = np.random.default_rng(self._recipe.seed).permutation(len(fresh))[:most].tolist()
         for start in range(0, len(order), 16 * _WAVE):
             items = [fresh[number] for number in order[start : start + 16 * _WAVE]]
             self._samples += len(items)
             yield from map(_Case, items, self._subject.labels(items))
 
-    def finish(self) -> RuleBank:
+    def finish(self, glimpsed: Sequence[_Case] = ()) -> RuleBank:
         """Give each prototype its general rule and its best certified one."""
+        self._total += len(glimpsed)
         rules = tuple(self._rules.values())
         numbers = {id(rule): number for number, rule in enumerate(rules)}
         general = self._search("general", self._prototypes)
@@ -151,17 +157,18 @@ class _Build:
                     numbers[id(covering[0])] if covering else None,
                 )
             )
+        studied = [*general, *self._search("glimpse", glimpsed)]
         lessons = [
             Lesson(case.item, case.label, found.conditions, found.seen.levels, found.seen.agrees)
-            for case, found in zip(self._prototypes, general, strict=True)
+            for case, found in zip([*self._prototypes, *glimpsed], studied, strict=True)
             if found.seen
         ]
         arrays = self._domain.study(lessons)
         self._recipe.report(self._total, self._total)
         return RuleBank(self._provenance(), tuple(prototypes), rules, self._embeddings, arrays)
 
-    def _search(self, kind: Literal["general", "certified"], cases: list[_Case]) -> list[Found]:
-        recipe, general = self._recipe, kind == "general"
+    def _search(self, kind: JobKind, cases: Sequence[_Case]) -> list[Found]:
+        recipe, general = self._recipe, kind != "certified"
         jobs = [
             Job(
                 kind,

@@ -14,22 +14,30 @@ from fastanchors_core.bank.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Precision
 from fastanchors_core.search.driver import Meter
-from fastanchors_core.search.guided import OFFLINE, GuidedSearch
-from fastanchors_core.search.inquiry import Answered, Inquiry
+from fastanchors_core.search.effort import OFFLINE
+from fastanchors_core.search.guided import GuidedSearch
+from fastanchors_core.search.inquiry import Answered, Inquiry, Outcome, Search
 from fastanchors_core.search.published import published_search
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Conditions, Label
 
 _CHUNK = 16  # jobs per task: the model is sent to the worker with every task
 _SAMPLES_KEPT = 300
-_MAX_SAMPLES = 60_000  # per job, so that one hopeless input cannot stall a build
+_GLIMPSE_SAMPLES = 6
+# Per job, so that one hopeless input cannot stall a build. It then lends its best rule so far.
+_MAX_SAMPLES = 60_000
+_MAX_SLOW_SAMPLES = 1200
+
+
+# A search for a general or a certified rule, or a glimpse: a few samples to learn from.
+JobKind = Literal["general", "certified", "glimpse"]
 
 
 @dataclass(frozen=True)
 class Job:
     """One search. It has its own seed, so no result depends on which worker ran it."""
 
-    kind: Literal["general", "certified"]
+    kind: JobKind
     item: Any
     label: Label
     target: float
@@ -51,19 +59,23 @@ class Found:
 
 
 def run_job(subject: Subject, job: Job) -> Found:
-    """Search for one input's general or certified rule."""
+    """Do one input's job."""
     certifying = job.kind == "certified"
     around = subject.domain.around(job.item, job.label, certifying, job.start)
     inquiry = Inquiry(around, np.random.default_rng(job.seed), job.target, job.delta)
     inquiry.history = None if subject.domain.reuses_rules else []
     start, _ = carry_over(subject.domain, inquiry, job.start, job.item, job.item)
-    search = (
-        GuidedSearch(inquiry, OFFLINE, job.worth_to_beat).run(start, test_borrowed=True)
-        if certifying
-        else published_search(inquiry, start or None)
-    )
-    meter = Meter(max_samples=_MAX_SAMPLES)
-    outcome = subject.driver(inquiry, job.label, meter, remember=certifying).finish(search)
+    if certifying:
+        search = GuidedSearch(inquiry, OFFLINE, job.worth_to_beat).run(start, test_borrowed=True)
+    elif job.kind == "general":
+        search = published_search(inquiry, start or None)
+    else:
+        search = _glimpse(inquiry)
+    batch = subject.call_size(job.item)
+    meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
+    # Masks of a few parts repeat often, and their models are slow.
+    remember = certifying or not subject.domain.reuses_rules
+    outcome = subject.driver(inquiry, job.label, meter, remember).finish(search)
     return Found(
         inquiry.conditions(outcome.rule),
         outcome.precision or Precision(0.0),
@@ -71,6 +83,11 @@ def run_job(subject: Subject, job: Job) -> Found:
         meter.samples,
         _thinned(inquiry.history) if inquiry.history else None,
     )
+
+
+def _glimpse(inquiry: Inquiry) -> Search[Outcome]:
+    yield from inquiry.ask([((), _GLIMPSE_SAMPLES), (inquiry.around.space.pinned, 1)])
+    return Outcome("stopped", (), None)
 
 
 def _thinned(answers: list[Answered]) -> Answered:
@@ -89,7 +106,8 @@ def run_jobs(
     subject: Subject, jobs: Sequence[Job], n_jobs: int, advance: Callable[[int], None]
 ) -> list[Found]:
     """The jobs' results, in order. `advance` is told how many more are done."""
-    size = 1 if subject.predict.batch_size else _CHUNK  # a slow model reports after every job
+    is_slow = bool(jobs) and subject.call_size(jobs[0].item)
+    size = 1 if is_slow else _CHUNK  # a slow model reports after every job
     chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
     results: list[Found] = []
     try:

@@ -11,6 +11,7 @@ from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.threads import one_thread
 
 _MAX_CLUSTERED = 50_000
+_MAX_PER_CLUSTER = 100  # embedding more would cost a small bank more than its searches
 _ITERATIONS = 20
 
 
@@ -24,7 +25,9 @@ def choose_prototypes(domain: Domain, items: Sequence[Any], count: int, seed: in
     distinct = list(repeats)
     if count >= len(distinct):
         return distinct
-    kept = rng.permutation(len(distinct))[: max(_MAX_CLUSTERED, count)]
+    kept = rng.permutation(len(distinct))[
+        : max(min(_MAX_CLUSTERED, _MAX_PER_CLUSTER * count), count)
+    ]
     distinct = [distinct[number] for number in kept]
     vectors = domain.embed(distinct).astype(np.float32)
     with one_thread(), warnings.catch_warnings():

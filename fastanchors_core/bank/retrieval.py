@@ -10,7 +10,7 @@ from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.search.certificate import reaches
-from fastanchors_core.search.guided import OFFLINE
+from fastanchors_core.search.effort import OFFLINE
 from fastanchors_core.search.planner import worth
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import BoolArray, Condition, FloatArray, Label

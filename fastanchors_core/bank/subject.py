@@ -20,6 +20,10 @@ class Subject:
     predict: Predictor
     model_fingerprint: str
 
+    def call_size(self, item: Any) -> int | None:
+        """The most samples of this item per model call, if calls are slow."""
+        return self.domain.call_size(item, self.predict.batch_size)
+
     def labels(self, items: Sequence[Any]) -> list[Label]:
         """The model's answer for each item."""
         labels: dict[int, Label] = {}

@@ -113,6 +113,13 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="replace hidden words by a masked language model's guesses instead",
     )
+    texts.add_argument(
+        "--labels",
+        nargs="+",
+        metavar="WORD",
+        help="prompt --model, a causal model, for one of these",
+    )
+    texts.add_argument("--prompt", help="holds {text} once (default: asks for a film's sentiment)")
     texts.add_argument("--encoder", metavar="NAME", help="the BERT that a bank matches words with")
 
 

@@ -13,11 +13,13 @@ from fastanchors_core.domains.text.words import words_of
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.text.classifier import HubClassifier
-from fastanchors_core.models.training import train_on_words
+from fastanchors_core.models.text.prompted import PromptedClassifier
+from fastanchors_core.models.training import MODEL_TITLES, train_on_words
 from fastanchors_core.readers.tables import read_table_file
 from fastanchors_core.readers.texts import read_lines_file
 
 _OPTIONS = ("mask", "language_model", "encoder")
+_FLAGS = (*_OPTIONS, "labels", "prompt")
 
 
 def is_about_text(arguments: argparse.Namespace) -> bool:
@@ -27,7 +29,7 @@ def is_about_text(arguments: argparse.Namespace) -> bool:
         return True
     if has_lines and arguments.target is None:
         return True
-    if given := [name for name in _OPTIONS if getattr(arguments, name) is not None]:
+    if given := [name for name in _FLAGS if getattr(arguments, name) is not None]:
         raise FastAnchorsError(
             f"--{given[0].replace('_', '-')} is for texts. Name their column with --text-column."
         )
@@ -39,13 +41,19 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
     if arguments.categorical or arguments.demo == "adult":
         raise FastAnchorsError("--categorical and --demo adult are for tables, not for texts.")
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
+    is_prompted = arguments.labels is not None or arguments.prompt is not None
     if arguments.demo:
+        if arguments.target or arguments.text_column or arguments.model_id or is_prompted:
+            raise FastAnchorsError(
+                "--target, --text-column, --model-id, --labels and --prompt do not go with --demo."
+            )
         demo = load_reviews(arguments.model, **options)
-        fits = demo.shipped_bank_path.exists() and "encoder" not in options
-        bank = demo.bank if fits else lambda: None
+        bank = (lambda: None) if "encoder" in options else demo.bank
         return Source(demo.explainer, demo.test.texts, demo.train.texts, bank)
     texts, outcomes = _read(arguments)
-    model, class_names = _model(arguments.model, texts, outcomes)
+    model, class_names = (
+        (_prompted(arguments), None) if is_prompted else _model(arguments.model, texts, outcomes)
+    )
     explainer = TextExplainer(
         model, class_names=class_names, model_id=arguments.model_id, **options
     )
@@ -66,6 +74,13 @@ def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | N
     require_column("--text-column", column, table, path)
     require_column("--target", target, table, path)
     return table[column].fillna("").tolist(), None if target is None else table[target]
+
+
+def _prompted(arguments: argparse.Namespace) -> PromptedClassifier:
+    if arguments.model in MODEL_TITLES:
+        raise FastAnchorsError("--labels and --prompt need a causal language model in --model.")
+    given = {n: value for n in ("labels", "prompt") if (value := getattr(arguments, n)) is not None}
+    return PromptedClassifier(HUB_NAMES.get(arguments.model, arguments.model), **given)
 
 
 def _model(

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from fastanchors_core.search.guided import Effort
+from fastanchors_core.search.effort import Effort
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.types import (
     BoolArray,
@@ -32,7 +32,7 @@ class Reach:
 
 @dataclass(frozen=True)
 class Lesson:
-    """A prototype, its general rule, and the samples that its search had answered."""
+    """An input and some answered samples. Prototypes come first, and only they have a rule."""
 
     item: Any
     label: Label
@@ -83,6 +83,9 @@ class Domain(Protocol):
 
     def batches(self, items: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
         """Items as batches for the model, each with its items' positions."""
+
+    def call_size(self, item: Any, asked: int | None) -> int | None:
+        """The most samples of this item per model call, given what the model asks for."""
 
     def blank(self, item: Any) -> Any | None:
         """The item with every part hidden, if there is one. As a sample, its codes are all 0."""

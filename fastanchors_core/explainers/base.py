@@ -97,16 +97,24 @@ class Explainer:
         return explanation_events(self._subject, x, opened, settings, cancel)
 
     def measure(
-        self, x: Any, conditions: Any, *, samples: int = 2000, seed: int = 0
+        self,
+        x: Any,
+        conditions: Any,
+        *,
+        samples: int = 2000,
+        seed: int = 0,
+        progress: Report | None = None,
     ) -> Measurement:
-        """How often any rule keeps the prediction for `x`, on fresh samples, and its coverage."""
+        """How often any rule keeps the prediction for `x`, on fresh samples, and its coverage.
+
+        With a slow model, `progress` is called now and then with the samples done and their total.
+        """
         domain = self._subject.domain
         count = checked_count("samples", samples, 1)
         # A stream of its own, so that the samples that chose a rule never measure it.
         rng = np.random.default_rng([checked_count("seed", seed, 0), 0, 1])
-        return measure_rule(
-            self._subject, domain.read(x), domain.read_conditions(conditions), count, rng
-        )
+        item, rule = domain.read(x), domain.read_conditions(conditions)
+        return measure_rule(self._subject, item, rule, count, rng, progress)
 
     def predict(self, xs: Any) -> list[Label]:
         """The model's label for each input, as explanations name it."""

@@ -1,27 +1,55 @@
 """Measuring a given rule."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.results import Measurement
 from fastanchors_core.search.bounds import estimate
-from fastanchors_core.types import Conditions
+from fastanchors_core.types import BoolArray, Conditions, Label
 
 EXAMPLES = 5
 _EACH_TAIL = 0.025
+_SLOW_CALL = 32  # nothing is gained by larger calls here, and progress shows more often
+
+
+def keeps_label(
+    subject: Subject,
+    item: Any,
+    label: Label,
+    batch_of: Callable[[range], Any],
+    count: int,
+    progress: Report | None,
+) -> BoolArray:
+    """Ask about so many variants of the item. `progress` is told between the calls."""
+    size = subject.call_size(item)
+    size = min(size, _SLOW_CALL) if size else count
+    parts = []
+    for start in range(0, count, size):
+        if start and progress:
+            progress(start, count)
+        parts.append(subject.predict(batch_of(range(start, min(start + size, count)))) == label)
+    return np.concatenate(parts)
 
 
 def measure_rule(
-    subject: Subject, item: Any, conditions: Conditions, count: int, rng: np.random.Generator
+    subject: Subject,
+    item: Any,
+    conditions: Conditions,
+    count: int,
+    rng: np.random.Generator,
+    progress: Report | None,
 ) -> Measurement:
     """Sample under the rule and count how often the item's prediction holds."""
     domain = subject.domain
     (label,) = subject.labels([item])
     batch = domain.sample(item, conditions, count, rng)
     # The model gets a copy, since it may change what it is given and the examples must be true.
-    agrees = subject.predict(domain.pick(batch, range(count))) == label
+    agrees = keeps_label(subject, item, label, partial(domain.pick, batch), count, progress)
     precision = estimate(int(agrees.sum()), count, _EACH_TAIL)
     reach = domain.reach(conditions, label)
     return Measurement(

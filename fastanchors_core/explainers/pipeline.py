@@ -36,8 +36,10 @@ def explanation_events(
     cancel: threading.Event | None,
 ) -> Events:
     """The events of one explanation. A bad input is refused now, not at the first event."""
-    meter = Meter(settings.max_samples, settings.max_seconds, cancel, subject.predict.batch_size)
-    run = _Run(subject, subject.domain.read(x), bank, settings, meter)
+    meter = Meter(settings.max_samples, settings.max_seconds, cancel)
+    item = subject.domain.read(x)
+    meter.largest_batch = subject.call_size(item)
+    run = _Run(subject, item, bank, settings, meter)
     return _off_the_clock(run.events(), meter, paused=time.perf_counter())
 
 

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.text.domain import TextDomain
 from fastanchors_core.domains.text.replacing import LanguageModelFills, MaskToken, Replacer
 from fastanchors_core.domains.text.words import Text, WordCondition
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.explainers.measuring import keeps_label
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
 from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
+from fastanchors_core.search.effort import SLOW_WORDS, WORDS
 
 DEFAULT_MASK = "UNK"
 _TRIAL_TEXTS = 16
@@ -47,17 +50,23 @@ class TextExplainer(Explainer):
         # There is no reference data to try the model on, so it gets some plain sentences.
         predict.check(lambda: [f"This is text number {n}." for n in range(_TRIAL_TEXTS)])
         self._replacer = replacer
-        domain = TextDomain(replacer, HubEncoder(str(encoder)), getattr(model, "window_end", None))
+        effort = SLOW_WORDS if predict.batch_size or language_model else WORDS
+        window_end = getattr(model, "window_end", None)
+        domain = TextDomain(replacer, HubEncoder(str(encoder)), window_end, effort)
         super().__init__(model, predict, domain, model_id or getattr(model, "model_id", None))
 
     def words(self, text: str) -> tuple[WordCondition, ...]:
         """The text's words with their spans. Any of them make a rule for `measure`."""
         return Text.read(text).words
 
-    def flips(self, text: str) -> list[WordCondition]:
-        """The words that flip the prediction when hidden on their own."""
+    def flips(self, text: str, *, progress: Report | None = None) -> list[WordCondition]:
+        """The words that flip the prediction when hidden alone. `progress` is as in `measure`."""
         item = Text.read(text)
         places = np.arange(len(item.words))
-        changed = self._replacer(item, places[:, None] != places, places)
-        own, *labels = self._subject.labels([item, *map(Text, changed)])
-        return [word for word, label in zip(item.words, labels, strict=True) if label != own]
+
+        def each_without_one(hidden: range) -> list[str]:
+            return self._replacer(item, places[hidden][:, None] != places, places[hidden])
+
+        (label,) = self._subject.labels([item])
+        holds = keeps_label(self._subject, item, label, each_without_one, len(places), progress)
+        return [item.words[place] for place in np.flatnonzero(~holds)]

@@ -88,7 +88,7 @@ def _parts(value: Any) -> Any:
 
 def _library_name(named: Any) -> str:
     """The name of a library's own class or function. A user's wrapper may only borrow one."""
-    _require_self_contained(named.__module__)
+    _require_self_contained(getattr(named, "__module__", None) or "")
     found: Any = sys.modules.get(named.__module__)
     for part in named.__qualname__.split("."):
         found = getattr(found, part, None)

@@ -13,6 +13,7 @@ from fastanchors_core.errors import FastAnchorsError, brief
 
 INSTALL_TEXT = 'pip install ".[text]"'
 _FALLBACK_WINDOW = 512
+_MOST_PADDING = 1.2  # the longest row of a batch, over the shortest
 
 _loading = threading.Lock()
 _loaded: "WeakValueDictionary[tuple[str, str, str], HubModel]" = WeakValueDictionary()
@@ -55,21 +56,28 @@ class HubModel:
         with self._tokenizing:
             return self.tokenizer(clean, verbose=False, **options)
 
-    def groups(self, rows: Sequence[Sequence[int]], tokens: int) -> Iterator[tuple[list[int], Any]]:
+    def groups(
+        self, rows: Sequence[Sequence[int]], tokens: int, pad: int | None = None
+    ) -> Iterator[tuple[list[int], Any]]:
         """Rows of token ids as tensors of about so many tokens, with the rows' positions.
 
-        Only rows of one length go together, so that none is padded.
+        Rows of about one length go together, filled up on the right with `pad`. Without one, only
+        rows of the same length do.
         """
         import torch
 
-        by_length: dict[int, list[int]] = {}
-        for position, row in enumerate(rows):
-            by_length.setdefault(len(row), []).append(position)
-        for length, positions in by_length.items():
-            size = max(1, tokens * (1 if self.device == "cpu" else 8) // max(length, 1))
-            for start in range(0, len(positions), size):
-                part = positions[start : start + size]
-                yield part, torch.tensor([rows[p] for p in part], device=self.device)
+        room = tokens * (1 if self.device == "cpu" else 8)
+        parts: list[list[int]] = []
+        for position in sorted(range(len(rows)), key=lambda position: len(rows[position])):
+            length, shortest = len(rows[position]), len(rows[parts[-1][0]]) if parts else 0
+            is_alike = length <= shortest * (1 if pad is None else _MOST_PADDING)
+            if not parts or not is_alike or length * (len(parts[-1]) + 1) > room:
+                parts.append([])
+            parts[-1].append(position)
+        for part in parts:
+            width = len(rows[part[-1]])
+            padded = [[*rows[p], *[pad] * (width - len(rows[p]))] for p in part]
+            yield part, torch.tensor(padded, device=self.device)
 
 
 def has_text_extra() -> bool:

@@ -21,7 +21,7 @@ from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.search.guided import ONLINE
+from fastanchors_core.search.effort import ONLINE
 from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
 
 _DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
@@ -77,6 +77,9 @@ class TabularDomain:
             groups.setdefault(self.table.widened(item), []).append(position)
         for positions in groups.values():
             yield positions, self.table.decode(*self.table.encode([items[p] for p in positions]))
+
+    def call_size(self, item: Any, asked: int | None) -> int | None:
+        return asked
 
     def blank(self, item: Row) -> None:
         return None

@@ -15,10 +15,12 @@ from fastanchors_core.domains.text.lexicon import Lexicon, fit_lexicon
 from fastanchors_core.domains.text.replacing import Replacer
 from fastanchors_core.domains.text.words import Text, WordCondition, on_words, phrases
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.search.guided import THRIFTY
+from fastanchors_core.search.effort import Effort
 from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
 
 _ENCODED_AT_ONCE = 512
+_USUAL_WORDS = 25  # a slow model gets fewer texts per call once they are longer
+_CALL_IF_FILLED = 128
 
 
 class Encoder(Protocol):
@@ -41,13 +43,13 @@ class TextDomain:
     replacer: Replacer
     encoder: Encoder
     window_end: Callable[[str], int | None] | None  # where the model stops reading a text
+    effort: Effort
     lexicon: Lexicon | None = None
     rule_words: Mapping[tuple[Text, Condition], FloatArray] = field(default_factory=dict)
 
     name = "text"
     fingerprint = answers_digest = ""  # there is no reference data
     reuses_rules = False
-    effort = THRIFTY
 
     @property
     def neighbourhood_name(self) -> str:
@@ -76,6 +78,10 @@ class TextDomain:
 
     def batches(self, items: Sequence[Text]) -> Iterator[tuple[list[int], Any]]:
         yield list(range(len(items))), [item.text for item in items]
+
+    def call_size(self, item: Text, asked: int | None) -> int | None:
+        size = asked or (_CALL_IF_FILLED if self.replacer.is_random else None)
+        return size and max(2, size * _USUAL_WORDS // max(len(item.words), _USUAL_WORDS))
 
     def blank(self, item: Text) -> Text | None:
         if self.replacer.is_random:

@@ -1,7 +1,7 @@
-"""How much each word sways the model, learnt from the samples of all a bank's prototypes.
+"""How much each word sways the model, learnt from all the samples of a bank's build.
 
 A class's score is a constant, plus a little per word of the text, plus each kept word's weight.
-A word's weight is its own entry, if any prototype had the word, plus a linear function of its
+A word's weight is its own entry, if any of those texts had the word, plus a linear function of its
 embedding, which carries over to new words. It only guides the search.
 """
 
@@ -18,7 +18,7 @@ from fastanchors_core.domains.text.words import Text
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import FloatArray
 
-_WEIGHT_PER_TEXT = 30.0  # one text's samples are alike, so together they count as this many
+_WEIGHT_PER_TEXT = 30.0  # one text's samples are alike, so together they count as at most this many
 _RIDGE_ON_WORDS = 0.1
 _RIDGE_ON_EMBEDDING = 0.3
 _MAX_ITERATIONS = 300
@@ -87,7 +87,7 @@ def fit_lexicon(lessons: Sequence[Lesson], vectors: Sequence[FloatArray]) -> Lex
     own = np.repeat([labels.index(str(lesson.label)) for lesson in lessons], counts)
     agrees = np.concatenate([lesson.agrees for lesson in lessons])
     possible = (own[:, None] == np.arange(len(labels))) == agrees[:, None]
-    importance = np.repeat(_WEIGHT_PER_TEXT / np.maximum(counts, 1), counts)
+    importance = np.repeat(np.minimum(_WEIGHT_PER_TEXT / np.maximum(counts, 1), 1), counts)
     sizes = [len(entries), embedded.shape[1], 2]
     ridge = np.repeat([_RIDGE_ON_WORDS, _RIDGE_ON_EMBEDDING, 0.01], sizes)[:, None]
 

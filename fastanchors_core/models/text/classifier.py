@@ -32,6 +32,9 @@ class HubClassifier:
             )
         self.classes_ = [config.id2label[number] for number in range(config.num_labels)]
         self.model_id = self._model.version
+        # A model that reads its last token, as XLNet does, cannot be padded on the right.
+        can_pad = self._model.tokenizer.padding_side == "right"
+        self._pad: int | None = getattr(config, "pad_token_id", None) if can_pad else None
 
     def predict_proba(self, texts: Sequence[str]) -> FloatArray:
         """Each class's probability, in the order of `classes_`."""
@@ -41,8 +44,11 @@ class HubClassifier:
         logits = np.zeros((len(texts), len(self.classes_)))
         rows = model.tokenize(texts, truncation=True, max_length=model.window)["input_ids"]
         with torch.inference_mode():
-            for positions, tokens in model.groups(rows, _BATCH_TOKENS):
-                logits[positions] = model.network(input_ids=tokens).logits.cpu().numpy()
+            for positions, tokens in model.groups(rows, _BATCH_TOKENS, self._pad):
+                lengths = tokens.new_tensor([len(rows[position]) for position in positions])
+                is_real = torch.arange(tokens.shape[1], device=model.device) < lengths[:, None]
+                output = model.network(input_ids=tokens, attention_mask=is_real.long())
+                logits[positions] = output.logits.cpu().numpy()
         return np.asarray(special.softmax(logits, axis=1))
 
     def predict(self, texts: Sequence[str]) -> np.ndarray[Any, Any]:

@@ -100,18 +100,20 @@ class PromptedClassifier:
         rows = [row[: self._room] + self._suffix for row in spelt]
         logits = np.zeros((len(rows), len(self.classes_)))
         with torch.inference_mode():
-            if self._prefix_cache is None and self._prefix:
-                prefix = torch.tensor([self._prefix], device=model.device)
-                self._prefix_cache = body(input_ids=prefix, use_cache=True).past_key_values
             # transformers is renaming this argument.
             is_renamed = "cache" in inspect.signature(body.forward).parameters
             cache_name = "cache" if is_renamed else "past_key_values"
+            if self._prefix_cache is None and self._prefix:
+                prefix = torch.tensor([self._prefix], device=model.device)
+                self._prefix_cache = body(input_ids=prefix, use_cache=True)[cache_name]
             head = model.network.get_output_embeddings()
-            for positions, tokens in model.groups(rows, _BATCH_TOKENS):
+            # A causal model never looks ahead, so any token will do as padding.
+            for positions, tokens in model.groups(rows, _BATCH_TOKENS, pad=0):
                 cache = copy.deepcopy(self._prefix_cache)
                 if cache is not None:
                     cache.batch_repeat_interleave(len(positions))
-                last = body(input_ids=tokens, **{cache_name: cache}).last_hidden_state[:, -1]
+                states = body(input_ids=tokens, **{cache_name: cache}).last_hidden_state
+                last = states[range(len(positions)), [len(rows[p]) - 1 for p in positions]]
                 logits[positions] = head(last)[:, self._label_tokens].float().cpu().numpy()
         return logits
 
