@@ -15,6 +15,8 @@ from fastanchors_core.types import Condition, Json, Method
 Lane = Callable[[int], Json]  # an input's number, which is also the seed
 # Explains one input. It returns the sizes of its model calls, and its rule's length.
 Peer = Callable[[Any], tuple[list[int], int]]
+_CLOSE_CALL = 0.015  # a rule measured this close to τ is measured again, on more samples
+_SECOND_LOOK = 4
 
 
 class MaskedLanes:
@@ -55,7 +57,10 @@ class MaskedLanes:
         result = self._explainer.explain(x, bank, method=method, seed=number)
         seconds = time.perf_counter() - started
         costs = _costs(seconds, result.samples, result.model_calls, len(result.conditions))
-        truth = self._precision(number, frozenset(result.conditions), self._truth_samples)
+        rule = frozenset(result.conditions)
+        truth = self._precision(number, rule, self._truth_samples)
+        if abs(truth - result.target) < _CLOSE_CALL:
+            truth = self._precision(number, rule, _SECOND_LOOK * self._truth_samples)
         return costs | {"status": result.status, "true_precision": truth}
 
     def _measure(self, number: int, rule: frozenset[Condition], samples: int) -> float:

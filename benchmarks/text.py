@@ -15,6 +15,7 @@ from benchmarks.peak_memory import in_new_process, megabytes
 from benchmarks.records import kept, rounded
 from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import TEXT_MODEL_TITLES
+from fastanchors_core.domains.text.words import words_of
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
@@ -67,7 +68,8 @@ def _alibi(demo: ReviewsDemo) -> Peer:
     def explain(text: str) -> tuple[list[int], int]:
         calls.clear()
         found = peer.explain(text, threshold=Settings.precision, delta=Settings.delta)
-        return calls, len(found.anchor)
+        # alibi also masks punctuation, which costs it no coverage here.
+        return calls, sum(bool(words_of(token)) for token in found.anchor)
 
     logging.getLogger("alibi").setLevel(logging.ERROR)
     peer = AnchorText(predict, sampling_strategy="unknown", nlp=spacy.blank("en"))

@@ -51,6 +51,15 @@ def test_a_classifier_is_explained_and_sent_to_workers_by_name(bert):
     assert pickle.loads(pickled).predict(TEXTS).tolist() == bert.predict(TEXTS).tolist()
 
 
+def test_a_causal_classifier_without_a_pad_token(bert, tmp_path):
+    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=1, num_labels=2)
+    transformers.GPT2ForSequenceClassification(config).save_pretrained(tmp_path)
+    bert._model.tokenizer.save_pretrained(tmp_path)
+    model = HubClassifier(tmp_path)
+    singly = np.concatenate([model.predict_proba([text]) for text in TEXTS])
+    assert model.predict_proba(TEXTS) == pytest.approx(singly)
+
+
 def test_what_the_model_never_saw_is_noted(bert):
     result = TextExplainer(bert).explain("good " * 510 + "but awful", max_samples=1)
     assert 'never saw the last 2 of 512 words, from "but"' in result.notes[0]

@@ -173,6 +173,13 @@ def test_a_slow_model_gets_small_calls_and_smaller_ones_for_long_texts(words, mo
     assert max(model.calls) == most
 
 
+def test_a_models_limit_on_inputs_holds_outside_searches_too():
+    model = SlowModel()
+    model.inputs_per_call = 3
+    assert TextExplainer(model).predict(["good", "bad"] * 4) == [True, False] * 4
+    assert max(model.calls) == 3
+
+
 def test_measuring_a_slow_model_reports_its_progress():
     told, quick = [], TextExplainer(SlowModel().predict.__call__)
     slow = TextExplainer(SlowModel()).measure(

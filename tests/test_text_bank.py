@@ -61,7 +61,16 @@ def test_a_bank_survives_saving_and_refreshing(explainer, text_bank, tmp_path):
     loaded, text = RuleBank.load(tmp_path / "t.bank"), "A superb cast in a long film."
     assert timeless(explainer.explain(text, loaded)) == timeless(explainer.explain(text, text_bank))
     opposite = TextExplainer(lambda texts: [not label for label in praises(texts)])
-    assert [p.label for p in opposite.refresh(loaded).prototypes] == [False, True, False]
+    with pytest.warns(UserWarning, match="prototypes alone"):
+        assert [p.label for p in opposite.refresh(loaded).prototypes] == [False, True, False]
+
+
+def test_past_the_limit_on_words_prototypes_still_lend(explainer, monkeypatch):
+    monkeypatch.setattr("fastanchors_core.domains.text.domain._MOST_WORDS_FITTED", 10)
+    bank = explainer.pretrain(TEXTS)
+    assert "great" not in bank.arrays["words"]
+    (match,) = explainer.explain("What a superb story about two sisters.", bank).borrowed.matches
+    assert (match.source.word, match.target.word) == ("great", "superb")
 
 
 def test_an_array_that_does_not_fit_is_refused(text_bank, tmp_path):

@@ -1,9 +1,11 @@
 """The Text page, driven by Streamlit's AppTest."""
 
 import pytest
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 from test_page import errors_of, python_lines, text_of
 
+from fastanchors_core import FastAnchorsError
 from fastanchors_core.locations import APP_ROOT
 
 
@@ -50,3 +52,15 @@ def test_an_upload_in_any_usual_encoding(encoding):
 def test_without_the_extra_it_shows_the_command(monkeypatch):
     monkeypatch.setattr("fastanchors_core.ui.texts.page.has_text_extra", lambda: False)
     assert "[text]" in visit().code[0].value
+
+
+def test_without_the_encoder_the_forest_is_still_explained(monkeypatch):
+    def offline(*arguments):
+        raise FastAnchorsError("Check your network.")
+
+    monkeypatch.setattr("fastanchors_core.models.text.encoder.load_hub_model", offline)
+    st.cache_resource.clear()
+    app = visit(text_model="Random forest")
+    (error,) = errors_of(app)
+    assert "goes on without a bank" in error
+    assert "bank = None" in python_lines(app)

@@ -91,6 +91,12 @@ def refresh_bank(subject: Subject, old: OpenBank, recipe: Recipe) -> RuleBank:
             "category that it no longer knows. The refreshed bank leaves them out.",
             stacklevel=3,
         )
+    if not subject.domain.reuses_rules:
+        warnings.warn(
+            "A refreshed bank learns from its prototypes alone, so it guides the search less well "
+            "than one built anew with pretrain. It is safe to use without a refresh.",
+            stacklevel=3,
+        )
     budget = (len(rules) + len(prototypes)) * subject.domain.reuses_rules
     build = _Build(subject, prototypes, recipe, budget, started)
     build.certify(rules)

@@ -37,7 +37,7 @@ def build_bank(arguments: argparse.Namespace) -> None:
     _check_output(arguments)
     source = open_source(arguments)
     bank = source.explainer.pretrain(
-        source.bank_inputs,
+        source.bank_inputs(),
         n=arguments.n,
         seed=arguments.seed,
         precision=arguments.precision,

@@ -120,6 +120,9 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
         help="prompt --model, a causal model, for one of these",
     )
     texts.add_argument("--prompt", help="holds {text} once (default: asks for a film's sentiment)")
+    texts.add_argument(
+        "--calibrate", action="store_true", default=None, help="even out a prompted model on --data"
+    )
     texts.add_argument("--encoder", metavar="NAME", help="the BERT that a bank matches words with")
 
 

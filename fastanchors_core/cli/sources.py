@@ -24,7 +24,7 @@ class Source:
 
     explainer: Explainer
     rows: pd.DataFrame | list[str]  # what `--row` counts in
-    bank_inputs: list[str] | None = None
+    bank_inputs: Callable[[], list[Any] | None] = lambda: None
     default_bank: Callable[[], RuleBank | None] = lambda: None
 
 
@@ -34,7 +34,7 @@ def open_table_source(arguments: argparse.Namespace) -> Source:
         if arguments.target or arguments.categorical or arguments.model_id:
             raise FastAnchorsError("--target, --categorical and --model-id go with --data only.")
         demo = load_adult(arguments.model)
-        return Source(demo.explainer, demo.test.rows, None, demo.bank)
+        return Source(demo.explainer, demo.test.rows, default_bank=demo.bank)
     # A saved model was fitted on codes as pandas reads them, so for it they stay numbers.
     codes = arguments.categorical if arguments.model in MODEL_TITLES else None
     table, target = read_table_file(arguments.data, codes or ()), arguments.target

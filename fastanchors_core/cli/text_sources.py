@@ -1,6 +1,8 @@
 """The texts and the text model that a command was pointed at."""
 
 import argparse
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import pandas as pd
 from fastanchors_core.cli.sources import Source, load_model_file, require_column
 from fastanchors_core.demo import load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, review_model
-from fastanchors_core.domains.text.words import words_of
+from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, words_of
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.text.classifier import HubClassifier
@@ -19,7 +21,8 @@ from fastanchors_core.readers.tables import read_table_file
 from fastanchors_core.readers.texts import read_lines_file
 
 _OPTIONS = ("mask", "language_model", "encoder")
-_FLAGS = (*_OPTIONS, "labels", "prompt")
+_FLAGS = (*_OPTIONS, "labels", "prompt", "calibrate")
+_CALIBRATION_TEXTS = 200
 
 
 def is_about_text(arguments: argparse.Namespace) -> bool:
@@ -41,23 +44,37 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
     if arguments.categorical or arguments.demo == "adult":
         raise FastAnchorsError("--categorical and --demo adult are for tables, not for texts.")
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
-    is_prompted = arguments.labels is not None or arguments.prompt is not None
+    is_prompted = arguments.labels or arguments.prompt is not None or arguments.calibrate
     if arguments.demo:
         if arguments.target or arguments.text_column or arguments.model_id or is_prompted:
             raise FastAnchorsError(
-                "--target, --text-column, --model-id, --labels and --prompt do not go with --demo."
+                "--target, --text-column, --model-id and prompting flags do not go with --demo."
             )
         demo = load_reviews(arguments.model, **options)
         bank = (lambda: None) if "encoder" in options else demo.bank
-        return Source(demo.explainer, demo.test.texts, demo.train.texts, bank)
+        return Source(demo.explainer, demo.test.texts, lambda: demo.train.texts, bank)
     texts, outcomes = _read(arguments)
     model, class_names = (
-        (_prompted(arguments), None) if is_prompted else _model(arguments.model, texts, outcomes)
+        (_prompted(arguments, texts), None)
+        if is_prompted
+        else _model(arguments.model, texts, outcomes)
     )
     explainer = TextExplainer(
         model, class_names=class_names, model_id=arguments.model_id, **options
     )
-    return Source(explainer, texts, [text for text in texts if words_of(text)])
+    return Source(explainer, texts, partial(_explainable, texts))
+
+
+def _explainable(texts: list[str]) -> list[str]:
+    """One empty or overlong text should not stop a build."""
+    kept = [t for t in texts if len(t) <= MAX_CHARACTERS and 0 < len(words_of(t)) <= MAX_WORDS]
+    if len(kept) < len(texts):
+        print(
+            f"Left out {len(texts) - len(kept):,} of {len(texts):,} texts: they have no words, or "
+            f"over {MAX_WORDS:,} words or {MAX_CHARACTERS:,} characters.",
+            file=sys.stderr,
+        )
+    return kept
 
 
 def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:
@@ -76,11 +93,16 @@ def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | N
     return table[column].fillna("").tolist(), None if target is None else table[target]
 
 
-def _prompted(arguments: argparse.Namespace) -> PromptedClassifier:
+def _prompted(arguments: argparse.Namespace, texts: list[str]) -> PromptedClassifier:
     if arguments.model in MODEL_TITLES:
-        raise FastAnchorsError("--labels and --prompt need a causal language model in --model.")
+        raise FastAnchorsError("Prompting needs a causal language model in --model.")
     given = {n: value for n in ("labels", "prompt") if (value := getattr(arguments, n)) is not None}
-    return PromptedClassifier(HUB_NAMES.get(arguments.model, arguments.model), **given)
+    model = PromptedClassifier(HUB_NAMES.get(arguments.model, arguments.model), **given)
+    if not arguments.calibrate:
+        return model
+    if len(texts) < 2:
+        raise FastAnchorsError("--calibrate needs texts of evenly mixed classes in --data.")
+    return model.calibrate(texts[:: -(-len(texts) // _CALIBRATION_TEXTS)])
 
 
 def _model(

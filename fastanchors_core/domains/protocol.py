@@ -133,10 +133,10 @@ class Domain(Protocol):
     def sample(
         self, item: Any, conditions: Conditions, count: int, rng: np.random.Generator
     ) -> Any:
-        """A batch for the model, drawn under any rule."""
+        """Samples under any rule, for `pick`."""
 
     def pick(self, batch: Any, positions: Sequence[int]) -> Any:
-        """Some of a batch's inputs."""
+        """Some of those samples, as a batch for the model."""
 
     def phrases(self, conditions: Conditions) -> list[str]:
         """The rule in words, one phrase per feature."""

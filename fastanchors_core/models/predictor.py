@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.settings import checked_count
 from fastanchors_core.types import Label
 
 Labels: TypeAlias = np.ndarray[Any, Any]
@@ -38,13 +39,17 @@ class Predictor:
         self._call: Callable[[Any], Any] = call
         # A slow model asks for small calls, so that progress shows and stopping is quick.
         self.batch_size: int | None = getattr(owner, "inputs_per_call", None)
+        if self.batch_size is not None:
+            self.batch_size = checked_count("The model's inputs_per_call", self.batch_size, 1)
         classes = getattr(owner, "classes_", None)
         self._classes = None if classes is None else np.asarray(classes, dtype=object)
         self._names = self._names_by_label(class_names)
 
     def __call__(self, batch: Any) -> Labels:
         """One label per input."""
-        count = len(batch)
+        count, size = len(batch), self.batch_size
+        if size and count > size:
+            return np.concatenate([self(batch[n : n + size]) for n in range(0, count, size)])
         try:
             output = self._call(batch)
         except FastAnchorsError:

@@ -43,7 +43,8 @@ class Case:
     label: Label
     score: float | None  # the model's own score for `label`
     truth: Label | None
-    own_bank: tuple[RuleBank, str] | None = None  # stands in for the pretrained one, with its code
+    # Makes a bank, and its code, that stand in for the pretrained one.
+    own_bank: Callable[[], tuple[RuleBank | None, str]] | None = None
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,8 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     Settings(**options)
     if case is None:
         return
-    if case.own_bank and st.session_state["bank"] == PRETRAINED:
-        bank, bank_code = case.own_bank
+    if case.own_bank and bank is not None and st.session_state["bank"] == PRETRAINED:
+        bank, bank_code = case.own_bank()
     request = Request(page.bench, case, bank, bank_code, options)
     race = RacePart(request)
 

@@ -1,24 +1,27 @@
 """Texts, behind the `Domain` protocol."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from fastanchors_core.domains.masking import MaskNeighbourhood
-from fastanchors_core.domains.protocol import Arrays, Lesson, Reach
+from fastanchors_core.domains.parts import Encoding, PartsDomain
+from fastanchors_core.domains.protocol import Arrays, Lesson
 from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.domains.text.lexicon import Lexicon, fit_lexicon
 from fastanchors_core.domains.text.replacing import Replacer
 from fastanchors_core.domains.text.words import Text, WordCondition, on_words, phrases
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.search.effort import Effort
-from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
+from fastanchors_core.types import Conditions, Json, Label
 
-_ENCODED_AT_ONCE = 512
+_WORDS_AT_ONCE = 10_000
+_MOST_WORDS_FITTED = 250_000  # each takes 3 kB while the word weights are fitted
 _USUAL_WORDS = 25  # a slow model gets fewer texts per call once they are longer
 _CALL_IF_FILLED = 128
 
@@ -32,12 +35,12 @@ class Encoder(Protocol):
 
     def encode(
         self, texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]]
-    ) -> list[tuple[FloatArray, FloatArray]]:
+    ) -> list[Encoding]:
         """For each text: its vector, and one per span of characters."""
 
 
 @dataclass(frozen=True, eq=False)
-class TextDomain:
+class TextDomain(PartsDomain):
     """One way to hide words, and one encoder. See `Domain` for each method."""
 
     replacer: Replacer
@@ -45,19 +48,19 @@ class TextDomain:
     window_end: Callable[[str], int | None] | None  # where the model stops reading a text
     effort: Effort
     lexicon: Lexicon | None = None
-    rule_words: Mapping[tuple[Text, Condition], FloatArray] = field(default_factory=dict)
 
     name = "text"
-    fingerprint = answers_digest = ""  # there is no reference data
-    reuses_rules = False
 
     @property
     def neighbourhood_name(self) -> str:
         return self.replacer.name
 
     @property
-    def signature(self) -> Json:
-        return {"encoder": self.encoder.name}
+    def encoder_name(self) -> str:
+        return self.encoder.name
+
+    def parts(self, item: Text) -> Sequence[WordCondition]:
+        return item.words
 
     def read(self, x: Any) -> Text:
         return Text.read(x)
@@ -81,7 +84,7 @@ class TextDomain:
 
     def call_size(self, item: Text, asked: int | None) -> int | None:
         size = asked or (_CALL_IF_FILLED if self.replacer.is_random else None)
-        return size and max(2, size * _USUAL_WORDS // max(len(item.words), _USUAL_WORDS))
+        return size and max(1, size * _USUAL_WORDS // max(len(item.words), _USUAL_WORDS))
 
     def blank(self, item: Text) -> Text | None:
         if self.replacer.is_random:
@@ -93,12 +96,7 @@ class TextDomain:
         return item.text
 
     def from_records(self, records: Sequence[Any], signature: Json) -> list[Text]:
-        if signature["encoder"] != self.encoder.name:
-            raise FastAnchorsError(
-                f"This bank was built with the encoder {brief(signature['encoder'])}, but the "
-                f"explainer has {brief(self.encoder.name)}. Give the explainer the bank's encoder, "
-                "or build a new bank."
-            )
+        self._check_encoder(signature)
         return [Text(record) for record in records]
 
     def notes(self, item: Text) -> list[str]:
@@ -121,85 +119,41 @@ class TextDomain:
         render = partial(self.replacer, item)
         return MaskNeighbourhood(item.words, render, guess, self.replacer.is_random)
 
-    def embed(self, items: Sequence[Text]) -> FloatArray:
-        if len(items) == 1:
-            return self._encoding(items[0])[0][None]
-        # Half precision halves a bank's size, and is plenty for finding the nearest.
-        return np.array([whole for whole, _ in self._encodings(items)], dtype=np.float16)
-
-    def _encoding(self, item: Text) -> tuple[FloatArray, FloatArray]:
-        """Kept on the item, so that one explanation encodes once and the next starts cold."""
-        if item.encoding.get("by") != self.encoder.name:
-            item.encoding.update(by=self.encoder.name, vectors=next(self._encodings([item])))
-        vectors: tuple[FloatArray, FloatArray] = item.encoding["vectors"]
-        return vectors
-
-    def _encodings(self, items: Sequence[Text]) -> Iterator[tuple[FloatArray, FloatArray]]:
-        for start in range(0, len(items), _ENCODED_AT_ONCE):
-            part = items[start : start + _ENCODED_AT_ONCE]
+    def _encodings(self, items: Sequence[Text]) -> Iterator[Encoding]:
+        words_so_far = np.cumsum([len(item.words) for item in items])
+        for _, numbers in groupby(range(len(items)), lambda n: words_so_far[n] // _WORDS_AT_ONCE):
+            part = [items[number] for number in numbers]
             spans = [[(word.start, word.end) for word in item.words] for item in part]
             yield from self.encoder.encode([item.text for item in part], spans)
 
     def study(self, lessons: Sequence[Lesson]) -> Arrays:
-        vectors = [words for _, words in self._encodings([lesson.item for lesson in lessons])]
-        rule_words = [
-            words[[lesson.item.words.index(condition) for condition in lesson.conditions]]
-            for lesson, words in zip(lessons, vectors, strict=True)
-        ]
-        return {
-            **fit_lexicon(lessons, vectors).to_arrays(),
-            "rule_words": np.concatenate(rule_words).astype(np.float16),
-        }
+        ends = np.cumsum([len(lesson.item.words) for lesson in lessons])
+        fitted = int(np.searchsorted(ends, _MOST_WORDS_FITTED, side="right"))
+        needed = [one for n, one in enumerate(lessons) if n < fitted or one.conditions]
+        rule_words, embedded = [], None
+        encodings = self._encodings([lesson.item for lesson in needed])
+        for number, (lesson, (_, words)) in enumerate(zip(needed, encodings, strict=True)):
+            rule_words.append(self._of_rule(lesson.item, lesson.conditions, words))
+            if embedded is None:
+                embedded = np.ones((ends[fitted - 1], words.shape[1] + 1), dtype=np.float32)
+            if number < fitted:
+                embedded[ends[number] - len(words) : ends[number], :-1] = words
+        assert embedded is not None
+        lexicon = fit_lexicon(lessons[:fitted], embedded)
+        return {**lexicon.to_arrays(), "rule_words": np.concatenate(rule_words)}
 
     def informed_by(
         self, arrays: Arrays, items: Sequence[Text], rules: Sequence[Conditions]
     ) -> "TextDomain":
-        keys = [(item, word) for item, rule in zip(items, rules, strict=True) for word in rule]
-        rule_words = dict(zip(keys, arrays["rule_words"].astype(np.float32), strict=True))
-        return replace(self, lexicon=Lexicon.from_arrays(arrays), rule_words=rule_words)
-
-    def nearest_condition(
-        self, source: Condition, prototype: Text, item: Text, offered: Sequence[Condition]
-    ) -> tuple[int, float] | None:
-        if prototype == item:
-            return (offered.index(source), 0.0) if source in offered else None
-        offsets = self._encoding(item)[1] - self.rule_words[prototype, source]
-        distances = np.linalg.norm(offsets, axis=1)
-        return int(distances.argmin()), float(distances.min())
-
-    def holds(self, conditions: Sequence[Condition], item: Text) -> BoolArray:
-        return np.array([condition in item.words for condition in conditions], dtype=bool)
-
-    def is_portable(self, conditions: Conditions) -> bool:
-        return False
-
-    def base_rate(self, label: Label) -> None:
-        return None
-
-    def reach(self, conditions: Conditions, label: Label) -> Reach:
-        return Reach(0.5 ** len(conditions))
-
-    def sample(
-        self, item: Text, conditions: Conditions, count: int, rng: np.random.Generator
-    ) -> Any:
-        around = self.around(item, "", False, ())
-        rule = tuple(_place_of(word, item) for word in on_words(conditions))
-        return around.inputs(around.draw(rule, count, rng).codes)
-
-    def pick(self, batch: Any, positions: Sequence[int]) -> Any:
-        return [batch[position] for position in positions]
+        vectors = self._by_part(arrays["rule_words"], items, rules)
+        return replace(self, lexicon=Lexicon.from_arrays(arrays), rule_vectors=vectors)
 
     def phrases(self, conditions: Conditions) -> list[str]:
         return ["the text keeps " * (not n) + word for n, word in enumerate(phrases(conditions))]
 
-    def count_features(self, conditions: Conditions) -> int:
-        return len(conditions)
-
-
-def _place_of(word: WordCondition, item: Text) -> int:
-    if word not in item.words:
-        raise FastAnchorsError(
-            f"The text has no word {word.word!r} from character {word.start} to {word.end}; it has "
-            f"{item.text[word.start : word.end]!r} there. explainer.words(text) lists its words."
+    def _not_a_part(self, condition: WordCondition, item: Text) -> FastAnchorsError:
+        start, end = condition.start, condition.end
+        return FastAnchorsError(
+            f"The text has no word {condition.word!r} from character {start} to {end}; it has "
+            f"{item.text[start:end]!r} there. explainer.words(text) lists its words."
         )
-    return item.words.index(word)

@@ -40,7 +40,7 @@ class Lexicon:
             return None
         contrast = np.full(len(self.labels), -1 / (len(self.labels) - 1))
         contrast[self.labels.index(label)] = 1
-        weights = _with_ones(vectors) @ self.projection
+        weights = vectors @ self.projection[:-1] + self.projection[-1]
         for place, word in enumerate(item.words):
             if (entry := self.entries.get(word.word.casefold())) is not None:
                 weights[place] += self.word_weights[entry]
@@ -65,8 +65,11 @@ class Lexicon:
         return cls(arrays["labels"].tolist(), entries, *numbers)
 
 
-def fit_lexicon(lessons: Sequence[Lesson], vectors: Sequence[FloatArray]) -> Lexicon:
-    """A ridge softmax regression. A sample says only whether it kept its text's label."""
+def fit_lexicon(lessons: Sequence[Lesson], embedded: FloatArray) -> Lexicon:
+    """A ridge softmax regression. A sample says only whether it kept its text's label.
+
+    `embedded` has a row per word of the lessons: its embedding, with a 1 appended.
+    """
     labels = list(dict.fromkeys(str(lesson.label) for lesson in lessons))
     labels += [""] * (len(labels) == 1)  # stands for every other answer
     entries: dict[str, int] = {}
@@ -76,7 +79,6 @@ def fit_lexicon(lessons: Sequence[Lesson], vectors: Sequence[FloatArray]) -> Lex
         for word in lesson.item.words
     ]
     is_entry = sparse.eye_array(len(entries), format="csr")[entry_of_word]
-    embedded = _with_ones(np.concatenate(vectors))
     kept = sparse.block_diag(
         [sparse.csr_array(lesson.levels % 2) for lesson in lessons], "csr", float
     )
@@ -111,7 +113,3 @@ def fit_lexicon(lessons: Sequence[Lesson], vectors: Sequence[FloatArray]) -> Lex
     by_word, projection, constants = parts(fit.x.astype(np.float32))
     constants[1] /= lengths.mean()
     return Lexicon(labels, entries, by_word, projection, constants)
-
-
-def _with_ones(vectors: FloatArray) -> FloatArray:
-    return np.hstack([vectors, np.ones((len(vectors), 1))], dtype=np.float32)

@@ -59,6 +59,8 @@ class LanguageModelFills:
         return f"language-model:{self.model_name}"
 
     def __call__(self, item: Text, kept: BoolArray, seeds: IntArray) -> list[str]:
+        if not len(kept):
+            return []
         hidden = [np.flatnonzero(~row).tolist() for row in kept]
         fills = self.fill([_pieces(item, places) for places in hidden], seeds.tolist())
         texts = []

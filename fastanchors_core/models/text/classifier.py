@@ -35,6 +35,9 @@ class HubClassifier:
         # A model that reads its last token, as XLNet does, cannot be padded on the right.
         can_pad = self._model.tokenizer.padding_side == "right"
         self._pad: int | None = getattr(config, "pad_token_id", None) if can_pad else None
+        # A causal model finds a row's end by its pad token, and without one refuses batches.
+        is_single = getattr(config, "pad_token_id", None) is None
+        self._batch_tokens = 0 if is_single else _BATCH_TOKENS
 
     def predict_proba(self, texts: Sequence[str]) -> FloatArray:
         """Each class's probability, in the order of `classes_`."""
@@ -44,7 +47,7 @@ class HubClassifier:
         logits = np.zeros((len(texts), len(self.classes_)))
         rows = model.tokenize(texts, truncation=True, max_length=model.window)["input_ids"]
         with torch.inference_mode():
-            for positions, tokens in model.groups(rows, _BATCH_TOKENS, self._pad):
+            for positions, tokens in model.groups(rows, self._batch_tokens, self._pad):
                 lengths = tokens.new_tensor([len(rows[position]) for position in positions])
                 is_real = torch.arange(tokens.shape[1], device=model.device) < lengths[:, None]
                 output = model.network(input_ids=tokens, attention_mask=is_real.long())

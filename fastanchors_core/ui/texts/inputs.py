@@ -1,7 +1,6 @@
 """Part 1 for texts: the paper's example, a test sentence, a typed text or an upload."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import streamlit as st
@@ -15,6 +14,7 @@ from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
 from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.parts.choosing import choose_number, passes_filters
+from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import remembered
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
@@ -29,6 +29,7 @@ class TextPicker:
     def __init__(self, demo: ReviewsDemo, mask: str | None) -> None:
         self._demo, self._mask = demo, mask
         self._labels: dict[int, Label] = {}
+        self._small_bank: RuleBank | None = None
 
     def pick(self) -> Case | None:
         """Draw the controls and return the text that they point at."""
@@ -51,19 +52,23 @@ class TextPicker:
                 persist_state="page",
             )
             return self._case(text, "a typed text")
-        return self._upload() if source == "Upload" else self._paper_example()
+        if source == "Upload":
+            return self._upload()
+        return replace(self._case(PAPER_INPUT, "the paper's example"), own_bank=self._paper_bank)
 
-    @cached_property
-    def _paper_bank(self) -> RuleBank:
-        return self._demo.explainer.pretrain([PAPER_PROTOTYPE], progress=False)
-
-    def _paper_example(self) -> Case:
+    def _paper_bank(self) -> tuple[RuleBank | None, str]:
         st.caption(
             "Here a bank of just the paper's own prototype stands in for the pretrained one."
         )
-        with st.spinner("Finding the prototype's rule…"):
-            own_bank = self._paper_bank, f"explainer.pretrain([{PAPER_PROTOTYPE!r}])"
-        return replace(self._case(PAPER_INPUT, "the paper's example"), own_bank=own_bank)
+        explainer = self._demo.explainer
+        self._small_bank = self._small_bank or awaited(
+            "paper-bank",
+            id(self),
+            "Finding the prototype's rule",
+            lambda report: explainer.pretrain([PAPER_PROTOTYPE], progress=report),
+        )
+        code = f"explainer.pretrain([{PAPER_PROTOTYPE!r}])"
+        return self._small_bank, code if self._small_bank else "None"
 
     def _choose(self, bar: Any) -> Case:
         test = self._demo.test

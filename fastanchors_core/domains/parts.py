@@ -1,0 +1,136 @@
+"""What all inputs made of parts share, be they words or superpixels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.domains.masking import MaskNeighbourhood
+from fastanchors_core.domains.protocol import Reach
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.types import (
+    BoolArray,
+    Condition,
+    Conditions,
+    FloatArray,
+    IntArray,
+    Json,
+    Label,
+)
+
+Encoding = tuple[FloatArray, FloatArray]  # the whole input's vector, and one per part
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """Samples that are made into inputs only when picked, which is slow and takes memory."""
+
+    around: MaskNeighbourhood
+    codes: IntArray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PartsDomain(ABC):
+    """Half of a `Domain`, which see. An item has a dict `encoding`, for this class to fill."""
+
+    # The embedding of each part in each prototype's rule.
+    rule_vectors: Mapping[tuple[Any, Condition], FloatArray] = field(default_factory=dict)
+
+    fingerprint = answers_digest = ""  # there is no reference data
+    reuses_rules = False
+
+    @property
+    @abstractmethod
+    def encoder_name(self) -> str:
+        """What embeds inputs and their parts."""
+
+    @abstractmethod
+    def parts(self, item: Any) -> Sequence[Condition]:
+        """One condition per part: that it is kept."""
+
+    @abstractmethod
+    def around(
+        self, item: Any, label: Label, fine: bool, borrowed: Conditions
+    ) -> MaskNeighbourhood:
+        """See `Domain`."""
+
+    @abstractmethod
+    def _encodings(self, items: Sequence[Any]) -> Iterator[Encoding]:
+        """Each item's vectors, in order."""
+
+    @abstractmethod
+    def _not_a_part(self, condition: Any, item: Any) -> FastAnchorsError:
+        """The error for a condition on a part that the item lacks."""
+
+    @property
+    def signature(self) -> Json:
+        return {"encoder": self.encoder_name}
+
+    def _check_encoder(self, signature: Json) -> None:
+        if signature["encoder"] != self.encoder_name:
+            raise FastAnchorsError(
+                f"This bank was built with the encoder {brief(signature['encoder'])}, but the "
+                f"explainer has {brief(self.encoder_name)}. Give the explainer the bank's encoder, "
+                "or build a new bank."
+            )
+
+    def embed(self, items: Sequence[Any]) -> FloatArray:
+        if len(items) == 1:
+            return self._encoding(items[0])[0][None]
+        # Half precision halves a bank's size, and is plenty for finding the nearest.
+        return np.array([whole for whole, _ in self._encodings(items)], dtype=np.float16)
+
+    def _encoding(self, item: Any) -> Encoding:
+        """Kept on the item, so that one explanation encodes once and the next starts cold."""
+        if item.encoding.get("by") != self.encoder_name:
+            item.encoding.update(by=self.encoder_name, vectors=next(self._encodings([item])))
+        vectors: Encoding = item.encoding["vectors"]
+        return vectors
+
+    def _of_rule(self, item: Any, conditions: Conditions, vectors: FloatArray) -> FloatArray:
+        """The vectors of the rule's parts, as a bank stores them."""
+        return vectors[[self.parts(item).index(part) for part in conditions]].astype(np.float16)
+
+    @staticmethod
+    def _by_part(
+        stored: FloatArray, items: Sequence[Any], rules: Sequence[Conditions]
+    ) -> dict[tuple[Any, Condition], FloatArray]:
+        keys = [(item, part) for item, rule in zip(items, rules, strict=True) for part in rule]
+        return dict(zip(keys, stored.astype(np.float32), strict=True))
+
+    def nearest_condition(
+        self, source: Condition, prototype: Any, item: Any, offered: Sequence[Condition]
+    ) -> tuple[int, float] | None:
+        if prototype == item:
+            return (offered.index(source), 0.0) if source in offered else None
+        offsets = self._encoding(item)[1] - self.rule_vectors[prototype, source]
+        distances = np.linalg.norm(offsets, axis=1)
+        return int(distances.argmin()), float(distances.min())
+
+    def holds(self, conditions: Sequence[Condition], item: Any) -> BoolArray:
+        return np.array([condition in self.parts(item) for condition in conditions], dtype=bool)
+
+    def is_portable(self, conditions: Conditions) -> bool:
+        return False
+
+    def base_rate(self, label: Label) -> None:
+        return None
+
+    def reach(self, conditions: Conditions, label: Label) -> Reach:
+        return Reach(0.5 ** len(conditions))
+
+    def sample(
+        self, item: Any, conditions: Conditions, count: int, rng: np.random.Generator
+    ) -> _Drawn:
+        around, parts = self.around(item, "", False, ()), self.parts(item)
+        if missing := [condition for condition in conditions if condition not in parts]:
+            raise self._not_a_part(missing[0], item)
+        return _Drawn(around, around.draw(tuple(map(parts.index, conditions)), count, rng).codes)
+
+    def pick(self, batch: _Drawn, positions: Sequence[int]) -> Any:
+        return batch.around.inputs(batch.codes[list(positions)])
+
+    def count_features(self, conditions: Conditions) -> int:
+        return len(conditions)
