@@ -9,27 +9,29 @@ from fastanchors_core import FastAnchorsError
 from fastanchors_core.locations import APP_ROOT
 
 
-def visit(**query):
+def visit(text_model="Random forest", **query):
     app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=300)
-    app.query_params.update(query)
+    app.query_params.update(query, **({"text_model": text_model} if text_model else {}))
     return app.switch_page("pages/text.py").run()
 
 
 def test_it_opens_on_the_papers_example():
-    app = visit()
+    app = visit(text_model=None)
     assert errors_of(app) == []
     names = {}
     exec(python_lines(app), names)
     matches = names["result"].borrowed.matches
     assert ("best", "nice") in [(match.source.word, match.target.word) for match in matches]
     assert "1best" in text_of(app, "fa-pairs")
-    assert text_of(app, "fa-race").count("×") == 3
+    assert names["result"].label == "positive"
+    assert "Start the race" in [button.label for button in app.button]
 
 
 def test_a_test_sentence_borrows_from_the_pretrained_bank_and_words_switch():
     app = visit(input="Choose")
     assert "demo.bank()" in python_lines(app)
     assert "Prototype" in text_of(app, "fa-pairs")
+    assert text_of(app, "fa-race").count("×") == 3
     app.pills[0].set_value([0, 1, 2]).run()
     assert errors_of(app) == []
     assert "Coverage12.5%" in text_of(app, "fa-own-rule")
@@ -60,7 +62,7 @@ def test_without_the_encoder_the_forest_is_still_explained(monkeypatch):
 
     monkeypatch.setattr("fastanchors_core.models.text.encoder.load_hub_model", offline)
     st.cache_resource.clear()
-    app = visit(text_model="Random forest")
+    app = visit()
     (error,) = errors_of(app)
     assert "goes on without a bank" in error
     assert "bank = None" in python_lines(app)

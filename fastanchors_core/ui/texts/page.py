@@ -27,6 +27,7 @@ _ABOUT = {
     "prompted as a classifier. On a CPU, expect a minute per text.",
 }
 _CHECK_SAMPLES = {"rf": 4000, "bert": 300, "llama": 100}
+_OPENING_MODEL = "bert"  # the forest calls the paper's example negative, because of "was"
 _FILLS = {"UNK": False, "Guessed words": True}
 
 
@@ -62,6 +63,7 @@ class TextPage:
         kind = st.sidebar.selectbox(
             "Model",
             list(TEXT_MODEL_TITLES),
+            index=list(TEXT_MODEL_TITLES).index(_OPENING_MODEL),
             format_func=TEXT_MODEL_TITLES.__getitem__,
             key="text_model",
             bind="query-params",
@@ -140,6 +142,7 @@ class TextPage:
             default=[place for place, word in enumerate(words) if word in conditions],
             format_func=labels.__getitem__,
             key=key,
+            wrap=True,
         )
         return tuple(words[place] for place in sorted(chosen))
 
