@@ -20,7 +20,7 @@ from fastanchors_core.locations import cache_folder
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 
-_PLANS = {"rf": Plan(200, ALL_LANES, 2000, 500), "bert": Plan(30, FAST_LANES, 400, 50)}
+_PLANS = {"rf": Plan(150, ALL_LANES, 2000, 500), "bert": Plan(30, FAST_LANES, 400, 50)}
 _MEMORY_SENTENCE = 0
 
 
@@ -28,7 +28,7 @@ def main() -> None:
     """Run what is not yet done, and print the report."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=_PLANS, default=list(_PLANS))
-    parser.add_argument("--sentences", type=int, help="default: 200 for rf and 30 for bert")
+    parser.add_argument("--sentences", type=int, help="default: 150 for rf and 30 for bert")
     parser.add_argument("--all-lanes", action="store_true", help="vanilla and paper on bert too")
     parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "text")
     parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
@@ -187,3 +188,29 @@ def test_measuring_a_slow_model_reports_its_progress():
     )
     assert told == [(20, 50), (40, 50)]
     assert slow == quick.measure("a good film", [], samples=50)
+
+
+def test_a_long_text_in_which_every_word_counts_a_little_gets_no_endless_rule():
+    weights = np.random.default_rng(0).laplace(size=300)
+    words = np.array([f"w{n}" for n in range(300)])
+    weights *= np.sign(weights.sum())
+
+    def adds_up(texts):
+        kept = np.array([np.isin(words, text.split()) for text in texts])
+        return kept @ weights > weights.sum() / 2
+
+    result = TextExplainer(adds_up).explain(" ".join(words))
+    assert result.status == "certified"
+    assert len(result.conditions) < 30
+
+
+def test_a_stopped_search_keeps_the_best_rule_that_it_has_sampled():
+    explainer = TextExplainer(SlowModel())
+    whole = explainer.explain(text := "a good film with a long and winding plot")
+    result = explainer.explain(text, max_samples=whole.samples - 25)
+    assert (result.status, result.conditions) == ("stopped", whole.conditions)
+
+
+def test_underscores_count_only_inside_a_word():
+    words = TextExplainer(SlowModel()).words("__init__ of snake_case")
+    assert [word.word for word in words] == ["init", "of", "snake_case"]

@@ -128,3 +128,17 @@ def test_the_shipped_forest_bank_lends_within_the_class():
     assert len(bank) == 2000
     for result in demo.explainer.explain_many(demo.test.texts[:10], bank):
         assert (result.status, result.borrowed.prototype_label) == ("certified", result.label)
+
+
+def test_a_slow_build_can_be_stopped_within_one_search():
+    class Slow:
+        inputs_per_call = 8
+        predict = staticmethod(lambda texts: sent.extend(texts) or praises(texts))
+
+    def stop(done, total):
+        if len(sent) > 60:
+            raise InterruptedError(done)
+
+    sent = []
+    with pytest.raises(InterruptedError, match="0"):
+        TextExplainer(Slow()).pretrain(TEXTS[:1], progress=stop)

@@ -49,6 +49,9 @@ def test_an_upload_in_any_usual_encoding(encoding):
     app.main.file_uploader[0].upload("t.txt", "a naïve bore\r\n\r\nfun\r\n".encode(encoding)).run()
     assert errors_of(app) == []
     assert "x = 'a naïve bore'" in python_lines(app)
+    for source in ("Type", "Upload"):
+        app.segmented_control("input").set_value(source).run()
+    assert "x = 'a naïve bore'" in python_lines(app)
 
 
 def test_without_the_extra_it_shows_the_command(monkeypatch):

@@ -4,6 +4,7 @@ import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -31,6 +32,7 @@ _MAX_SLOW_SAMPLES = 1200
 
 # A search for a general or a certified rule, or a glimpse: a few samples to learn from.
 JobKind = Literal["general", "certified", "glimpse"]
+Pulse = Callable[[], None] | None
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Found:
     seen: Answered | None  # some of its samples, where the bank learns from them
 
 
-def run_job(subject: Subject, job: Job) -> Found:
+def run_job(subject: Subject, job: Job, pulse: Pulse = None) -> Found:
     """Do one input's job."""
     certifying = job.kind == "certified"
     around = subject.domain.around(job.item, job.label, certifying, job.start)
@@ -75,7 +77,7 @@ def run_job(subject: Subject, job: Job) -> Found:
     meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
     # Masks of a few parts repeat often, and their models are slow.
     remember = certifying or not subject.domain.reuses_rules
-    outcome = subject.driver(inquiry, job.label, meter, remember).finish(search)
+    outcome = subject.driver(inquiry, job.label, meter, remember).finish(search, pulse)
     return Found(
         inquiry.conditions(outcome.rule),
         outcome.precision or Precision(0.0),
@@ -97,9 +99,9 @@ def _thinned(answers: list[Answered]) -> Answered:
     return Answered(levels[::step].astype(np.int16), agrees[::step])
 
 
-def _run_chunk(subject: Subject, jobs: Sequence[Job]) -> list[Found]:
+def _run_chunk(subject: Subject, jobs: Sequence[Job], pulse: Pulse) -> list[Found]:
     with one_thread():
-        return [run_job(subject, job) for job in jobs]
+        return [run_job(subject, job, pulse) for job in jobs]
 
 
 def run_jobs(
@@ -109,10 +111,12 @@ def run_jobs(
     is_slow = bool(jobs) and subject.call_size(jobs[0].item)
     size = 1 if is_slow else _CHUNK  # a slow model reports after every job
     chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+    # In this process it also reports within one, so that its caller can stop it there.
+    pulse = partial(advance, 0) if is_slow and n_jobs == 1 else None
     results: list[Found] = []
     try:
         finished: Iterator[list[Found]] = Parallel(n_jobs, return_as="generator", max_nbytes=None)(
-            delayed(_run_chunk)(subject, chunk) for chunk in chunks
+            delayed(_run_chunk)(subject, chunk, pulse) for chunk in chunks
         )
         for found in finished:
             results += found

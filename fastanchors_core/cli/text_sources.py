@@ -11,7 +11,7 @@ import pandas as pd
 from fastanchors_core.cli.sources import Source, load_model_file, require_column
 from fastanchors_core.demo import load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, review_model
-from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, words_of
+from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, Text, words_of
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.text.classifier import HubClassifier
@@ -43,6 +43,8 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
     """Read the texts, and train or load the model."""
     if arguments.categorical or arguments.demo == "adult":
         raise FastAnchorsError("--categorical and --demo adult are for tables, not for texts.")
+    if arguments.text is not None:
+        Text.read(arguments.text)  # a bad text is refused before any model loads
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
     is_prompted = arguments.labels or arguments.prompt is not None or arguments.calibrate
     if arguments.demo:
@@ -116,8 +118,8 @@ def _model(
         return load_model_file(Path(name)) if Path(name).is_file() else HubClassifier(name), None
     if outcomes is None:
         raise FastAnchorsError(
-            "Training a forest needs --data, --text-column and --target. Or use --demo reviews, "
-            "or name a model with --model."
+            "There are no labelled texts to train a forest on. Name a trained model, as in --model "
+            "bert, or give a CSV file with --data, --text-column and --target."
         )
     known = outcomes.notna()
     trained = train_on_words(pd.Series(texts)[known].tolist(), outcomes[known])

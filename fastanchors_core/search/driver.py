@@ -107,8 +107,8 @@ class Driver:
         finally:
             search.close()
 
-    def finish(self, search: Search[Outcome]) -> Outcome:
-        """Run the search with nobody watching."""
+    def finish(self, search: Search[Outcome], pulse: Callable[[], None] | None = None) -> Outcome:
+        """Run the search to its end, calling `pulse` at every event."""
         events = self.run(search, [])
         while True:
             try:
@@ -116,6 +116,8 @@ class Driver:
             except StopIteration as finished:
                 outcome: Outcome = finished.value
                 return outcome
+            if pulse:
+                pulse()
 
     def _answer(self, request: Samples) -> Generator[Progress, None, BoolArray]:
         if not self._remember:

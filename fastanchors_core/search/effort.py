@@ -4,6 +4,7 @@ Aims and patience are fractions of the misses that the target allows. Nearer to 
 and shorter, and take more samples to certify.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 
@@ -39,6 +40,9 @@ class Effort:
     is_sparse: bool = False  # see `Surrogate`
     # If set, exploring only asks whether each planned condition is needed, with this many samples.
     challenge: int | None = None
+    usual_features: float = math.inf  # with more, exploring grows in proportion
+    # From this round on the aim halves after a failed test: the surrogate is evidently too hopeful.
+    wary_round: float = math.inf
     informed_share: float = 1.0  # of the exploring, when a prior already knows the features
 
 
@@ -76,6 +80,8 @@ WORDS = Effort(  # for a quick model, where a call costs more than its inputs do
     widenings=0,
     is_sparse=True,
     challenge=20,
+    usual_features=40,
+    wary_round=2,
     informed_share=0.5,
 )
 SLOW_WORDS = replace(WORDS, pace=replace(WORDS.pace, look=32, growth=0.4, margin=0.2))

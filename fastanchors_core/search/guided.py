@@ -73,7 +73,7 @@ class GuidedSearch:
                 verdict = yield from self._test(rule)
                 if verdict.passed:
                     return (yield from self._widen(rule, verdict))
-                self._aim *= self._effort.caution
+                self._aim *= 0.5 if turn >= self._effort.wary_round else self._effort.caution
             else:
                 count = max(self._effort.exploring[-1], _FEWEST_IN_DOUBT)
                 yield from self._probe(self._probes(rule, count, doubt=True))
@@ -100,7 +100,9 @@ class GuidedSearch:
         """Sample where the answer probably lies, and measure the borrowed rule on the way."""
         rule, challenge = borrowed, self._effort.challenge
         share = self._effort.informed_share if self._surrogate.has_prior else 1
-        for turn, count in enumerate(self._effort.exploring):
+        growth = max(1, self._inquiry.around.space.feature_count / self._effort.usual_features)
+        for turn, usual in enumerate(self._effort.exploring):
+            count = round(growth * usual)
             planner = self._planner(self._aim)
             rule = planner.plan([rule, ()])
             if turn and (self._is_too_poor(planner, rule) or (challenge and len(rule) < 2)):

@@ -81,14 +81,15 @@ class Inquiry:
 
     def best_so_far(self) -> Rule:
         """The allowed rule whose precision is most surely high."""
-        scores: dict[Rule, float] = {(): self.around.base_rate or 0.0}
+        scores: dict[Rule, float] = {(): self.around.base_rate} if self.around.base_rate else {}
         # A rule drawn only a few times was a probe close to the input, not a candidate.
-        enough = min(_CANDIDATE_DRAWS, max((n for _, n in self.tallies.values()), default=0))
+        counts = (draws for rule, (_, draws) in self.tallies.items() if rule)
+        enough = min(_CANDIDATE_DRAWS, max(counts, default=0))
         for rule, (hits, draws) in self.tallies.items():
             if draws >= max(enough, 1) and self.allows(rule):
                 # Two imagined draws each way keep a lucky handful from winning.
                 scores.setdefault(rule, (hits + 2) / (draws + 4))
-        return max(scores, key=scores.__getitem__)
+        return max(scores, key=scores.__getitem__, default=())
 
     def conditions(self, rule: Rule) -> Conditions:
         """The rule as users see it."""

@@ -43,6 +43,7 @@ class Case:
     label: Label
     score: float | None  # the model's own score for `label`
     truth: Label | None
+    is_large: bool = False  # so large that the race waits for its button on any model
     # Makes a bank, and its code, that stand in for the pretrained one.
     own_bank: Callable[[], tuple[RuleBank | None, str]] | None = None
 

@@ -15,10 +15,10 @@ MAX_CHARACTERS = 20_000
 
 # In scripts without spaces, no rule finds words, so each visible character is a unit.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_LETTERS = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}_\u200c]--{_UNSPACED}]*"
+_LETTERS = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\u200c]--{_UNSPACED}]*"
 _WORD = regex.compile(
     rf"(?V1)(?={_UNSPACED}|\p{{Extended_Pictographic}}|\p{{Regional_Indicator}})\X"
-    rf"|{_LETTERS}(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTERS})*"
+    rf"|{_LETTERS}(?:(?:['’]|_+|(?<=\d)[.,](?=\d)){_LETTERS})*"
 )
 
 

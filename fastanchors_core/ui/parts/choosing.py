@@ -5,6 +5,9 @@ from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from fastanchors_core.ui.text import literal
 
 _ANY = "Any"
 
@@ -30,6 +33,16 @@ def choose_number(
         bar.selectbox(label, [_ANY, *options], key=name, on_change=advance, args=(0,), width=120)
     bar.button("Next match", icon=":material/skip_next:", on_click=advance, args=(1,))
     return number
+
+
+def kept_upload(label: str, key: str) -> UploadedFile | None:
+    """A file uploader whose file outlasts a visit to another kind of input."""
+    state, kept = st.session_state, f"kept-{key}"
+    shown = st.file_uploader(label, key=key, on_change=lambda: state.update({kept: state[key]}))
+    upload: UploadedFile | None = shown or state.get(kept)
+    if upload and not shown:
+        st.caption(literal(f"Still using {upload.name}. Upload another file to replace it."))
+    return upload
 
 
 def passes_filters(labels: Any, truths: Any) -> Any:

@@ -46,6 +46,8 @@ def show_own_rule(
         return
     if check:
         outcome.html(_verdict(request.case.view, conditions, check, result.target, changed))
+    elif not changed:
+        outcome.caption("The answer's rule has not been measured. Change it to measure your own.")
 
 
 def _verdict(

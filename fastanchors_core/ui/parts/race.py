@@ -36,10 +36,11 @@ class RacePart:
             "The lanes run here and now, one after another, and share no samples. Afterwards each "
             f"rule is measured again on {request.bench.check_samples:,} fresh ones."
         )
+        is_quick = request.bench.is_quick and not request.case.is_large
         chart, results = st.empty(), st.empty()
         row = st.container(horizontal=True, vertical_alignment="center")
         control, status = row.container(width="content").empty(), row.empty()
-        ready = request.bench.is_quick or has_task("race", key)
+        ready = is_quick or has_task("race", key)
         if not ready and not control.button("Start the race", type="primary"):
             return
         running = self._task = task("race", key, self._race)
@@ -52,7 +53,7 @@ class RacePart:
             # Drawing competes with the lanes for the processor, so a quick race is drawn only
             # when just its slowest lane is left.
             finishes = _finishes(updates)
-            is_due = not request.bench.is_quick or len(finishes) in (0, len(self._lanes) - 1)
+            is_due = not is_quick or len(finishes) in (0, len(self._lanes) - 1)
             if len(finishes) > drawn and (is_due or drawn < 0):
                 drawn = len(finishes)
                 results.html(race_table(request.case.view, self._lanes, finishes))

@@ -37,14 +37,18 @@ def show_take_away(
             icon=":material/download:",
             on_click="ignore",
         )
-    exports = [("Python", "python", _python_lines(request)), *page.rule_exports(result.conditions)]
+    exports = [
+        ("Python", "python", _python_lines(request, result)),
+        *page.rule_exports(result.conditions),
+    ]
     tabs = st.tabs([title for title, _, _ in exports])
     for tab, (_, language, code) in zip(tabs, exports, strict=True):
         tab.code(code, language, wrap_lines=True)
 
 
-def _python_lines(request: Request) -> str:
+def _python_lines(request: Request, result: Explanation) -> str:
     options = "".join(f"{k}={v!r}, " for k, v in request.options.items() if v is not None)
+    is_stopped = result.status == "stopped"
     needs_import = "RuleBank" in request.bank_code
     return "\n".join(
         [
@@ -52,6 +56,7 @@ def _python_lines(request: Request) -> str:
             request.bench.setup_code,
             f"bank = {request.bank_code}",
             f"x = {request.case.code}",
+            *["# The search on the page was stopped. This one runs to its end."] * is_stopped,
             f"result = explainer.explain(x, bank=bank, {options}reuse=False)",
             "print(result)",
         ]

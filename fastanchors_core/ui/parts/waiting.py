@@ -17,7 +17,9 @@ def awaited(kind: str, key: Hashable, doing: str, work: Callable[[Report], T]) -
     bar, control, is_offered = st.empty(), st.empty(), False
     for updates in running.watch():
         shares = [update for update in updates if isinstance(update, float)]
-        bar.progress(shares[-1] if shares else 0.0, f"{doing}…")
+        bar.progress(
+            shares[-1] if shares else 0.0, "Stopping…" if running.cancel.is_set() else f"{doing}…"
+        )
         if shares and not is_offered:
             is_offered = True
             control.button(

@@ -8,18 +8,19 @@ import streamlit as st
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import ReviewsDemo
 from fastanchors_core.demo.reviews import TEXT_MODEL_TITLES
-from fastanchors_core.domains.text.words import MAX_WORDS
+from fastanchors_core.domains.text.words import MAX_WORDS, words_of
 from fastanchors_core.plots.texts import TextView
 from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
 from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.parts.choosing import choose_number, passes_filters
+from fastanchors_core.ui.parts.choosing import choose_number, kept_upload, passes_filters
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import remembered
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
 PAPER_INPUT = "He was really nice today and helped me a lot."
 OPENING_SENTENCE = 0
+_MANY_WORDS = 60
 _MOST_TRIED = 200  # sentences per press of "Next match", since a slow model is asked about each
 
 
@@ -59,6 +60,8 @@ class TextPicker:
     def _paper_bank(self) -> tuple[RuleBank | None, str]:
         st.caption(
             "Here a bank of just the paper's own prototype stands in for the pretrained one."
+            + " The forest misreads this example; DistilBERT shows it as the paper does."
+            * (self._demo.kind == "rf")
         )
         explainer = self._demo.explainer
         self._small_bank = self._small_bank or awaited(
@@ -96,7 +99,7 @@ class TextPicker:
                 return
 
     def _upload(self) -> Case | None:
-        upload = st.file_uploader("A plain text file")
+        upload = kept_upload("A plain text file", "text-file")
         if upload is None:
             return None
         lines = remembered(
@@ -118,4 +121,5 @@ class TextPicker:
 
         label, score = remembered("prediction", (demo.kind, text), predict)
         title = f"{TEXT_MODEL_TITLES[demo.kind]} on film reviews: {name}"
-        return Case(text, title, text, TextView(text, self._mask), repr(text), label, score, None)
+        view, is_large = TextView(text, self._mask), len(words_of(text)) > _MANY_WORDS
+        return Case(text, title, text, view, repr(text), label, score, None, is_large)

@@ -1,12 +1,14 @@
 """The Text page's share of the skeleton."""
 
+from collections import Counter
+
 import streamlit as st
 
 from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
-from fastanchors_core.domains.text.words import phrases
+from fastanchors_core.domains.text.words import Text, phrases
 from fastanchors_core.explainers.text import DEFAULT_MASK
 from fastanchors_core.models.hub import INSTALL_TEXT, has_text_extra
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
@@ -129,13 +131,14 @@ class TextPage:
         return parts
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
-        words = self._demo.explainer.words(case.x)
-        # Streamlit tells options apart by their labels, so repeated words get invisible marks.
-        labels, seen = [], dict.fromkeys((word.word for word in words), 0)
-        for word in words:
-            labels.append(literal(word.word) + "\u2060" * seen[word.word])
-            seen[word.word] += 1
-        chosen = st.pills(
+        text = Text(case.x)
+        words, labels, seen = text.words, [], Counter[str]()
+        for word, gap in zip(words, text.gaps[1:], strict=True):
+            label = word.word + gap.strip()[:1]  # punctuation helps to find one's place
+            # Streamlit tells options apart by their labels, so repeats get invisible marks.
+            labels.append(literal(label) + "\u2060" * seen[label])
+            seen[label] += 1
+        chosen = st.container(height=360 if case.is_large else "content").pills(
             "Click a word to keep it or to let it go.",
             range(len(words)),
             selection_mode="multi",
