@@ -72,7 +72,7 @@ WORDS = Effort(  # for a quick model, where a call costs more than its inputs do
     aim=0.53,
     bold_aim=0.85,
     caution=0.95,
-    pace=Pace(patience=0.62, patience_if_wide=0.16, look=100, growth=0.8, margin=0.5),
+    pace=Pace(patience=0.62, patience_if_wide=0.16, look=100, growth=0.7, margin=0.4),
     rounds=10,
     pool_size=1024,
     feature_cost=0.0,
@@ -84,4 +84,6 @@ WORDS = Effort(  # for a quick model, where a call costs more than its inputs do
     wary_round=2,
     informed_share=0.5,
 )
-SLOW_WORDS = replace(WORDS, pace=replace(WORDS.pace, look=32, growth=0.4, margin=0.2))
+SLOW_WORDS = replace(
+    WORDS, aim=0.55, bold_aim=0.9, pace=replace(WORDS.pace, look=32, growth=0.4, margin=0.2)
+)
