@@ -68,13 +68,13 @@ OFFLINE = Effort(
     min_coverage=1e-4,
 )
 WORDS = Effort(  # for a quick model, where a call costs more than its inputs do
-    exploring=(160, 60),
+    exploring=(200, 60),
     aim=0.53,
     bold_aim=0.85,
     caution=0.95,
-    pace=Pace(patience=0.62, patience_if_wide=0.16, look=100, growth=0.7, margin=0.4),
+    pace=Pace(patience=0.62, patience_if_wide=0.16, look=128, growth=1.5, margin=0.4),
     rounds=10,
-    pool_size=1024,
+    pool_size=384,
     feature_cost=0.0,
     borrowed_samples=24,
     widenings=0,
@@ -84,6 +84,13 @@ WORDS = Effort(  # for a quick model, where a call costs more than its inputs do
     wary_round=2,
     informed_share=0.5,
 )
-SLOW_WORDS = replace(
-    WORDS, aim=0.55, bold_aim=0.9, pace=replace(WORDS.pace, look=32, growth=0.4, margin=0.2)
+SLOW_WORDS = replace(  # more calls, to waste fewer evaluations
+    WORDS,
+    exploring=(160, 100, 100),
+    aim=0.55,
+    bold_aim=0.9,
+    pace=replace(WORDS.pace, look=32, growth=0.4, margin=0.2),
+    pool_size=1024,
+    wary_round=3,
+    informed_share=0.7,  # a slow model's bank is small
 )
