@@ -21,7 +21,7 @@ from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 
 _PLANS = {"rf": Plan(150, ALL_LANES, 2000, 500), "bert": Plan(30, FAST_LANES, 400, 50)}
-_MEMORY_SENTENCE = 0
+_MEMORY_TEXT = "He was really nice today and helped me a lot."
 
 
 def main() -> None:
@@ -84,7 +84,8 @@ def _peak(library: str) -> float:
     def work() -> None:
         demo = load_reviews("bert")
         ours = partial(demo.explainer.explain, bank=demo.bank())
-        (ours if library == "ours" else _alibi(demo))(demo.test.texts[_MEMORY_SENTENCE])
+        (ours if library == "ours" else _alibi(demo))(_MEMORY_TEXT)
+        demo.model.predict([" ".join(demo.test.texts[:30])] * 4)  # each fills the window
 
     return megabytes(work)[1]
 
