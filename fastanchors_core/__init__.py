@@ -7,8 +7,10 @@ from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.domains.tabular.wording import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Progress, Step
+from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.results import Explanation, Measurement
@@ -18,6 +20,8 @@ __all__ = [
     "Explanation",
     "FastAnchorsError",
     "HubClassifier",
+    "ImageClassifier",
+    "ImageExplainer",
     "Measurement",
     "Progress",
     "PromptedClassifier",

@@ -4,7 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fastanchors_core.events import Borrowed, Step
-from fastanchors_core.types import Conditions, Json, Label, Method, Status, conditions_to_json
+from fastanchors_core.types import (
+    Conditions,
+    IntArray,
+    Json,
+    Label,
+    Method,
+    Status,
+    conditions_to_json,
+)
 
 RESULT_FORMAT = 1
 
@@ -42,19 +50,22 @@ class Explanation:
     notes: tuple[str, ...] = ()
     borrowed: Borrowed | None = field(default=None, repr=False)
     steps: tuple[Step, ...] = field(default=(), repr=False)
+    segmentation: IntArray | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
 
     def to_dict(self) -> Json:
         """The result as plain JSON."""
+        ids = self.segmentation
         return {
             "format": RESULT_FORMAT,
-            **vars(self),
+            **{name: value for name, value in vars(self).items() if name != "segmentation"},
             "conditions": conditions_to_json(self.conditions),
             "notes": list(self.notes),
             "borrowed": self.borrowed.to_dict() if self.borrowed else None,
             "steps": [step.to_dict() for step in self.steps],
+            **({} if ids is None else {"segmentation": ids.tolist()}),
         }
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 BoolArray: TypeAlias = NDArray[np.bool_]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
+Pixels: TypeAlias = NDArray[np.uint8]  # RGB, with the channels last
 
 Json: TypeAlias = dict[str, Any]
 Label: TypeAlias = str | int | float | bool

@@ -75,6 +75,8 @@ def refresh_bank(subject: Subject, old: OpenBank, recipe: Recipe) -> RuleBank:
     def cases(entries: Sequence[Prototype | CertifiedRule]) -> list[_Case]:
         records = [entry.record for entry in entries]
         items = subject.domain.from_records(records, old.provenance.signature)
+        if not subject.domain.reuses_rules:
+            items = subject.domain.read_many(items)  # this model may crop and cut them otherwise
         labels = subject.labels_where_accepted(items)
         return [
             _Case(item, label, entry.conditions if label == entry.label else ())

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.cli.image_sources import is_about_images, open_image_source
 from fastanchors_core.cli.sources import Source, open_table_source
 from fastanchors_core.cli.text_sources import is_about_text, open_text_source
 from fastanchors_core.errors import FastAnchorsError
@@ -18,7 +19,9 @@ def explain(arguments: argparse.Namespace) -> None:
     bank = RuleBank.load(arguments.bank) if arguments.bank else None
     source = open_source(arguments)
     result = source.explainer.explain(
-        arguments.text if arguments.row is None else _row(source, arguments.row),
+        (arguments.image or arguments.text)
+        if arguments.row is None
+        else _row(source, arguments.row),
         bank=source.default_bank() if bank is None and arguments.method != "vanilla" else bank,
         method=arguments.method,
         precision=arguments.precision,
@@ -56,6 +59,9 @@ def refresh_bank(arguments: argparse.Namespace) -> None:
 
 def open_source(arguments: argparse.Namespace) -> Source:
     """The explainer and inputs that the flags name."""
+    if is_about_images(arguments):
+        return open_image_source(arguments)
+    arguments.model = arguments.model or "rf"
     if arguments.data is None and arguments.demo is None and arguments.text is None:
         raise FastAnchorsError("Name the inputs with --data FILE or --demo.")
     return (open_text_source if is_about_text(arguments) else open_table_source)(arguments)
@@ -84,7 +90,7 @@ def _summary(result: Explanation) -> str:
 def _check_output(arguments: argparse.Namespace) -> None:
     """Find out before minutes of building, not after."""
     path: Path = arguments.out
-    for flag, source in (("--data", arguments.data), ("--model", Path(arguments.model))):
+    for flag, source in (("--data", arguments.data), ("--model", Path(arguments.model or ""))):
         if source and source.is_file() and path.is_file() and path.samefile(source):
             raise FastAnchorsError(f"--out is {path}, which would overwrite {flag}.")
     folder = path.resolve().parent

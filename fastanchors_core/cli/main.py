@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fastanchors_core.cli.app import start_app
 from fastanchors_core.cli.commands import build_bank, explain, refresh_bank
+from fastanchors_core.domains.image.segmenting import SEGMENTERS
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.settings import METHODS, Settings
 
@@ -72,8 +73,9 @@ def _add_app(parser: argparse.ArgumentParser) -> None:
 def _add_explain(parser: argparse.ArgumentParser) -> None:
     _add_source(parser)
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--row", type=int, help="the row's or text's position, from 0")
+    which.add_argument("--row", type=int, help="the input's position, from 0")
     which.add_argument("--text", help="a text to explain")
+    which.add_argument("--image", type=Path, help="a picture to explain")
     parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
     parser.add_argument("--method", choices=METHODS, default=Settings.method)
     _add_goal(parser)
@@ -87,22 +89,43 @@ def _add_explain(parser: argparse.ArgumentParser) -> None:
 
 def _add_source(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--data", type=Path, help="a CSV file, or a .txt file of one text per line")
     source.add_argument(
-        "--demo", choices=["adult", "reviews"], help="the data that ships with FastAnchors"
+        "--data",
+        type=Path,
+        help="a CSV file, a .txt file of one text per line, or a folder of pictures",
+    )
+    source.add_argument(
+        "--demo",
+        choices=["adult", "reviews", "pictures"],
+        help="the data that ships with FastAnchors",
     )
     parser.add_argument("--target", help="the column of true outcomes")
     parser.add_argument(
         "--model",
-        default="rf",
         metavar="rf|gbt|nn|PATH",
         help="train a forest (default), XGBoost or a network, or load a joblib or pickle file, "
-        "which runs its code; for texts also bert, llama, or a classifier's hub name or folder",
+        "which runs its code; for texts also bert, llama, or a classifier's hub name or folder; "
+        "for pictures resnet18 (default), resnet50, yolo, a hub name, a folder or a YOLO .pt file",
     )
     parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
     parser.add_argument(
         "--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories"
     )
+    parser.add_argument(
+        "--encoder",
+        metavar="NAME",
+        help="the network that a bank matches words or superpixels with",
+    )
+    _add_text_options(parser)
+    pictures = parser.add_argument_group("pictures")
+    pictures.add_argument("--segmenter", choices=SEGMENTERS, help="default: slic")
+    pictures.add_argument("--segments", type=int, help="about how many superpixels (default: 15)")
+    pictures.add_argument(
+        "--fill", metavar="mean|blur|grey|FILE", help="what hides a superpixel (default: mean)"
+    )
+
+
+def _add_text_options(parser: argparse.ArgumentParser) -> None:
     texts = parser.add_argument_group("texts")
     texts.add_argument("--text-column", metavar="COLUMN", help="the column of --data to explain")
     texts.add_argument("--mask", help="what a hidden word becomes (default: UNK)")
@@ -123,7 +146,6 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     texts.add_argument(
         "--calibrate", action="store_true", default=None, help="even out a prompted model on --data"
     )
-    texts.add_argument("--encoder", metavar="NAME", help="the BERT that a bank matches words with")
 
 
 def _add_goal(parser: argparse.ArgumentParser) -> None:
@@ -143,4 +165,4 @@ def _add_bank_output(parser: argparse.ArgumentParser) -> None:
     _add_source(parser)
     parser.add_argument("--out", type=Path, required=True, help="the file to write")
     parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one per core)")
-    parser.set_defaults(text=None)
+    parser.set_defaults(text=None, image=None)

@@ -23,7 +23,7 @@ class Source:
     """An explainer, and what the commands use with it unless told otherwise."""
 
     explainer: Explainer
-    rows: pd.DataFrame | list[str]  # what `--row` counts in
+    rows: pd.DataFrame | list[Any]  # what `--row` counts in
     bank_inputs: Callable[[], list[Any] | None] = lambda: None
     default_bank: Callable[[], RuleBank | None] = lambda: None
 

@@ -103,11 +103,15 @@ class PartsDomain(ABC):
     def nearest_condition(
         self, source: Condition, prototype: Any, item: Any, offered: Sequence[Condition]
     ) -> tuple[int, float] | None:
-        if prototype == item:
+        if self._is_cut_alike(prototype, item):
             return (offered.index(source), 0.0) if source in offered else None
         offsets = self._encoding(item)[1] - self.rule_vectors[prototype, source]
         distances = np.linalg.norm(offsets, axis=1)
         return int(distances.argmin()), float(distances.min())
+
+    def _is_cut_alike(self, prototype: Any, item: Any) -> bool:
+        """Whether both are one input with the same parts."""
+        return bool(prototype == item)
 
     def holds(self, conditions: Sequence[Condition], item: Any) -> BoolArray:
         return np.array([condition in self.parts(item) for condition in conditions], dtype=bool)

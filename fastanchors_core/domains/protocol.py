@@ -96,8 +96,11 @@ class Domain(Protocol):
     def from_records(self, records: Sequence[Any], signature: Json) -> list[Any]:
         """A bank's records as items. Raises if the bank is for other inputs."""
 
-    def notes(self, item: Any) -> list[str]:
-        """What the user should know about this input."""
+    def segmentation(self, item: Any) -> IntArray | None:
+        """For a picture, each pixel's superpixel, without which its rule cannot be read."""
+
+    def notes(self, item: Any, needs_nothing: bool) -> list[str]:
+        """What the user should know about this input, and about an empty rule for it."""
 
     def around(self, item: Any, label: Label, fine: bool, borrowed: Conditions) -> Neighbourhood:
         """The item's neighbourhood, with the published conditions or, if `fine`, more."""

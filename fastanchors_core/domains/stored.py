@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from fastanchors_core.domains.image.stored import StoredPictures
 from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.tabular.stored import StoredRows
 from fastanchors_core.domains.text.stored import StoredTexts
@@ -16,10 +17,14 @@ class StoredForm(Protocol):
         """Check one stored input."""
 
     def condition(self, data: Any) -> Condition:
-        """Read one stored condition."""
+        """Read one stored condition of the input last checked."""
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         """Check the domain's own arrays against the prototypes' rules and embedding width."""
 
 
-STORED_FORMS: dict[str, Callable[[Json], StoredForm]] = {"tabular": StoredRows, "text": StoredTexts}
+STORED_FORMS: dict[str, Callable[[Json], StoredForm]] = {
+    "tabular": StoredRows,
+    "text": StoredTexts,
+    "image": StoredPictures,
+}

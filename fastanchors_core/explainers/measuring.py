@@ -17,7 +17,7 @@ _EACH_TAIL = 0.025
 _SLOW_CALL = 32  # nothing is gained by larger calls here, and progress shows more often
 
 
-def keeps_label(
+def _keeps_label(
     subject: Subject,
     item: Any,
     label: Label,
@@ -36,6 +36,17 @@ def keeps_label(
     return np.concatenate(parts)
 
 
+def flipping_parts(subject: Subject, item: Any, progress: Report | None) -> list[int]:
+    """The places of the words or superpixels that flip the prediction when hidden alone."""
+    (label,) = subject.labels([item])
+    around = subject.domain.around(item, label, False, ())
+    count = len(around.conditions)
+    codes = np.tile(around.own, (count, 1))
+    codes[range(count), range(count)] = 0
+    holds = _keeps_label(subject, item, label, lambda n: around.inputs(codes[n]), count, progress)
+    return [place for place in range(count) if not holds[place]]
+
+
 def measure_rule(
     subject: Subject,
     item: Any,
@@ -49,7 +60,7 @@ def measure_rule(
     (label,) = subject.labels([item])
     batch = domain.sample(item, conditions, count, rng)
     # The model gets a copy, since it may change what it is given and the examples must be true.
-    agrees = keeps_label(subject, item, label, partial(domain.pick, batch), count, progress)
+    agrees = _keeps_label(subject, item, label, partial(domain.pick, batch), count, progress)
     precision = estimate(int(agrees.sum()), count, _EACH_TAIL)
     reach = domain.reach(conditions, label)
     return Measurement(

@@ -137,7 +137,9 @@ class _Run:
     ) -> Explanation:
         settings, domain, precision = self._settings, self._domain, outcome.precision
         reach = domain.reach(conditions, self._label)
-        notes = domain.notes(self._item) + rule_notes(outcome, reach) + self._bank_notes(stored)
+        needs_nothing = not conditions and outcome.status in ("certified", "estimated")
+        notes = domain.notes(self._item, needs_nothing)
+        notes += rule_notes(outcome, reach) + self._bank_notes(stored)
         if self._masked_label is not None and not conditions:
             notes.append(f"With everything masked, the model predicts {self._masked_label}.")
         source = stored or self._borrowed
@@ -169,6 +171,7 @@ class _Run:
             notes=tuple(notes),
             borrowed=self._borrowed,
             steps=tuple(self._steps),
+            segmentation=domain.segmentation(self._item),
             seconds=self._meter.seconds,
         )
 

@@ -3,15 +3,13 @@
 import os
 from typing import Any
 
-import numpy as np
-
 from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.text.domain import TextDomain
 from fastanchors_core.domains.text.replacing import LanguageModelFills, MaskToken, Replacer
 from fastanchors_core.domains.text.words import Text, WordCondition
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.base import Explainer
-from fastanchors_core.explainers.measuring import keeps_label
+from fastanchors_core.explainers.measuring import flipping_parts
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
 from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
@@ -49,7 +47,6 @@ class TextExplainer(Explainer):
         predict = Predictor(model, class_names)
         # There is no reference data to try the model on, so it gets some plain sentences.
         predict.check(lambda: [f"This is text number {n}." for n in range(_TRIAL_TEXTS)])
-        self._replacer = replacer
         effort = SLOW_WORDS if predict.batch_size or language_model else WORDS
         window_end = getattr(model, "window_end", None)
         domain = TextDomain(replacer, HubEncoder(str(encoder)), window_end, effort)
@@ -62,11 +59,4 @@ class TextExplainer(Explainer):
     def flips(self, text: str, *, progress: Report | None = None) -> list[WordCondition]:
         """The words that flip the prediction when hidden alone. `progress` is as in `measure`."""
         item = Text.read(text)
-        places = np.arange(len(item.words))
-
-        def each_without_one(hidden: range) -> list[str]:
-            return self._replacer(item, places[hidden][:, None] != places, places[hidden])
-
-        (label,) = self._subject.labels([item])
-        holds = keeps_label(self._subject, item, label, each_without_one, len(places), progress)
-        return [item.words[place] for place in np.flatnonzero(~holds)]
+        return [item.words[place] for place in flipping_parts(self._subject, item, progress)]

@@ -1,15 +1,17 @@
-"""Loading a transformers model by name or folder, with failures in plain words."""
+"""Loading a hub model by name or folder, with failures in plain words."""
 
 import importlib.util
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from fastanchors_core.errors import FastAnchorsError, brief
+
+T = TypeVar("T")
 
 INSTALL_TEXT = 'pip install ".[text]"'
 _FALLBACK_WINDOW = 512
@@ -47,7 +49,7 @@ class HubModel:
         """Its name and revision, or for a folder, when its files last changed."""
         folder = Path(self.name)
         if folder.is_dir():
-            return f"{folder.name}@{max(file.stat().st_mtime_ns for file in folder.iterdir())}"
+            return folder_version(folder)
         return f"{self.name}@{getattr(self.network.config, '_commit_hash', None)}"
 
     def tokenize(self, texts: Sequence[str], **options: Any) -> Any:
@@ -78,6 +80,11 @@ class HubModel:
             width = len(rows[part[-1]])
             padded = [[*rows[p], *[pad] * (width - len(rows[p]))] for p in part]
             yield part, torch.tensor(padded, device=self.device)
+
+
+def folder_version(folder: Path) -> str:
+    """Its name, and when its files last changed."""
+    return f"{folder.name}@{max(file.stat().st_mtime_ns for file in folder.iterdir())}"
 
 
 def has_text_extra() -> bool:
@@ -138,24 +145,31 @@ def _load(name: str, auto_class: str, device: str) -> HubModel:
         untrained = sorted(report["missing_keys"])
         return HubModel(name, auto_class, device, network.to(device).eval(), tokenizer, untrained)
 
+    return local_copy_first(name, "this kind of transformers model", attempt)
+
+
+def local_copy_first(name: str, kind: str, attempt: Callable[[bool], T]) -> T:
+    """Load from local files only, and then with the hub, which takes long if it is out of reach."""
     try:
-        # The local copy first: asking the hub takes long when there is no network.
-        return attempt(local_files_only=True)
+        return attempt(True)
+    except FastAnchorsError:
+        raise
     except Exception as error:
         if Path(name).is_dir():
-            raise _refusal(name, error) from error
+            raise _refusal(name, kind, error) from error
     try:
-        return attempt(local_files_only=False)
+        return attempt(False)
+    except FastAnchorsError:
+        raise
     except Exception as error:
-        raise _refusal(name, error) from error
+        raise _refusal(name, kind, error) from error
 
 
-def _refusal(name: str, error: Exception) -> FastAnchorsError:
+def _refusal(name: str, kind: str, error: Exception) -> FastAnchorsError:
     cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
     if Path(name).is_dir() or not isinstance(error, OSError):
         return FastAnchorsError(
-            f"{name} cannot be loaded as this kind of transformers model with safetensors "
-            f"weights ({cause})"
+            f"{name} cannot be loaded as {kind} with safetensors weights ({cause})"
         )
     return FastAnchorsError(
         f"The model {name!r} is no folder, is not cached here, and could not be downloaded from "

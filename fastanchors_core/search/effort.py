@@ -94,3 +94,16 @@ SLOW_WORDS = replace(  # more calls, to waste fewer evaluations
     wary_round=3,
     informed_share=0.7,  # a slow model's bank is small
 )
+SUPERPIXELS = replace(  # every evaluation is slow, and most pictures have few parts
+    WORDS,
+    exploring=(36, 20, 20),
+    aim=0.47,
+    bold_aim=0.47,
+    pace=Pace(
+        patience=0.6, patience_if_wide=0.08, look=24, growth=0.4, margin=0.2, forecast_weight=2
+    ),
+    pool_size=256,
+    borrowed_samples=8,
+    challenge=10,
+    informed_share=1.0,
+)

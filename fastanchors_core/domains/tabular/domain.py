@@ -104,7 +104,10 @@ class TabularDomain:
             )
         return [self.read(dict(zip(theirs, record, strict=True))) for record in records]
 
-    def notes(self, item: Row) -> list[str]:
+    def segmentation(self, item: Row) -> None:
+        return None
+
+    def notes(self, item: Row, needs_nothing: bool) -> list[str]:
         notes = [
             f"No reference row has {column.name} = {wording.cell_text(cell)}, so the samples "
             "say little about this value."

@@ -99,7 +99,10 @@ class TextDomain(PartsDomain):
         self._check_encoder(signature)
         return [Text(record) for record in records]
 
-    def notes(self, item: Text) -> list[str]:
+    def segmentation(self, item: Text) -> None:
+        return None
+
+    def notes(self, item: Text, needs_nothing: bool) -> list[str]:
         end = self.window_end(item.text) if self.window_end else None
         unseen = [] if end is None else [word for word in item.words if word.end > end]
         if not unseen:

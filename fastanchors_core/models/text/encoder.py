@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fastanchors_core.models.hub import HubModel, load_hub_model
+from fastanchors_core.models.vectors import unit
 from fastanchors_core.types import FloatArray
 
 DEFAULT_ENCODER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -60,9 +61,5 @@ class HubEncoder:
             places = np.concatenate([windows["offset_mapping"][window] for window in own])
             starts, ends = np.array(words).reshape(-1, 2).T
             overlap = (places[:, 0] < ends[:, None]) & (places[:, 1] > starts[:, None])
-            encoded.append((_unit(vectors.mean(axis=0)), _unit(overlap.astype("f") @ vectors)))
+            encoded.append((unit(vectors.mean(axis=0)), unit(overlap.astype("f") @ vectors)))
         return encoded
-
-
-def _unit(vectors: FloatArray) -> FloatArray:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))

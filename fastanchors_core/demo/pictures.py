@@ -1,0 +1,66 @@
+"""Photographs of animals, food and objects, with ImageNet networks."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.explainers.image import ImageExplainer
+from fastanchors_core.locations import ASSETS
+from fastanchors_core.models.image.classifier import ImageClassifier
+from fastanchors_core.models.image.encoder import DEFAULT_ENCODER
+
+DEFAULT_IMAGE_MODEL = "resnet18"
+IMAGE_MODEL_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "yolo": "YOLOv8n-cls"}
+IMAGE_MODEL_NAMES = {
+    "resnet18": "timm/resnet18.a1_in1k",
+    "resnet50": DEFAULT_ENCODER,
+    "yolo": "yolov8n-cls",
+}
+_FOLDER = ASSETS / "pictures"
+
+
+@dataclass(frozen=True)
+class PicturesDemo:
+    """One model and its explainer."""
+
+    kind: str
+    model: ImageClassifier
+    explainer: ImageExplainer
+
+    @property
+    def gallery(self) -> dict[str, Path]:
+        """Pictures to explain, by name. None is among the training pictures."""
+        return gallery()
+
+    @property
+    def shipped_bank_path(self) -> Path:
+        """ResNet-18's bank. Its rules are starting points for any model."""
+        return _FOLDER / f"{DEFAULT_IMAGE_MODEL}.bank"
+
+    def bank(self) -> RuleBank:
+        """The shipped bank."""
+        return RuleBank.load(self.shipped_bank_path)
+
+    def training_pictures(self) -> list[bytes]:
+        """Pictures to build a bank from, as JPEG files."""
+        with zipfile.ZipFile(_FOLDER / "training.zip") as archive:
+            return [archive.read(name) for name in archive.namelist()]
+
+
+def gallery() -> dict[str, Path]:
+    """The gallery's files by name."""
+    return {path.stem: path for path in sorted((_FOLDER / "gallery").glob("*.jpg"))}
+
+
+def load_pictures(model: str = DEFAULT_IMAGE_MODEL, **options: Any) -> PicturesDemo:
+    """The demo for "resnet18", "resnet50" or "yolo". `options` go to `ImageExplainer`."""
+    if model not in IMAGE_MODEL_NAMES:
+        raise FastAnchorsError(
+            f"The demo has no image model {brief(model)}. "
+            f"Choose one of {', '.join(IMAGE_MODEL_NAMES)}."
+        )
+    classifier = ImageClassifier(IMAGE_MODEL_NAMES[model])
+    return PicturesDemo(model, classifier, ImageExplainer(classifier, **options))

@@ -1,0 +1,1 @@
+"""Pictures, as superpixels that are kept or hidden."""

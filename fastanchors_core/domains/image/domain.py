@@ -1,0 +1,173 @@
+"""Pictures, behind the `Domain` protocol."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastanchors_core.domains.image import salience, stored
+from fastanchors_core.domains.image.hiding import FILLS, Fill, Masked
+from fastanchors_core.domains.image.picture import Picture, SegmentCondition, on_segments, phrases
+from fastanchors_core.domains.image.segmenting import Segmenter
+from fastanchors_core.domains.masking import MaskNeighbourhood
+from fastanchors_core.domains.parts import Encoding, PartsDomain
+from fastanchors_core.domains.protocol import Arrays, Lesson
+from fastanchors_core.domains.rules import listed_conditions
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.pixels import read_pixels
+from fastanchors_core.search.effort import SUPERPIXELS
+from fastanchors_core.types import (
+    BoolArray,
+    Conditions,
+    FloatArray,
+    IntArray,
+    Json,
+    Label,
+    Pixels,
+)
+
+_CALL_SIZE = 64
+_CALL_BYTES = 64 << 20  # so that memory grows neither with the samples nor with the picture
+
+
+class Encoder(Protocol):
+    """Embeds pictures and their superpixels, each as a vector of length 1."""
+
+    @property
+    def name(self) -> str:
+        """What banks record."""
+
+    def encode(self, pixels: Pixels, regions: IntArray) -> Encoding:
+        """The picture's vector, and one per region number."""
+
+
+@dataclass(frozen=True, eq=False)
+class ImageDomain(PartsDomain):
+    """One way to cut pictures and to hide their parts. See `Domain` for each method."""
+
+    segmenter: Segmenter
+    fill: Fill
+    encoder: Encoder
+    prepare: Callable[[Pixels], Pixels] | None  # the model's own resizing and cropping
+    model_composes: bool  # whether the model takes `Masked` samples
+    salience: FloatArray | None = None
+
+    name = "image"
+    effort = SUPERPIXELS
+
+    @property
+    def neighbourhood_name(self) -> str:
+        return f"superpixels:{self.fill.name}"
+
+    @property
+    def encoder_name(self) -> str:
+        return self.encoder.name
+
+    def parts(self, item: Picture) -> Sequence[SegmentCondition]:
+        return item.parts
+
+    def read(self, x: Any) -> Picture:
+        pixels = x.pixels if isinstance(x, Picture) else read_pixels(x)
+        return Picture(self.prepare(pixels) if self.prepare else pixels, self.segmenter)
+
+    def read_many(self, xs: Any) -> list[Picture]:
+        is_one = isinstance(xs, np.ndarray) and xs.ndim == 3 and xs.shape[2] in (1, 3, 4)
+        if is_one or isinstance(xs, str | bytes | Mapping) or not isinstance(xs, Iterable):
+            raise FastAnchorsError(f"Expected a list of pictures, but got {brief(xs)}.")
+        items = []
+        for number, x in enumerate(xs):
+            try:
+                items.append(self.read(x))
+            except FastAnchorsError as error:
+                which = x if isinstance(x, str | os.PathLike) else f"number {number}"
+                raise FastAnchorsError(f"Picture {which}: {error}") from None
+        return items
+
+    def read_conditions(self, conditions: Any) -> Conditions:
+        return tuple(dict.fromkeys(on_segments(listed_conditions(conditions))))
+
+    def batches(self, items: Sequence[Picture]) -> Iterator[tuple[list[int], Any]]:
+        for _, run in groupby(range(len(items)), lambda number: items[number].pixels.shape):
+            numbers = list(run)
+            size = self.call_size(items[numbers[0]], None)
+            for start in range(0, len(numbers), size):
+                part = numbers[start : start + size]
+                yield part, np.stack([items[number].pixels for number in part])
+
+    def call_size(self, item: Picture, asked: int | None) -> int:
+        return max(1, min(asked or _CALL_SIZE, _CALL_BYTES // item.pixels.nbytes))
+
+    def blank(self, item: Picture) -> Picture:
+        return Picture(self.fill.all_hidden(item), item.segmentation)
+
+    def segmentation(self, item: Picture) -> IntArray:
+        return item.segmentation
+
+    def to_record(self, item: Picture) -> Json:
+        return stored.to_record(item)
+
+    def from_records(self, records: Sequence[Any], signature: Json) -> list[Picture]:
+        self._check_encoder(signature)
+        return [stored.from_record(record) for record in records]
+
+    def notes(self, item: Picture, needs_nothing: bool) -> list[str]:
+        if not needs_nothing:
+            return []
+        others = " or ".join(name for name in FILLS if name != self.fill.name)
+        return [
+            f"No region needed: a hidden superpixel becomes {self.fill.wording}, and that is "
+            f"enough for this prediction. Try another fill, such as {others}."
+        ]
+
+    def around(
+        self, item: Picture, label: Label, fine: bool, borrowed: Conditions
+    ) -> MaskNeighbourhood:
+        hidden, guess = self.fill.all_hidden(item), None
+        if fine and self.salience is not None and self.salience.any():
+            traits = salience.traits(item, hidden, self._encoding(item))
+            guess = salience.guess(self.salience, traits)
+
+        def render(kept: BoolArray, seeds: IntArray) -> Masked | Pixels:
+            masked = Masked(item.pixels, hidden, item.regions, kept)
+            return masked if self.model_composes else masked.pixels()
+
+        return MaskNeighbourhood(item.parts, render, guess)
+
+    def pick(self, batch: Any, positions: Sequence[int]) -> Pixels:
+        picked: Masked | Pixels = super().pick(batch, positions)
+        return picked.pixels() if isinstance(picked, Masked) else picked
+
+    def _encodings(self, items: Sequence[Picture]) -> Iterator[Encoding]:
+        return (self.encoder.encode(item.pixels, item.regions) for item in items)
+
+    def study(self, lessons: Sequence[Lesson]) -> Arrays:
+        lent, described = [], []
+        for lesson in lessons:
+            item, encoding = lesson.item, next(self._encodings([lesson.item]))
+            lent.append(self._of_rule(item, lesson.conditions, encoding[1]))
+            described.append(salience.traits(item, self.fill.all_hidden(item), encoding))
+        return {
+            "rule_segments": np.concatenate(lent),
+            "salience": salience.fit_salience(lessons, described),
+        }
+
+    def informed_by(
+        self, arrays: Arrays, items: Sequence[Picture], rules: Sequence[Conditions]
+    ) -> "ImageDomain":
+        vectors = self._by_part(arrays["rule_segments"], items, rules)
+        return replace(self, salience=arrays["salience"], rule_vectors=vectors)
+
+    def _is_cut_alike(self, prototype: Picture, item: Picture) -> bool:
+        return prototype == item and np.array_equal(prototype.segmentation, item.segmentation)
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        return ["the picture keeps " * (not n) + p for n, p in enumerate(phrases(conditions))]
+
+    def _not_a_part(self, condition: SegmentCondition, item: Picture) -> FastAnchorsError:
+        ids = brief_list([part.segment for part in item.parts], 20)
+        return FastAnchorsError(
+            f"The picture has no superpixel {condition.segment}. Its superpixels are {ids}."
+        )

@@ -1,0 +1,78 @@
+"""A picture as superpixels, and conditions on them."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.domains.image.segmenting import Segmenter, segment_ids
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.types import IntArray, Json, Pixels
+
+
+@dataclass(frozen=True)
+class SegmentCondition:
+    """The superpixel with this id is kept."""
+
+    segment: int
+
+    def to_dict(self) -> Json:
+        """The condition as plain JSON."""
+        return {"segment": self.segment}
+
+    @classmethod
+    def from_dict(cls, data: Any) -> "SegmentCondition":
+        """The inverse of `to_dict`."""
+        segment = data.get("segment") if isinstance(data, dict) else None
+        if not isinstance(segment, int | np.integer) or isinstance(segment, bool):
+            raise FastAnchorsError(
+                f"The condition {brief(data)} should look like {{'segment': 3}}."
+            )
+        return cls(int(segment))
+
+
+class Picture:
+    """One input, exactly as the model sees it. It is cut into superpixels only if need be."""
+
+    def __init__(self, pixels: Pixels, segments: Segmenter | IntArray) -> None:
+        self.pixels, self._segments = pixels, segments
+        self.encoding: dict[str, Any] = {}
+        self._key = pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Picture) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def segmentation(self) -> IntArray:
+        """Each pixel's superpixel, by the segmenter's own id."""
+        given = self._segments
+        return segment_ids(given, self.pixels) if callable(given) else given
+
+    @cached_property
+    def parts(self) -> tuple[SegmentCondition, ...]:
+        """Its superpixels, by rising id."""
+        return tuple(map(SegmentCondition, np.unique(self.segmentation).tolist()))
+
+    @cached_property
+    def regions(self) -> IntArray:
+        """Each pixel's place in `parts`."""
+        ids = [part.segment for part in self.parts]
+        return np.searchsorted(ids, self.segmentation).astype(np.int16)
+
+
+def on_segments(conditions: Iterable[Any]) -> list[SegmentCondition]:
+    """An image rule's conditions, given as such or as dicts."""
+    return [
+        c if isinstance(c, SegmentCondition) else SegmentCondition.from_dict(c) for c in conditions
+    ]
+
+
+def phrases(conditions: Iterable[Any]) -> list[str]:
+    """Each superpixel by its id."""
+    return [f"superpixel #{condition.segment}" for condition in on_segments(conditions)]

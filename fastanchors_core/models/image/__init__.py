@@ -1,0 +1,1 @@
+"""Image networks from a hub or a file. Only using one imports torch."""

@@ -1,0 +1,120 @@
+"""YOLO classifiers. ultralytics is AGPL-3.0, so it is imported only when one is asked for."""
+
+import hashlib
+import importlib.util
+import os
+import re
+from contextlib import suppress
+from functools import cache
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.locations import cache_folder
+from fastanchors_core.models.image.network import Network, cropping_steps
+
+INSTALL_YOLO = 'pip install ".[yolo]"'
+_PUBLISHED = re.compile(r"yolo(v8|11|26)[nsmlx]-cls(\.pt)?")
+# Without these it probes the network, sends analytics, unpickles anything, and installs the
+# packages that a checkpoint names.
+_GUARDS = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "ULTRALYTICS_SAFE_LOAD": "true"}
+
+
+def is_yolo(name: str) -> bool:
+    """Whether the name is a .pt file's, or that of published weights."""
+    return name.lower().endswith(".pt") or bool(_PUBLISHED.fullmatch(name))
+
+
+def published_path(name: str) -> Path:
+    """Where published weights are kept."""
+    return cache_folder() / "yolo" / f"{name.removesuffix('.pt')}.pt"
+
+
+@cache
+def import_ultralytics() -> Any:
+    """The library, with its side effects on the process prevented or undone."""
+    if not importlib.util.find_spec("ultralytics"):
+        raise FastAnchorsError(
+            "YOLO models need ultralytics, which is under the AGPL-3.0. In the FastAnchors "
+            f"folder, run: {INSTALL_YOLO}"
+        )
+    import torch
+
+    with suppress(OSError):
+        (cache_folder() / "yolo").mkdir(parents=True, exist_ok=True)
+    os.environ.update(_GUARDS)
+    os.environ.setdefault("YOLO_CONFIG_DIR", str(cache_folder() / "yolo"))
+    os.environ.setdefault("YOLO_VERBOSE", "false")  # it logs to stdout, where our JSON goes
+    open_image, threads = Image.open, torch.get_num_threads()
+    had_limit = "OMP_NUM_THREADS" in os.environ
+    import ultralytics
+
+    Image.open = open_image
+    torch.set_num_threads(threads)
+    if not had_limit:
+        os.environ.pop("OMP_NUM_THREADS", None)
+    return ultralytics
+
+
+def load_yolo(name: str) -> Network:
+    """From a local file, or by a published name, which is downloaded once."""
+    path = _weights(name)
+    ultralytics = import_ultralytics()
+    try:
+        model = ultralytics.YOLO(path)
+    except Exception as error:
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        raise FastAnchorsError(
+            f"{path.name} cannot be loaded as an ultralytics checkpoint ({cause}). For another "
+            "kind of PyTorch file, load the module yourself and give that."
+        ) from error
+    if model.task != "classify":
+        raise FastAnchorsError(
+            f"{path.name} is a YOLO model for the task {model.task!r}, but anchors explain a "
+            "classifier, such as yolov8n-cls."
+        )
+    from ultralytics.data.augment import classify_transforms
+
+    module = model.model.float().fuse(verbose=False)  # as ultralytics' own `predict` does
+    steps = getattr(module, "transforms", None)
+    steps = steps or classify_transforms(model.overrides.get("imgsz", 224))
+    normalise = steps.transforms[-1]
+    return Network(
+        module,
+        cropping_steps(steps),
+        [float(value) for value in normalise.mean],
+        [float(value) for value in normalise.std],
+        [model.names[number] for number in range(len(model.names))],
+        f"yolo@{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}",
+        itemgetter(1),
+    )
+
+
+def _weights(name: str) -> Path:
+    if Path(name).is_file():
+        return Path(name).resolve()
+    if not _PUBLISHED.fullmatch(name):
+        raise FastAnchorsError(
+            f"There is no file {name}. Give a .pt file's path, or a published name such as "
+            "yolov8n-cls."
+        )
+    path = published_path(name)
+    if not path.is_file():
+        import_ultralytics()
+        with suppress(Exception):  # whatever went wrong, the advice is the same
+            _download(path)
+    if not path.is_file():
+        raise FastAnchorsError(
+            f"{path.name} could not be downloaded from the Ultralytics releases on GitHub. Check "
+            f"your network, or fetch it elsewhere and save it as {path}."
+        )
+    return path
+
+
+def _download(path: Path) -> None:
+    from ultralytics.utils.downloads import attempt_download_asset
+
+    attempt_download_asset(path)

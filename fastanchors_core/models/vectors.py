@@ -1,0 +1,10 @@
+"""Embeddings are compared by direction alone."""
+
+import numpy as np
+
+from fastanchors_core.types import FloatArray
+
+
+def unit(vectors: FloatArray) -> FloatArray:
+    """Each vector scaled to length 1."""
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))

@@ -1,0 +1,1 @@
+"""What the Image page adds to the shared skeleton."""
