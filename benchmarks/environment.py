@@ -19,6 +19,9 @@ _LIBRARIES = (
     "anchor_exp",
     "torch",
     "transformers",
+    "timm",
+    "scikit-image",
+    "ultralytics-opencv-headless",
 )
 
 

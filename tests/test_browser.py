@@ -120,3 +120,19 @@ def test_the_text_page_joins_words_and_a_click_switches_one(page, address):
     expect(page.locator(".fa-own-rule")).not_to_contain_text('"today"')
     page.get_by_test_id("stButtonGroup").get_by_text("today").click()
     expect(page.locator(".fa-own-rule")).to_contain_text('"today"')
+
+
+def test_the_image_page_matches_superpixels_and_a_click_switches_one(page, address):
+    page.goto(f"{address}/image")
+    expect(page.locator(".fa-from img").first).to_be_visible()
+    rule = page.locator(".fa-own-rule .fa-chip")
+    expect(rule.first).to_be_visible(timeout=200_000)
+    before = rule.count()
+    chart = page.locator(".js-plotly-plot").last
+    for expected in (before + 1, before):  # the top left corner is plain background
+        chart.scroll_into_view_if_needed()
+        chart.click(position={"x": 12, "y": 12})
+        expect(rule).to_have_count(expected)
+    page.get_by_role("button", name="zebra", exact=True).click()
+    expect(page.locator(".fa-label").first).to_have_text("zebra")
+    assert "picture=zebra" in page.url

@@ -24,7 +24,9 @@ def carry_over(
             matches.append(Match(source, None, None, "dropped"))
             continue
         target, distance = offered[nearest[0]], nearest[1]
-        match = Match(source, target, distance, "kept" if target == source else "moved")
+        # Two pictures can have a superpixel of one id, which is still another superpixel.
+        is_same = target == source and (domain.segmentation(item) is None or not distance)
+        match = Match(source, target, distance, "kept" if is_same else "moved")
         matches.append(match if len(longer) > len(rule) else replace(match, fate="merged"))
         rule = longer
     return rule, tuple(matches)

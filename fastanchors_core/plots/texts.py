@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from fastanchors_core.domains.text import words
 from fastanchors_core.domains.text.words import WordCondition, on_words
 from fastanchors_core.events import Borrowed
-from fastanchors_core.plots.markup import Html, badge, colour, join, quiet, table, tag
+from fastanchors_core.plots.markup import Html, badge, colour, join, table, tag
+from fastanchors_core.plots.pairs import joined_pairs
 from fastanchors_core.types import Conditions
 
 
@@ -33,26 +34,14 @@ class TextView:
     def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Html:
         sources = on_words(match.source for match in borrowed.matches)
         targets = {n: on_words([m.target])[0] for n, m in enumerate(borrowed.matches) if m.target}
-        title = tag("b", "", f"Prototype {borrowed.prototype}")
-        cells: list[object] = [
-            tag("div", "fa-head", title, quiet(f" predicted {borrowed.prototype_label}")),
-            tag("div", ""),
-            tag("div", "fa-head", tag("b", "", "This text")),
+        drawings = (
             _marked(borrowed.prototype_input.text, enumerate(sources)),
-            tag("div", ""),
             _marked(self._text, targets.items()),
+        )
+        ends = [
+            (s.word, targets[n].word if n in targets else "no word") for n, s in enumerate(sources)
         ]
-        for number, source in enumerate(sources):
-            link = tag(
-                "div", f"fa-link {'fa-dropped' * ('dropped' in fates[number])}", fates[number]
-            )
-            landed = targets[number].word if number in targets else "no word"
-            cells += [
-                tag("div", f"fa-side fa-from {colour(number)}", badge(number), source.word),
-                tag("div", f"fa-links {colour(number)}", link),
-                tag("div", f"fa-side fa-to {colour(number)}", badge(number), landed),
-            ]
-        return tag("div", "fa-pairs fa-word-pairs", *cells)
+        return joined_pairs(self.noun, borrowed, drawings, ends, fates)
 
     def draw_samples(self, batch: Sequence[str], conditions: Conditions) -> Html:
         return table(["Sample"], [[self._sample(text, conditions)] for text in batch])

@@ -11,6 +11,11 @@ from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.words import share
 from fastanchors_core.ui.shell import page_named
 
+_WAYS_IN = {
+    "tabular": "Explain a row of a table",
+    "text": "Explain a text",
+    "image": "Explain a picture",
+}
 _IDEAS = (
     (
         "1. Borrow",
@@ -41,7 +46,7 @@ def show_home() -> None:
     st.title("FastAnchors", anchor=False)
     st.markdown("#### Explain a model's prediction with an if-then rule that you can trust.")
     with st.container(horizontal=True):
-        for name, label in (("tabular", "Explain a row of a table"), ("text", "Explain a text")):
+        for name, label in _WAYS_IN.items():
             target = page_named(name)
             if st.button(label, type="primary", icon=target.icon):
                 st.switch_page(target)

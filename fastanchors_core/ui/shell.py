@@ -16,11 +16,18 @@ _PAGES = {
     "home": ("Home", "home"),
     "tabular": ("Tabular", "table_chart"),
     "text": ("Text", "notes"),
+    "image": ("Image", "image"),
 }
 _PAGE_STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }
 /* Streamlit's own Stop would end the script, and leave a search on the page for ever. */
 [data-testid="stStatusWidget"] button { display: none; }
+/* A gallery's thumbnail is its own button. */
+[class*="st-key-thumbnail-"] { position: relative; gap: 0; }
+[class*="st-key-thumbnail-"] > :last-child { position: absolute; inset: 0; width: 100%; }
+[class*="st-key-thumbnail-"] button { position: absolute; inset: 0; width: 100%;
+  background: none !important; color: transparent !important; }
+[class*="st-key-thumbnail-"] button[kind="primary"] { border-width: 3px; }
 </style>"""
 
 

@@ -1,6 +1,7 @@
 """Which bank the page uses: the pretrained one, the visitor's own, or none."""
 
 import threading
+from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -42,7 +43,7 @@ def choose_bank(
 
 
 @st.cache_resource(show_spinner=False)
-def _loading() -> dict[str, Task]:
+def _loading() -> dict[tuple[str, Path], Task]:
     """Each model's bank is loaded, or refreshed, once for all visitors."""
     return {}
 
@@ -57,12 +58,12 @@ def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, s
     def load(task: Task) -> None:
         task.post(bench.current_bank(task.report))
 
-    tasks = _loading()
+    tasks, key = _loading(), (bench.key, bench.shipped_bank)
     with _starting:
-        if bench.key not in tasks or tasks[bench.key].abandoned or tasks[bench.key].failed:
-            tasks[bench.key] = Task(load)
+        if key not in tasks or tasks[key].abandoned or tasks[key].failed:
+            tasks[key] = Task(load)
     bar, button, offered = messages.empty(), messages.empty(), False
-    for progress in tasks[bench.key].watch():
+    for progress in tasks[key].watch():
         if progress and isinstance(progress[-1], float):
             bar.progress(
                 progress[-1],
@@ -80,4 +81,4 @@ def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, s
             bar.caption(literal(bench.bank_notice))
     bar.empty()
     button.empty()
-    return tasks[bench.key].updates[-1], bench.bank_code
+    return tasks[key].updates[-1], bench.bank_code

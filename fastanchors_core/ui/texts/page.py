@@ -8,16 +8,16 @@ from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
-from fastanchors_core.domains.text.words import Text, phrases
+from fastanchors_core.domains.text.words import Text
 from fastanchors_core.explainers.text import DEFAULT_MASK
 from fastanchors_core.models.hub import INSTALL_TEXT, has_text_extra
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
-from fastanchors_core.plots.markup import Html, tag
+from fastanchors_core.plots.markup import Html
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Workbench
-from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.ui.parts.flips import show_flips
 from fastanchors_core.ui.skeleton import show_domain_page
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.texts.inputs import TextPicker
@@ -107,28 +107,10 @@ class TextPage:
         return self._picker.pick()
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
-        flips = awaited(
-            "flips",
-            (self.bench.key, case.key),
-            "Hiding each word in turn",
-            lambda report: self._demo.explainer.flips(case.x, progress=report),
+        explainer = self._demo.explainer
+        return show_flips(
+            self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)
         )
-        if flips is None:
-            return []
-        places: list[object] = ["Hiding any one word leaves the prediction as it is."]
-        if flips:
-            outside = sum(word not in result.conditions for word in flips)
-            listed = ", ".join(phrases(flips))
-            places = [f"Hiding just one of these flips it: {listed}."]
-            places += [tag("b", "", f" Outside the rule: {outside}.")] * (outside > 0)
-        parts = [("Single changes that flip this prediction", tag("p", "", *places))]
-        if result.masked_label is not None:
-            label = tag("span", "fa-label", result.masked_label)
-            parts.append(("With every word hidden", tag("p", "", "The model predicts ", label)))
-        for place, (title, content) in zip(st.columns(2, gap="large"), parts, strict=False):
-            place.subheader(title, anchor=False)
-            place.html(content)
-        return parts
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
         text = Text(case.x)

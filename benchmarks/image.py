@@ -1,0 +1,130 @@
+"""Pictures beside alibi: `python -m benchmarks.image --photos FOLDER --tables FILE`."""
+
+import argparse
+import json
+from functools import partial
+from importlib import import_module
+from itertools import groupby, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.environment import environment
+from benchmarks.image_matching import compare_matching
+from benchmarks.image_peer import alibi_rule
+from benchmarks.image_tables import run_tables
+from benchmarks.image_yolo import trained_yolo
+from benchmarks.masked_lanes import MaskedLanes
+from benchmarks.masked_report import ALL_LANES, FAST_LANES, Plan, markdown, run_plan
+from benchmarks.peak_memory import in_new_process, megabytes
+from benchmarks.records import kept, rounded
+from fastanchors_core import ImageClassifier, ImageExplainer, RuleBank
+from fastanchors_core.demo import load_pictures
+from fastanchors_core.domains.image.picture import Picture
+from fastanchors_core.locations import cache_folder
+from fastanchors_core.readers.images import picture_files
+from fastanchors_core.types import Json
+
+_PARTS = ("tables", "resnet18", "yolo", "matching", "memory")
+_TITLES = {"tables": "Truth tables", "resnet18": "ResNet-18", "yolo": "YOLOv8n-cls"}
+_PLANS = {"resnet18": Plan(12, FAST_LANES, 200, 32), "yolo": Plan(24, ALL_LANES, 400, 100)}
+_TEST_PHOTOS = 96
+_MATCHED_PHOTOS = 48
+_YOLO_SIDE, _YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 20, 36
+_MEMORY_SAMPLES = (200, 1000)
+
+
+def main() -> None:
+    """Run what is not yet done, and print the report."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=Path, required=True, help="a folder per class")
+    parser.add_argument("--tables", type=Path, required=True, help="truth tables, as .npz")
+    parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "image")
+    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
+    arguments = parser.parse_args()
+    summary = {part: _run(part, arguments) for part in arguments.parts}
+    if arguments.record:
+        recorded = {"environment": environment(), **summary}
+        arguments.record.write_text(json.dumps(recorded, indent=1) + "\n")
+    for part, figures in summary.items():
+        print(markdown(_TITLES[part], figures) if part in _TITLES else f"{part}: {figures}", "\n")
+
+
+def _run(part: str, arguments: argparse.Namespace) -> Json:
+    folder = arguments.folder / part
+    folder.mkdir(parents=True, exist_ok=True)
+    training, test = split_photos(arguments.photos)
+    if part == "tables":
+        return run_tables(arguments.tables, folder)
+    if part == "memory":
+        return kept(folder / "peaks.json", partial(_memory, test[0]))
+    if part == "yolo":
+        return _yolo(training, test, folder)
+    demo = load_pictures()
+    if part == "matching":
+        return compare_matching(demo, test[:_MATCHED_PHOTOS], folder)
+    return _race(demo.model, demo.bank(), test, _PLANS[part], folder)
+
+
+def split_photos(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Training and test photographs. The test ones are each class's first, taking turns."""
+    classes = [list(files) for _, files in groupby(picture_files(folder), lambda f: f.parent)]
+    in_turn = [file for files in zip_longest(*classes) for file in files if file]
+    return in_turn[_TEST_PHOTOS:], in_turn[:_TEST_PHOTOS]
+
+
+def prepare_yolo(training: list[Path], test: list[Path], folder: Path) -> Path:
+    """Train the model and build its bank beside it, unless that is done."""
+    weights = trained_yolo(training, test, folder, side=_YOLO_SIDE, epochs=_YOLO_EPOCHS)
+    if not (path := weights.with_suffix(".bank")).exists():
+        ImageExplainer(ImageClassifier(weights)).pretrain(training, _YOLO_PROTOTYPES).save(path)
+    return weights
+
+
+def _yolo(training: list[Path], test: list[Path], folder: Path) -> Json:
+    weights = prepare_yolo(training, test, folder)
+    model, bank = ImageClassifier(weights), RuleBank.load(weights.with_suffix(".bank"))
+    accuracy = np.mean(model.predict(test) == [file.parent.name for file in test])
+    return _race(model, bank, test, _PLANS["yolo"], folder) | rounded({"accuracy": accuracy})
+
+
+def _race(
+    model: ImageClassifier, bank: RuleBank, test: list[Path], plan: Plan, folder: Path
+) -> Json:
+    explainer = ImageExplainer(model)
+
+    def peer(x: Any) -> tuple[list[int], int]:
+        calls, rule = alibi_rule(explainer, model.predict_proba, x)
+        return calls, len(rule)
+
+    import_module("alibi.explainers")  # off the clock
+    runner = MaskedLanes(
+        explainer, bank, test, lambda x: Picture(*explainer.view(x)).parts, peer, plan.truth_samples
+    )
+    return run_plan(runner, plan, folder)
+
+
+def _memory(photo: Path) -> Json:
+    return rounded(
+        in_new_process(_our_peaks, photo) | {"alibi": in_new_process(_alibi_peak, photo)}
+    )
+
+
+def _our_peaks(photo: Path) -> Json:
+    demo = load_pictures()
+    peaks = {"explaining": megabytes(partial(demo.explainer.explain, photo, demo.bank()))[1]}
+    for count in _MEMORY_SAMPLES:
+        measure = partial(demo.explainer.measure, photo, [], samples=count)
+        peaks[f"then measuring {count} samples"] = megabytes(measure)[1]
+    return peaks
+
+
+def _alibi_peak(photo: Path) -> float:
+    demo = load_pictures()
+    return megabytes(partial(alibi_rule, demo.explainer, demo.model.predict_proba, photo))[1]
+
+
+if __name__ == "__main__":
+    main()

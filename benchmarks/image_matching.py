@@ -1,0 +1,66 @@
+"""Two ways to embed superpixels for HT: pooling one feature map, or a pass per cut-out."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.records import kept, rounded
+from fastanchors_core import Borrowed
+from fastanchors_core.demo import PicturesDemo
+from fastanchors_core.domains.image.picture import Picture
+from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
+from fastanchors_core.models.vectors import unit
+from fastanchors_core.types import FloatArray, Json
+
+_SAMPLES = 32
+_GREY = 128
+_ENCODER = ImageEncoder(DEFAULT_ENCODER)
+
+
+def _pooled(picture: Picture, places: Sequence[int]) -> FloatArray:
+    return _ENCODER.encode(picture.pixels, picture.regions)[1][list(places)]
+
+
+def _cut_outs(picture: Picture, places: Sequence[int]) -> FloatArray:
+    alone = picture.regions[..., None] == np.reshape(places, (-1, 1, 1, 1))
+    maps = _ENCODER.feature_maps(np.where(alone, picture.pixels, _GREY).astype(np.uint8))
+    return unit(maps.mean(axis=(1, 2)))
+
+
+def compare_matching(demo: PicturesDemo, inputs: Sequence[Any], folder: Path) -> Json:
+    """The mean precision of the rules that each way borrows, its time, and a random control."""
+    bank = demo.bank()
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def run(number: int) -> Json:
+        events = demo.explainer.stream(inputs[number], bank)
+        borrowed = next(event for event in events if isinstance(event, Borrowed))
+        events.close()
+        return _one_input(demo, inputs[number], borrowed, number) if borrowed.matches else {}
+
+    done = [kept(folder / f"{n}.json", partial(run, n)) for n in range(len(inputs))]
+    rows = pd.DataFrame([one for one in done if one])
+    errors = {f"{n} error": (rows[n] - rows["random"]).sem() for n in ("pooled", "cut-outs")}
+    return rounded({"inputs": len(rows), **{n: rows[n].mean() for n in rows.columns}, **errors})
+
+
+def _one_input(demo: PicturesDemo, x: Any, borrowed: Borrowed, seed: int) -> Json:
+    picture, prototype = Picture(*demo.explainer.view(x)), borrowed.prototype_input
+    lent = [prototype.parts.index(match.source) for match in borrowed.matches]
+    count, rules, figures = len(picture.parts), {}, {}
+    for name, embed in (("pooled", _pooled), ("cut-outs", _cut_outs)):
+        started = time.perf_counter()
+        own = embed(picture, range(count))
+        figures[f"{name} seconds"] = time.perf_counter() - started
+        rules[name] = {*(embed(prototype, lent) @ own.T).argmax(axis=1).tolist()}
+    rules["random"] = {*np.random.default_rng(seed).choice(count, len(rules["pooled"]), False)}
+    for name, places in rules.items():
+        rule = [picture.parts[place] for place in places]
+        figures[name] = demo.explainer.measure(x, rule, samples=_SAMPLES, seed=seed).precision
+        figures[f"{name} length"] = len(rule)
+    return figures

@@ -1,0 +1,138 @@
+"""The Image page's share of the skeleton."""
+
+from typing import Any
+
+import streamlit as st
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.demo import PicturesDemo, load_pictures
+from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_TITLES
+from fastanchors_core.domains.image.hiding import FILLS
+from fastanchors_core.domains.image.segmenting import DEFAULT_SEGMENTS, SEGMENTERS
+from fastanchors_core.explainers.image import ImageExplainer
+from fastanchors_core.models.image.classifier import ImageClassifier
+from fastanchors_core.models.image.network import INSTALL_IMAGE, has_image_extra
+from fastanchors_core.plots.markup import Html
+from fastanchors_core.plots.pictures import PictureView
+from fastanchors_core.results import Explanation
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.domain_page import Case, Workbench
+from fastanchors_core.ui.images.inputs import PicturePicker
+from fastanchors_core.ui.images.own_bank import own_bank_path
+from fastanchors_core.ui.images.rule_editor import edit_superpixels
+from fastanchors_core.ui.parts.flips import show_flips
+from fastanchors_core.ui.skeleton import show_domain_page
+
+_DOWNLOADS = {
+    "resnet18": "ResNet-18 from Hugging Face, about 47 MB",
+    "resnet50": "ResNet-50 from Hugging Face, about 102 MB",
+    "yolo": "yolov8n-cls.pt from the Ultralytics releases on GitHub, about 6 MB",
+}
+_CHECK_SAMPLES = 160
+
+
+@st.cache_resource(show_spinner=False)
+def _model(kind: str) -> ImageClassifier:
+    return load_pictures(kind).model
+
+
+@st.cache_resource(show_spinner=False, max_entries=16)
+def _demo(kind: str, **options: Any) -> PicturesDemo:
+    return PicturesDemo(kind, _model(kind), ImageExplainer(_model(kind), **options))
+
+
+def _download_notice(kind: str) -> str:
+    return f"Loading. The first time, this fetches {_DOWNLOADS[kind]}…"
+
+
+def show_image_page() -> None:
+    """Draw the page, or say what it lacks."""
+    st.title("Which part of the picture decided this?", anchor=False)
+    st.caption(
+        "A network names what it sees. The picture is cut into patches called superpixels, and a "
+        "rule names those that the answer rests on."
+    )
+    if has_image_extra():
+        show_domain_page(ImagePage)
+    else:
+        st.info("This page needs PyTorch, torchvision and timm. In the FastAnchors folder, run:")
+        st.code(INSTALL_IMAGE, "shell")
+
+
+class ImagePage:
+    """The photograph demo. See `DomainPage` for each method."""
+
+    def __init__(self) -> None:
+        kind = st.sidebar.selectbox(
+            "Model",
+            list(IMAGE_MODEL_TITLES),
+            format_func=IMAGE_MODEL_TITLES.__getitem__,
+            key="image_model",
+            bind="query-params",
+        )
+        about_bank, options = st.sidebar.container(), _choose_superpixels()
+        with st.spinner(_download_notice(kind)):
+            demo = self._demo = _demo(kind, **options)
+        with about_bank:
+            own = None if kind == DEFAULT_IMAGE_MODEL else own_bank_path(demo)
+        self._bank_path = own or demo.shipped_bank_path
+        given = "".join(f", {name}={value!r}" for name, value in options.items())
+        self.bench = Workbench(
+            key=f"pictures-{kind}{given}",
+            model_titles=IMAGE_MODEL_TITLES,
+            explainer=demo.explainer,
+            shipped_bank=self._bank_path,
+            current_bank=self._open_bank,
+            bank_notice=_download_notice("resnet50"),
+            setup_code="from fastanchors_core.demo import load_pictures\n\n"
+            f"demo = load_pictures({kind!r}{given})\nexplainer = demo.explainer",
+            bank_code=f"RuleBank.load({own.name!r})  # from the cache" if own else "demo.bank()",
+            check_samples=_CHECK_SAMPLES,
+            is_quick=False,
+            offers_reuse=False,
+        )
+        self._picker = PicturePicker(demo, self.bench.key, FILLS[options["fill"]])
+
+    def _open_bank(self, report: Report) -> RuleBank:
+        bank = RuleBank.load(self._bank_path)
+        self._demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
+        return bank
+
+    def pick_input(self) -> Case | None:
+        return self._picker.pick()
+
+    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+        if not result.conditions and result.status in ("certified", "estimated"):
+            with st.container(horizontal=True):
+                for fill in (fill for fill in FILLS if fill != st.session_state["hide"]):
+                    change = ({"hide": fill},)
+                    st.button(f"Hide with {fill}", on_click=st.session_state.update, args=change)
+        explainer = self._demo.explainer
+        return show_flips(
+            self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)
+        )
+
+    def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
+        assert isinstance(case.view, PictureView)
+        return edit_superpixels(case.view, conditions, key)
+
+    def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
+        return []
+
+
+def _choose_superpixels() -> dict[str, Any]:
+    """Options for `ImageExplainer`."""
+    fill = st.sidebar.selectbox(
+        "Hide superpixels with",
+        list(FILLS),
+        help="“mean” is each superpixel's own mean colour.",
+        key="hide",
+        bind="query-params",
+    )
+    with st.sidebar.expander("Superpixels"):
+        segmenter = st.selectbox("Cut by", SEGMENTERS, key="segmenter", bind="query-params")
+        segments = st.number_input(
+            "About how many", 2, 100, DEFAULT_SEGMENTS, step=5, key="segments", bind="query-params"
+        )
+    return {"segmenter": segmenter, "segments": segments, "fill": fill}

@@ -1,0 +1,41 @@
+"""Part 7 for pictures: a click on a superpixel, or on its number, switches it."""
+
+import streamlit as st
+
+from fastanchors_core.domains.image.picture import SegmentCondition, on_segments
+from fastanchors_core.plots.pictures import PictureView
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+
+
+def edit_superpixels(view: PictureView, conditions: Conditions, key: str) -> Conditions:
+    """Draw the controls, starting at this rule, and return the rule that they now make."""
+    state = st.session_state
+    state.setdefault(key, [condition.segment for condition in on_segments(conditions)])
+    # A chart keeps its selection, so each click gets a new one; a second click would undo nothing.
+    chart_key = f"{key}-chart-{state.setdefault('picture-clicks', 0)}"
+
+    def switch() -> None:
+        state["picture-clicks"] += 1
+        for point in state[chart_key]["selection"]["points"][:1]:
+            clicked, kept = view.segment_at(point["y"], point["x"]), state[key]
+            state[key] = [s for s in kept if s != clicked] if clicked in kept else [*kept, clicked]
+
+    st.caption("Click a superpixel, or its number below, to keep it or to let it go.")
+    rule = tuple(map(SegmentCondition, state[key]))
+    st.plotly_chart(
+        view.clickable(rule),
+        config=CHART_CONFIG,
+        key=chart_key,
+        on_select=switch,
+        selection_mode="points",
+    )
+    st.pills(
+        "Superpixels kept",
+        view.segments,
+        selection_mode="multi",
+        format_func=lambda segment: f"\\#{segment}",
+        key=key,
+        label_visibility="collapsed",
+    )
+    return rule

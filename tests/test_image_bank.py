@@ -1,0 +1,88 @@
+"""Banks of pictures, in ResNet-50's space."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from planted import timeless
+
+from fastanchors_core import FastAnchorsError, ImageExplainer, RuleBank
+from fastanchors_core.demo import load_pictures
+from fastanchors_core.demo.pictures import gallery
+from fastanchors_core.pixels import read_pixels
+
+QUARTERS = np.kron([[3, 500], [70000, 9]], np.ones((64, 64), dtype=int))
+
+
+def collage(*names):
+    a, b, c, d = (read_pixels(gallery()[name])[::4, ::4] for name in names)
+    return np.vstack([np.hstack([a, b]), np.hstack([c, d])])
+
+
+def has_strawberry(batch):
+    return ((batch[..., 0] > 150) & (batch[..., 1] < 40)).sum(axis=(1, 2)) > 100
+
+
+PROTOTYPE = collage("strawberry", "zebra", "koala", "camera")
+INPUT = collage("camera", "koala", "strawberry", "zebra")
+
+
+@pytest.fixture(scope="module")
+def explainer():
+    return ImageExplainer(has_strawberry, lambda _: QUARTERS, "grey")
+
+
+@pytest.fixture(scope="module")
+def image_bank(explainer):
+    return explainer.pretrain([PROTOTYPE])
+
+
+@pytest.mark.parametrize("method", ["fast", "paper"])
+def test_ht_finds_the_same_thing_in_another_place(explainer, image_bank, method):
+    result = explainer.explain(INPUT, image_bank, method=method)
+    (match,) = result.borrowed.matches
+    assert (match.source.segment, match.target.segment) == (3, 70000)
+    assert result.conditions == (match.target,)
+
+
+def test_a_match_that_lands_on_the_same_id_has_still_moved(explainer, image_bank):
+    other = collage("strawberry", "duck", "dog", "violin")
+    assert explainer.explain(other, image_bank).borrowed.matches[0].fate == "moved"
+    assert explainer.explain(PROTOTYPE, image_bank).borrowed.matches[0].fate == "kept"
+
+
+def test_a_bank_survives_saving_and_format_1_still_opens(explainer, image_bank, tmp_path):
+    image_bank.save(tmp_path / "i.bank")
+    result = explainer.explain(INPUT, RuleBank.load(tmp_path / "i.bank"))
+    assert timeless(result) == timeless(explainer.explain(INPUT, image_bank))
+    old = RuleBank.load(Path(__file__).parent / "banks" / "format-1-image.bank")
+    borrowed = explainer.explain(INPUT, old).borrowed
+    assert (borrowed.prototype_input.segmentation == QUARTERS).all()
+    assert borrowed.prototype_input.pixels == pytest.approx(PROTOTYPE, abs=3)
+    assert borrowed.matches[0].target.segment == 70000
+
+
+def test_a_refresh_cuts_the_prototypes_as_the_new_explainer_does(image_bank):
+    halves = ImageExplainer(has_strawberry, lambda _: np.indices((128, 128))[0] // 64, "grey")
+    with pytest.warns(UserWarning, match="prototypes alone"):
+        (prototype,) = halves.refresh(image_bank).prototypes
+    assert [condition.segment for condition in prototype.conditions] == [0]
+
+
+@pytest.mark.parametrize("damage", [{"pixels": "bm8="}, {"ids": [3]}, {"ids": [1, 2, 4, 5]}])
+def test_a_damaged_picture_is_refused(image_bank, damage, tmp_path):
+    (prototype,) = image_bank.prototypes
+    damaged = replace(prototype, record=prototype.record | damage)
+    replace(image_bank, prototypes=(damaged,)).save(tmp_path / "i.bank")
+    with pytest.raises(FastAnchorsError, match="damaged"):
+        RuleBank.load(tmp_path / "i.bank")
+
+
+def test_the_shipped_bank_holds_no_gallery_picture():
+    demo = load_pictures()
+    opened = demo.explainer._open(demo.bank())
+    assert len(opened.items) >= 50
+    for path in demo.gallery.values():
+        pixels = demo.model.prepare(path).astype(int)
+        assert min(abs(pixels - item.pixels).mean() for item in opened.items) > 5

@@ -1,0 +1,79 @@
+"""The Image page, driven by Streamlit's AppTest."""
+
+import base64
+import re
+
+import numpy as np
+import pytest
+import torch
+from streamlit.testing.v1 import AppTest
+from test_page import errors_of, python_lines, text_of
+
+from fastanchors_core import ImageClassifier
+from fastanchors_core.demo import PicturesDemo
+from fastanchors_core.domains.image.picture import Picture, SegmentCondition
+from fastanchors_core.locations import APP_ROOT
+from fastanchors_core.pixels import encode_png, read_pixels
+from fastanchors_core.plots.pictures import PictureView
+
+
+def visit(**query):
+    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=300)
+    app.query_params.update(query)
+    return app.switch_page("pages/image.py").run()
+
+
+def test_a_rules_superpixels_are_drawn_as_the_model_saw_them():
+    pixels = np.random.default_rng(0).integers(256, size=(40, 40, 3), dtype=np.uint8)
+    view = PictureView(Picture(pixels, np.indices((40, 40))[0] // 20), "grey")
+    (content,) = re.findall('base64,([^"]+)', view.draw((SegmentCondition(1),)))
+    drawn = read_pixels(base64.b64decode(content))
+    assert (drawn[22:38, 2:38] == pixels[22:38, 2:38]).all()
+    assert drawn[:19].std() < pixels.std() / 2
+
+
+def test_a_flat_upload_needs_no_region_and_is_offered_another_fill():
+    app = visit(input="Upload", bank="None")
+    flat = encode_png(np.full((50, 60, 3), (200, 30, 30), dtype=np.uint8))
+    app.main.file_uploader[0].upload("flat.png", flat).run()
+    assert errors_of(app) == []
+    assert "No region needed" in text_of(app, "fa-warning")
+    assert "x = 'flat.png'" in python_lines(app)
+    assert {"Hide with blur", "Hide with grey"} <= {button.label for button in app.button}
+
+
+def test_a_file_that_is_no_picture_gets_a_plain_message():
+    app = visit(input="Upload", bank="None")
+    (error,) = errors_of(app.main.file_uploader[0].upload("a.png", b"hello").run())
+    assert "no picture" in error
+
+
+class Brightness(torch.nn.Module):
+    """A quick stand-in for a model that ships no bank."""
+
+    def forward(self, batch):
+        return batch[:, :2, 100:130:10, 100:130:10].amax(dim=(2, 3))
+
+
+@pytest.fixture
+def quick_yolo(monkeypatch):
+    monkeypatch.setattr(
+        "fastanchors_core.demo.pictures.ImageClassifier", lambda _: ImageClassifier(Brightness())
+    )
+    pictures = PicturesDemo.training_pictures(None)[:3]
+    monkeypatch.setattr(PicturesDemo, "training_pictures", lambda _: pictures)
+
+
+def test_a_model_without_a_bank_borrows_one_and_can_build_its_own(quick_yolo):
+    app = visit(image_model="YOLOv8n-cls")
+    assert errors_of(app) == []
+    assert "Prototype" in text_of(app, "fa-pairs")
+    assert "demo.bank()" in python_lines(app)
+    next(b for b in app.sidebar.button if b.label == "Build its own bank").click().run()
+    assert errors_of(app) == []
+    assert "pictures-yolo" in python_lines(app)
+
+
+def test_without_the_extra_it_shows_the_command(monkeypatch):
+    monkeypatch.setattr("fastanchors_core.ui.images.page.has_image_extra", lambda: False)
+    assert "[image]" in visit().code[0].value
