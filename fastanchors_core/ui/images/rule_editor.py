@@ -36,6 +36,7 @@ def edit_superpixels(view: PictureView, conditions: Conditions, key: str) -> Con
         selection_mode="multi",
         format_func=lambda segment: f"\\#{segment}",
         key=key,
+        wrap=True,
         label_visibility="collapsed",
     )
     return rule
