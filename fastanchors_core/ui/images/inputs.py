@@ -12,6 +12,7 @@ from fastanchors_core.pixels import MAX_PIXELS, decode
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.types import Label, Pixels
 from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.parts.choosing import kept_upload
 from fastanchors_core.ui.tasks import remembered
 
 OPENING_PICTURE = "tiger"
@@ -50,8 +51,9 @@ class PicturePicker:
         return self._case(name, name, lambda: gallery[name], f"demo.gallery[{name!r}]")
 
     def _upload(self) -> Case | None:
-        upload = st.file_uploader(
-            f"A JPEG, PNG, WebP, GIF, BMP or TIFF file of up to {MAX_PIXELS // 10**6} megapixels"
+        upload = kept_upload(
+            f"A JPEG, PNG, WebP, GIF, BMP or TIFF file of up to {MAX_PIXELS // 10**6} megapixels",
+            "picture-file",
         )
         if upload is None:
             return None
