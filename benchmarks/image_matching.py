@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from benchmarks.records import kept, rounded
 from fastanchors_core import Borrowed
@@ -27,13 +28,16 @@ def _pooled(picture: Picture, places: Sequence[int]) -> FloatArray:
 
 
 def _cut_outs(picture: Picture, places: Sequence[int]) -> FloatArray:
-    alone = picture.regions[..., None] == np.reshape(places, (-1, 1, 1, 1))
-    maps = _ENCODER.feature_maps(np.where(alone, picture.pixels, _GREY).astype(np.uint8))
-    return unit(maps.mean(axis=(1, 2)))
+    """Each on grey, cropped to its bounds, which the encoder scales up."""
+    boxes = ndimage.find_objects(picture.regions + 1)
+    alone = [
+        np.where(picture.regions[..., None] == p, picture.pixels, _GREY)[boxes[p]] for p in places
+    ]
+    return unit(_ENCODER.feature_maps(alone).mean(axis=(1, 2)))
 
 
 def compare_matching(demo: PicturesDemo, inputs: Sequence[Any], folder: Path) -> Json:
-    """The mean precision of the rules that each way borrows, its time, and a random control."""
+    """The mean precision of the rules that each way borrows, its time, and its gain on chance."""
     bank = demo.bank()
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -45,7 +49,7 @@ def compare_matching(demo: PicturesDemo, inputs: Sequence[Any], folder: Path) ->
 
     done = [kept(folder / f"{n}.json", partial(run, n)) for n in range(len(inputs))]
     rows = pd.DataFrame([one for one in done if one])
-    errors = {f"{n} error": (rows[n] - rows["random"]).sem() for n in ("pooled", "cut-outs")}
+    errors = {f"{n} error": rows[f"{n} gain"].sem() for n in ("pooled", "cut-outs")}
     return rounded({"inputs": len(rows), **{n: rows[n].mean() for n in rows.columns}, **errors})
 
 
@@ -58,9 +62,15 @@ def _one_input(demo: PicturesDemo, x: Any, borrowed: Borrowed, seed: int) -> Jso
         own = embed(picture, range(count))
         figures[f"{name} seconds"] = time.perf_counter() - started
         rules[name] = {*(embed(prototype, lent) @ own.T).argmax(axis=1).tolist()}
-    rules["random"] = {*np.random.default_rng(seed).choice(count, len(rules["pooled"]), False)}
-    for name, places in rules.items():
+
+    @cache
+    def precision(places: frozenset[int]) -> float:
         rule = [picture.parts[place] for place in places]
-        figures[name] = demo.explainer.measure(x, rule, samples=_SAMPLES, seed=seed).precision
-        figures[f"{name} length"] = len(rule)
+        return demo.explainer.measure(x, rule, samples=_SAMPLES, seed=seed).precision
+
+    shuffled = np.random.default_rng(seed).permutation(count).tolist()
+    for name, places in rules.items():
+        figures[name] = precision(frozenset(places))
+        figures[f"{name} gain"] = figures[name] - precision(frozenset(shuffled[: len(places)]))
+        figures[f"{name} length"] = len(places)
     return figures

@@ -39,6 +39,12 @@ def read_pixels(x: Any) -> Pixels:
     return _from_array(np.asarray(x))
 
 
+def is_one_picture(x: Any) -> bool:
+    """Whether this is a single picture that could be mistaken for a list of them."""
+    is_array = isinstance(x, np.ndarray) and (x.ndim == 2 or (x.ndim == 3 and x.shape[2] <= 4))
+    return is_array or isinstance(x, str | bytes)
+
+
 def decode(content: bytes, name: str) -> Pixels:
     """An image file. Its size is checked before anything is unpacked."""
     try:

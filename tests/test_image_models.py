@@ -44,6 +44,14 @@ def test_timm(resnet):
     assert pickle.loads(pickled).model_id == resnet.model_id
 
 
+def test_only_an_array_of_the_models_size_counts_as_prepared(resnet):
+    square = PHOTOS[0].resize((224, 224))
+    assert (resnet.prepare(np.array(square)) == square).all()
+    assert (resnet.prepare(square) != square).any()
+    with pytest.raises(FastAnchorsError, match="Expected a list of pictures"):
+        resnet.predict(np.array(square))
+
+
 def test_torchvision_by_name_and_as_a_module(resnet, monkeypatch):
     """Its weights are on no hub, so timm's stand in for the download."""
     state, weights = resnet._network.module.state_dict(), torchvision.models.ResNet18_Weights
@@ -142,6 +150,14 @@ def test_a_published_name_is_fetched_once_or_says_where_to_put_it(tiny_yolo, mon
     assert ImageClassifier("yolov8s-cls.pt").classes_ == ["blue", "red"]
 
 
+def test_a_worker_refuses_weights_that_have_changed(tiny_yolo, tmp_path):
+    (weights := tmp_path / "best.pt").write_bytes(tiny_yolo[0].read_bytes())
+    sent = pickle.dumps(ImageClassifier(weights))
+    yolo.import_ultralytics().YOLO(weights).save(weights)
+    with pytest.raises(FastAnchorsError, match="has changed since"):
+        pickle.loads(sent)
+
+
 def test_the_wrong_kind_of_file_is_refused(tmp_path):
     yolo.import_ultralytics().YOLO("yolov8n.yaml").save(tmp_path / "detector.pt")
 
@@ -150,12 +166,14 @@ def test_the_wrong_kind_of_file_is_refused(tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     torch.save({"model": RunsCode()}, tmp_path / "code.pt")
+    yolo.import_ultralytics().nn.tasks.SAFE_LOAD = False  # as if imported before our guards
     (tmp_path / "text.pt").write_text("no weights")
     for name, message in (
         ("detector.pt", "task 'detect'"),
         ("code.pt", "cannot be loaded"),
         ("text.pt", "cannot be loaded"),
         ("missing.pt", "There is no file"),
+        ("model.pth", "no model that can be opened"),
         ("", "cannot be loaded as an image classifier"),
     ):
         with pytest.raises(FastAnchorsError, match=message):

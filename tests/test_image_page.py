@@ -60,7 +60,7 @@ def quick_yolo(monkeypatch):
     monkeypatch.setattr(
         "fastanchors_core.demo.pictures.ImageClassifier", lambda _: ImageClassifier(Brightness())
     )
-    pictures = PicturesDemo.training_pictures(None)[:3]
+    pictures = PicturesDemo.training_pictures(None)[:11]
     monkeypatch.setattr(PicturesDemo, "training_pictures", lambda _: pictures)
 
 

@@ -5,6 +5,8 @@ import json
 import os
 from pathlib import Path
 
+import joblib
+
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.image_sources import is_about_images, open_image_source
 from fastanchors_core.cli.sources import Source, open_table_source
@@ -12,6 +14,8 @@ from fastanchors_core.cli.text_sources import is_about_text, open_text_source
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots.words import bound, cost_line, share, status_line
 from fastanchors_core.results import Explanation
+
+_MOST_NETWORKS = 4  # for texts and pictures each worker may load one, in about 1 GB
 
 
 def explain(arguments: argparse.Namespace) -> None:
@@ -45,7 +49,7 @@ def build_bank(arguments: argparse.Namespace) -> None:
         seed=arguments.seed,
         precision=arguments.precision,
         delta=arguments.delta,
-        n_jobs=arguments.jobs,
+        n_jobs=_workers(arguments, source),
     )
     _save(bank, arguments.out)
 
@@ -54,7 +58,14 @@ def refresh_bank(arguments: argparse.Namespace) -> None:
     """Certify a bank anew and save the result."""
     _check_output(arguments)
     old = RuleBank.load(arguments.bank)
-    _save(open_source(arguments).explainer.refresh(old, n_jobs=arguments.jobs), arguments.out)
+    source = open_source(arguments)
+    _save(source.explainer.refresh(old, n_jobs=_workers(arguments, source)), arguments.out)
+
+
+def _workers(arguments: argparse.Namespace, source: Source) -> int:
+    if arguments.jobs is not None:
+        return int(arguments.jobs)
+    return min(joblib.cpu_count(), _MOST_NETWORKS) if isinstance(source.rows, list) else -1
 
 
 def open_source(arguments: argparse.Namespace) -> Source:

@@ -164,5 +164,9 @@ def _add_goal(parser: argparse.ArgumentParser) -> None:
 def _add_bank_output(parser: argparse.ArgumentParser) -> None:
     _add_source(parser)
     parser.add_argument("--out", type=Path, required=True, help="the file to write")
-    parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one per core)")
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        help="processes (default: one per core; for texts and pictures at most 4)",
+    )
     parser.set_defaults(text=None, image=None)

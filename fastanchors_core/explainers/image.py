@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.image.domain import ImageDomain
 from fastanchors_core.domains.image.hiding import Fill
@@ -15,6 +13,7 @@ from fastanchors_core.explainers.measuring import flipping_parts
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
 from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.pixels import read_pixels
 from fastanchors_core.types import IntArray, Pixels
 
 
@@ -46,7 +45,7 @@ class ImageExplainer(Explainer):
             choose_segmenter(segmenter, segments),
             Fill.read(fill),
             ImageEncoder(str(encoder)),
-            model.prepare if isinstance(model, ImageClassifier) else None,
+            model.prepare if isinstance(model, ImageClassifier) else read_pixels,
             composes,
         )
         predict = Predictor(model, class_names)
@@ -55,7 +54,7 @@ class ImageExplainer(Explainer):
     def view(self, image: Any) -> tuple[Pixels, IntArray]:
         """The pixels that the model sees, and each one's superpixel id."""
         picture = self._domain.read(image)
-        return picture.pixels, np.array(picture.segmentation)
+        return picture.pixels, picture.segmentation
 
     def flips(self, image: Any, *, progress: Report | None = None) -> list[SegmentCondition]:
         """The superpixels that flip the prediction when hidden alone."""

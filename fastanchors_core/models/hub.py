@@ -150,6 +150,8 @@ def _load(name: str, auto_class: str, device: str) -> HubModel:
 
 def local_copy_first(name: str, kind: str, attempt: Callable[[bool], T]) -> T:
     """Load from local files only, and then with the hub, which takes long if it is out of reach."""
+    # For a model without safetensors, transformers would ask an outside service to convert it.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
     try:
         return attempt(True)
     except FastAnchorsError:

@@ -17,7 +17,7 @@ from fastanchors_core.domains.parts import Encoding, PartsDomain
 from fastanchors_core.domains.protocol import Arrays, Lesson
 from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.pixels import read_pixels
+from fastanchors_core.pixels import is_one_picture
 from fastanchors_core.search.effort import SUPERPIXELS
 from fastanchors_core.types import (
     BoolArray,
@@ -51,7 +51,7 @@ class ImageDomain(PartsDomain):
     segmenter: Segmenter
     fill: Fill
     encoder: Encoder
-    prepare: Callable[[Pixels], Pixels] | None  # the model's own resizing and cropping
+    prepare: Callable[[Any], Pixels]  # reads a picture, with any resizing and cropping by the model
     model_composes: bool  # whether the model takes `Masked` samples
     salience: FloatArray | None = None
 
@@ -70,12 +70,10 @@ class ImageDomain(PartsDomain):
         return item.parts
 
     def read(self, x: Any) -> Picture:
-        pixels = x.pixels if isinstance(x, Picture) else read_pixels(x)
-        return Picture(self.prepare(pixels) if self.prepare else pixels, self.segmenter)
+        return Picture(self.prepare(x.pixels if isinstance(x, Picture) else x), self.segmenter)
 
     def read_many(self, xs: Any) -> list[Picture]:
-        is_one = isinstance(xs, np.ndarray) and xs.ndim == 3 and xs.shape[2] in (1, 3, 4)
-        if is_one or isinstance(xs, str | bytes | Mapping) or not isinstance(xs, Iterable):
+        if is_one_picture(xs) or isinstance(xs, Mapping) or not isinstance(xs, Iterable):
             raise FastAnchorsError(f"Expected a list of pictures, but got {brief(xs)}.")
         items = []
         for number, x in enumerate(xs):
@@ -101,7 +99,7 @@ class ImageDomain(PartsDomain):
         return max(1, min(asked or _CALL_SIZE, _CALL_BYTES // item.pixels.nbytes))
 
     def blank(self, item: Picture) -> Picture:
-        return Picture(self.fill.all_hidden(item), item.segmentation)
+        return Picture(self.fill.all_hidden(item), self.segmenter)
 
     def segmentation(self, item: Picture) -> IntArray:
         return item.segmentation

@@ -49,21 +49,27 @@ class Picture:
         return hash(self._key)
 
     @cached_property
-    def segmentation(self) -> IntArray:
-        """Each pixel's superpixel, by the segmenter's own id."""
+    def _cut(self) -> tuple[IntArray, IntArray]:
+        """Kept small, since a build holds thousands of pictures."""
         given = self._segments
-        return segment_ids(given, self.pixels) if callable(given) else given
+        ids = segment_ids(given, self.pixels) if callable(given) else given
+        distinct = np.unique(ids).astype(np.int64)
+        return distinct, np.searchsorted(distinct, ids).astype(np.int16)
 
     @cached_property
     def parts(self) -> tuple[SegmentCondition, ...]:
         """Its superpixels, by rising id."""
-        return tuple(map(SegmentCondition, np.unique(self.segmentation).tolist()))
+        return tuple(map(SegmentCondition, self._cut[0].tolist()))
 
-    @cached_property
+    @property
     def regions(self) -> IntArray:
         """Each pixel's place in `parts`."""
-        ids = [part.segment for part in self.parts]
-        return np.searchsorted(ids, self.segmentation).astype(np.int16)
+        return self._cut[1]
+
+    @property
+    def segmentation(self) -> IntArray:
+        """Each pixel's superpixel, by the segmenter's own id."""
+        return np.asarray(self._cut[0][self.regions])
 
 
 def on_segments(conditions: Iterable[Any]) -> list[SegmentCondition]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.models.hub import best_device
 from fastanchors_core.models.image.loading import from_module, load_network
 from fastanchors_core.models.image.network import distinct_labels
-from fastanchors_core.pixels import read_pixels
+from fastanchors_core.pixels import is_one_picture, read_pixels
 from fastanchors_core.types import FloatArray, Pixels
 
 # Per pass through the network, in pictures of 224 × 224. A CPU is fastest while they fit its cache.
@@ -36,7 +37,7 @@ class ImageClassifier:
         network = self._network = load_network(str(model)) if is_named else from_module(model)
         import torch
 
-        self._recipe = str(model) if is_named else model, labels, device
+        self._recipe = _lasting_name(model) if is_named else network.module, labels, device
         self._device = device or best_device()
         self._size = np.asarray(network.crop(Image.new("RGB", (400, 300)))).shape[:2]
         usual = _PASS_SIZES.get(self._device.partition(":")[0], _PASS_SIZES["cpu"])
@@ -54,19 +55,21 @@ class ImageClassifier:
             ) from error
         if trial.ndim != 2 or trial.shape[1] < 2:
             raise FastAnchorsError(f"{brief(model)} is no classifier of two or more classes.")
-        self.classes_ = distinct_labels(labels or network.labels, trial.shape[1])
+        self.classes_ = distinct_labels(
+            network.labels if labels is None else labels, trial.shape[1]
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker is sent the name where there is one, and not the weights."""
         model, labels, device = self._recipe
         load = _load_once if isinstance(model, str) else _load
-        return load, (model, labels and tuple(labels), device)
+        return load, (model, None if labels is None else tuple(labels), device, self.model_id)
 
     def prepare(self, image: Any) -> Pixels:
-        """The pixels that the network sees. A picture of just that size is taken as it is."""
+        """The pixels that the network sees. An array of just that size is taken to be them."""
         pixels = read_pixels(image)
         height, width = pixels.shape[:2]
-        if (height, width) == self._size:
+        if isinstance(image, np.ndarray) and (height, width) == self._size:
             return pixels
         if max(height, width) > _MOST_ELONGATED * min(height, width):
             raise FastAnchorsError(
@@ -86,7 +89,7 @@ class ImageClassifier:
     def _logits(self, images: Any) -> FloatArray:
         import torch
 
-        if isinstance(images, str | bytes) or not hasattr(images, "__len__") or not len(images):
+        if is_one_picture(images) or not hasattr(images, "__len__") or not len(images):
             raise FastAnchorsError(f"Expected a list of pictures, but got {brief(images)}.")
         parts = []
         with torch.inference_mode():
@@ -115,8 +118,18 @@ class ImageClassifier:
         return (torch.from_numpy(pixels).to(self._device) / 255 - self._mean) / self._std
 
 
-def _load(model: Any, labels: Sequence[str] | None, device: str | None) -> ImageClassifier:
-    return ImageClassifier(model, labels=labels, device=device)
+def _lasting_name(model: Any) -> str:
+    """A worker may run in another folder."""
+    return str(Path(model).resolve() if Path(model).exists() else model)
+
+
+def _load(
+    model: Any, labels: Sequence[str] | None, device: str | None, model_id: str | None
+) -> ImageClassifier:
+    loaded = ImageClassifier(model, labels=labels, device=device)
+    if loaded.model_id != model_id:
+        raise FastAnchorsError(f"{model} has changed since it was loaded. Load it again.")
+    return loaded
 
 
 _load_once = lru_cache(maxsize=2)(_load)

@@ -1,6 +1,7 @@
 """Embeddings of a picture and its superpixels from one pass of a ResNet, for retrieval and HT."""
 
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -30,7 +31,7 @@ class ImageEncoder:
 
     def encode(self, pixels: Pixels, regions: IntArray) -> tuple[FloatArray, FloatArray]:
         """The picture's vector, and one per region number."""
-        features = self.feature_maps(pixels[None])[0]
+        features = self.feature_maps([pixels])[0]
         (height, width), (rows, columns, depth) = regions.shape, features.shape
         cells = (np.arange(height) * rows // height)[:, None] * columns
         cells = cells + np.arange(width) * columns // width
@@ -41,7 +42,7 @@ class ImageEncoder:
         flat = features.reshape(-1, depth)
         return unit(flat.mean(axis=0)), unit(overlap.astype(np.float32) @ flat)
 
-    def feature_maps(self, pictures: Pixels) -> FloatArray:
+    def feature_maps(self, pictures: Sequence[Pixels]) -> FloatArray:
         """Per picture: rows, columns and features."""
         with _loading:
             network, device = _loaded(self.name)

@@ -2,7 +2,9 @@
 
 import copy
 import json
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from fastanchors_core.models.image.yolo import is_yolo, load_yolo
 
 _TORCHVISION = "torchvision:"
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
+_OTHER_WEIGHTS = (".pth", ".onnx", ".safetensors", ".bin", ".ckpt", ".h5")
 
 
 def load_network(name: str) -> Network:
@@ -32,6 +35,11 @@ def load_network(name: str) -> Network:
         return _from_torchvision(name.removeprefix(_TORCHVISION))
     if is_yolo(name):
         return load_yolo(name)
+    if Path(name).is_file() or name.lower().endswith(_OTHER_WEIGHTS):
+        raise FastAnchorsError(
+            f"{name} is no model that can be opened. Give a hub name, a model's folder or a YOLO "
+            ".pt file, or load the network in Python and give that."
+        )
 
     def attempt(local_files_only: bool) -> Network:
         config = _fetch(name, _CONFIG, local_files_only)
@@ -98,7 +106,8 @@ def _from_torchvision(name: str) -> Network:
         raise FastAnchorsError(f"torchvision has no classifier {name!r}. Try resnet18.")
     weights = torchvision.models.get_model_weights(name).DEFAULT
     try:
-        module = torchvision.models.get_model(name, weights=weights)
+        with redirect_stdout(sys.stderr):  # it announces a download where our JSON goes
+            module = torchvision.models.get_model(name, weights=weights)
     except (OSError, RuntimeError) as error:
         raise FastAnchorsError(
             f"The weights of {name} could not be fetched from {weights.url} ({error}). Check your "

@@ -4,12 +4,13 @@ import hashlib
 import importlib.util
 import os
 import re
+import threading
 from contextlib import suppress
-from functools import cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError
@@ -21,6 +22,7 @@ _PUBLISHED = re.compile(r"yolo(v8|11|26)[nsmlx]-cls(\.pt)?")
 # Without these it probes the network, sends analytics, unpickles anything, and installs the
 # packages that a checkpoint names.
 _GUARDS = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "ULTRALYTICS_SAFE_LOAD": "true"}
+_importing = threading.Lock()
 
 
 def is_yolo(name: str) -> bool:
@@ -33,7 +35,6 @@ def published_path(name: str) -> Path:
     return cache_folder() / "yolo" / f"{name.removesuffix('.pt')}.pt"
 
 
-@cache
 def import_ultralytics() -> Any:
     """The library, with its side effects on the process prevented or undone."""
     if not importlib.util.find_spec("ultralytics"):
@@ -48,15 +49,20 @@ def import_ultralytics() -> Any:
     os.environ.update(_GUARDS)
     os.environ.setdefault("YOLO_CONFIG_DIR", str(cache_folder() / "yolo"))
     os.environ.setdefault("YOLO_VERBOSE", "false")  # it logs to stdout, where our JSON goes
-    open_image, threads = Image.open, torch.get_num_threads()
-    had_limit = "OMP_NUM_THREADS" in os.environ
-    import ultralytics
+    with _importing, np.printoptions():
+        open_image, save, threads = Image.open, torch.save, torch.get_num_threads()
+        had_limit = "OMP_NUM_THREADS" in os.environ
+        import ultralytics.nn.tasks
+        import ultralytics.utils.checks
 
-    Image.open = open_image
-    torch.set_num_threads(threads)
-    if not had_limit:
-        os.environ.pop("OMP_NUM_THREADS", None)
-    return ultralytics
+        Image.open, torch.save = open_image, save
+        torch.set_num_threads(threads)
+        if not had_limit:
+            os.environ.pop("OMP_NUM_THREADS", None)
+    # The variables come too late if the user's program has imported it already.
+    library: Any = ultralytics
+    library.nn.tasks.SAFE_LOAD, library.utils.checks.AUTOINSTALL = True, False
+    return library
 
 
 def load_yolo(name: str) -> Network:
@@ -76,21 +82,29 @@ def load_yolo(name: str) -> Network:
             f"{path.name} is a YOLO model for the task {model.task!r}, but anchors explain a "
             "classifier, such as yolov8n-cls."
         )
-    from ultralytics.data.augment import classify_transforms
-
-    module = model.model.float().fuse(verbose=False)  # as ultralytics' own `predict` does
-    steps = getattr(module, "transforms", None)
-    steps = steps or classify_transforms(model.overrides.get("imgsz", 224))
-    normalise = steps.transforms[-1]
+    module, steps = model.model.float().fuse(verbose=False), _preprocessing(model)
+    normalise = [step for step in steps.transforms if hasattr(step, "mean")]
+    mean, std = (normalise[0].mean, normalise[0].std) if normalise else ((0, 0, 0), (1, 1, 1))
     return Network(
         module,
         cropping_steps(steps),
-        [float(value) for value in normalise.mean],
-        [float(value) for value in normalise.std],
+        [float(value) for value in mean],
+        [float(value) for value in std],
         [model.names[number] for number in range(len(model.names))],
         f"yolo@{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}",
         itemgetter(1),
     )
+
+
+def _preprocessing(model: Any) -> Any:
+    """That of ultralytics' own `predict`: the checkpoint's, unless it is for another size."""
+    from ultralytics.data.augment import classify_transforms
+    from ultralytics.utils.checks import check_imgsz
+
+    size = tuple(check_imgsz(model.overrides.get("imgsz", 224), min_dim=2))
+    stored = getattr(model.model, "transforms", None)
+    fits = stored and np.all(np.equal(getattr(stored.transforms[0], "size", size), size))
+    return stored if fits else classify_transforms(size)
 
 
 def _weights(name: str) -> Path:

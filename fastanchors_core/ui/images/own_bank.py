@@ -8,12 +8,13 @@ import streamlit as st
 
 from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo import PicturesDemo, load_pictures
+from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import has_task
 
 OWN_PROTOTYPES = 8
+_EVERY = 5  # of the training pictures. Embedding them shows no progress, so it must be brief.
 
 
 def own_bank_path(demo: PicturesDemo) -> Path | None:
@@ -27,7 +28,7 @@ def own_bank_path(demo: PicturesDemo) -> Path | None:
         )
         cost = f"{OWN_PROTOTYPES} prototypes from the demo's pictures. On a CPU it takes minutes."
         if has_task("own-bank", path) or st.button("Build its own bank", help=cost):
-            awaited("own-bank", path, "Building", lambda report: _build(demo.kind, path, report))
+            awaited("own-bank", path, "Building", lambda report: _build(demo, path, report))
         if path.exists():
             st.rerun()
         return None
@@ -35,9 +36,9 @@ def own_bank_path(demo: PicturesDemo) -> Path | None:
     return path
 
 
-def _build(kind: str, path: Path, report: Report) -> RuleBank:
-    demo = load_pictures(kind)
-    bank = demo.explainer.pretrain(demo.training_pictures(), OWN_PROTOTYPES, progress=report)
+def _build(demo: PicturesDemo, path: Path, report: Report) -> RuleBank:
+    pictures = demo.training_pictures()[::_EVERY]
+    bank = demo.explainer.pretrain(pictures, OWN_PROTOTYPES, progress=report)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
     bank.save(path)

@@ -1,5 +1,6 @@
 """The Image page's share of the skeleton."""
 
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -40,6 +41,11 @@ def _model(kind: str) -> ImageClassifier:
 @st.cache_resource(show_spinner=False, max_entries=16)
 def _demo(kind: str, **options: Any) -> PicturesDemo:
     return PicturesDemo(kind, _model(kind), ImageExplainer(_model(kind), **options))
+
+
+@st.cache_resource(show_spinner=False)
+def _bank(path: Path) -> RuleBank:
+    return RuleBank.load(path)
 
 
 def _download_notice(kind: str) -> str:
@@ -95,7 +101,7 @@ class ImagePage:
         self._picker = PicturePicker(demo, self.bench.key, FILLS[options["fill"]])
 
     def _open_bank(self, report: Report) -> RuleBank:
-        bank = RuleBank.load(self._bank_path)
+        bank = _bank(self._bank_path)
         self._demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
         return bank
 
