@@ -8,6 +8,9 @@ from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo import load_adult
 from fastanchors_core.demo.cache import refreshed_bank_path
 
+# Two test processes run at once, and a network on two threads each would only slow both.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "quick",
     max_examples=40,

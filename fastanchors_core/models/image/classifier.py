@@ -132,4 +132,6 @@ def _load(
     return loaded
 
 
-_load_once = lru_cache(maxsize=2)(_load)
+@lru_cache(maxsize=2)
+def _load_once(*recipe: Any) -> ImageClassifier:
+    return _load(*recipe)
