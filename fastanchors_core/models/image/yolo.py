@@ -99,8 +99,8 @@ def load_yolo(name: str) -> Network:
 def _preprocessing(model: Any) -> Any:
     """That of ultralytics' own `predict`: the checkpoint's, unless it is for another size."""
     from ultralytics.data.augment import classify_transforms
-    from ultralytics.utils.checks import check_imgsz
 
+    check_imgsz = import_ultralytics().utils.checks.check_imgsz
     size = tuple(check_imgsz(model.overrides.get("imgsz", 224), min_dim=2))
     stored = getattr(model.model, "transforms", None)
     fits = stored and np.all(np.equal(getattr(stored.transforms[0], "size", size), size))
