@@ -28,11 +28,11 @@ from fastanchors_core.types import Json
 
 _PARTS = ("tables", "resnet18", "yolo", "matching", "memory")
 _TITLES = {"tables": "Truth tables", "resnet18": "ResNet-18", "yolo": "YOLOv8n-cls"}
-_PLANS = {"resnet18": Plan(12, FAST_LANES, 200, 32), "yolo": Plan(24, ALL_LANES, 400, 100)}
+_PLANS = {"resnet18": Plan(10, FAST_LANES, 200, 32), "yolo": Plan(12, ALL_LANES, 400, 100)}
 _TEST_PHOTOS = 96
-_MATCHED_PHOTOS = 48
-_YOLO_SIDE, _YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 20, 36
-_MEMORY_SAMPLES = (200, 1000)
+_MATCHED_PHOTOS = 36
+_YOLO_SIDE, _YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 15, 24
+_MEMORY_SAMPLES = (100, 400)
 
 
 def main() -> None:

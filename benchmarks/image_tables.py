@@ -63,7 +63,7 @@ class TruthTable:
 
 
 def _columns(pixels: Pixels) -> IntArray:
-    return np.indices(pixels.shape[:2])[1]
+    return np.asarray(np.indices(pixels.shape[:2])[1])
 
 
 def run_tables(path: Path, folder: Path) -> Json:

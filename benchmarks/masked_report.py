@@ -72,7 +72,7 @@ def run_plan(runner: MaskedLanes, plan: Plan, folder: Path) -> Json:
 
 def figures(own: pd.DataFrame, alibi: pd.DataFrame) -> Json:
     """One lane's means, and its ratios to alibi's."""
-    means = {name: own[name].mean() for name in own.select_dtypes("number")}
+    means: Json = {str(name): own[name].mean() for name in own.select_dtypes("number")}
     means["fewer_than_alibi"] = alibi["evaluations"].sum() / own["evaluations"].sum()
     means["coverage_over_alibi"] = own["coverage"].sum() / alibi["coverage"].sum()
     if "seconds" in own:

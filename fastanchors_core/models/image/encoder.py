@@ -48,7 +48,7 @@ class ImageEncoder:
             network, device = _loaded(self.name)
         import torch
 
-        squares = np.stack([Image.fromarray(one).resize((_SIDE, _SIDE)) for one in pictures])
+        squares = np.stack([np.array(Image.fromarray(p).resize((_SIDE, _SIDE))) for p in pictures])
         batch = ((squares / 255 - network.mean) / network.std).astype(np.float32)
         with torch.inference_mode():
             tensor = torch.from_numpy(batch).to(device).permute(0, 3, 1, 2)
