@@ -15,7 +15,7 @@ from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.parts.choosing import kept_upload
 from fastanchors_core.ui.tasks import remembered
 
-OPENING_PICTURE = "tiger"
+OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
 
 
 class PicturePicker:
