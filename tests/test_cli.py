@@ -141,7 +141,7 @@ def test_texts_are_explained_and_banked(run, reviews):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("explain --text fine", "Training a forest needs"),
+        ("explain --text fine", "no labelled texts"),
         ("explain --data loans.csv --text fine", "--text-column"),
         ("explain --data loans.csv --text-column review --row 0", "no such column"),
         (f"explain {LOANS} --row 0 --mask X", "--mask is for texts"),

@@ -29,7 +29,7 @@ def test_a_rules_superpixels_are_drawn_as_the_model_saw_them():
     (content,) = re.findall('base64,([^"]+)', view.draw((SegmentCondition(1),)))
     drawn = read_pixels(base64.b64decode(content))
     assert (drawn[22:38, 2:38] == pixels[22:38, 2:38]).all()
-    assert drawn[:19].std() < pixels.std() / 2
+    assert drawn[:18].std() < pixels.std() / 2
 
 
 def test_a_flat_upload_needs_no_region_and_is_offered_another_fill():

@@ -20,7 +20,8 @@ from fastanchors_core.types import Condition, Conditions, IntArray, Pixels
 _OUTLINES = np.array(  # the colours c0 to c5 in style.css
     [(31, 111, 208), (196, 87, 10), (11, 130, 97), (154, 76, 196), (194, 58, 107), (133, 112, 0)]
 )
-_VEIL, _VEIL_OPACITY = 110, 0.62
+_VEIL, _VEIL_OPACITY = 60, 0.66
+_LIGHT = 150
 _MOST_NUMBERED = 30  # with more superpixels, numbers on all of them would cover the picture
 _CLICK_GRID = 40
 
@@ -87,10 +88,19 @@ class PictureView:
             hovertemplate="superpixel #%{customdata}<extra></extra>",
         )
         figure = go.Figure(markers)
-        source = _address(_lit(picture, _numbers(enumerate(conditions))))
+        source = _address(_lit(picture, _numbers(enumerate(conditions)), veil=True))
         figure.add_layout_image(
             source=source, xref="x", yref="y", x=0, y=0, sizex=width, sizey=height, layer="below"
         )
+        for segment, (row, column) in centres.items() if len(centres) <= _MOST_NUMBERED else ():
+            figure.add_annotation(
+                x=column,
+                y=row,
+                text=f"#{segment}",
+                showarrow=False,
+                font_color="#fff",
+                bgcolor="#333",
+            )
         axis = {"visible": False, "fixedrange": True, "constrain": "domain"}
         figure.update_xaxes(range=[0, width], constraintoward="left", **axis)
         figure.update_yaxes(range=[height, 0], scaleanchor="x", **axis)
@@ -117,18 +127,22 @@ def _figure(picture: Picture, numbered: Iterable[tuple[int, Condition]]) -> Html
             label = tag("span", style, *map(badge, numbers.get(segment, ())), f"#{segment}")
             labels.append(Html(f'<span class="fa-spot" style="{place}">{label}</span>'))
     described = ", ".join(f"#{segment}" for segment in numbers) or "none"
-    image = _image(_lit(picture, numbers), f"The picture. Superpixels lit: {described}")
+    image = _image(
+        _lit(picture, numbers, bool(numbers)), f"The picture. Superpixels lit: {described}"
+    )
     return tag("div", "fa-picture", image, *labels)
 
 
-def _lit(picture: Picture, numbers: Mapping[int, Sequence[int]]) -> Pixels:
+def _lit(picture: Picture, numbers: Mapping[int, Sequence[int]], veil: bool) -> Pixels:
     """The rule's superpixels untouched inside their outlines, and any others under a veil."""
     ids, drawn = picture.segmentation, picture.pixels.astype(float)
-    if numbers:
+    if veil:
         veiled = ~np.isin(ids, list(numbers))
         drawn[veiled] += _VEIL_OPACITY * (_VEIL - drawn[veiled])
     borders = ndimage.maximum_filter(ids, 2) != ndimage.minimum_filter(ids, 2)
-    drawn[borders] += 0.5 * (190 - drawn[borders])
+    # Light lines on dark ground and dark ones on light, so that they always show.
+    is_dark = drawn[borders].mean(axis=1, keepdims=True) < _LIGHT
+    drawn[borders] += 0.55 * (255 * is_dark - drawn[borders])
     for segment, own in numbers.items():
         inside = ids == segment
         drawn[inside & ~ndimage.binary_erosion(inside, iterations=2)] = _OUTLINES[

@@ -84,7 +84,10 @@ def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Html:
     drawing = view.draw_borrowing(borrowed, fates)
     if borrowed.matches:
         return drawing
-    empty = "This prototype's rule is empty, so there is nothing to borrow: refining starts afresh."
+    empty = (
+        "This prototype's rule is empty, as its prediction mostly holds without any condition. So "
+        "there is nothing to borrow, and refining starts afresh."
+    )
     return join([note(empty), drawing])
 
 

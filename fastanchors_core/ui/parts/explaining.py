@@ -151,7 +151,7 @@ def _show_answer(stage: Stage, request: Request, result: Explanation) -> None:
         parts.append(note(tag("b", "", "Ready in the bank: "), f"{phrases}.", quiet(figures)))
     # No time here: drawing the steps live slows the search, so only the race times it.
     cost = counted(result.samples, "model evaluation")
-    parts.append(tag("p", "", quiet(f"Found by the {result.method} method with {cost}.")))
+    parts.append(tag("p", "", quiet(f"The {result.method} method spent {cost}.")))
     stage.answer.html(join(parts))
     stage.reading.html(sections.how_to_read(case.view, result))
 

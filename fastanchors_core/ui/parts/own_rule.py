@@ -38,16 +38,17 @@ def show_own_rule(
         conditions = page.edit_rule(request.case, result.conditions, key)
         changed = set(conditions) != set(result.conditions)
         st.button("Back to the answer", disabled=not changed, on_click=resets.append, args=(key,))
+    verdict = outcome.empty()  # a fixed place, so that the last verdict does not linger
     try:
         with outcome:
             check = measured(request, conditions, "own-rule") if changed else check
     except FastAnchorsError as error:
-        outcome.warning(literal(str(error)))
+        verdict.warning(literal(str(error)))
         return
     if check:
-        outcome.html(_verdict(request.case.view, conditions, check, result.target, changed))
+        verdict.html(_verdict(request.case.view, conditions, check, result.target, changed))
     elif not changed:
-        outcome.caption("The answer's rule has not been measured. Change it to measure your own.")
+        verdict.caption("The answer's rule has not been measured. Change it to measure your own.")
 
 
 def _verdict(
