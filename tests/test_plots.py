@@ -80,3 +80,7 @@ def test_only_measured_steps_get_a_band(explainer):
     assert 0 < len(measured) < len(steps)
     assert list(traces["confidence band"].base) == [step.precision.lower for step in measured]
     assert len(traces["predicted"].y) == len(steps) - len(measured)
+
+
+def test_a_share_just_short_of_all_never_reads_as_all():
+    assert share(3998 / 4000) == ">99.9%"

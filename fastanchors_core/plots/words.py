@@ -9,7 +9,7 @@ def share(value: float) -> str:
         return f"{value:.0%}"
     if value < 0.0001:
         return "<0.01%"
-    if value > 0.9995:
+    if value >= 0.9995:
         return ">99.9%"
     return f"{value:.2%}" if value < 0.01 else f"{value:.1%}"
 
