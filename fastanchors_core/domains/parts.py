@@ -1,7 +1,7 @@
 """What all inputs made of parts share, be they words or superpixels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,6 +47,10 @@ class PartsDomain(ABC):
         """What embeds inputs and their parts."""
 
     @abstractmethod
+    def read(self, x: Any) -> Any:
+        """See `Domain`."""
+
+    @abstractmethod
     def parts(self, item: Any) -> Sequence[Condition]:
         """One condition per part: that it is kept."""
 
@@ -67,6 +71,16 @@ class PartsDomain(ABC):
     @property
     def signature(self) -> Json:
         return {"encoder": self.encoder_name}
+
+    def _read_each(self, xs: Iterable[Any], name: Callable[[int, Any], str]) -> list[Any]:
+        """`name` says, from its number and itself, which input an error is about."""
+        items = []
+        for number, x in enumerate(xs):
+            try:
+                items.append(self.read(x))
+            except FastAnchorsError as error:
+                raise FastAnchorsError(f"{name(number, x)}: {error}") from None
+        return items
 
     def _check_encoder(self, signature: Json) -> None:
         if signature["encoder"] != self.encoder_name:

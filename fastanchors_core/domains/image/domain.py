@@ -75,14 +75,11 @@ class ImageDomain(PartsDomain):
     def read_many(self, xs: Any) -> list[Picture]:
         if is_one_picture(xs) or isinstance(xs, Mapping) or not isinstance(xs, Iterable):
             raise FastAnchorsError(f"Expected a list of pictures, but got {brief(xs)}.")
-        items = []
-        for number, x in enumerate(xs):
-            try:
-                items.append(self.read(x))
-            except FastAnchorsError as error:
-                which = x if isinstance(x, str | os.PathLike) else f"number {number}"
-                raise FastAnchorsError(f"Picture {which}: {error}") from None
-        return items
+
+        def name(number: int, x: Any) -> str:
+            return f"Picture {x if isinstance(x, str | os.PathLike) else f'number {number}'}"
+
+        return self._read_each(xs, name)
 
     def read_conditions(self, conditions: Any) -> Conditions:
         return tuple(dict.fromkeys(on_segments(listed_conditions(conditions))))

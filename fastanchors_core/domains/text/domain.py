@@ -68,13 +68,7 @@ class TextDomain(PartsDomain):
     def read_many(self, xs: Any) -> list[Text]:
         if isinstance(xs, str | bytes | Mapping | pd.DataFrame) or not isinstance(xs, Iterable):
             raise FastAnchorsError(f"Expected a list or a Series of texts, but got {brief(xs)}.")
-        items = []
-        for number, x in enumerate(xs):
-            try:
-                items.append(Text.read(x))
-            except FastAnchorsError as error:
-                raise FastAnchorsError(f"Text number {number}: {error}") from None
-        return items
+        return self._read_each(xs, lambda number, _: f"Text number {number}")
 
     def read_conditions(self, conditions: Any) -> Conditions:
         return tuple(dict.fromkeys(on_words(listed_conditions(conditions))))
