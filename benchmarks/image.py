@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.environment import environment
 from benchmarks.image_matching import compare_matching
@@ -26,12 +27,12 @@ from fastanchors_core.locations import cache_folder
 from fastanchors_core.readers.images import picture_files
 from fastanchors_core.types import Json
 
-_PARTS = ("tables", "resnet18", "yolo", "matching", "memory")
+_PARTS = ("tables", "resnet18", "yolo", "matching", "fifty", "memory")
 _TITLES = {"tables": "Truth tables", "resnet18": "ResNet-18", "yolo": "YOLOv8n-cls"}
-_PLANS = {"resnet18": Plan(10, FAST_LANES, 200, 32), "yolo": Plan(12, ALL_LANES, 400, 100)}
+_PLANS = {"resnet18": Plan(10, FAST_LANES, 200, 32), "yolo": Plan(24, ALL_LANES, 400, 100)}
 _TEST_PHOTOS = 96
 _MATCHED_PHOTOS = 36
-_YOLO_SIDE, _YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 15, 24
+_YOLO_SIDE, _YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 60, 24
 _MEMORY_SAMPLES = (100, 400)
 
 
@@ -65,6 +66,8 @@ def _run(part: str, arguments: argparse.Namespace) -> Json:
     demo = load_pictures()
     if part == "matching":
         return compare_matching(demo, test[:_MATCHED_PHOTOS], folder)
+    if part == "fifty":
+        return _fifty_superpixels(demo.model, demo.bank(), test, folder)
     return _race(demo.model, demo.bank(), test, _PLANS[part], folder)
 
 
@@ -93,17 +96,33 @@ def _yolo(training: list[Path], test: list[Path], folder: Path) -> Json:
 def _race(
     model: ImageClassifier, bank: RuleBank, test: list[Path], plan: Plan, folder: Path
 ) -> Json:
-    explainer = ImageExplainer(model)
+    import_module("alibi.explainers")  # off the clock
+    return run_plan(_lanes(ImageExplainer(model), model, bank, test, plan), plan, folder)
 
+
+def _fifty_superpixels(
+    model: ImageClassifier, bank: RuleBank, test: list[Path], folder: Path
+) -> Json:
+    plan = _PLANS["resnet18"]
+    lane = _lanes(ImageExplainer(model, segments=50), model, bank, test, plan).lanes["fast, bank"]
+    runs = pd.DataFrame(kept(folder / f"{n}.json", partial(lane, n)) for n in range(plan.inputs))
+    means = {name: runs[name].mean() for name in ("evaluations", "length")}
+    lowest = runs["true_precision"].min()
+    return rounded(
+        means | {"certified": runs["status"].eq("certified").mean(), "lowest_precision": lowest}
+    )
+
+
+def _lanes(
+    explainer: ImageExplainer, model: ImageClassifier, bank: RuleBank, test: list[Path], plan: Plan
+) -> MaskedLanes:
     def peer(x: Any) -> tuple[list[int], int]:
         calls, rule = alibi_rule(explainer, model.predict_proba, x)
         return calls, len(rule)
 
-    import_module("alibi.explainers")  # off the clock
-    runner = MaskedLanes(
+    return MaskedLanes(
         explainer, bank, test, lambda x: Picture(*explainer.view(x)).parts, peer, plan.truth_samples
     )
-    return run_plan(runner, plan, folder)
 
 
 def _memory(photo: Path) -> Json:

@@ -1,4 +1,4 @@
-"""Two ways to embed superpixels for HT: pooling one feature map, or a pass per cut-out."""
+"""Ways to embed superpixels for HT: pooling one feature map, or a pass per cut-out."""
 
 import time
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ from fastanchors_core import Borrowed
 from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
-from fastanchors_core.models.vectors import unit
 from fastanchors_core.types import FloatArray, Json
+from fastanchors_core.vectors import unit
 
 _SAMPLES = 32
 _GREY = 128
@@ -27,6 +27,10 @@ def _pooled(picture: Picture, places: Sequence[int]) -> FloatArray:
     return _ENCODER.encode(picture.pixels, picture.regions)[1][list(places)]
 
 
+def _directions(picture: Picture, places: Sequence[int]) -> FloatArray:
+    return unit(_pooled(picture, places))
+
+
 def _cut_outs(picture: Picture, places: Sequence[int]) -> FloatArray:
     """Each on grey, cropped to its bounds, which the encoder scales up."""
     boxes = ndimage.find_objects(picture.regions + 1)
@@ -34,6 +38,9 @@ def _cut_outs(picture: Picture, places: Sequence[int]) -> FloatArray:
         np.where(picture.regions[..., None] == p, picture.pixels, _GREY)[boxes[p]] for p in places
     ]
     return unit(_ENCODER.feature_maps(alone).mean(axis=(1, 2)))
+
+
+_WAYS = {"pooled": _pooled, "directions": _directions, "cut-outs": _cut_outs}
 
 
 def compare_matching(demo: PicturesDemo, inputs: Sequence[Any], folder: Path) -> Json:
@@ -49,7 +56,7 @@ def compare_matching(demo: PicturesDemo, inputs: Sequence[Any], folder: Path) ->
 
     done = [kept(folder / f"{n}.json", partial(run, n)) for n in range(len(inputs))]
     rows = pd.DataFrame([one for one in done if one])
-    errors = {f"{n} error": rows[f"{n} gain"].sem() for n in ("pooled", "cut-outs")}
+    errors = {f"{n} error": rows[f"{n} gain"].sem() for n in _WAYS}
     return rounded({"inputs": len(rows), **{n: rows[n].mean() for n in rows.columns}, **errors})
 
 
@@ -57,7 +64,7 @@ def _one_input(demo: PicturesDemo, x: Any, borrowed: Borrowed, seed: int) -> Jso
     picture, prototype = Picture(*demo.explainer.view(x)), borrowed.prototype_input
     lent = [prototype.parts.index(match.source) for match in borrowed.matches]
     count, rules, figures = len(picture.parts), {}, {}
-    for name, embed in (("pooled", _pooled), ("cut-outs", _cut_outs)):
+    for name, embed in _WAYS.items():
         started = time.perf_counter()
         own = embed(picture, range(count))
         figures[f"{name} seconds"] = time.perf_counter() - started

@@ -86,3 +86,13 @@ def test_the_shipped_bank_holds_no_gallery_picture():
     for path in demo.gallery.values():
         pixels = demo.model.prepare(path).astype(int)
         assert min(abs(pixels - item.pixels).mean() for item in opened.items) > 5
+
+
+def test_a_class_without_prototypes_borrows_a_rule_and_it_lands_on_the_animal():
+    demo = load_pictures()
+    bank, tiger = demo.bank(), demo.gallery["tiger"]
+    nearest = demo.explainer.explain(tiger, bank, method="paper", max_samples=3).borrowed
+    assert nearest.matches == ()
+    (match,) = demo.explainer.explain(tiger, bank, max_samples=3).borrowed.matches
+    pixels, ids = demo.explainer.view(tiger)
+    assert pixels[ids == match.target.segment].mean() < 200  # the background is white

@@ -25,7 +25,7 @@ def visit(**query):
 
 def test_a_rules_superpixels_are_drawn_as_the_model_saw_them():
     pixels = np.random.default_rng(0).integers(256, size=(40, 40, 3), dtype=np.uint8)
-    view = PictureView(Picture(pixels, np.indices((40, 40))[0] // 20), "grey")
+    view = PictureView(Picture(pixels, np.indices((40, 40))[0] // 20), "grey", "halves")
     (content,) = re.findall('base64,([^"]+)', view.draw((SegmentCondition(1),)))
     drawn = read_pixels(base64.b64decode(content))
     assert (drawn[22:38, 2:38] == pixels[22:38, 2:38]).all()

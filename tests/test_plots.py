@@ -37,7 +37,7 @@ def test_users_text_stays_text_in_the_report():
     result = explainer.explain([level], explainer.pretrain(n=2), reuse=False)
     view = RowView({name: level})
     examples = sections.examples(view, result, explainer.measure([level], result.conditions))
-    report = Parsed(html_report(name, view, result, [("Examples", examples)]))
+    report = Parsed(html_report(name, "", view, result, [("Examples", examples)]))
     assert not report.tags & {"script", "img", "i", "link"}
     assert f'{name} = "{level}"' in report.text
     assert f"the model predicts {label}" in report.text

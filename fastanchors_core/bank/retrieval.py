@@ -49,16 +49,19 @@ class RuleIndex:
 class Neighbours:
     """The nearest prototype, of any class or of one."""
 
-    def __init__(self, embeddings: FloatArray, labels: Sequence[Label]) -> None:
+    def __init__(
+        self, embeddings: FloatArray, labels: Sequence[Label], has_rule: Sequence[bool] = ()
+    ) -> None:
         self._embeddings = embeddings
         self._labelled = _by_label(labels)
+        self._lenders = np.array(has_rule) if any(has_rule) else np.ones(len(labels), dtype=bool)
 
     def nearest(self, vector: FloatArray, label: Label | None) -> tuple[int, float]:
-        """Its number and distance. A class with no prototype borrows from any."""
+        """Its number and distance. A class with no prototype borrows from any that has a rule."""
         offsets = self._embeddings - vector
         squares = np.einsum("pd,pd->p", offsets, offsets)
-        if label is not None and label in self._labelled:
-            squares = np.where(self._labelled[label], squares, np.inf)
+        if label is not None:
+            squares = np.where(self._labelled.get(label, self._lenders), squares, np.inf)
         number = int(squares.argmin())
         return number, float(np.sqrt(squares[number]))
 
@@ -86,7 +89,8 @@ class OpenBank:
         )
         if self.embeddings.shape[1] != domain.embed(self.items[:1]).shape[1]:
             self.embeddings = domain.embed(self.items)
-        self.neighbours = Neighbours(self.embeddings, [p.label for p in bank.prototypes])
+        labels = [prototype.label for prototype in bank.prototypes]
+        self.neighbours = Neighbours(self.embeddings, labels, list(map(bool, lent)))
         self._index = RuleIndex(domain, bank.rules)
 
     def _mismatch(self, subject: Subject) -> str | None:

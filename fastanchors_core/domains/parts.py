@@ -119,9 +119,12 @@ class PartsDomain(ABC):
     ) -> tuple[int, float] | None:
         if self._is_cut_alike(prototype, item):
             return (offered.index(source), 0.0) if source in offered else None
-        offsets = self._encoding(item)[1] - self.rule_vectors[prototype, source]
-        distances = np.linalg.norm(offsets, axis=1)
+        distances = self._distances(self._encoding(item)[1], self.rule_vectors[prototype, source])
         return int(distances.argmin()), float(distances.min())
+
+    def _distances(self, parts: FloatArray, lent: FloatArray) -> FloatArray:
+        """How far each of an input's parts is from a prototype's."""
+        return np.asarray(np.linalg.norm(parts - lent, axis=1))
 
     def _is_cut_alike(self, prototype: Any, item: Any) -> bool:
         """Whether both are one input with the same parts."""

@@ -27,18 +27,22 @@ _CLICK_GRID = 40
 
 
 class PictureView:
-    """One picture. `hidden` says what a hidden superpixel becomes. See `View` for each method."""
+    """One picture. See `View` for each method.
+
+    `hidden` says what a hidden superpixel becomes, and `segmenter` what cut them.
+    """
 
     noun = "picture"
     feature = "superpixel"
     lead = "the picture keeps"
     population = "samples"
 
-    def __init__(self, picture: Picture, hidden: str) -> None:
+    def __init__(self, picture: Picture, hidden: str, segmenter: str) -> None:
         self._picture = picture
         self.segments = [part.segment for part in picture.parts]
         self.sampling = (
-            f"In a sample, each superpixel outside the rule becomes {hidden} half the time."
+            f"In a sample, each superpixel outside the rule becomes {hidden} half the time. "
+            f"This picture has {len(self.segments)}, cut by {segmenter}."
         )
 
     def phrases(self, conditions: Conditions) -> list[str]:

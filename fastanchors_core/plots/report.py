@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.markup import Html, quiet, stylesheet, tag
+from fastanchors_core.plots.markup import Html, join, quiet, stylesheet, tag
 from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import cost_line
 from fastanchors_core.results import Explanation
@@ -17,10 +17,14 @@ _HEAD = Html(
 
 
 def html_report(
-    title: str, view: View, result: Explanation, extras: Sequence[tuple[str, Html]]
+    title: str,
+    prediction: Html,
+    view: View,
+    result: Explanation,
+    extras: Sequence[tuple[str, Html]],
 ) -> str:
     """The answer, the input, HT and VT, and then each of the titled `extras`."""
-    parts = [("The input", view.draw(result.conditions))]
+    parts = [("The input", join([prediction, view.draw(result.conditions)]))]
     if result.borrowed:
         parts.append(
             ("Borrowed rule (HT)", sections.borrowing(view, result.borrowed, result.steps))

@@ -28,20 +28,21 @@ from fastanchors_core.types import (
     Label,
     Pixels,
 )
+from fastanchors_core.vectors import unit
 
 _CALL_SIZE = 64
 _CALL_BYTES = 64 << 20  # so that memory grows neither with the samples nor with the picture
 
 
 class Encoder(Protocol):
-    """Embeds pictures and their superpixels, each as a vector of length 1."""
+    """Embeds pictures and their superpixels."""
 
     @property
     def name(self) -> str:
         """What banks record."""
 
     def encode(self, pixels: Pixels, regions: IntArray) -> Encoding:
-        """The picture's vector, and one per region number."""
+        """The picture's vector, of length 1, and one per region number, the longest of length 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,7 @@ class ImageDomain(PartsDomain):
         lent, described = [], []
         for lesson in lessons:
             item, encoding = lesson.item, next(self._encodings([lesson.item]))
-            lent.append(self._of_rule(item, lesson.conditions, encoding[1]))
+            lent.append(self._of_rule(item, lesson.conditions, unit(encoding[1])))
             described.append(salience.traits(item, self.fill.all_hidden(item), encoding))
         return {
             "rule_segments": np.concatenate(lent),
@@ -154,6 +155,13 @@ class ImageDomain(PartsDomain):
     ) -> "ImageDomain":
         vectors = self._by_part(arrays["rule_segments"], items, rules)
         return replace(self, salience=arrays["salience"], rule_vectors=vectors)
+
+    def _distances(self, parts: FloatArray, lent: FloatArray) -> FloatArray:
+        """The superpixel that holds most of the lent one's features is nearest.
+
+        By direction alone, a blank background is often more like an object than another object is.
+        """
+        return np.sqrt(np.maximum(2 - 2 * parts @ lent, 0))
 
     def _is_cut_alike(self, prototype: Picture, item: Picture) -> bool:
         return prototype == item and np.array_equal(prototype.segmentation, item.segmentation)

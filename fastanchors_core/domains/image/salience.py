@@ -14,6 +14,7 @@ from fastanchors_core.domains.parts import Encoding
 from fastanchors_core.domains.protocol import Lesson
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import FloatArray, Pixels
+from fastanchors_core.vectors import unit
 
 TRAITS = 4
 _WEIGHT_PER_PICTURE = 30.0  # one picture's samples are alike, so together they count as this many
@@ -24,7 +25,7 @@ def traits(picture: Picture, hidden: Pixels, encoding: Encoding) -> FloatArray:
     flat, (whole, parts) = picture.regions.ravel(), encoding
     area = np.bincount(flat)
     change = np.bincount(flat, np.abs(picture.pixels.astype(np.int16) - hidden).sum(axis=2).ravel())
-    likeness = parts @ whole
+    likeness = unit(parts) @ whole
     gist = area * (likeness - likeness.min()) ** 2
     columns = np.stack([area, change, gist, change * gist], axis=1) + 1e-9
     return np.asarray(columns / columns.sum(axis=0))

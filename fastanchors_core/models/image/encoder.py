@@ -12,8 +12,8 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.hub import best_device
 from fastanchors_core.models.image.loading import load_network
 from fastanchors_core.models.image.network import Network
-from fastanchors_core.models.vectors import unit
 from fastanchors_core.types import FloatArray, IntArray, Pixels
+from fastanchors_core.vectors import unit
 
 DEFAULT_ENCODER = "timm/resnet50.a1_in1k"
 _SIDE = 224
@@ -23,14 +23,14 @@ _loading = threading.Lock()
 class ImageEncoder:
     """Loads on first use, so that explaining without a bank needs no torch.
 
-    A superpixel's vector is the mean of the last feature map over its pixels.
+    A superpixel's vector is the sum of the last feature map over its pixels.
     """
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def encode(self, pixels: Pixels, regions: IntArray) -> tuple[FloatArray, FloatArray]:
-        """The picture's vector, and one per region number."""
+        """See the image domain's `Encoder`."""
         features = self.feature_maps([pixels])[0]
         (height, width), (rows, columns, depth) = regions.shape, features.shape
         cells = (np.arange(height) * rows // height)[:, None] * columns
@@ -40,7 +40,8 @@ class ImageEncoder:
             minlength=(int(regions.max()) + 1) * rows * columns,
         ).reshape(-1, rows * columns)
         flat = features.reshape(-1, depth)
-        return unit(flat.mean(axis=0)), unit(overlap.astype(np.float32) @ flat)
+        sums = overlap.astype(np.float32) @ flat
+        return unit(flat.mean(axis=0)), sums / (np.linalg.norm(sums, axis=1).max() + 1e-9)
 
     def feature_maps(self, pictures: Sequence[Pixels]) -> FloatArray:
         """Per picture: rows, columns and features."""

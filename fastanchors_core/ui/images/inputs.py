@@ -21,8 +21,9 @@ OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
 class PicturePicker:
     """The gallery and the upload. `bench_key` differs with the model and the superpixels."""
 
-    def __init__(self, demo: PicturesDemo, bench_key: str, hidden: str) -> None:
+    def __init__(self, demo: PicturesDemo, bench_key: str, hidden: str, segmenter: str) -> None:
         self._demo, self._bench_key, self._hidden = demo, bench_key, hidden
+        self._segmenter = segmenter
 
     def pick(self) -> Case | None:
         """Draw the controls and return the picture that they point at."""
@@ -70,7 +71,7 @@ class PicturePicker:
 
         picture, label, score = remembered("picture", (self._bench_key, key), look)
         title = f"{IMAGE_MODEL_TITLES[demo.kind]} on a picture: {name}"
-        view = PictureView(picture, self._hidden)
+        view = PictureView(picture, self._hidden, self._segmenter)
         return Case((self._bench_key, key), title, picture.pixels, view, code, label, score, None)
 
 
@@ -78,7 +79,7 @@ def _show_gallery(gallery: dict[str, Path], chosen: str) -> None:
     """Each thumbnail lies under an unseen button, which the page's style stretches over it."""
     with st.container(horizontal=True, gap="xsmall"):
         for name, path in gallery.items():
-            with st.container(width=68, key=f"thumbnail-{name}"):
+            with st.container(width=64, key=f"thumbnail-{name}"):
                 st.image(path.read_bytes())
                 st.button(
                     name,

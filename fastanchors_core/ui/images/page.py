@@ -98,7 +98,8 @@ class ImagePage:
             is_quick=False,
             offers_reuse=False,
         )
-        self._picker = PicturePicker(demo, self.bench.key, FILLS[options["fill"]])
+        hidden = FILLS[options["fill"]]
+        self._picker = PicturePicker(demo, self.bench.key, hidden, options["segmenter"])
 
     def _open_bank(self, report: Report) -> RuleBank:
         bank = _bank(self._bank_path)

@@ -98,7 +98,7 @@ def _show_search(
     steps = [event for event in events if isinstance(event, Step)]
     borrowed = next((event for event in events if isinstance(event, Borrowed)), None)
     rule = result.conditions if result else steps[-1].rule if steps else ()
-    stage.input.html(join([_prediction(case), case.view.draw(rule)]))
+    stage.input.html(join([prediction_line(case), case.view.draw(rule)]))
     if borrowed:
         stage.borrowing.html(sections.borrowing(case.view, borrowed, steps))
     elif result:
@@ -127,7 +127,8 @@ def _why_nothing_is_borrowed(request: Request) -> str:
     return "Nothing is borrowed, because no condition is needed."
 
 
-def _prediction(case: Case) -> Html:
+def prediction_line(case: Case) -> Html:
+    """The model's answer, with its score and the truth where they are known."""
     facts = [] if case.score is None else [f"score {share(case.score)}"]
     if case.truth is not None:
         facts.append("✓ right" if case.truth == case.label else f"✕ wrong: it was {case.truth}")

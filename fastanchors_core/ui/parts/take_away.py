@@ -9,6 +9,7 @@ from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.report import html_report
 from fastanchors_core.results import Explanation
 from fastanchors_core.ui.domain_page import DomainPage, Request
+from fastanchors_core.ui.parts.explaining import prediction_line
 
 
 def show_take_away(
@@ -23,7 +24,9 @@ def show_take_away(
         st.download_button(
             "HTML report",
             # Made on the click, so that it includes the race.
-            lambda: html_report(case.title, case.view, result, report_extras()),
+            lambda: html_report(
+                case.title, prediction_line(case), case.view, result, report_extras()
+            ),
             "anchor.html",
             "text/html",
             icon=":material/download:",

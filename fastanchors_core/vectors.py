@@ -1,4 +1,4 @@
-"""Embeddings are compared by direction alone."""
+"""Embeddings as directions."""
 
 import numpy as np
 
