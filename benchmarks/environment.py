@@ -17,6 +17,8 @@ _LIBRARIES = (
     "xgboost-cpu",
     "alibi",
     "anchor_exp",
+    "lime",
+    "lime_stability",
     "torch",
     "transformers",
     "timm",

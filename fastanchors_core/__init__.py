@@ -8,8 +8,10 @@ from fastanchors_core.domains.tabular.wording import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Progress, Step
 from fastanchors_core.explainers.image import ImageExplainer
+from fastanchors_core.explainers.lime import LimeExplainer
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
@@ -22,6 +24,9 @@ __all__ = [
     "HubClassifier",
     "ImageClassifier",
     "ImageExplainer",
+    "LimeExplainer",
+    "LimeExplanation",
+    "LimeStability",
     "Measurement",
     "Progress",
     "PromptedClassifier",

@@ -136,3 +136,17 @@ def test_the_image_page_matches_superpixels_and_a_click_switches_one(page, addre
     page.get_by_role("button", name="zebra", exact=True).click()
     expect(page.locator(".fa-label").first).to_have_text("zebra")
     assert "picture=zebra" in page.url
+
+
+def test_the_lime_page_shows_the_collapse_and_a_slider_repeats_it(page, address):
+    page.goto(f"{address}/lime?repeats=3")
+    expect(page.locator(".fa-weights").first.locator(".fa-collapsed")).to_have_count(1)
+    own = page.locator(".fa-weights").nth(1)
+    expect(own.locator(".fa-stable")).to_have_count(2)
+    page.get_by_role("slider", name="Width").press("Home")
+    expect(own.locator(".fa-collapsed")).to_have_count(1)
+    assert "width=0.02" in page.url
+    with page.expect_download() as download:
+        page.get_by_role("button", name="JSON").click()
+    settings = json.loads(download.value.path().read_text())
+    assert [one["collapsed"] for one in settings] == [False, True, False]

@@ -9,7 +9,7 @@ import joblib
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.image_sources import is_about_images, open_image_source
-from fastanchors_core.cli.sources import Source, open_table_source
+from fastanchors_core.cli.sources import Source, open_table_source, row_at
 from fastanchors_core.cli.text_sources import is_about_text, open_text_source
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots.words import bound, cost_line, share, status_line
@@ -25,7 +25,7 @@ def explain(arguments: argparse.Namespace) -> None:
     result = source.explainer.explain(
         (arguments.image or arguments.text)
         if arguments.row is None
-        else _row(source, arguments.row),
+        else row_at(source.rows, arguments.row),
         bank=source.default_bank() if bank is None and arguments.method != "vanilla" else bank,
         method=arguments.method,
         precision=arguments.precision,
@@ -76,15 +76,6 @@ def open_source(arguments: argparse.Namespace) -> Source:
     if arguments.data is None and arguments.demo is None and arguments.text is None:
         raise FastAnchorsError("Name the inputs with --data FILE or --demo.")
     return (open_text_source if is_about_text(arguments) else open_table_source)(arguments)
-
-
-def _row(source: Source, number: int) -> object:
-    rows = source.rows
-    if not 0 <= number < len(rows):
-        raise FastAnchorsError(
-            f"--row is {number}, but the rows are numbered 0 to {len(rows) - 1}."
-        )
-    return rows[number] if isinstance(rows, list) else rows.iloc[[number]]
 
 
 def _summary(result: Explanation) -> str:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from fastanchors_core.cli.app import start_app
 from fastanchors_core.cli.commands import build_bank, explain, refresh_bank
+from fastanchors_core.cli.lime import explain_with_lime
 from fastanchors_core.domains.image.segmenting import SEGMENTERS
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.lime.study import SAMPLES
 from fastanchors_core.settings import METHODS, Settings
 
 
@@ -40,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     # Abbreviated flags would stop working whenever a later release adds a similar one.
     _add_app(commands.add_parser("app", help="start the dashboard", allow_abbrev=False))
     _add_explain(commands.add_parser("explain", help="explain one input", allow_abbrev=False))
+    _add_lime(commands.add_parser("lime", help="explain one row with LIME", allow_abbrev=False))
     bank = commands.add_parser("bank", help="build or refresh a rule bank")
     actions = bank.add_subparsers(required=True, metavar="ACTION")
 
@@ -87,6 +90,40 @@ def _add_explain(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=explain)
 
 
+def _add_lime(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--data", type=Path, help="a CSV file")
+    source.add_argument("--demo", choices=["cancer", "adult"], help="a demo's test rows")
+    _add_columns(parser)
+    parser.add_argument(
+        "--model",
+        default="rf",
+        metavar="rf|gbt|nn|PATH",
+        help="train a forest (default), XGBoost or a network, or load a joblib or pickle file, "
+        "which runs its code",
+    )
+    parser.add_argument("--row", type=int, required=True, help="the row's position, from 0")
+    parser.add_argument(
+        "--metric", metavar="manhattan|euclidean|K", help="the distance (default: manhattan)"
+    )
+    parser.add_argument("--kernel-width", type=float, help="default: 0.75 * n^(1/K), for n columns")
+    parser.add_argument("--label", help="the class to explain (default: the predicted one)")
+    parser.add_argument("--max-features", type=int, help="most columns in the explanation")
+    parser.add_argument("--samples", type=int, default=SAMPLES, help="default: %(default)s")
+    parser.add_argument("--repeats", type=int, help="also measure stability, over so many repeats")
+    parser.add_argument("--compare", action="store_true", help="compare the paper's three settings")
+    parser.add_argument("--seed", type=int, default=Settings.seed)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.set_defaults(run=explain_with_lime, model_id=None)
+
+
+def _add_columns(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", help="the column of true outcomes")
+    parser.add_argument(
+        "--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories"
+    )
+
+
 def _add_source(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
@@ -99,7 +136,7 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
         choices=["adult", "reviews", "pictures"],
         help="the data that ships with FastAnchors",
     )
-    parser.add_argument("--target", help="the column of true outcomes")
+    _add_columns(parser)
     parser.add_argument(
         "--model",
         metavar="rf|gbt|nn|PATH",
@@ -108,9 +145,6 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
         "for pictures resnet18 (default), resnet50, yolo, a hub name, a folder or a YOLO .pt file",
     )
     parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
-    parser.add_argument(
-        "--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories"
-    )
     parser.add_argument(
         "--encoder",
         metavar="NAME",

@@ -11,10 +11,11 @@ import pandas as pd
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import load_adult
+from fastanchors_core.demo.tables import ModelledTable, adult_table, cancer_table, trained_table
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.explainers.tabular import TabularExplainer
-from fastanchors_core.models.training import MODEL_TITLES, train
+from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.readers.tables import read_table_file
 
 
@@ -29,12 +30,31 @@ class Source:
 
 
 def open_table_source(arguments: argparse.Namespace) -> Source:
-    """Read the data, and train or load the model."""
+    """An explainer for the table and the model."""
     if arguments.demo:
-        if arguments.target or arguments.categorical or arguments.model_id:
-            raise FastAnchorsError("--target, --categorical and --model-id go with --data only.")
+        _refuse_data_flags(arguments)
         demo = load_adult(arguments.model)
         return Source(demo.explainer, demo.test.rows, default_bank=demo.bank)
+    table = open_table(arguments)
+    explainer = TabularExplainer(
+        table.model,
+        table.reference,
+        arguments.categorical,
+        class_names=table.class_names,
+        model_id=arguments.model_id,
+    )
+    return Source(explainer, table.rows)
+
+
+def open_table(arguments: argparse.Namespace) -> ModelledTable:
+    """Read the data, and train or load the model."""
+    if arguments.demo:
+        _refuse_data_flags(arguments)
+        if arguments.demo == "adult":
+            return adult_table(arguments.model)
+        if arguments.model != "rf":
+            raise FastAnchorsError(f"--demo {arguments.demo} has a forest only. Leave --model out.")
+        return cancer_table()
     # A saved model was fitted on codes as pandas reads them, so for it they stay numbers.
     codes = arguments.categorical if arguments.model in MODEL_TITLES else None
     table, target = read_table_file(arguments.data, codes or ()), arguments.target
@@ -43,18 +63,26 @@ def open_table_source(arguments: argparse.Namespace) -> Source:
     if rows.empty:
         raise FastAnchorsError(f"{arguments.data.name} has no column besides the target.")
     if arguments.model not in MODEL_TITLES:
-        model, class_names = load_model_file(Path(arguments.model)), None
+        model = load_model_file(Path(arguments.model))
         rows = _columns_for(model, rows)
-    elif target is None:
+        return ModelledTable(model, None, rows, rows)
+    if target is None:
         raise FastAnchorsError("Training a model needs --target, the column of true outcomes.")
-    else:
-        known = table[target].notna()
-        trained = train(arguments.model, rows[known], table[target][known])
-        model, class_names = trained.pipeline, trained.labels
-    explainer = TabularExplainer(
-        model, rows, arguments.categorical, class_names=class_names, model_id=arguments.model_id
-    )
-    return Source(explainer, rows)
+    return trained_table(table, target, arguments.model)
+
+
+def _refuse_data_flags(arguments: argparse.Namespace) -> None:
+    if arguments.target or arguments.categorical or arguments.model_id:
+        raise FastAnchorsError("--target, --categorical and --model-id go with --data only.")
+
+
+def row_at(rows: pd.DataFrame | list[Any], number: int) -> object:
+    """The input that `--row` names."""
+    if not 0 <= number < len(rows):
+        raise FastAnchorsError(
+            f"--row is {number}, but the rows are numbered 0 to {len(rows) - 1}."
+        )
+    return rows[number] if isinstance(rows, list) else rows.iloc[[number]]
 
 
 def require_column(flag: str, name: str | None, table: pd.DataFrame, path: Path) -> None:

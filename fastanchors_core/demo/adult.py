@@ -63,16 +63,16 @@ def shipped_bank_path(kind: str) -> Path:
 
 def adult_model(kind: str) -> Trained:
     """One of the models, trained on first use."""
+    if kind not in MODEL_TITLES:
+        raise FastAnchorsError(
+            f"The demo has no model {brief(kind)}. Choose one of {', '.join(MODEL_TITLES)}."
+        )
     training, _ = adult_splits()
     return cached_model(f"adult-{kind}", lambda: train(kind, training.rows, training.outcomes))
 
 
 def load_adult(model: str = "rf") -> AdultDemo:
     """The demo for "rf", "gbt" or "nn". The model trains on first use and is then cached."""
-    if model not in MODEL_TITLES:
-        raise FastAnchorsError(
-            f"The demo has no model {brief(model)}. Choose one of {', '.join(MODEL_TITLES)}."
-        )
     (training, test), trained = adult_splits(), adult_model(model)
     explainer = TabularExplainer(trained.pipeline, training.rows, class_names=trained.labels)
     return AdultDemo(model, trained.pipeline, trained.labels, explainer, training, test)

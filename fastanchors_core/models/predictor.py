@@ -50,15 +50,27 @@ class Predictor:
         count, size = len(batch), self.batch_size
         if size and count > size:
             return np.concatenate([self(batch[n : n + size]) for n in range(0, count, size)])
+        return self._named(self._labels(self.raw(batch), count))
+
+    def raw(self, batch: Any) -> Any:
+        """The model's own output, unchecked."""
+        count = len(batch)
         try:
-            output = self._call(batch)
+            return self._call(batch)
         except FastAnchorsError:
             raise
         except Exception as error:
             raise FastAnchorsError(
                 f"The model raised {type(error).__name__} on a batch of {count} inputs: {error}"
             ) from error
-        labels = self._labels(output, count)
+
+    def score_labels(self, output: Any, count: int) -> list[Label]:
+        """The class of each of the `count` columns in a raw output of scores."""
+        classes = getattr(output, "columns", self._classes)
+        labels: list[Label] = self._named(self._best_classes(np.eye(count), classes)).tolist()
+        return labels
+
+    def _named(self, labels: Labels) -> Labels:
         return labels if self._names is None else self._renamed(labels, self._names)
 
     def check(self, make_batch: Callable[[], Any]) -> None:

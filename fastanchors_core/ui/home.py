@@ -15,6 +15,7 @@ _WAYS_IN = {
     "tabular": "Explain a row of a table",
     "text": "Explain a text",
     "image": "Explain a picture",
+    "lime": "Compare LIME's kernels",
 }
 _IDEAS = (
     (

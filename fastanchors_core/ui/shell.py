@@ -17,6 +17,7 @@ _PAGES = {
     "tabular": ("Tabular", "table_chart"),
     "text": ("Text", "notes"),
     "image": ("Image", "image"),
+    "lime": ("LIME", "tune"),
 }
 _PAGE_STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }

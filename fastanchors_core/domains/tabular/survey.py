@@ -2,15 +2,13 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.cuts import Cuts, fine_cuts, learnt_edges, quartile_cuts
+from fastanchors_core.domains.tabular.identifiers import Predict, identifier_places
 from fastanchors_core.domains.tabular.prior import Prior, fit_prior
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.types import BoolArray, IntArray, Label
@@ -19,11 +17,6 @@ FINELY_CUT_COLUMNS = 32  # the rest of a wide table gets quartiles
 COMMON_CATEGORIES = 24
 _BATCH_CELLS = 1_000_000
 _MAX_ROW_SETS = 8192
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^index$|^unnamed)|[a-z]I[dD]$")
-_ID_MIN_ROWS = 20
-_ID_TRIAL_ROWS = 2000
-
-Predict = Callable[[Any], np.ndarray[Any, Any]]
 
 
 class Survey:
@@ -40,11 +33,7 @@ class Survey:
         self.labels: list[Label] = commonest.index.tolist()
         self.answers: IntArray = commonest.index.get_indexer(pd.Index(labels))
         self._base_rates = dict(zip(self.labels, (commonest / len(table)).tolist(), strict=True))
-        self.identifiers = [
-            place
-            for place in range(len(table.columns))
-            if self._is_identifier(place, predict, labels)
-        ]
+        self.identifiers = identifier_places(table, predict)
         self.coarse_cuts, self.fine_cuts, self.finely_cut = self._choose_cuts()
         self._priors: dict[Label, Prior | None] = {}
         self._agreement: dict[Label, tuple[BoolArray, IntArray]] = {}
@@ -111,23 +100,6 @@ class Survey:
                 fine_cuts(column, learnt[place][0]) if place in finely_cut else coarse[place]
             )
         return coarse, fine, finely_cut
-
-    def _is_identifier(self, place: int, predict: Predict, labels: np.ndarray[Any, Any]) -> bool:
-        """Whether a column only names rows: no value repeats, and it is text or whole numbers."""
-        table, column = self.table, self.table.columns[place]
-        if column.missing_code < _ID_MIN_ROWS or column.counts[:-1].max() > 1:
-            return False
-        if column.kind == "category":
-            return column.dtype.kind != "m"
-        if column.kind == "date" or not all(float(v).is_integer() for v in column.values):
-            return False
-        if _ID_NAME.search(str(column.name)):
-            return True
-        # Distinct whole numbers may be a real quantity, so the model is asked whether it cares.
-        rows = np.random.default_rng(0).permutation(len(table))[:_ID_TRIAL_ROWS]
-        shuffled = table.codes[rows]
-        shuffled[:, place] = np.roll(shuffled[:, place], 1)
-        return bool((predict(table.decode(shuffled)) == labels[rows]).all())
 
 
 def common_category_edges(column: Column) -> range:

@@ -159,7 +159,10 @@ class Table:
 
     def decode(self, codes: IntArray, natives: list[Any] | None = None) -> Any:
         """A batch for the model, of the same type as the data."""
-        frame = self.frame(codes, natives)
+        return self.as_batch(self.frame(codes, natives))
+
+    def as_batch(self, frame: pd.DataFrame) -> Any:
+        """Rows in the type of the data."""
         return frame.to_numpy(copy=True) if self._model_takes_arrays else frame
 
     def spans(self, conditions: Conditions) -> Spans:

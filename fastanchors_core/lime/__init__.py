@@ -1,0 +1,1 @@
+"""LIME for tables: sampling, kernels, the local fit and its stability."""

@@ -1,0 +1,68 @@
+"""Any classifier as "batch -> class scores", with its answers checked."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.types import FloatArray, Label
+
+
+class Scorer:
+    """Wraps an estimator with `predict_proba`, or a callable that returns a score per class.
+
+    `make_batch` gives real inputs to try it on.
+    """
+
+    def __init__(
+        self, model: Any, class_names: ClassNames | None, make_batch: Callable[[], Any]
+    ) -> None:
+        self._scoring = Predictor(getattr(model, "predict_proba", model), class_names)
+        # An estimator's `predict` can use another threshold than the highest score.
+        decides = hasattr(model, "predict") and hasattr(model, "classes_")
+        self.predict = Predictor(model, class_names) if decides else self._scoring
+        output = self._scoring.raw(batch := make_batch())
+        scores = _checked(output, len(batch))
+        self.classes = self._scoring.score_labels(output, scores.shape[1])
+        if not np.allclose(scores, self(make_batch()), rtol=1e-4, atol=1e-6):
+            raise FastAnchorsError(
+                "The model scores at random: asked twice about the same inputs, it changed its "
+                "answers. Fix its seed, or switch off dropout and sampling."
+            )
+
+    def __call__(self, batch: Any) -> FloatArray:
+        """A row of scores per input, in the order of `classes`."""
+        size = self._scoring.batch_size or len(batch)
+        parts = (batch[start : start + size] for start in range(0, len(batch), size))
+        return np.concatenate([_checked(self._scoring.raw(part), len(part)) for part in parts])
+
+    def label(self, batch: Any) -> Label:
+        """The predicted class of a batch's only input."""
+        label: Label = self.predict(batch).tolist()[0]
+        return label
+
+
+def _checked(output: Any, count: int) -> FloatArray:
+    try:
+        scores = np.array(output, dtype=float)
+    except (ValueError, TypeError):
+        scores = np.empty(0)
+    if scores.ndim != 2 or scores.shape[1] < 2:
+        raise FastAnchorsError(
+            "The model gives no class scores, which LIME needs. Pass an estimator with "
+            "`predict_proba`, or a function that returns a column per class, such as "
+            "`np.column_stack([1 - p, p])`. Anchors work with labels alone."
+        )
+    if len(scores) != count:
+        raise FastAnchorsError(
+            f"The model returned {len(scores)} rows of scores for {count} inputs, but must return "
+            "one each."
+        )
+    if not np.isfinite(scores).all():
+        raise FastAnchorsError(
+            "The model returned NaN or infinite scores for some inputs. Check how it treats "
+            "missing values."
+        )
+    return scores

@@ -1,0 +1,137 @@
+"""LIME's explanations as HTML, in which bars and names stay aligned at any width."""
+
+from collections.abc import Mapping, Sequence
+
+from fastanchors_core.domains.tabular.conditions import ColumnName, by_column
+from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.lime.comparing import SETTINGS, Compared
+from fastanchors_core.lime.results import LimeExplanation, LimeStability
+from fastanchors_core.plots.lime_words import fit_text, samples_text, standing
+from fastanchors_core.plots.markup import Html, badge, colour, join, quiet, table, tag
+from fastanchors_core.results import Explanation
+from fastanchors_core.types import Json
+
+_SIGNS = {"Stable": "✓", "Unstable": "≈", "Collapsed": "✕"}
+Lane = tuple[str, LimeStability]  # a title, and the repeats under one kernel
+
+
+def side_by_side(lanes: Mapping[int, Lane], names: Sequence[ColumnName]) -> Html:
+    """A row per column, and in it each lane's weight with its interval, on the lane's own scale.
+
+    `lanes` is keyed by colour number.
+    """
+    results = {n: stability.explanations[0] for n, (_, stability) in lanes.items()}
+    spans = {n: _span(result, names) for n, result in results.items()}
+    rows = [
+        [
+            phrases(results[0].conditions[name])[0],
+            *(_bar(one, name, spans[n], n) for n, one in results.items()),
+        ]
+        for name in names
+    ]
+    corner = join(["Effect on the score of ", tag("span", "fa-label", results[0].label)])
+    return table([corner, *(_heading(*lane) for lane in lanes.values())], rows, "fa-weights")
+
+
+def _heading(title: str, stability: LimeStability) -> Html:
+    result, word = stability.explanations[0], standing(stability)
+    status = tag("b", "", f"{_SIGNS[word]} {word}")
+    fit = "" if result.r2 is None else f" · fit R² {fit_text(result)}"
+    return join(
+        [
+            tag("div", "fa-lane", title, quiet(f" = {result.kernel_width:.3g}")),
+            tag("div", f"fa-status fa-{word.lower()}", status, f"CSI {stability.csi:.1f}"),
+            quiet(f"{samples_text(result.effective_samples)} effective samples{fit}"),
+        ]
+    )
+
+
+def _span(result: LimeExplanation, names: Sequence[ColumnName]) -> tuple[float, float]:
+    ends = [0.0, *(end for name in names for end in result.intervals[name])]
+    return min(ends), (max(ends) - min(ends)) or 1.0
+
+
+def _bar(result: LimeExplanation, name: ColumnName, span: tuple[float, float], lane: int) -> Html:
+    def piece(kind: str, one: float, other: float) -> Html:
+        left, width = (min(one, other) - span[0]) / span[1], abs(one - other) / span[1]
+        return Html(f'<i class="{kind}" style="left: {left:.1%}; width: {width:.1%}"></i>')
+
+    weight = result.weights[name]
+    pieces = piece("fa-zero", 0, 0), piece("fa-bar", 0, weight)
+    track = tag("span", "fa-track", *pieces, piece("fa-interval", *result.intervals[name]))
+    shown = f"{weight:+.3f}" if abs(weight) >= 0.001 or not weight else f"{weight:+.0e}"
+    rank = list(result.weights).index(name) + 1
+    return tag("div", f"fa-weight {colour(lane)}", quiet(f"#{rank}"), track, tag("span", "", shown))
+
+
+def stability_table(compared: Sequence[Compared], selected: Sequence[Compared], most: int) -> Html:
+    """The indices of each setting. `selected` is the same with only `most` columns kept."""
+
+    def relative_width(one: Compared) -> str:
+        largest = abs(next(iter(one.explanation.weights.values())))
+        return f"{one.stability.interval_width / largest:.0%}" if largest else "–"
+
+    rows = {
+        ("CSI", "How often two repeats' intervals overlap, from 0 to 100"): [
+            f"{one.stability.csi:.1f}" for one in compared
+        ],
+        ("Interval width", "Wide intervals overlap easily. The mean, over the largest weight"): [
+            relative_width(one) for one in compared
+        ],
+        ("VSI", f"How far repeats agree on which {most} columns to keep, from 0 to 100"): [
+            f"{one.stability.vsi:.1f}" for one in selected
+        ],
+        ("Rank difference", "Places from the Euclidean ranking: the mean, and the most"): [
+            f"{one.rank_difference.mean:.2f} (most {one.rank_difference.max:.0f})"
+            for one in compared
+        ],
+    }
+    return table(
+        ["", *(one.setting.title for one in compared)],
+        [
+            [join([tag("b", "", name), tag("span", "fa-rivals", meaning)]), *cells]
+            for (name, meaning), cells in rows.items()
+        ],
+    )
+
+
+def beside_anchor(result: LimeExplanation, anchor: Explanation, most: int) -> Html:
+    """LIME's first columns, and any other that the anchor uses, with the anchor's conditions."""
+    used = by_column(anchor.conditions)
+    rows = [
+        [
+            f"#{rank}",
+            phrases(result.conditions[name])[0],
+            f"{weight:+.3f}",
+            tag("b", "fa-in-rule", badge(list(used).index(name)), phrases(used[name])[0])
+            if name in used
+            else quiet("–"),
+        ]
+        for rank, (name, weight) in enumerate(result.weights.items(), start=1)
+        if rank <= most or name in used
+    ]
+    return table(["Rank", "LIME's bin", "Weight", "In the anchor"], rows)
+
+
+def beside_published(ours: Sequence[Json], published: Sequence[Json]) -> Html:
+    """The paper's Table 1, with our figure and then theirs in each cell."""
+    measures = {
+        "csi": "CSI, mean",
+        "csi_variance": "CSI, variance",
+        "rank_max": "Rank difference, max",
+        "rank_mean": "Rank difference, mean",
+        "rank_min": "Rank difference, min",
+    }
+
+    def cell(own: Json, theirs: Json, key: str) -> Html:
+        if key not in theirs:
+            return quiet("–")
+        return join(
+            [tag("b", "", f"{own[key]:.2f}"), tag("span", "fa-rivals", f"paper: {theirs[key]}")]
+        )
+
+    rows = [
+        [title, *(cell(own, theirs, key) for own, theirs in zip(ours, published, strict=True))]
+        for key, title in measures.items()
+    ]
+    return table(["", *(setting.title for setting in SETTINGS)], rows)

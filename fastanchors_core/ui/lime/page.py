@@ -1,0 +1,168 @@
+"""The LIME page, from its answer down to the evidence."""
+
+import json
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import streamlit as st
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.domains.tabular.conditions import ColumnName
+from fastanchors_core.lime.comparing import Compared, compare
+from fastanchors_core.lime.study import REPEATS, SAMPLES, Study
+from fastanchors_core.plots import lime_charts, lime_tables
+from fastanchors_core.plots.lime_words import verdict
+from fastanchors_core.plots.markup import join, note, tag
+from fastanchors_core.plots.words import counted
+from fastanchors_core.types import Label
+from fastanchors_core.ui.lime.anchor import show_anchor
+from fastanchors_core.ui.lime.inputs import choose_row
+from fastanchors_core.ui.lime.paper import show_paper
+from fastanchors_core.ui.lime.sweeps import show_sweeps
+from fastanchors_core.ui.links import opening_link, warn_of_ignored
+from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.text import literal
+
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class _Settings:
+    shown: int
+    samples: int
+    repeats: int
+    seed: int
+
+
+def show_lime_page() -> None:
+    """Draw the page."""
+    link = opening_link()
+    st.title("Does LIME's kernel fit its distance?", anchor=False)
+    st.caption(
+        "LIME explains a prediction with a weight per column, fitted on random samples. A kernel "
+        "makes samples near the row count most, and its width must suit the way that distance is "
+        "measured. Here n is the number of columns."
+    )
+    class_place, settings = st.sidebar.container(), _choose_settings()
+    choice = choose_row()
+    warn_of_ignored(link, {})
+    if choice is None:
+        return
+    sampler = choice.bench.sampler
+    drawn = choice.bench.key, choice.number, settings.samples, settings.seed
+    study = remembered(
+        "lime-study", drawn, lambda: Study(sampler, choice.row, settings.samples, settings.seed)
+    )
+    classes = sampler.scorer.classes
+    label = class_place.selectbox(
+        "Class to explain",
+        classes,
+        classes.index(study.predicted),
+        key=f"class-{hash((choice.bench.key, choice.number))}",
+    )
+    key = drawn, settings.repeats, label
+    with st.container():
+        compared = awaited(
+            "lime", key, "Sampling", lambda report: _compare(study, settings, label, report)
+        )
+    if compared is None:
+        return
+    names = list(compared[0].explanation.weights)[: settings.shown]
+    _show_answer(study, compared, names)
+    _show_why(study, compared)
+    _show_stability(key, study, compared, names)
+    st.header("Try other widths and distances", anchor="sweep", divider="gray")
+    sweep_place = st.container()
+    st.header("The paper's experiments", anchor="paper", divider="gray")
+    paper_place = st.container()
+    st.header("The anchor for the same row", anchor="anchor", divider="gray")
+    with st.container():
+        show_anchor(choice, compared[-1], settings.shown, settings.seed)
+    with paper_place:
+        finish_paper = show_paper(settings.seed)
+    with sweep_place:
+        show_sweeps(key, study, compared[0], names)
+    finish_paper()  # last, because it can take minutes
+
+
+def _choose_settings() -> _Settings:
+    def number(
+        title: str, key: str, least: int, most: int | None, value: int, step: int = 1
+    ) -> int:
+        return st.sidebar.number_input(
+            title, least, most, value, step, key=key, bind="query-params"
+        )
+
+    return _Settings(
+        shown=number("Columns shown", "shown", 1, 40, _SHOWN),
+        samples=number("Samples per repeat", "samples", 200, 20_000, SAMPLES, 1000),
+        repeats=number("Repeats", "repeats", 2, 30, REPEATS),
+        seed=number("Seed", "seed", 0, None, 0),
+    )
+
+
+def _compare(study: Study, settings: _Settings, label: Label, report: Report) -> list[Compared]:
+    for repeat in range(settings.repeats):
+        study.draw(repeat)
+        report(repeat + 1, settings.repeats)
+    return compare(study, settings.repeats, label)
+
+
+def _show_answer(study: Study, compared: list[Compared], names: list[ColumnName]) -> None:
+    headline, evidence = verdict(compared)
+    lanes = {n: (one.setting.title, one.stability) for n, one in enumerate(compared)}
+    st.html(
+        join(
+            [
+                tag("div", "fa-rule fa-verdict", tag("b", "", headline), tag("p", "", evidence)),
+                *(note(text, warning=True) for text in study.notes(compared[0].explanation.label)),
+                lime_tables.side_by_side(lanes, names),
+            ]
+        )
+    )
+    st.caption(
+        literal(
+            f"The model predicts {study.predicted}. These are the first {len(names)} of "
+            f"{counted(study.columns, 'column')} in the Euclidean ranking, and # is each one's "
+            "rank. Whiskers are 95% intervals, and each setting has its own scale. CSI is how "
+            "well repeats agree, from 0 to 100."
+        )
+    )
+    st.download_button(
+        "JSON",
+        lambda: json.dumps([one.to_dict() for one in compared], indent=2),
+        "lime.json",
+        "application/json",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def _show_why(study: Study, compared: list[Compared]) -> None:
+    st.header("Why they differ", anchor="why", divider="gray")
+    st.caption(
+        "All three weigh the very same samples. Manhattan distance counts the columns in which a "
+        "sample left the row's bin, and Euclidean distance is the root of that count. If the "
+        "curve has fallen to zero before it reaches the bars, no sample counts."
+    )
+    differing = np.count_nonzero(study.draw(0).differs, axis=1)
+    chart = lime_charts.kernel_chart(compared, differing, study.columns)
+    st.plotly_chart(chart, config=CHART_CONFIG, key="kernels")
+
+
+def _show_stability(
+    key: Hashable, study: Study, compared: list[Compared], names: list[ColumnName]
+) -> None:
+    repeats, label = len(compared[0].stability.explanations), compared[0].explanation.label
+    st.header("Would new samples give the same answer?", anchor="stability", divider="gray")
+    st.caption(f"Each setting is fitted {repeats} times, each time on new samples.")
+    most = len(names)
+    selected = remembered("lime-top", (key, most), lambda: compare(study, repeats, label, most))
+    st.html(lime_tables.stability_table(compared, selected, most))
+    st.subheader("The weights in each repeat", anchor=False)
+    st.plotly_chart(lime_charts.repeats_chart(compared, names), config=CHART_CONFIG, key="weights")
+    st.subheader("How those columns rank in each repeat", anchor=False)
+    st.plotly_chart(lime_charts.ranking_chart(compared, names), config=CHART_CONFIG, key="ranks")
