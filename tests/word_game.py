@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastanchors_core.models.predictor import Predictor
+from fastanchors_core.search.answering import together
 from fastanchors_core.search.driver import Driver, Meter
 from fastanchors_core.search.inquiry import Inquiry
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
@@ -65,4 +67,6 @@ def play(make_search, model, words, seed=0, target=0.95, delta=0.05, remember=Tr
     """Run a search; return its outcome and the evaluations that it took."""
     inquiry = Inquiry(Words(words), np.random.default_rng(seed), target, delta)
     meter = Meter()
-    return Driver(inquiry, model, meter, remember).finish(make_search(inquiry)), meter.samples
+    work = Driver(inquiry, True, meter, remember).run(make_search(inquiry), [])
+    (outcome,) = together([work], Predictor(model), 1)
+    return outcome, meter.samples

@@ -1,21 +1,20 @@
-"""Building a bank, and certifying an old one anew."""
+"""Building a bank."""
 
 import math
-import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Prototype, Provenance
-from fastanchors_core.bank.jobs import Found, Job, JobKind, run_jobs
+from fastanchors_core.bank.crew import Crew
+from fastanchors_core.bank.jobs import Found, Job, JobKind
 from fastanchors_core.bank.prototypes import choose_prototypes
-from fastanchors_core.bank.retrieval import Neighbours, OpenBank, RuleIndex, rule_worth
+from fastanchors_core.bank.retrieval import Neighbours, RuleIndex, rule_worth
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Lesson
 from fastanchors_core.types import Condition, Conditions, Label
 
@@ -39,13 +38,13 @@ class Recipe:
     target: float
     delta: float
     seed: int
-    n_jobs: int
+    inputs: int
     report: Report
     refreshes: int = 0
 
 
 @dataclass(frozen=True)
-class _Case:
+class Case:
     """An input to search for, and the rule that it had in an older bank."""
 
     item: Any
@@ -53,14 +52,15 @@ class _Case:
     old_rule: Conditions = ()
 
 
-def build_bank(subject: Subject, inputs: Sequence[Any], count: int, recipe: Recipe) -> RuleBank:
+def build_bank(crew: Crew, inputs: Sequence[Any], count: int, recipe: Recipe) -> RuleBank:
     """Choose prototypes among the inputs, find their rules, and then fill the gaps."""
-    started = time.perf_counter()
+    subject = crew.subject
     certifying = (1 + GAP_SEARCHES) * subject.domain.reuses_rules  # searches per prototype
-    recipe.report(0, (1 + certifying) * count)
-    items = choose_prototypes(subject.domain, inputs, count, recipe.seed)
-    prototypes = list(map(_Case, items, subject.labels(items)))
-    build = _Build(subject, prototypes, recipe, certifying * len(items), started)
+    pulse = partial(recipe.report, 0, (1 + certifying) * count)
+    pulse()
+    items = choose_prototypes(lambda some: crew.embed(some, pulse), inputs, count, recipe.seed)
+    prototypes = list(map(Case, items, subject.labels(items)))
+    build = Build(crew, prototypes, recipe, certifying * len(items))
     if not subject.domain.reuses_rules:
         return build.finish(list(build.other_inputs(inputs, GLIMPSES * len(items))))
     build.certify(prototypes)
@@ -68,62 +68,22 @@ def build_bank(subject: Subject, inputs: Sequence[Any], count: int, recipe: Reci
     return build.finish()
 
 
-def refresh_bank(subject: Subject, old: OpenBank, recipe: Recipe) -> RuleBank:
-    """Keep the prototypes, test every rule on fresh samples, and search on where one fails."""
-    started = time.perf_counter()
-
-    def cases(entries: Sequence[Prototype | CertifiedRule]) -> list[_Case]:
-        records = [entry.record for entry in entries]
-        items = subject.domain.from_records(records, old.provenance.signature)
-        if not subject.domain.reuses_rules:
-            items = subject.domain.read_many(items)  # this model may crop and cut them otherwise
-        labels = subject.labels_where_accepted(items)
-        return [
-            _Case(item, label, entry.conditions if label == entry.label else ())
-            for entry, item, label in zip(entries, items, labels, strict=True)
-            if label is not None
-        ]
-
-    prototypes, rules = cases(old.prototypes), cases(old.rules)
-    if not prototypes:
-        subject.labels(old.items)  # raises the model's own complaint
-    if lost := len(old.prototypes) - len(prototypes):
-        warnings.warn(
-            f"The model fails on {lost} of the bank's {len(old.prototypes)} prototypes, as on a "
-            "category that it no longer knows. The refreshed bank leaves them out.",
-            stacklevel=3,
-        )
-    if not subject.domain.reuses_rules:
-        warnings.warn(
-            "A refreshed bank learns from its prototypes alone, so it guides the search less well "
-            "than one built anew with pretrain. It is safe to use without a refresh.",
-            stacklevel=3,
-        )
-    budget = (len(rules) + len(prototypes)) * subject.domain.reuses_rules
-    build = _Build(subject, prototypes, recipe, budget, started)
-    build.certify(rules)
-    build.certify_uncovered(_Case(case.item, case.label) for case in prototypes)
-    return build.finish()
-
-
-class _Build:
+class Build:
     """One build in progress. It runs at most `budget` certifying searches."""
 
-    def __init__(
-        self, subject: Subject, prototypes: list[_Case], recipe: Recipe, budget: int, started: float
-    ) -> None:
-        self._subject, self._domain = subject, subject.domain
-        self._prototypes, self._recipe, self._started = prototypes, recipe, started
-        self._embeddings = self._domain.embed([case.item for case in prototypes])
-        self._neighbours = Neighbours(self._embeddings, [case.label for case in prototypes])
+    def __init__(self, crew: Crew, prototypes: list[Case], recipe: Recipe, budget: int) -> None:
+        self._crew, self._subject, self._domain = crew, crew.subject, crew.subject.domain
+        self._prototypes, self._recipe = prototypes, recipe
         self._budget, self._total = budget, budget + len(prototypes)
+        self._done, self._samples = 0, len(prototypes)
+        self._embeddings = crew.embed([case.item for case in prototypes], partial(self._advance, 0))
+        self._neighbours = Neighbours(self._embeddings, [case.label for case in prototypes])
         # The bank's half of δ, split over every certifying search that it may run.
         self._delta_each = recipe.delta / 2 / max(budget, 1)
         self._rules: dict[tuple[Label, frozenset[Condition]], CertifiedRule] = {}
         self._index = RuleIndex(self._domain, [])
-        self._done, self._samples = 0, len(prototypes)
 
-    def certify(self, cases: Iterable[_Case]) -> None:
+    def certify(self, cases: Iterable[Case]) -> None:
         """Search for each case's certified rule, while the budget lasts."""
         waiting = iter(cases)
         while wave := list(islice(waiting, min(self._budget, _WAVE))):
@@ -132,11 +92,11 @@ class _Build:
                 self._keep(case, found)
             self._index = RuleIndex(self._domain, list(self._rules.values()))
 
-    def certify_uncovered(self, cases: Iterable[_Case]) -> None:
+    def certify_uncovered(self, cases: Iterable[Case]) -> None:
         """The same, for the cases that no rule covers when their turn comes."""
-        self.certify(case for case in cases if not self._index.covering(case.item, case.label))
+        self.certify(case for case in cases if not self._index.best(case.item, case.label))
 
-    def other_inputs(self, inputs: Sequence[Any], most: int | None = None) -> Iterator[_Case]:
+    def other_inputs(self, inputs: Sequence[Any], most: int | None = None) -> Iterator[Case]:
         """The inputs that are no prototypes, in random order, labelled as they are needed."""
         searched = {case.item for case in self._prototypes}
         fresh = [item for item in dict.fromkeys(inputs) if item not in searched]
@@ -144,9 +104,9 @@ class _Build:
         for start in range(0, len(order), 16 * _WAVE):
             items = [fresh[number] for number in order[start : start + 16 * _WAVE]]
             self._samples += len(items)
-            yield from map(_Case, items, self._subject.labels(items))
+            yield from map(Case, items, self._subject.labels(items))
 
-    def finish(self, glimpsed: Sequence[_Case] = ()) -> RuleBank:
+    def finish(self, glimpsed: Sequence[Case] = ()) -> RuleBank:
         """Give each prototype its general rule and its best certified one."""
         self._total += len(glimpsed)
         rules = tuple(self._rules.values())
@@ -154,7 +114,6 @@ class _Build:
         general = self._search("general", self._prototypes)
         prototypes = []
         for case, found in zip(self._prototypes, general, strict=True):
-            covering = self._index.covering(case.item, case.label)
             prototypes.append(
                 Prototype(
                     self._domain.to_record(case.item),
@@ -162,7 +121,7 @@ class _Build:
                     found.conditions,
                     found.precision.value,
                     self._domain.reach(found.conditions, case.label).coverage,
-                    numbers[id(covering[0])] if covering else None,
+                    numbers.get(id(self._index.best(case.item, case.label))),
                 )
             )
         studied = [*general, *self._search("glimpse", glimpsed)]
@@ -175,7 +134,7 @@ class _Build:
         self._recipe.report(self._total, self._total)
         return RuleBank(self._provenance(), tuple(prototypes), rules, self._embeddings, arrays)
 
-    def _search(self, kind: JobKind, cases: Sequence[_Case]) -> list[Found]:
+    def _search(self, kind: JobKind, cases: Sequence[Case]) -> list[Found]:
         recipe, general = self._recipe, kind != "certified"
         jobs = [
             Job(
@@ -191,19 +150,19 @@ class _Build:
             )
             for number, case in enumerate(cases)
         ]
-        results = run_jobs(self._subject, jobs, recipe.n_jobs, self._advance)
+        results = self._crew.search(jobs, self._advance)
         self._samples += sum(found.samples for found in results)
         return results
 
-    def _worth_to_beat(self, case: _Case) -> float:
-        covering = self._index.covering(case.item, case.label)
-        return rule_worth(self._domain, covering[0]) + _WORTHWHILE_GAIN if covering else -math.inf
+    def _worth_to_beat(self, case: Case) -> float:
+        best = self._index.best(case.item, case.label)
+        return rule_worth(self._domain, best) + _WORTHWHILE_GAIN if best else -math.inf
 
     def _advance(self, searches: int) -> None:
         self._done += searches
         self._recipe.report(self._done, self._total)
 
-    def _keep(self, case: _Case, found: Found) -> None:
+    def _keep(self, case: Case, found: Found) -> None:
         if not found.certified or not self._domain.is_portable(found.conditions):
             return
         reach = self._domain.reach(found.conditions, case.label)
@@ -236,5 +195,7 @@ class _Build:
             seed=recipe.seed,
             refreshes=recipe.refreshes,
             build_samples=self._samples,
-            build_seconds=time.perf_counter() - self._started,
+            build_seconds=self._crew.seconds,
+            model_name=self._subject.model_name,
+            inputs=recipe.inputs,
         )

@@ -51,6 +51,8 @@ class Provenance:
     refreshes: int
     build_samples: int
     build_seconds: float
+    model_name: str
+    inputs: int  # how many the prototypes were chosen from
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,23 +7,23 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import fields
-from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO, TypeVar, get_origin
 
 import numpy as np
 
+from fastanchors_core.bank.archive import CHECKSUM, MANIFEST, MAX_BYTES, checksum, pack, unpack
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
 from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.stored import STORED_FORMS, StoredForm
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.files import replacing
 from fastanchors_core.types import Json, conditions_to_json
 
 FORMAT = 1
 KIND = "fastanchors-bank"
-MAX_UNPACKED_BYTES = 1 << 30
-_MANIFEST = "manifest.json"
-_SHARES = {"precision", "precision_lower", "coverage", "rows_agree", "target", "delta"}
+_SHARES = {"precision", "precision_lower", "coverage", "rows_agree"}
+_GOALS = {"target", "general_target", "delta"}
+_LARGEST_NUMBER = 1e18
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -31,7 +31,10 @@ _DAMAGE = (
     KeyError,
     MemoryError,
     OSError,
+    OverflowError,
     RuntimeError,
+    SyntaxError,
+    TokenError,
     TypeError,
     ValueError,
 )
@@ -39,8 +42,8 @@ _DAMAGE = (
 Entry = TypeVar("Entry", Prototype, CertifiedRule, Provenance)
 
 
-def write_bank(bank: Contents, path: Path) -> None:
-    """Save atomically."""
+def write_bank(bank: Contents, file: BinaryIO) -> None:
+    """Write a bank that `read_bank` accepts."""
     manifest = {
         "kind": KIND,
         "format": FORMAT,
@@ -48,42 +51,46 @@ def write_bank(bank: Contents, path: Path) -> None:
         "prototypes": [_to_json(prototype) for prototype in bank.prototypes],
         "rules": [_to_json(rule) for rule in bank.rules],
     }
-    members = {_MANIFEST: json.dumps(manifest).encode()}
+    members = {MANIFEST: json.dumps(manifest).encode()}
     for name, array in {"embeddings": bank.embeddings, **bank.arrays}.items():
         np.save(saved := io.BytesIO(), array, allow_pickle=False)
         members[f"{name}.npy"] = saved.getvalue()
-    try:
-        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-            for name, data in members.items():
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    except OSError as error:
+    if (size := sum(map(len, members.values()))) >= MAX_BYTES:
         raise FastAnchorsError(
-            f"The bank could not be saved to {path}: {error.strerror or error}."
-        ) from error
+            f"The bank takes {size >> 20} MB, but a bank file holds at most {MAX_BYTES >> 20} MB. "
+            "Build it with a smaller n."
+        )
+    pack(members, file)
 
 
 def read_bank(file: BinaryIO, name: str) -> Contents:
     """Load and check a bank."""
     try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MB")
-            manifest = json.loads(archive.read(_MANIFEST))
-            _check_version(manifest, name)
-            arrays = {
-                member.removesuffix(".npy"): np.lib.format.read_array(
-                    io.BytesIO(archive.read(member))
-                )
-                for member in archive.namelist()
-                if member.endswith(".npy")
-            }
-        return _contents(manifest, arrays.pop("embeddings"), arrays)
+        members = unpack(file)
+        manifest = json.loads(members[MANIFEST])
+        _check_version(manifest, name)
+        arrays = {
+            member.removesuffix(".npy"): _array(member, content)
+            for member, content in members.items()
+            if member.endswith(".npy")
+        }
+        contents = _contents(manifest, arrays.pop("embeddings"), arrays)
+        if members.get(CHECKSUM) != checksum(members):  # last, as any other cause says more
+            raise ValueError("it was altered after it was saved: its checksum differs")
+        return contents
     except _DAMAGE as error:
         cause = f"{error.args[0]} is missing" if isinstance(error, KeyError) else error
         raise FastAnchorsError(
             f"{name} is damaged or is not a rule bank ({cause}). "
             "Restore it from a copy, or build it again."
         ) from error
+
+
+def _array(name: str, content: bytes) -> np.ndarray[Any, Any]:
+    array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    if array.dtype.kind == "f" and not (abs(array) < np.float64(_LARGEST_NUMBER)).all():
+        raise ValueError(f"{name} holds NaN or huge numbers")
+    return array
 
 
 def _to_json(entry: Prototype | CertifiedRule) -> Json:
@@ -120,7 +127,12 @@ def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
         raise ValueError("a prototype points to a rule that is not there")
     if not all(0 <= rule.prototype < len(prototypes) for rule in rules):
         raise ValueError("a rule points to a prototype that is not there")
-    if embeddings.ndim != 2 or embeddings.dtype.kind != "f" or len(embeddings) != len(prototypes):
+    if (
+        embeddings.ndim != 2
+        or embeddings.dtype.kind != "f"
+        or len(embeddings) != len(prototypes)
+        or not embeddings.size
+    ):
         raise ValueError("its embeddings do not fit its prototypes")
     form.check_arrays(arrays, [p.conditions for p in prototypes], embeddings.shape[1])
     return Contents(provenance, prototypes, rules, embeddings, arrays)
@@ -143,9 +155,17 @@ def _checked(kind: type[Entry], values: Json) -> Entry:
         if expected is Any:
             continue
         allowed: Any = get_origin(expected) if get_origin(expected) in (dict, tuple) else expected
-        is_share = field.name in _SHARES and isinstance(value, int | float)
-        if not isinstance(value, int | float if allowed is float else allowed) or (
-            is_share and not (math.isfinite(value) and 0 <= value <= 1)
-        ):
+        fits = isinstance(value, int | float if allowed is float else allowed)
+        if not fits or (isinstance(value, int | float) and not _is_in_range(field.name, value)):
             raise ValueError(f"{field.name} is {brief(value)}")
     return kind(**{field.name: values[field.name] for field in fields(kind)})
+
+
+def _is_in_range(name: str, value: float) -> bool:
+    if name == "label":
+        return not isinstance(value, float) or math.isfinite(value)
+    if isinstance(value, bool):
+        return False
+    if name in _SHARES or name in _GOALS:
+        return 0 < value < 1 if name in _GOALS else 0 <= value <= 1
+    return value >= 0 and (name == "seed" or value < _LARGEST_NUMBER)

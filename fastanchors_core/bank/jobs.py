@@ -1,28 +1,26 @@
-"""The searches that fill a bank, and running them in parallel."""
+"""The searches that fill a bank."""
 
+import json
 import math
-import pickle
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from fastanchors_core.bank.horizontal import carry_over
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.domains.protocol import Arrays, Domain
 from fastanchors_core.events import Precision
-from fastanchors_core.search.driver import Meter
+from fastanchors_core.search.answering import Pulse, Work, together
+from fastanchors_core.search.driver import Driver, Meter
 from fastanchors_core.search.effort import OFFLINE
 from fastanchors_core.search.guided import GuidedSearch
 from fastanchors_core.search.inquiry import Answered, Inquiry, Outcome, Search
 from fastanchors_core.search.published import published_search
 from fastanchors_core.threads import one_thread
-from fastanchors_core.types import Conditions, Label
+from fastanchors_core.types import Conditions, Label, conditions_to_json
 
-_CHUNK = 16  # jobs per task: the model is sent to the worker with every task
 _SAMPLES_KEPT = 300
 _GLIMPSE_SAMPLES = 6
 # Per job, so that one hopeless input cannot stall a build. It then lends its best rule so far.
@@ -32,7 +30,6 @@ _MAX_SLOW_SAMPLES = 1200
 
 # A search for a general or a certified rule, or a glimpse: a few samples to learn from.
 JobKind = Literal["general", "certified", "glimpse"]
-Pulse = Callable[[], None] | None
 
 
 @dataclass(frozen=True)
@@ -60,8 +57,7 @@ class Found:
     seen: Answered | None  # some of its samples, where the bank learns from them
 
 
-def run_job(subject: Subject, job: Job, pulse: Pulse = None) -> Found:
-    """Do one input's job."""
+def _work(subject: Subject, job: Job) -> Work[Found]:
     certifying = job.kind == "certified"
     around = subject.domain.around(job.item, job.label, certifying, job.start)
     inquiry = Inquiry(around, np.random.default_rng(job.seed), job.target, job.delta)
@@ -77,7 +73,7 @@ def run_job(subject: Subject, job: Job, pulse: Pulse = None) -> Found:
     meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
     # Masks of a few parts repeat often, and their models are slow.
     remember = certifying or not subject.domain.reuses_rules
-    outcome = subject.driver(inquiry, job.label, meter, remember).finish(search, pulse)
+    outcome = yield from Driver(inquiry, job.label, meter, remember).run(search, [])
     return Found(
         inquiry.conditions(outcome.rule),
         outcome.precision or Precision(0.0),
@@ -99,30 +95,34 @@ def _thinned(answers: list[Answered]) -> Answered:
     return Answered(levels[::step].astype(np.int16), agrees[::step])
 
 
-def _run_chunk(subject: Subject, jobs: Sequence[Job], pulse: Pulse) -> list[Found]:
+def run_jobs(subject: Subject, jobs: Sequence[Job], pulse: Pulse) -> Arrays:
+    """Do the jobs in shared model calls. Their results come as arrays, which a checkpoint keeps."""
     with one_thread():
-        return [run_job(subject, job, pulse) for job in jobs]
+        results = together((_work(subject, job) for job in jobs), subject.predict, len(jobs), pulse)
+    plain = [
+        [conditions_to_json(f.conditions), astuple(f.precision), f.certified, f.samples]
+        for f in results
+    ]
+    arrays = {"found": np.array(json.dumps(plain))}
+    for number, found in enumerate(results):
+        if found.seen:
+            arrays |= {f"levels{number}": found.seen.levels, f"agrees{number}": found.seen.agrees}
+    return arrays
 
 
-def run_jobs(
-    subject: Subject, jobs: Sequence[Job], n_jobs: int, advance: Callable[[int], None]
-) -> list[Found]:
-    """The jobs' results, in order. `advance` is told how many more are done."""
-    is_slow = bool(jobs) and subject.call_size(jobs[0].item)
-    size = 1 if is_slow else _CHUNK  # a slow model reports after every job
-    chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-    # In this process it also reports within one, so that its caller can stop it there.
-    pulse = partial(advance, 0) if is_slow and n_jobs == 1 else None
-    results: list[Found] = []
-    try:
-        finished: Iterator[list[Found]] = Parallel(n_jobs, return_as="generator", max_nbytes=None)(
-            delayed(_run_chunk)(subject, chunk, pulse) for chunk in chunks
+def found_from_arrays(arrays: Arrays, domain: Domain) -> list[Found]:
+    """The results in what `run_jobs` returned."""
+    return [
+        Found(
+            domain.read_conditions(conditions),
+            Precision(*precision),
+            certified,
+            samples,
+            Answered(arrays[f"levels{n}"], arrays[f"agrees{n}"])
+            if f"levels{n}" in arrays
+            else None,
         )
-        for found in finished:
-            results += found
-            advance(len(found))
-    except pickle.PicklingError as error:
-        raise FastAnchorsError(
-            "The model cannot be copied to worker processes. Build with n_jobs=1."
-        ) from error
-    return results
+        for n, (conditions, precision, certified, samples) in enumerate(
+            json.loads(arrays["found"].item())
+        )
+    ]

@@ -2,20 +2,22 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.threads import one_thread
+from fastanchors_core.types import FloatArray
 
 _MAX_CLUSTERED = 50_000
 _MAX_PER_CLUSTER = 100  # embedding more would cost a small bank more than its searches
 _ITERATIONS = 20
 
 
-def choose_prototypes(domain: Domain, items: Sequence[Any], count: int, seed: int) -> list[Any]:
+def choose_prototypes(
+    embed: Callable[[Sequence[Any]], FloatArray], items: Sequence[Any], count: int, seed: int
+) -> list[Any]:
     """Up to `count` distinct inputs. A centroid is no real input: its nearest member stands in."""
     from sklearn.cluster import KMeans  # slow to import, and only building needs it
     from sklearn.exceptions import ConvergenceWarning
@@ -29,7 +31,7 @@ def choose_prototypes(domain: Domain, items: Sequence[Any], count: int, seed: in
         : max(min(_MAX_CLUSTERED, _MAX_PER_CLUSTER * count), count)
     ]
     distinct = [distinct[number] for number in kept]
-    vectors = domain.embed(distinct).astype(np.float32)
+    vectors = embed(distinct).astype(np.float32)
     with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         clusters = KMeans(count, max_iter=_ITERATIONS, random_state=int(rng.integers(2**31)))

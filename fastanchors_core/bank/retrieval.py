@@ -1,11 +1,13 @@
 """Finding an input's prototype, and a certified rule that already covers it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastanchors_core.bank.contents import CertifiedRule, Contents
+from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError
@@ -37,13 +39,17 @@ class RuleIndex:
         self._conditions = list(numbers)
         self._labelled = _by_label([rule.label for rule in self._rules])
 
-    def covering(self, item: Any, label: Label) -> list[CertifiedRule]:
+    def best(self, item: Any, label: Label) -> CertifiedRule | None:
+        """The first of `covering`."""
+        return next(self.covering(item, label), None)
+
+    def covering(self, item: Any, label: Label) -> Iterator[CertifiedRule]:
         """The rules for this label that the item meets, best first."""
         if label not in self._labelled:
-            return []
+            return iter(())
         holds = np.append(self._domain.holds(self._conditions, item), True)
         met = holds[self._needs].all(axis=0) & self._labelled[label]
-        return [self._rules[place] for place in np.flatnonzero(met).tolist()]
+        return (self._rules[place] for place in np.flatnonzero(met))
 
 
 class Neighbours:
@@ -71,7 +77,7 @@ class OpenBank:
 
     def __init__(self, bank: Contents, subject: Subject) -> None:
         domain, self.provenance = subject.domain, bank.provenance
-        self.prototypes, self.rules = bank.prototypes, bank.rules
+        self.prototypes, self.rules, self.arrays = bank.prototypes, bank.rules, bank.arrays
         if self.provenance.domain != domain.name:
             raise FastAnchorsError(
                 f"This bank holds {self.provenance.domain} inputs, but the explainer takes "
@@ -89,9 +95,31 @@ class OpenBank:
         )
         if self.embeddings.shape[1] != domain.embed(self.items[:1]).shape[1]:
             self.embeddings = domain.embed(self.items)
-        labels = [prototype.label for prototype in bank.prototypes]
-        self.neighbours = Neighbours(self.embeddings, labels, list(map(bool, lent)))
-        self._index = RuleIndex(domain, bank.rules)
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        labels = [prototype.label for prototype in self.prototypes]
+        has_rule = [bool(prototype.conditions) for prototype in self.prototypes]
+        self.neighbours = Neighbours(self.embeddings, labels, has_rule)
+        self._index = RuleIndex(self.domain, self.rules)
+
+    def only(self, numbers: Sequence[int]) -> "OpenBank":
+        """A smaller bank of these prototypes and the rules found near them, numbered anew."""
+        places, part = {number: place for place, number in enumerate(numbers)}, copy(self)
+        part.items, part.embeddings = [self.items[n] for n in numbers], self.embeddings[[*numbers]]
+        part.rules = tuple(
+            replace(r, prototype=places[r.prototype]) for r in self.rules if r.prototype in places
+        )
+        index = RuleIndex(self.domain, part.rules)
+        rule_numbers = {id(rule): number for number, rule in enumerate(part.rules)}
+
+        def relinked(prototype: Prototype, item: Any) -> Prototype:
+            best = index.best(item, prototype.label)
+            return replace(prototype, certified=rule_numbers.get(id(best)))
+
+        part.prototypes = tuple(relinked(self.prototypes[n], self.items[n]) for n in numbers)
+        part._lay_out()
+        return part
 
     def _mismatch(self, subject: Subject) -> str | None:
         """Why the bank's certificates do not carry over, if they do not."""

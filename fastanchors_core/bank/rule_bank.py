@@ -6,7 +6,10 @@ from typing import BinaryIO
 
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.file_format import read_bank, write_bank
+from fastanchors_core.bank.overview import comparison, overview
+from fastanchors_core.bank.reports import Comparison, Overview
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.files import replacing
 
 
 class RuleBank(Contents):
@@ -21,11 +24,25 @@ class RuleBank(Contents):
             f"{len(self.rules)} certified rules>"
         )
 
+    def overview(self) -> Overview:
+        """What the bank holds, and what it was built for and with."""
+        return overview(self)
+
+    def compare(self, other: "RuleBank") -> Comparison:
+        """How another bank differs from this one."""
+        return comparison(self, checked_bank(other))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the bank to one file. If that fails, a file already there is left whole."""
         if not isinstance(path, str | os.PathLike):
             raise FastAnchorsError(f"A bank is saved to a path, not to {brief(path)}.")
-        write_bank(self, Path(path))
+        try:
+            with replacing(Path(path)) as file:
+                write_bank(self, file)
+        except OSError as error:
+            raise FastAnchorsError(
+                f"The bank could not be saved to {path}: {error.strerror or error}."
+            ) from error
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | BinaryIO) -> "RuleBank":
@@ -41,3 +58,12 @@ class RuleBank(Contents):
                 return cls.load(file)
         except OSError as error:
             raise FastAnchorsError(f"The bank {path} cannot be read: {error.strerror}.") from error
+
+
+def checked_bank(bank: object) -> RuleBank:
+    """A user's argument that must be a bank."""
+    if not isinstance(bank, RuleBank):
+        raise FastAnchorsError(
+            f"bank is {brief(bank)}, but must be a RuleBank. Open a file with RuleBank.load."
+        )
+    return bank

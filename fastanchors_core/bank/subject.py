@@ -7,9 +7,10 @@ from typing import Any
 from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.predictor import Predictor
-from fastanchors_core.search.driver import LARGEST_BATCH, Driver, Meter
-from fastanchors_core.search.inquiry import Inquiry
+from fastanchors_core.search.driver import LARGEST_BATCH
 from fastanchors_core.types import Label
+
+UNHASHED = "unhashed:"  # starts a fingerprint that only one explainer knows
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class Subject:
     domain: Domain
     predict: Predictor
     model_fingerprint: str
+    model_name: str
+
+    @property
+    def is_recognisable(self) -> bool:
+        """Whether another process can tell that it has the same model."""
+        return not self.model_fingerprint.startswith(UNHASHED)
 
     def call_size(self, item: Any) -> int | None:
         """The most samples of this item per model call, if calls are slow."""
@@ -42,7 +49,3 @@ class Subject:
                 return [None]
         halves = items[: len(items) // 2], items[len(items) // 2 :]
         return [label for half in halves for label in self.labels_where_accepted(half)]
-
-    def driver(self, inquiry: Inquiry, label: Label, meter: Meter, remember: bool) -> Driver:
-        """A driver that asks this model whether its answer is still `label`."""
-        return Driver(inquiry, lambda batch: self.predict(batch) == label, meter, remember)

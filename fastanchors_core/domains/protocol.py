@@ -90,6 +90,9 @@ class Domain(Protocol):
     def blank(self, item: Any) -> Any | None:
         """The item with every part hidden, if there is one. As a sample, its codes are all 0."""
 
+    def identity(self, item: Any) -> str:
+        """Equal for equal items alone, in every process."""
+
     def to_record(self, item: Any) -> Any:
         """An item as plain JSON, for a bank."""
 
@@ -109,7 +112,10 @@ class Domain(Protocol):
         """Vectors for k-means and retrieval."""
 
     def study(self, lessons: Sequence[Lesson]) -> Arrays:
-        """What else a bank should keep, where rules cannot be reused."""
+        """What else a bank should keep, where rules cannot be reused.
+
+        Arrays about the prototypes' rules are named "rule_…". The others are about the model.
+        """
 
     def informed_by(
         self, arrays: Arrays, items: Sequence[Any], rules: Sequence[Conditions]

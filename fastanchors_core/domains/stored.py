@@ -11,7 +11,7 @@ from fastanchors_core.types import Condition, Conditions, Json
 
 
 class StoredForm(Protocol):
-    """Checks a bank's entries against its signature. Damage raises ValueError."""
+    """Checks a bank's entries against its signature, and words them. Damage raises ValueError."""
 
     def check_record(self, record: Any) -> None:
         """Check one stored input."""
@@ -21,6 +21,12 @@ class StoredForm(Protocol):
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         """Check the domain's own arrays against the prototypes' rules and embedding width."""
+
+    def describe(self, record: Any) -> str:
+        """A stored input on one line."""
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        """A rule in words, one phrase per feature."""
 
 
 STORED_FORMS: dict[str, Callable[[Json], StoredForm]] = {

@@ -1,29 +1,28 @@
 """What every anchor explainer can do, whatever its inputs."""
 
-import secrets
+import os
 import threading
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, TypedDict, Unpack
-from weakref import WeakKeyDictionary
+from collections.abc import Sized
+from contextlib import closing
+from typing import Any, TextIO, TypedDict, Unpack, overload
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from fastanchors_core.bank.building import Recipe, Report, build_bank, refresh_bank
+from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.explainers.banking import BankKeeper
+from fastanchors_core.explainers.many import Lane, explain_all, read_lazily
 from fastanchors_core.explainers.measuring import measure_rule
 from fastanchors_core.explainers.pipeline import Events, explanation_events
-from fastanchors_core.models.predictor import Predictor
-from fastanchors_core.models.refitting import FitWatch
+from fastanchors_core.explainers.progress import reporter
+from fastanchors_core.explainers.writing import write_results
 from fastanchors_core.results import Explanation, Measurement
-from fastanchors_core.settings import Settings, checked_count, checked_share
+from fastanchors_core.settings import Settings, checked_count
 from fastanchors_core.types import Label, Method
+from fastanchors_core.workers.pool import Where
 
 
 class Options(TypedDict, total=False):
@@ -40,23 +39,8 @@ class Options(TypedDict, total=False):
     beam_width: int
 
 
-class Explainer:
-    """Explains one fitted model. After fitting the model again, make a new explainer."""
-
-    def __init__(
-        self, model: Any, predict: Predictor, domain: Domain, model_id: str | None
-    ) -> None:
-        self._watch = FitWatch(model)
-        # A model that cannot be hashed gets a name that only this explainer knows, so the banks
-        # that it builds are trusted here and nowhere else.
-        identity = f"id:{model_id}" if model_id is not None else self._watch.fingerprint
-        self._watched = Subject(domain, predict, identity or f"unhashed:{secrets.token_hex(16)}")
-        self._open_banks: WeakKeyDictionary[RuleBank, OpenBank] = WeakKeyDictionary()
-
-    @property
-    def _subject(self) -> Subject:
-        self._watch.check()
-        return self._watched
+class Explainer(BankKeeper):
+    """Explains one fitted model."""
 
     def explain(
         self, x: Any, bank: RuleBank | None = None, **options: Unpack[Options]
@@ -69,15 +53,60 @@ class Explainer:
         """
         return _result_of(self.stream(x, bank, **options))
 
+    @overload
     def explain_many(
-        self, xs: Any, bank: RuleBank | None = None, **options: Unpack[Options]
-    ) -> list[Explanation]:
-        """What `explain` gives for each input. The limits apply to each on its own."""
+        self,
+        xs: Any,
+        bank: RuleBank | None = None,
+        *,
+        out: None = None,
+        n_jobs: int = 1,
+        scheduler: str | None = None,
+        progress: bool | Report = False,
+        **options: Unpack[Options],
+    ) -> list[Explanation]: ...
+
+    @overload
+    def explain_many(
+        self,
+        xs: Any,
+        bank: RuleBank | None = None,
+        *,
+        out: str | os.PathLike[str] | TextIO,
+        n_jobs: int = 1,
+        scheduler: str | None = None,
+        progress: bool | Report = False,
+        **options: Unpack[Options],
+    ) -> int: ...
+
+    def explain_many(
+        self,
+        xs: Any,
+        bank: RuleBank | None = None,
+        *,
+        out: str | os.PathLike[str] | TextIO | None = None,
+        n_jobs: int = 1,
+        scheduler: str | None = None,
+        progress: bool | Report = False,
+        **options: Unpack[Options],
+    ) -> list[Explanation] | int:
+        """What `explain` gives for each input, from shared model calls. Limits apply to each.
+
+        With `out`, a .csv or .jsonl path, results are written as they come and are not kept. It
+        then returns how many inputs were explained; one that cannot be read gets a line too.
+        """
         settings, opened = self._prepare(bank, options)
-        return [
-            _result_of(explanation_events(self._subject, item, opened, settings, None))
-            for item in self._read_all(xs)
-        ]
+        subject, where = self._subject, Where(n_jobs, scheduler)
+        items = self._read_all(xs) if out is None else read_lazily(subject.domain, xs)
+        total = len(xs) if isinstance(xs, Sized) else 0
+        with reporter(progress, "Explaining", "inputs") as report:
+            lane = Lane(opened, settings)
+            with closing(
+                explain_all(subject, lane, items, where, lambda n: report(n, total))
+            ) as results:
+                if out is not None:
+                    return write_results(results, out)
+                return [result for result in results if isinstance(result, Explanation)]
 
     def stream(
         self,
@@ -120,52 +149,6 @@ class Explainer:
         """The model's label for each input, as explanations name it."""
         return self._subject.labels(self._read_all(xs))
 
-    def pretrain(
-        self,
-        inputs: Any = None,
-        n: int = 1000,
-        *,
-        seed: int = 0,
-        precision: float = 0.95,
-        delta: float = 0.05,
-        n_jobs: int = 1,
-        progress: bool | Report = True,
-    ) -> RuleBank:
-        """Build a bank of `n` prototypes, or of every distinct input if there are fewer.
-
-        `n_jobs` is joblib's (-1 uses every core) and never changes the bank. `progress` shows a
-        bar in a terminal, or is a function of the searches done and their total.
-        """
-        count, seed = checked_count("n", n, 1), checked_count("seed", seed, 0)
-        target = checked_share("precision (τ)", precision, 0.95)
-        delta = checked_share("delta (δ)", delta, 0.05)
-        items = self._subject.domain.read_many(inputs)
-        if not items:
-            raise FastAnchorsError("There are no inputs to build a bank from. Give at least one.")
-        with _reporter(progress, "Building the bank") as report:
-            recipe = Recipe(target, delta, seed, _checked_workers(n_jobs), report)
-            return build_bank(self._subject, items, count, recipe)
-
-    def refresh(
-        self, bank: RuleBank, *, n_jobs: int = 1, progress: bool | Report = True
-    ) -> RuleBank:
-        """A new bank with the same prototypes, certified anew for this model and data."""
-        opened = self._open(bank)
-        made, workers = opened.provenance, _checked_workers(n_jobs)
-        with _reporter(progress, "Refreshing the bank") as report:
-            recipe = Recipe(made.target, made.delta, made.seed, workers, report, made.refreshes + 1)
-            return refresh_bank(self._subject, opened, recipe)
-
-    def bank_mismatch(self, bank: RuleBank) -> str | None:
-        """Why the bank's certificates do not hold for this model and data, or None if they do."""
-        self._watch.check()
-        return self._open(bank).mismatch
-
-    def _read_all(self, xs: Any) -> list[Any]:
-        if xs is None:
-            raise FastAnchorsError("Expected a collection of inputs, but got None.")
-        return self._subject.domain.read_many(xs)
-
     def _prepare(self, bank: RuleBank | None, options: Options) -> tuple[Settings, OpenBank | None]:
         if unknown := sorted(options.keys() - Options.__annotations__.keys()):
             raise FastAnchorsError(
@@ -179,39 +162,8 @@ class Explainer:
             )
         return settings, None if bank is None else self._open(bank)
 
-    def _open(self, bank: object) -> OpenBank:
-        if not isinstance(bank, RuleBank):
-            raise FastAnchorsError(
-                f"bank is {brief(bank)}, but must be a RuleBank. Open a file with RuleBank.load."
-            )
-        if bank not in self._open_banks:
-            self._open_banks[bank] = OpenBank(bank, self._subject)
-        return self._open_banks[bank]
-
 
 def _result_of(events: Events) -> Explanation:
     (result,) = deque(events, maxlen=1)
     assert isinstance(result, Explanation)
     return result
-
-
-def _checked_workers(n_jobs: object) -> int:
-    return (
-        -1
-        if n_jobs == -1
-        else checked_count("The number of jobs (n_jobs; -1 for every core)", n_jobs, 1)
-    )
-
-
-@contextmanager
-def _reporter(progress: bool | Report, title: str) -> Iterator[Report]:
-    if callable(progress):
-        yield progress
-        return
-    with tqdm(desc=title, unit=" searches", disable=None if progress else True) as bar:
-
-        def report(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield report

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,17 +13,19 @@ from fastanchors_core.bank.contents import CertifiedRule
 from fastanchors_core.bank.horizontal import carry_over
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.subject import Subject
+from fastanchors_core.domains.protocol import Reach
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
 from fastanchors_core.explainers.sentences import rule_notes, rule_sentence
 from fastanchors_core.results import Explanation
+from fastanchors_core.search.answering import Work, alone
 from fastanchors_core.search.certificate import reaches
-from fastanchors_core.search.driver import Meter
+from fastanchors_core.search.driver import Driver, Meter
 from fastanchors_core.search.guided import GuidedSearch
 from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
 from fastanchors_core.search.published import published_search
 from fastanchors_core.search.space import Rule
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import Conditions
+from fastanchors_core.types import Conditions, Label
 
 Event: TypeAlias = Borrowed | Step | Progress | Explanation
 Events: TypeAlias = Generator[Event, None, None]
@@ -38,9 +41,37 @@ def explanation_events(
     """The events of one explanation. A bad input is refused now, not at the first event."""
     meter = Meter(settings.max_samples, settings.max_seconds, cancel)
     item = subject.domain.read(x)
-    meter.largest_batch = subject.call_size(item)
-    run = _Run(subject, item, bank, settings, meter)
-    return _off_the_clock(run.events(), meter, paused=time.perf_counter())
+
+    def events() -> Events:
+        (labels,) = own_labels(subject, [item], settings)
+        work = _Run(subject, item, labels, bank, settings, meter).work()
+        yield (yield from alone(work, subject.predict))
+
+    return _off_the_clock(events(), meter, paused=time.perf_counter())
+
+
+def own_labels(subject: Subject, items: Sequence[Any], settings: Settings) -> list[list[Label]]:
+    """For each item its label, followed by its label with every part hidden if it has parts."""
+    blanks = [None if settings.max_samples == 1 else subject.domain.blank(one) for one in items]
+    asked = [
+        [one] if blank is None else [one, blank] for one, blank in zip(items, blanks, strict=True)
+    ]
+    labels = iter(subject.labels(list(chain(*asked))))
+    return [list(islice(labels, len(own))) for own in asked]
+
+
+def explanation_work(
+    subject: Subject,
+    item: Any,
+    labels: list[Label],
+    seconds_spent: float,
+    bank: OpenBank | None,
+    settings: Settings,
+) -> Work[Explanation]:
+    """One explanation among many, from the item's `own_labels`."""
+    meter = Meter(settings.max_samples, settings.max_seconds)
+    meter.started -= seconds_spent
+    return _Run(subject, item, labels, bank, settings, meter).work()
 
 
 def _off_the_clock(events: Events, meter: Meter, paused: float) -> Events:
@@ -55,9 +86,17 @@ def _off_the_clock(events: Events, meter: Meter, paused: float) -> Events:
 
 class _Run:
     def __init__(
-        self, subject: Subject, item: Any, bank: OpenBank | None, settings: Settings, meter: Meter
+        self,
+        subject: Subject,
+        item: Any,
+        labels: list[Label],
+        bank: OpenBank | None,
+        settings: Settings,
+        meter: Meter,
     ) -> None:
-        self._subject = subject
+        self._label, self._masked_label = labels[0], labels[1] if len(labels) > 1 else None
+        meter.count_call(len(labels))
+        meter.largest_batch = subject.call_size(item)
         self._item, self._settings, self._meter = item, settings, meter
         self._bank = None if settings.method == "vanilla" else bank
         self._domain = self._bank.domain if self._bank else subject.domain
@@ -65,17 +104,12 @@ class _Run:
         self._steps: list[Step] = []
         self._borrowed: Borrowed | None = None
 
-    def events(self) -> Events:
+    def work(self) -> Work[Explanation]:
         settings, bank, meter = self._settings, self._bank, self._meter
-        blank = None if settings.max_samples == 1 else self._domain.blank(self._item)
-        labels = self._subject.labels([self._item] if blank is None else [self._item, blank])
-        self._label, self._masked_label = labels[0], None if blank is None else labels[1]
-        meter.count_call(len(labels))
         self._base_rate = self._domain.base_rate(self._label)
         if self._base_rate is not None and reaches(self._base_rate, settings.precision):
             status: Any = "certified" if self._fast else "estimated"
-            yield self._result(Outcome(status, (), Precision.exact(self._base_rate)), ())
-            return
+            return self._result(Outcome(status, (), Precision.exact(self._base_rate)), ())
         stored, delta = None, settings.delta
         if bank and self._fast and settings.reuse:
             stored = bank.covering_rule(self._item, self._label, settings)
@@ -83,14 +117,12 @@ class _Run:
                 delta /= 2  # the bank's certificates have spent the other half
                 if stored:
                     precision = Precision(stored.precision, stored.precision_lower)
-                    yield self._result(
-                        Outcome("certified", (), precision), stored.conditions, stored
-                    )
-                    return
+                    outcome = Outcome("certified", (), precision)
+                    return self._result(outcome, stored.conditions, stored)
         yield Progress(meter.samples, meter.model_calls, meter.seconds)
-        yield from self._search(delta, stored)
+        return (yield from self._search(delta, stored))
 
-    def _search(self, delta: float, unproven: CertifiedRule | None) -> Events:
+    def _search(self, delta: float, unproven: CertifiedRule | None) -> Work[Explanation]:
         settings, bank = self._settings, self._bank
         number, distance, lent = self._retrieve(bank, unproven) if bank else (0, 0.0, ())
         around = self._domain.around(self._item, self._label, self._fast, lent)
@@ -110,13 +142,13 @@ class _Run:
             if self._fast
             else published_search(inquiry, start, settings.beam_width)
         )
-        driver = self._subject.driver(inquiry, self._label, self._meter, remember=self._fast)
+        driver = Driver(inquiry, self._label, self._meter, remember=self._fast)
         if self._masked_label is not None:
             driver.know(np.zeros_like(around.own), self._masked_label == self._label)
         outcome = yield from driver.run(search, self._steps)
         if self._base_rate is None and (empty := inquiry.measured(())):
             self._base_rate = empty.value
-        yield self._result(outcome, inquiry.conditions(outcome.rule))
+        return self._result(outcome, inquiry.conditions(outcome.rule))
 
     def _retrieve(
         self, bank: OpenBank, unproven: CertifiedRule | None
@@ -136,7 +168,11 @@ class _Run:
         self, outcome: Outcome, conditions: Conditions, stored: CertifiedRule | None = None
     ) -> Explanation:
         settings, domain, precision = self._settings, self._domain, outcome.precision
-        reach = domain.reach(conditions, self._label)
+        reach = (
+            Reach(stored.coverage, stored.rows, stored.rows_agree)
+            if stored
+            else domain.reach(conditions, self._label)
+        )
         needs_nothing = not conditions and outcome.status in ("certified", "estimated")
         notes = domain.notes(self._item, needs_nothing)
         notes += rule_notes(outcome, reach) + self._bank_notes(stored)

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastanchors_core.bank.glance import glance
+from fastanchors_core.bank.reports import Glance
+from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.flips import Flip, single_flips
@@ -14,6 +17,7 @@ from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.settings import checked_count
 
 _TRIAL_ROWS = 200
 
@@ -52,6 +56,17 @@ class TabularExplainer(Explainer):
         matching = table.matching(self._domain.read_conditions(conditions))
         labels = np.array(survey.labels, dtype=object)[survey.answers[matching]]
         return pd.Series(labels, index=table.source_rows[matching], name="prediction")
+
+    def glance(self, bank: RuleBank, rows: Any, *, max_rules: int = 5) -> Glance:
+        """Per class, the few certified rules that cover most of it, counted on held-out `rows`."""
+        if mismatch := self.bank_mismatch(bank):
+            raise FastAnchorsError(
+                f"The bank's rules are not certified here, because {mismatch}. Refresh it first."
+            )
+        most, items = checked_count("max_rules", max_rules, 1), self._read_all(rows)
+        if not items:
+            raise FastAnchorsError("There are no rows to count the rules on. Give at least one.")
+        return glance(self._domain, bank.rules, items, self._subject.labels(items), most)
 
     def flips(self, x: Any) -> list[Flip]:
         """For each column where one exists, the smallest single change found to flip `x`."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.models import batches
 from fastanchors_core.settings import checked_count
 from fastanchors_core.types import Label
 
@@ -23,6 +24,9 @@ _ONE_OUTPUT = "Explain one output at a time, for example `lambda rows: model.pre
 
 class Predictor:
     """Wraps an estimator with `predict`, or a callable, that returns labels or class scores."""
+
+    batch_kind = staticmethod(batches.batch_kind)
+    joined = staticmethod(batches.joined)
 
     def __init__(self, model: Any, class_names: ClassNames | None = None) -> None:
         call = getattr(model, "predict", model)

@@ -1,8 +1,8 @@
-"""Runs a search: the only place where its samples meet the model."""
+"""Runs a search, and turns its samples into questions for the model."""
 
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from fastanchors_core.events import Progress, Step
 from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
-from fastanchors_core.types import BoolArray, IntArray
+from fastanchors_core.types import BoolArray, IntArray, Label
 
 # Repeats cost no evaluation, so without this cap a search could draw for ever.
 MAX_DRAWS = 5_000_000
@@ -62,18 +62,24 @@ class Meter:
         return None
 
 
+@dataclass(frozen=True)
+class Question:
+    """A batch for the model, and the meter that it counts on. The answer is a label per input."""
+
+    inputs: Any
+    meter: Meter
+
+
 class Driver:
     """Answers a search's requests, and owns batching, the cache, budgets and cancelling.
 
-    `agrees` takes a batch for the model and says where the prediction held. With `remember`, no
-    input is sent twice; the published methods run without it, as their authors' code does.
+    It asks whether the model's answer is still `label`. With `remember`, no input is sent twice;
+    the published methods run without it, as their authors' code does.
     """
 
-    def __init__(
-        self, inquiry: Inquiry, agrees: Callable[[Any], BoolArray], meter: Meter, remember: bool
-    ) -> None:
+    def __init__(self, inquiry: Inquiry, label: Label, meter: Meter, remember: bool) -> None:
         self._inquiry = inquiry
-        self._agrees = agrees
+        self._label = label
         self._meter = meter
         self._remember = remember
         self._cache: dict[bytes, int] = {inquiry.around.own.tobytes(): 1}
@@ -84,7 +90,7 @@ class Driver:
 
     def run(
         self, search: Search[Outcome], steps: list[Step]
-    ) -> Generator[Step | Progress, None, Outcome]:
+    ) -> Generator[Step | Progress | Question, Any, Outcome]:
         """Step the search to its end, passing its events on and adding its steps to `steps`."""
         answer: BoolArray | None = None
         try:
@@ -107,19 +113,7 @@ class Driver:
         finally:
             search.close()
 
-    def finish(self, search: Search[Outcome], pulse: Callable[[], None] | None = None) -> Outcome:
-        """Run the search to its end, calling `pulse` at every event."""
-        events = self.run(search, [])
-        while True:
-            try:
-                next(events)
-            except StopIteration as finished:
-                outcome: Outcome = finished.value
-                return outcome
-            if pulse:
-                pulse()
-
-    def _answer(self, request: Samples) -> Generator[Progress, None, BoolArray]:
+    def _answer(self, request: Samples) -> Generator[Progress | Question, Any, BoolArray]:
         if not self._remember:
             return (yield from self._evaluate(request.codes))
         answers = request.known.copy()
@@ -138,13 +132,14 @@ class Driver:
         unanswered = np.flatnonzero(answers == UNKNOWN)
         return np.asarray(answers[: unanswered[0] if len(unanswered) else None] == 1)
 
-    def _evaluate(self, codes: IntArray) -> Generator[Progress, None, BoolArray]:
+    def _evaluate(self, codes: IntArray) -> Generator[Progress | Question, Any, BoolArray]:
         meter = self._meter
         parts: list[BoolArray] = [np.zeros(0, dtype=bool)]
         done = 0
         while done < len(codes) and not (done and meter.reason_to_stop()):
             batch = codes[done : done + meter.next_batch_size()]
-            parts.append(self._agrees(self._inquiry.around.inputs(batch)))
+            labels = yield Question(self._inquiry.around.inputs(batch), meter)
+            parts.append(labels == self._label)
             meter.count_call(len(batch))
             done += len(batch)
             yield Progress(meter.samples, meter.model_calls, meter.seconds)

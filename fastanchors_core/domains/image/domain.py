@@ -102,6 +102,9 @@ class ImageDomain(PartsDomain):
     def segmentation(self, item: Picture) -> IntArray:
         return item.segmentation
 
+    def identity(self, item: Picture) -> str:
+        return repr(item.key)
+
     def to_record(self, item: Picture) -> Json:
         return stored.to_record(item)
 

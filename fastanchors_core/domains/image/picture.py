@@ -40,13 +40,13 @@ class Picture:
     def __init__(self, pixels: Pixels, segments: Segmenter | IntArray) -> None:
         self.pixels, self._segments = pixels, segments
         self.encoding: dict[str, Any] = {}
-        self._key = pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
+        self.key = pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Picture) and self._key == other._key
+        return isinstance(other, Picture) and self.key == other.key
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return hash(self.key)
 
     @cached_property
     def _cut(self) -> tuple[IntArray, IntArray]:

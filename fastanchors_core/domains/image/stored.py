@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastanchors_core.domains.image.picture import Picture, SegmentCondition
+from fastanchors_core.domains.image.picture import Picture, SegmentCondition, phrases
 from fastanchors_core.domains.image.salience import TRAITS
 from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.errors import FastAnchorsError, brief
@@ -58,3 +58,9 @@ class StoredPictures:
         for name, shape in expected.items():
             if (arrays[name].dtype.kind, arrays[name].shape) != ("f", shape):
                 raise ValueError(f"its array {name} does not fit its prototypes")
+
+    def describe(self, record: Any) -> str:
+        return f"a picture of {len(record['ids'])} superpixels"
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        return phrases(conditions)

@@ -84,6 +84,9 @@ class TabularDomain:
     def blank(self, item: Row) -> None:
         return None
 
+    def identity(self, item: Row) -> str:
+        return repr(item)
+
     def to_record(self, item: Row) -> list[Cell]:
         return list(item)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastanchors_core.domains.protocol import Arrays
+from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.conditions import ColumnCondition
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import Conditions, Json
@@ -16,6 +17,9 @@ class StoredRows:
 
     def __init__(self, signature: Json) -> None:
         self._kinds = {column["name"]: column["kind"] for column in signature["columns"]}
+        for name, kind in self._kinds.items():
+            if not isinstance(name, str | int) or kind not in _CELL_TYPES:
+                raise ValueError(f"it has a column {brief(name)} of the kind {brief(kind)}")
 
     def check_record(self, record: Any) -> None:
         if not isinstance(record, list) or len(record) != len(self._kinds):
@@ -37,3 +41,10 @@ class StoredRows:
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         """A table's bank needs none."""
+
+    def describe(self, record: Any) -> str:
+        cells = zip(self._kinds, record, strict=True)
+        return ", ".join(f"{name}: {wording.cell_text(cell)}" for name, cell in cells)
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        return wording.phrases(conditions)

@@ -86,6 +86,9 @@ class TextDomain(PartsDomain):
         nothing_kept = np.zeros((1, len(item.words)), dtype=bool)
         return Text(self.replacer(item, nothing_kept, np.zeros(1, dtype=np.uint64))[0])
 
+    def identity(self, item: Text) -> str:
+        return item.text
+
     def to_record(self, item: Text) -> str:
         return item.text
 

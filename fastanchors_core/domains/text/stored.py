@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastanchors_core.domains.protocol import Arrays
-from fastanchors_core.domains.text.words import WordCondition
+from fastanchors_core.domains.text.words import WordCondition, phrases
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import Conditions, Json
 
@@ -15,16 +15,21 @@ class StoredTexts:
     def __init__(self, signature: Json) -> None:
         if not isinstance(signature["encoder"], str):
             raise ValueError(f"its encoder is {brief(signature['encoder'])}")
+        self._text = ""
 
     def check_record(self, record: Any) -> None:
         if not isinstance(record, str):
             raise ValueError(f"{brief(record)} is no text")
+        self._text = record
 
     def condition(self, data: Any) -> WordCondition:
         try:
-            return WordCondition.from_dict(data)
+            word = WordCondition.from_dict(data)
         except FastAnchorsError as error:
             raise ValueError(f"{brief(data)} is no condition") from error
+        if self._text[word.start : word.end] != word.word:
+            raise ValueError(f"{brief(data)} is no word of its text")
+        return word
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         classes, words = len(arrays["labels"]), len(arrays["words"])
@@ -39,3 +44,9 @@ class StoredTexts:
         for name, form in expected.items():
             if (arrays[name].dtype.kind, arrays[name].shape) != form:
                 raise ValueError(f"its array {name} does not fit its prototypes")
+
+    def describe(self, record: Any) -> str:
+        return " ".join(record.split())
+
+    def phrases(self, conditions: Conditions) -> list[str]:
+        return phrases(conditions)

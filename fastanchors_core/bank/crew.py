@@ -1,0 +1,126 @@
+"""Handing a build's slow steps to the workers, in tasks that are kept as they finish."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.bank.jobs import Found, Job, found_from_arrays, run_jobs
+from fastanchors_core.bank.subject import Subject
+from fastanchors_core.domains.protocol import Arrays
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.search.answering import Pulse
+from fastanchors_core.threads import one_thread
+from fastanchors_core.types import FloatArray
+from fastanchors_core.workers.checkpoint import Checkpoint
+from fastanchors_core.workers.pool import Pool, Where, open_pool
+
+# Sizes of tasks. They never depend on the workers, so neither do the batches that the model sees.
+_QUICK_JOBS = 16
+_EMBEDDED = {"text": 256, "image": 16}
+
+
+class Crew:
+    """Runs one build's searches and embeddings."""
+
+    def __init__(self, subject: Subject, pool: Pool, checkpoint: Checkpoint | None) -> None:
+        self.subject, self._pool, self._checkpoint = subject, pool, checkpoint
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        """The build's time so far, with that of the tasks that an earlier run finished."""
+        return time.perf_counter() - self._started
+
+    def search(self, jobs: Sequence[Job], advance: Callable[[int], None]) -> list[Found]:
+        """The jobs' results, in order. `advance` is told how many more are done."""
+        domain = self.subject.domain
+        is_slow = bool(jobs) and self.subject.call_size(jobs[0].item)
+
+        def identity(job: Job) -> str:
+            ids = domain.segmentation(job.item)
+            cut = "" if ids is None else ids.tobytes().hex()
+            return f"{replace(job, item=domain.identity(job.item))}{cut}"
+
+        done = self._run(run_jobs, jobs, 1 if is_slow else _QUICK_JOBS, identity, advance)
+        return [found for arrays in done for found in found_from_arrays(arrays, domain)]
+
+    def embed(self, items: Sequence[Any], pulse: Callable[[], None]) -> FloatArray:
+        """The items' vectors."""
+        domain = self.subject.domain
+        if domain.name not in _EMBEDDED:
+            return domain.embed(items)
+        done = self._run(_embed, items, _EMBEDDED[domain.name], domain.identity, lambda _: pulse())
+        return np.concatenate([arrays["vectors"] for arrays in done])
+
+    def _run(
+        self,
+        function: Callable[[Subject, Any, Pulse], Arrays],
+        things: Sequence[Any],
+        size: int,
+        identity: Callable[[Any], str],
+        advance: Callable[[int], None],
+    ) -> list[Arrays]:
+        tasks = [things[start : start + size] for start in range(0, len(things), size)]
+        results: dict[int, Arrays] = {}
+
+        def name(number: int) -> str:
+            return json.dumps([function.__name__, *map(identity, tasks[number])])
+
+        for number, task in enumerate(tasks):
+            if self._checkpoint and (kept := self._checkpoint.load(name(number))):
+                results[number] = kept
+                self._started -= float(kept["seconds"])
+                advance(len(task))
+        left, last = [n for n in range(len(tasks)) if n not in results], time.perf_counter()
+        pulse = partial(advance, 0)
+        for place, result in self._pool.run(function, (tasks[n] for n in left), pulse):
+            results[left[place]], now = result, time.perf_counter()
+            if self._checkpoint:
+                self._checkpoint.save(
+                    name(left[place]), {**result, "seconds": np.array(now - last)}
+                )
+            last = now
+            advance(len(tasks[left[place]]))
+        return [results[number] for number in range(len(tasks))]
+
+
+@contextmanager
+def open_crew(subject: Subject, where: Where, checkpoint: object) -> Iterator[Crew]:
+    """A crew for one build. `checkpoint` is a user's folder, or None."""
+    kept = None if checkpoint is None else _checkpoint(subject, checkpoint)
+    with open_pool(subject, where) as pool:
+        yield Crew(subject, pool, kept)
+
+
+def _checkpoint(subject: Subject, folder: object) -> Checkpoint:
+    if not isinstance(folder, str | os.PathLike) or Path(folder).is_file():
+        raise FastAnchorsError(f"checkpoint is {brief(folder)}, but must be the path of a folder.")
+    if not subject.is_recognisable:
+        raise FastAnchorsError(
+            "A checkpoint needs a model that can be recognised again, and this one cannot be "
+            "hashed. Give the explainer a model_id."
+        )
+    domain = subject.domain
+    context = [
+        metadata.version("fastanchors"),
+        subject.model_fingerprint,
+        domain.fingerprint,
+        domain.answers_digest,
+        domain.neighbourhood_name,
+        domain.signature,
+    ]
+    return Checkpoint(Path(folder), json.dumps(context))
+
+
+def _embed(subject: Subject, items: Sequence[Any], pulse: Pulse) -> Arrays:
+    with one_thread():
+        return {"vectors": subject.domain.embed(items).astype(np.float16)}

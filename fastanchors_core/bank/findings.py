@@ -1,0 +1,122 @@
+"""A bank's faults in words. `prototypes` and `inputs` are the tables of its reports."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from fastanchors_core.bank.reports import Finding
+from fastanchors_core.errors import brief_list
+
+# These only make a bank larger, so they rank below faults that cost its users evaluations.
+_HARMLESS = ("duplicates", "unused")
+_INPUTS_PER_PROTOTYPE = 3  # with fewer, many a good prototype is unused by chance
+_NAMED = 5
+
+
+def worst_first(findings: Iterable[Finding | None]) -> tuple[Finding, ...]:
+    """Those that cost evaluations first, and then by their share."""
+    return tuple(sorted(filter(None, findings), key=lambda f: (f.kind in _HARMLESS, -f.share)))
+
+
+def empty_rules(prototypes: pd.DataFrame, inputs: pd.DataFrame | None = None) -> Finding | None:
+    """Prototypes that lend nothing."""
+    is_empty = prototypes["length"] == 0
+    if not is_empty.any():
+        return None
+    text = f"The rule is empty for {_part(is_empty, 'prototypes')}, so there is nothing to borrow."
+    touched = is_empty
+    if inputs is not None:
+        touched = inputs["prototype"].isin(_numbers(prototypes, is_empty))
+        text += f" That leaves {_part(touched, 'inputs')} to start from nothing."
+    return Finding("empty", text, float(touched.mean()), _numbers(prototypes, is_empty))
+
+
+def duplicates(prototypes: pd.DataFrame) -> Finding | None:
+    """Prototypes that lend what another already does."""
+    repeats = prototypes["duplicate_of"].notna()
+    text = (
+        f"An earlier prototype lends the very same rule as {_part(repeats, 'prototypes')}. "
+        "That does no harm, but a smaller bank may do as well."
+    )
+    return _about_prototypes("duplicates", text, prototypes, repeats)
+
+
+def unused(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> Finding | None:
+    """Prototypes that no input borrowed from."""
+    idle = prototypes["inputs"] == 0
+    text = f"No input borrowed from {_part(idle, 'prototypes')}."
+    if len(inputs) < _INPUTS_PER_PROTOTYPE * len(prototypes):
+        text += f" With only {len(inputs):,} inputs, much of that is chance."
+    return _about_prototypes("unused", text, prototypes, idle)
+
+
+def misleading(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> Finding | None:
+    """Prototypes whose rule set most of their searches back."""
+    misled = inputs["misled"].dropna().astype(bool)
+    blamed = prototypes[prototypes["misled"] > prototypes["searched"] / 2]
+    if blamed.empty:
+        return None
+    worst = blamed.sort_values("misled", ascending=False, kind="stable")["prototype"].tolist()
+    text = (
+        f"The borrowed rule misled the search on {_part(misled, 'searched inputs')}: it did not "
+        "survive, and the search cost more than without a bank, for no wider a rule. One search "
+        f"is noisy, so look first at the prototypes that did so most: {brief_list(worst, _NAMED)}."
+    )
+    return Finding("misleading", text, float(misled.mean()), tuple(worst))
+
+
+def missing_classes(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> Finding | None:
+    """Classes that must borrow from another."""
+    lacking = ~inputs["label"].isin(prototypes["label"])
+    if not lacking.any():
+        return None
+    labels = inputs["label"][lacking].value_counts().index.tolist()
+    text = (
+        f"No prototype has the class of {_part(lacking, 'inputs')}, so they borrow from another: "
+        f"{brief_list(labels, _NAMED)}."
+    )
+    return Finding("missing class", text, float(lacking.mean()))
+
+
+def uncovered(inputs: pd.DataFrame) -> list[Finding]:
+    """Per class, the rows that no certified rule covers, and where they gather."""
+    findings = []
+    for label, own in inputs.groupby("label", sort=False):
+        if (lacking := ~own["covered"].astype(bool)).any():
+            crowded = own["prototype"][lacking].value_counts().index.tolist()
+            text = (
+                f"No certified rule covers {_part(lacking, 'rows')} predicted {label}, so each "
+                f"needs a search. Most lie near the prototypes {brief_list(crowded[:_NAMED])}."
+            )
+            findings.append(
+                Finding("uncovered", text, int(lacking.sum()) / len(inputs), (*crowded,))
+            )
+    return findings
+
+
+def remote(inputs: pd.DataFrame) -> Finding | None:
+    """Regions without a prototype."""
+    if not (far := inputs["far"]).any():
+        return None
+    nearest = inputs["prototype"][far].value_counts().index.tolist()
+    text = (
+        f"No prototype is near {_part(far, 'inputs')}: each is further from its own than 95% of "
+        f"prototypes are from their neighbour. Most lie beyond {brief_list(nearest[:_NAMED])}."
+    )
+    return Finding("remote", text, float(far.mean()), (*nearest,))
+
+
+def _about_prototypes(
+    kind: str, text: str, prototypes: pd.DataFrame, which: "pd.Series[Any]"
+) -> Finding | None:
+    numbers = _numbers(prototypes, which)
+    return Finding(kind, text, float(which.mean()), numbers) if numbers else None
+
+
+def _numbers(prototypes: pd.DataFrame, which: "pd.Series[Any]") -> tuple[int, ...]:
+    return tuple(prototypes["prototype"][which].tolist())
+
+
+def _part(which: "pd.Series[Any]", things: str) -> str:
+    return f"{int(which.sum()):,} of {len(which):,} {things}"

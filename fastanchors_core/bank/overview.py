@@ -1,0 +1,157 @@
+"""What is in a bank, and how two banks differ. Neither needs a model."""
+
+import json
+from collections.abc import Hashable
+
+import pandas as pd
+
+from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype
+from fastanchors_core.bank.findings import duplicates, empty_rules, worst_first
+from fastanchors_core.bank.layout import Layout
+from fastanchors_core.bank.reports import Comparison, Overview, mean_or_none
+from fastanchors_core.domains.stored import STORED_FORMS, StoredForm
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.types import Conditions, Json
+
+NO_CONDITION = "(no condition)"
+_RULE_COLUMNS = ["label", "rule", "length", "precision", "coverage"]
+
+
+def stored_form(bank: Contents) -> StoredForm:
+    """What reads this bank's inputs and rules."""
+    return STORED_FORMS[bank.provenance.domain](bank.provenance.signature)
+
+
+def lent_rule(bank: Contents, prototype: Prototype) -> Prototype | CertifiedRule:
+    """The rule that `fast` borrows: the prototype's certified one, or else its general one."""
+    return prototype if prototype.certified is None else bank.rules[prototype.certified]
+
+
+def rule_text(form: StoredForm, conditions: Conditions) -> str:
+    """A rule on one line."""
+    return " AND ".join(form.phrases(conditions)) or NO_CONDITION
+
+
+def overview(bank: Contents) -> Overview:
+    """The bank's facts, and a table each of its classes, prototypes and certified rules."""
+    form, layout = stored_form(bank), Layout.of(bank.embeddings)
+
+    def figures(entry: Prototype | CertifiedRule) -> Json:
+        rule, length = rule_text(form, entry.conditions), len(form.phrases(entry.conditions))
+        values = entry.label, rule, length, entry.precision, entry.coverage
+        return dict(zip(_RULE_COLUMNS, values, strict=True))
+
+    prototypes = pd.DataFrame(
+        {"prototype": number, "input": form.describe(one.record)}
+        | figures(lent_rule(bank, one))
+        | {"certified": one.certified is not None, "duplicate_of": first}
+        for number, (one, first) in enumerate(zip(bank.prototypes, _firsts(bank), strict=True))
+    ).assign(**layout.place(bank.embeddings))
+    prototypes = prototypes.astype({"duplicate_of": "Int64"})
+    rules = pd.DataFrame(
+        [{"number": n, "prototype": r.prototype} | figures(r) for n, r in enumerate(bank.rules)],
+        columns=["number", "prototype", *_RULE_COLUMNS],
+    )
+    summary = _facts(bank) | {"map_share": layout.share_shown}
+    summary |= {f"mean_{n}": mean_or_none(prototypes[n]) for n in _RULE_COLUMNS[2:]}
+    findings = worst_first([empty_rules(prototypes), duplicates(prototypes)])
+    return Overview(summary, _classes(prototypes, rules), prototypes, rules, findings)
+
+
+def _facts(bank: Contents) -> Json:
+    made = bank.provenance
+    return {
+        "domain": made.domain,
+        "model": made.model_name,
+        "model_fingerprint": made.model_fingerprint,
+        "data_fingerprint": made.data_fingerprint or None,
+        "columns": [column["name"] for column in made.signature.get("columns", ())]
+        if made.domain == "tabular"
+        else None,
+        "encoder": None if made.domain == "tabular" else made.signature["encoder"],
+        "neighbourhood": made.neighbourhood,
+        "inputs": made.inputs,
+        "prototypes": len(bank.prototypes),
+        "certified_rules": len(bank.rules),
+        **{name: getattr(made, name) for name in ("target", "general_target", "delta", "seed")},
+        **{name: getattr(made, name) for name in ("refreshes", "build_samples", "build_seconds")},
+    }
+
+
+def _classes(prototypes: pd.DataFrame, rules: pd.DataFrame) -> pd.DataFrame:
+    labels = dict.fromkeys([*prototypes["label"], *rules["label"]])
+    rows = []
+    for label in labels:
+        own = prototypes[prototypes["label"] == label]
+        counts = {"prototypes": len(own), "certified_rules": int((rules["label"] == label).sum())}
+        means = {f"mean_{name}": mean_or_none(own[name]) for name in _RULE_COLUMNS[2:]}
+        rows.append({"label": label, "share": len(own) / len(prototypes)} | counts | means)
+    return pd.DataFrame(rows).sort_values(
+        "share", ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def _firsts(bank: Contents) -> list[int | None]:
+    """For each prototype, an earlier one of its class that lends the same rule, if there is one."""
+    form = stored_form(bank)
+    seen: dict[Hashable, int] = {}
+    firsts = []
+    for number, prototype in enumerate(bank.prototypes):
+        conditions = lent_rule(bank, prototype).conditions
+        # A superpixel's id means nothing in another picture, so pictures must look the same too.
+        look = bank.embeddings[number].round(2).tobytes() * (bank.provenance.domain == "image")
+        key = prototype.label, frozenset(form.phrases(conditions)), look
+        first = seen.setdefault(key, number)
+        firsts.append(first if first != number and conditions else None)
+    return firsts
+
+
+def comparison(first: Contents, second: Contents) -> Comparison:
+    """Both banks' facts, and each prototype that they do not share as it is."""
+    domains = first.provenance.domain, second.provenance.domain
+    if domains[0] != domains[1]:
+        raise FastAnchorsError(
+            f"One bank holds {domains[0]} inputs and the other {domains[1]} inputs, so they cannot "
+            "be compared."
+        )
+    views = overview(first), overview(second)
+    facts = pd.DataFrame(
+        [
+            {"fact": name, "first": value, "second": views[1].summary[name]}
+            for name, value in views[0].summary.items()
+            if name != "map_share"
+        ],
+        dtype=object,
+    )
+    facts["differs"] = facts["first"] != facts["second"]
+    sides = [_by_input(bank, view) for bank, view in zip((first, second), views, strict=True)]
+    changes = pd.DataFrame(
+        [_change(sides[0].get(key), sides[1].get(key)) for key in sides[0] | sides[1]], dtype=object
+    )
+    rules = [{(r.label, frozenset(r.conditions)) for r in bank.rules} for bank in (first, second)]
+    kinds = ("same", "other rule", "other class", "only in first", "only in second")
+    summary = {kind.replace(" ", "_"): int((changes["change"] == kind).sum()) for kind in kinds}
+    summary["shared_certified_rules"] = len(rules[0] & rules[1])
+    return Comparison(summary, facts, changes[changes["change"] != "same"].reset_index(drop=True))
+
+
+def _by_input(bank: Contents, view: Overview) -> dict[str, Json]:
+    form, rows = stored_form(bank), view.prototypes.to_dict("records")
+    return {
+        json.dumps(one.record): {str(name): value for name, value in row.items()}
+        | {"phrases": frozenset(form.phrases(lent_rule(bank, one).conditions))}
+        for one, row in zip(bank.prototypes, rows, strict=True)
+    }
+
+
+def _change(first: Json | None, second: Json | None) -> Json:
+    if first is None or second is None:
+        change = f"only in {'first' if first else 'second'}"
+    elif first["label"] != second["label"]:
+        change = "other class"
+    else:
+        change = "same" if first["phrases"] == second["phrases"] else "other rule"
+    row: Json = {"change": change}
+    for side, own in (("first", first or {}), ("second", second or {})):
+        row |= {f"{side}_{name}": own.get(name) for name in ("prototype", "label", "rule")}
+    return row | {"input": (first or second or {})["input"]}

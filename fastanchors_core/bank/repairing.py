@@ -1,0 +1,76 @@
+"""A new bank from an old one: with prototypes dropped or added, and certified anew."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from fastanchors_core.bank.building import Build, Case, Recipe, Report
+from fastanchors_core.bank.contents import CertifiedRule, Prototype
+from fastanchors_core.bank.crew import Crew
+from fastanchors_core.bank.retrieval import OpenBank
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.bank.subject import Subject
+from fastanchors_core.errors import FastAnchorsError
+
+
+def repair_bank(
+    crew: Crew, old: OpenBank, drop: Collection[int], add: Sequence[Any], report: Report
+) -> RuleBank:
+    """Test every rule on fresh samples, and search on where one fails or is missing."""
+    subject, made = crew.subject, old.provenance
+    staying = [prototype for n, prototype in enumerate(old.prototypes) if n not in drop]
+    prototypes = _cases(subject, old, staying)
+    if staying and not prototypes:
+        subject.labels(old.items)  # raises the model's own complaint
+    if lost := len(staying) - len(prototypes):
+        warnings.warn(
+            f"The model fails on {lost} of the bank's {len(staying)} prototypes, as on a "
+            "category that it no longer knows. The new bank leaves them out.",
+            stacklevel=4,
+        )
+    present = {case.item for case in prototypes}
+    fresh = [item for item in dict.fromkeys(add) if item not in present]
+    added = list(map(Case, fresh, subject.labels(fresh)))
+    if not prototypes and not added:
+        raise FastAnchorsError("Dropping every prototype would leave no bank. Keep or add one.")
+    # A dropped input leaves the bank altogether. Rules found for other inputs near it stay.
+    gone = {old.items[number] for number in drop}
+    rules = [case for case in _cases(subject, old, old.rules) if case.item not in gone]
+    budget = (len(rules) + len(prototypes) + len(added)) * subject.domain.reuses_rules
+    inputs = made.inputs + len(added)
+    recipe = Recipe(made.target, made.delta, made.seed, inputs, report, made.refreshes + 1)
+    build = Build(crew, prototypes + added, recipe, budget)
+    build.certify(rules)
+    build.certify(added)
+    build.certify_uncovered(Case(case.item, case.label) for case in prototypes)
+    return _with_what_was_learnt(build.finish(), old)
+
+
+def _cases(
+    subject: Subject, old: OpenBank, entries: Sequence[Prototype | CertifiedRule]
+) -> list[Case]:
+    """The entries that the model accepts, each with its old rule if its label is the same."""
+    domain = subject.domain
+    items = domain.from_records([entry.record for entry in entries], old.provenance.signature)
+    if not domain.reuses_rules:
+        items = domain.read_many(items)  # this model may crop and cut them otherwise
+    labels = subject.labels_where_accepted(items)
+    return [
+        Case(item, label, entry.conditions if label == entry.label else ())
+        for entry, item, label in zip(entries, items, labels, strict=True)
+        if label is not None
+    ]
+
+
+def _with_what_was_learnt(new: RuleBank, old: OpenBank) -> RuleBank:
+    """A build learns which parts matter from far more inputs than its prototypes."""
+    learnt = {name: array for name, array in old.arrays.items() if not name.startswith("rule_")}
+    if learnt and old.mismatch:
+        warnings.warn(
+            "For another model, the new bank learns from its prototypes alone, so it guides the "
+            "search less well than one built anew with pretrain. The old one is safe to use too.",
+            stacklevel=5,
+        )
+        return new
+    return replace(new, arrays={**new.arrays, **learnt})

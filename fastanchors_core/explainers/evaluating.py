@@ -1,0 +1,163 @@
+"""How a bank does on held-out inputs: overall, per prototype and per size."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.bank import findings
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.contents import Contents
+from fastanchors_core.bank.layout import Layout
+from fastanchors_core.bank.overview import overview
+from fastanchors_core.bank.reports import Evaluation, Finding, mean_or_none
+from fastanchors_core.bank.retrieval import OpenBank
+from fastanchors_core.bank.subject import Subject
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.trials import Trial, route, search
+from fastanchors_core.settings import Settings
+from fastanchors_core.types import FloatArray, Json
+from fastanchors_core.workers.pool import Where, in_blocks
+
+QUICK_SEARCHES, SLOW_SEARCHES = 100, 8
+_SIZE_FRACTIONS = (1 / 16, 1 / 4)
+_ROUTED_AT_ONCE, _SEARCHED_AT_ONCE = (1024, 16), (25, 1)  # for a quick and for a slow model
+_FAR_QUANTILE = 0.95
+_FEWEST_FOR_DISTANCES = 10
+_MEANS = ["survived", "added", "saved", "coverage_gain"]
+_SEARCHED = [*_MEANS, "misled", "unaided", "unaided_coverage"]
+
+
+def evaluate_bank(
+    subject: Subject,
+    bank: Contents,
+    opened: OpenBank,
+    items: Sequence[Any],
+    searches: int | None,
+    seed: int,
+    where: Where,
+    report: Report,
+) -> Evaluation:
+    """Every input is routed to its prototype, and a random `searches` of them are explained."""
+    made = bank.provenance
+    stored = subject.domain.from_records([rule.record for rule in bank.rules], made.signature)
+    known = {*opened.items, *stored}  # these would flatter the bank
+    places = [place for place, item in enumerate(items) if item not in known]
+    if not places:
+        why = "Every input is in the bank already" if items else "There are no inputs"
+        raise FastAnchorsError(f"{why}. Evaluate on inputs that it was not built from.")
+    is_slow, rng = bool(subject.call_size(items[0])), np.random.default_rng(seed)
+    searches = (SLOW_SEARCHES if is_slow else QUICK_SEARCHES) if searches is None else searches
+    chosen = sorted(rng.permutation(places)[:searches].tolist())
+    order, count = rng.permutation(len(bank.prototypes)).tolist(), len(bank.prototypes)
+    sizes = sorted({max(1, round(part * count)) for part in _SIZE_FRACTIONS} | {count})
+    smaller = [opened.only(order[:size]) for size in sizes[:-1]] if chosen else []
+    trial = Trial(
+        subject, opened, smaller, Settings(precision=made.target, delta=made.delta, seed=seed)
+    )
+    # Routing all the inputs takes roughly as long as a few searches, and the bar says so.
+    routing = max(1, len(chosen) // 10) if chosen else len(places)
+    total = routing + len(chosen)
+
+    def run(work: Any, some: list[int], size: int, start: int, weight: int) -> pd.DataFrame:
+        def told(done: int) -> None:
+            report(start + done * weight // len(some), total)
+
+        rows: list[Json] = list(in_blocks(work, trial, (items[n] for n in some), size, where, told))
+        return pd.DataFrame(rows, index=some)
+
+    routed = run(route, places, _ROUTED_AT_ONCE[is_slow], 0, routing)
+    searched = pd.DataFrame(columns=[*_SEARCHED, "saved_by_size", "gain_by_size"])
+    if chosen:
+        searched = run(search, chosen, _SEARCHED_AT_ONCE[is_slow], routing, len(chosen))
+    return _summed_up(bank, opened, routed, searched, sizes, len(items) - len(places))
+
+
+def _summed_up(
+    bank: Contents,
+    opened: OpenBank,
+    routed: pd.DataFrame,
+    searched: pd.DataFrame,
+    sizes: list[int],
+    left_out: int,
+) -> Evaluation:
+    layout = Layout.of(opened.embeddings)
+    inputs = routed.assign(**layout.place(np.stack(routed.pop("vector").tolist())))
+    inputs["far"] = inputs["distance"] > _usual_distance(opened.embeddings)
+    inputs = inputs.join(searched[_SEARCHED].astype(float)).rename_axis("input").reset_index()
+    inputs = inputs.astype(dict.fromkeys(["survived", "misled", "covered"], "boolean"))
+    prototypes = overview(bank).prototypes.assign(**layout.place(opened.embeddings))
+    served = inputs.groupby("prototype")
+    counts = pd.DataFrame(
+        {
+            "inputs": served.size(),
+            "searched": served["saved"].count(),
+            "misled": served["misled"].sum(),
+        }
+    )
+    prototypes = prototypes.join(counts.reindex(prototypes.index, fill_value=0).astype(int))
+    prototypes = prototypes.join(served[[*_MEANS, "covered"]].mean().astype(float))
+    summary: Json = {"inputs": len(inputs), "left_out": left_out, "searched": len(searched)}
+    names = ["covered", *_MEANS, "unaided", "unaided_coverage"]
+    summary |= {name: mean_or_none(inputs[name]) for name in names}
+    summary |= {"saved_error": _error(inputs["saved"]), "mismatch": opened.mismatch}
+    found = _findings(opened, prototypes, inputs)
+    by_size = _by_size(searched, sizes)
+    return Evaluation(
+        summary, found, prototypes, inputs, by_size, _badly_served(prototypes, inputs)
+    )
+
+
+def _findings(
+    opened: OpenBank, prototypes: pd.DataFrame, inputs: pd.DataFrame
+) -> tuple[Finding, ...]:
+    found = [
+        findings.empty_rules(prototypes, inputs),
+        findings.duplicates(prototypes),
+        findings.unused(prototypes, inputs),
+        findings.misleading(prototypes, inputs),
+        findings.missing_classes(prototypes, inputs),
+        findings.remote(inputs),
+    ]
+    if opened.domain.reuses_rules:
+        found += findings.uncovered(inputs)
+        if opened.mismatch:
+            text = f"No stored rule is reused, because {opened.mismatch}. A refresh cures that."
+            found.append(Finding("mismatch", text, 1.0))
+    return findings.worst_first(found)
+
+
+def _badly_served(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> tuple[int, ...]:
+    """Those that no certified rule covers or, without such rules, that borrow badly."""
+    bad = ~inputs["covered"]
+    if bad.isna().all():
+        lacks_class = ~inputs["label"].isin(prototypes["label"])
+        bad = inputs["far"] | lacks_class | inputs["misled"].fillna(False)
+    worst = inputs[bad].sort_values("distance", ascending=False, kind="stable")
+    return tuple(worst["input"].tolist())
+
+
+def _by_size(searched: pd.DataFrame, sizes: list[int]) -> pd.DataFrame:
+    rows = []
+    for place, size in enumerate(sizes if len(searched) else ()):
+        saved, gains = (searched[name].str[place] for name in ("saved_by_size", "gain_by_size"))
+        rows.append([size, mean_or_none(saved), _error(saved), mean_or_none(gains), _error(gains)])
+    names = ["n", "saved", "saved_error", "coverage_gain", "coverage_gain_error"]
+    return pd.DataFrame(rows, columns=names, dtype=float).astype({"n": int})
+
+
+def _error(values: "pd.Series[Any]") -> float | None:
+    """The standard error of the mean."""
+    known = values.dropna().to_numpy(dtype=float)
+    return float(known.std(ddof=1) / len(known) ** 0.5) if len(known) > 1 else None
+
+
+def _usual_distance(embeddings: FloatArray) -> float:
+    """Nearly all prototypes have another one within this distance."""
+    from sklearn.neighbors import NearestNeighbors  # slow to import
+
+    if len(embeddings) < _FEWEST_FOR_DISTANCES:
+        return np.inf
+    distances, _ = NearestNeighbors(n_neighbors=1).fit(embeddings).kneighbors()
+    return float(np.quantile(distances, _FAR_QUANTILE))

@@ -1,0 +1,85 @@
+"""Many results as a CSV or JSON Lines file, written as they come."""
+
+import csv
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TextIO
+
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.results import RESULT_FORMAT, Explanation
+from fastanchors_core.types import Json
+
+Results = Iterable[Explanation | FastAnchorsError]
+
+_CSV_COLUMNS = (
+    *("input", "status", "label", "text", "precision", "precision_lower", "coverage"),
+    *("rows", "rows_agree", "samples", "prototype", "reused", "reason", "notes", "conditions"),
+)
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def write_results(results: Results, out: str | os.PathLike[str] | TextIO) -> int:
+    """Write to a path, or JSON Lines to an open file. Returns how many inputs were explained."""
+    if not isinstance(out, str | os.PathLike):
+        if not hasattr(out, "write"):
+            raise FastAnchorsError(f"out is {brief(out)}, but must be a path or an open text file.")
+        return _write(results, _json_lines(out))
+    path = Path(out)
+    if path.suffix.lower() not in (".csv", ".jsonl") or path.is_dir():
+        raise FastAnchorsError(f"out is {path}, but must name a .csv or a .jsonl file.")
+    # If the job is cut short, the old file stays whole and the finished lines stay in this one.
+    draft = path.with_name(f"{path.stem}.unfinished{path.suffix}")
+    try:
+        with draft.open("w", 1, "utf-8", "backslashreplace", newline="") as file:
+            count = _write(results, (_csv if path.suffix.lower() == ".csv" else _json_lines)(file))
+        draft.replace(path)
+    except OSError as error:
+        raise FastAnchorsError(f"{path} cannot be written: {error.strerror}.") from error
+    return count
+
+
+def _write(results: Results, write: Callable[[Json], object]) -> int:
+    explained, refused, first = 0, 0, ""
+    for number, result in enumerate(results):
+        if isinstance(result, Explanation):
+            write({"input": number, **result.to_dict()})
+            explained += 1
+        else:
+            write(
+                {"input": number, "format": RESULT_FORMAT, "status": "error", "reason": str(result)}
+            )
+            refused, first = refused + 1, first or f"Input {number}: {result}"
+    if refused and not explained:
+        raise FastAnchorsError(f"No input could be read. {first}")
+    if refused:
+        warnings.warn(
+            f"{refused:,} of {refused + explained:,} inputs could not be read, and have the status "
+            f"'error'. {first}",
+            stacklevel=4,
+        )
+    return explained
+
+
+def _json_lines(file: TextIO) -> Callable[[Json], object]:
+    return lambda line: file.write(json.dumps(line) + "\n")
+
+
+def _csv(file: TextIO) -> Callable[[Json], object]:
+    writer = csv.writer(file)
+    writer.writerow(_CSV_COLUMNS)
+
+    def write(line: Json) -> None:
+        if "conditions" in line:
+            line |= {"notes": " ".join(line["notes"]), "conditions": json.dumps(line["conditions"])}
+        writer.writerow([as_text_cell(line.get(column)) for column in _CSV_COLUMNS])
+
+    return write
+
+
+def as_text_cell(value: Any) -> Any:
+    """The value, behind an apostrophe if a spreadsheet would run it as a formula."""
+    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value

@@ -1,0 +1,131 @@
+"""A pool on a running Dask cluster. Dask gives a lost worker's tasks to the others."""
+
+import pickle
+import secrets
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any, TypeVar
+
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.threads import one_thread
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 8
+EMPTY_SECONDS = 30  # how long a cluster may have no worker
+_POLL_SECONDS = 1
+_TASKS_PER_WORKER = 2
+
+
+class Cluster:
+    """See `Pool`."""
+
+    def __init__(self, client: Any, plugin: str, address: str) -> None:
+        self._client, self._plugin, self._address = client, plugin, address
+        self._last_staffed = time.monotonic()
+
+    def run(
+        self, function: Callable[..., T], tasks: Iterable[Any], pulse: Callable[[], None] | None
+    ) -> Iterator[tuple[int, T]]:
+        """See `Pool`. Only a few tasks are out at once, so memory stays bounded."""
+        waiting = enumerate(tasks)
+        running: dict[Any, int] = {}  # each future's task number
+        self._last_staffed = time.monotonic()
+        while True:
+            room = _TASKS_PER_WORKER * max(self._workers(), 1) - len(running)
+            for number, task in islice(waiting, max(room, 0)):
+                # As bytes, since Dask would look through a task for keys and futures.
+                call = _on_worker, self._plugin, pickle.dumps((function, task))
+                with self._failures():
+                    running[self._client.submit(*call, pure=False)] = number
+            if not running:
+                return
+            for future in self._some_finished(list(running)):
+                with self._failures():
+                    result = future.result()
+                yield running.pop(future), result
+            if pulse:
+                pulse()
+
+    def _some_finished(self, futures: list[Any]) -> list[Any]:
+        from distributed import wait
+
+        with self._failures(), suppress(TimeoutError):
+            wait(futures, _POLL_SECONDS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
+        return [future for future in futures if future.done()]
+
+    def _workers(self) -> int:
+        with self._failures():
+            count = len(self._client.nthreads())
+        if count:
+            self._last_staffed = time.monotonic()
+        elif time.monotonic() - self._last_staffed > EMPTY_SECONDS:
+            raise FastAnchorsError(
+                f"The Dask scheduler at {self._address} has had no worker for {EMPTY_SECONDS} "
+                f"seconds. Start some with `dask worker {self._address}`."
+            )
+        return count
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except FastAnchorsError:
+            raise
+        except Exception as error:
+            raise _failure(self._address, error) from error
+
+
+@contextmanager
+def open_cluster(pickled: bytes, address: str) -> Iterator[Cluster]:
+    """Connect, and hand the shared value to each worker, also to those that join later."""
+    try:
+        from distributed import Client, WorkerPlugin
+    except ImportError as error:
+        raise FastAnchorsError(
+            'A scheduler needs Dask. In the FastAnchors folder, run: pip install ".[cluster]"'
+        ) from error
+
+    class Carrier(WorkerPlugin):  # local, so that it is sent by value to a scheduler without us
+        def __init__(self, content: bytes) -> None:
+            self.content = content
+
+    try:
+        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except Exception as error:
+        raise FastAnchorsError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from error
+    name = f"fastanchors-{secrets.token_hex(8)}"
+    try:
+        try:
+            client.register_plugin(Carrier(pickled), name=name)
+        except Exception as error:
+            raise _failure(address, error) from error
+        yield Cluster(client, name, address)
+    finally:
+        with suppress(Exception):  # the scheduler may be gone
+            client.unregister_worker_plugin(name)
+        with suppress(Exception):
+            client.close(CONNECT_SECONDS)
+
+
+def _failure(address: str, error: Exception) -> FastAnchorsError:
+    return FastAnchorsError(
+        f"The Dask cluster at {address} failed ({type(error).__name__}: {error}). Each worker "
+        "needs the same versions of FastAnchors and the model's code as this machine."
+    )
+
+
+def _on_worker(plugin: str, call: bytes) -> Any:
+    from distributed import get_worker
+
+    carrier: Any = get_worker().plugins[plugin]
+    function, task = pickle.loads(call)
+    with one_thread():  # its lock also keeps a worker's threads from sharing the model
+        if not hasattr(carrier, "shared"):
+            carrier.shared = pickle.loads(carrier.content)
+        return function(carrier.shared, task, None)

@@ -1,0 +1,148 @@
+"""One interface to wherever tasks run. What all tasks share goes to each worker once."""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import cloudpickle
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.externals.loky.process_executor import BrokenProcessPool
+
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.settings import checked_count
+from fastanchors_core.threads import one_thread
+from fastanchors_core.workers.cluster import open_cluster
+
+T = TypeVar("T")
+Pulse = Callable[[], None] | None
+
+
+@dataclass(frozen=True)
+class Where:
+    """How many local processes to use, or the address of a Dask scheduler to use instead."""
+
+    n_jobs: int = 1
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.n_jobs != -1:
+            checked_count("The number of jobs (n_jobs; -1 for every core)", self.n_jobs, 1)
+        if self.scheduler is not None and not (isinstance(self.scheduler, str) and self.scheduler):
+            raise FastAnchorsError(
+                f"scheduler is {brief(self.scheduler)}, but must be an address such as "
+                "'tcp://127.0.0.1:8786'."
+            )
+
+
+class Pool(Protocol):
+    """Workers that each hold the shared value."""
+
+    def run(
+        self, function: Callable[[Any, Any, Pulse], T], tasks: Iterable[Any], pulse: Pulse
+    ) -> Iterator[tuple[int, T]]:
+        """Each task's number and `function(shared, task, pulse)`, as they finish.
+
+        `pulse` lets the caller stop the work. It is called in this process alone.
+        """
+
+
+@contextmanager
+def open_pool(shared: object, where: Where) -> Iterator[Pool]:
+    """A pool for the length of one job."""
+    if where.scheduler is not None:
+        with open_cluster(_pickled(shared), where.scheduler) as cluster:
+            yield cluster
+    elif effective_n_jobs(where.n_jobs) == 1:
+        yield _Here(shared)
+    else:
+        with tempfile.TemporaryDirectory(prefix="fastanchors-") as folder:  # for this user alone
+            (path := Path(folder) / "shared").write_bytes(_pickled(shared))
+            yield _Cores(path, where.n_jobs)
+
+
+def in_blocks(
+    function: Callable[[Any, Any, Pulse], list[T]],
+    shared: object,
+    things: Iterable[Any],
+    size: int,
+    where: Where,
+    report: Callable[[int], None],
+) -> Iterator[T]:
+    """One result per thing, in order, from `function` on a block at a time."""
+    things, done = iter(things), 0
+    blocks = iter(lambda: list(islice(things, size)), [])
+
+    def pulse() -> None:
+        report(done)
+
+    with open_pool(shared, where) as pool:
+        for results in _in_order(pool.run(function, blocks, pulse)):
+            yield from results
+            done += len(results)
+            pulse()
+
+
+def _in_order(finished: Iterable[tuple[int, T]]) -> Iterator[T]:
+    """Results by their task's number, each as soon as all before it are there."""
+    early: dict[int, T] = {}
+    due = 0
+    for number, result in finished:
+        early[number] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
+
+
+@dataclass(frozen=True)
+class _Here:
+    shared: object
+
+    def run(
+        self, function: Callable[[Any, Any, Pulse], T], tasks: Iterable[Any], pulse: Pulse
+    ) -> Iterator[tuple[int, T]]:
+        for number, task in enumerate(tasks):
+            yield number, function(self.shared, task, pulse)
+
+
+@dataclass(frozen=True)
+class _Cores:
+    path: Path
+    n_jobs: int
+
+    def run(
+        self, function: Callable[[Any, Any, Pulse], T], tasks: Iterable[Any], pulse: Pulse
+    ) -> Iterator[tuple[int, T]]:
+        run = Parallel(self.n_jobs, return_as="generator_unordered", max_nbytes=None, batch_size=1)
+        calls = (delayed(_on_core)(self.path, function, n, task) for n, task in enumerate(tasks))
+        try:
+            yield from run(calls)
+        except BrokenProcessPool as error:
+            raise FastAnchorsError(
+                "A worker process died, perhaps for lack of memory. Use fewer jobs."
+            ) from error
+
+
+def _on_core(path: Path, function: Callable[..., T], number: int, task: Any) -> tuple[int, T]:
+    with one_thread():
+        return number, function(_loaded(path), task, None)
+
+
+@lru_cache(maxsize=1)
+def _loaded(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())
+
+
+def _pickled(shared: object) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(shared))
+    except Exception as error:  # whatever a user's object raises when it is copied
+        raise FastAnchorsError(
+            f"The model cannot be copied to worker processes ({error}). Use n_jobs=1 and no "
+            "scheduler."
+        ) from error
