@@ -57,7 +57,7 @@ class Words:
 
     def reach_of_extensions(self, rule):
         coverage = [0.5 ** len({*rule, word}) for word in range(self.count)]
-        return np.array(coverage), np.zeros(self.count)
+        return np.array([*coverage, 0.5 ** len(rule)]), np.zeros(self.count + 1)
 
     def prior(self):
         return None

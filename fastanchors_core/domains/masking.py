@@ -65,9 +65,9 @@ class MaskNeighbourhood:
         return 0.5 ** len(rule), 0.0
 
     def reach_of_extensions(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
-        coverages = np.full(self._count, 0.5 ** (len(rule) + 1))
-        coverages[list(rule)] *= 2
-        return coverages, np.zeros(self._count)
+        coverages = np.full(self._count + 1, 0.5 ** (len(rule) + 1))
+        coverages[[*rule, -1]] *= 2
+        return coverages, np.zeros(self._count + 1)
 
     def prior(self) -> tuple[FloatArray, float] | None:
         if self._guess is None:

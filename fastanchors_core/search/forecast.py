@@ -41,6 +41,11 @@ class Forecaster:
         self._mass = _running(self._shares)
         # One extra "condition" per feature allows all its levels, and so forecasts the rule itself.
         self._feature = np.concatenate([space.feature, np.arange(space.feature_count)])
+        self._low = np.concatenate([space.low, space.starts[:-1]])
+        self._high = np.concatenate([space.high, space.starts[1:] - 1])
+        # For each entry of an outlook: its feature's extra condition, and the feature that it adds.
+        self._own = len(space) + np.append(space.feature, 0)
+        self._new_feature = np.append(space.feature, space.feature_count)
         self._redrawn: dict[tuple[int, int], IntArray] = {}
         self._reach: dict[Rule, tuple[FloatArray, FloatArray]] = {}
         self._outlooks: dict[Rule, Outlook] = {}
@@ -55,6 +60,7 @@ class Forecaster:
         self._free_parts = self._steps[self._pool]
         self._miss = sigmoid(-(centred[:, None] + _GRID))
         self._running_miss = _running(self._shares[:, None] * self._miss)
+        self._held_parts: dict[tuple[int, int], FloatArray] = {}
         self._outlooks = {}
 
     def outlook(self, rule: Rule) -> Outlook:
@@ -64,33 +70,36 @@ class Forecaster:
         return self._outlooks[rule]
 
     def _look(self, rule: Rule) -> Outlook:
+        """Most of a table's search is spent here, on small arrays, so each NumPy call counts."""
         space, count = self._space, len(self._space)
         box = space.box(rule)
         first, last = space.starts[:-1].copy(), space.starts[1:] - 1
         parts = self._free_parts.copy()
-        used = np.zeros(space.feature_count, dtype=bool)
+        unused = np.ones(space.feature_count + 1, dtype=np.intp)
+        unused[-1] = 0
         for feature, (low, high) in box.items():
-            first[feature], last[feature], used[feature] = low, high, True
-            parts[feature] = self._steps[self._levels_within(feature, low, high)]
-        lows = np.concatenate([np.maximum(space.low, first[space.feature]), first])
-        ends = np.concatenate([np.minimum(space.high, last[space.feature]), last]) + 1
-        mass = self._mass[ends] - self._mass[lows]
+            first[feature], last[feature], unused[feature] = low, high, 0
+            parts[feature] = self._parts_within(feature, low, high)
+        lows = np.maximum(self._low, first[self._feature])
+        ends = np.minimum(self._high, last[self._feature]) + 1
+        mass, sizes = self._mass[ends] - self._mass[lows], ends - lows
         total = parts.sum(axis=0)
-        rounded = self._rounded_misses(total - parts, lows, ends, mass)
+        rounded = self._rounded_misses(np.subtract(total, parts, out=parts), lows, ends, mass)
         # Rounding errs alike for a rule and its extensions, so only their ratio is used.
         miss = float(sigmoid(-(total * _GRID_STEP + self._constant)).mean())
-        own = count + space.feature
-        misses = np.append(miss * rounded[:count] / rounded[own], miss)
+        own, listed = self._own, slice(count + 1)
+        misses = miss * rounded[listed] / rounded[own]
+        misses[-1] = miss
 
         coverage, real_miss = self._reach_of(rule)
-        if_independent = np.prod(mass[count:]) * np.append(mass[:count] / mass[own], 1.0)
+        if_independent = mass[count:].prod() * (mass[listed] / mass[own])
         return Outlook(
-            miss=np.clip(misses, 1e-9, 1 - 1e-9),
+            miss=np.minimum(np.maximum(misses, 1e-9), 1 - 1e-9),
             real_miss=real_miss,
             coverage=coverage,
             width=np.log(coverage + 0.05 * if_independent + 1e-300),
-            features=len(box) + np.append(~used[space.feature], False),
-            narrows=np.append((ends - lows)[:count] < (ends - lows)[own], False),
+            features=len(box) + unused[self._new_feature],
+            narrows=sizes[listed] < sizes[own],
         )
 
     def _rounded_misses(
@@ -102,16 +111,24 @@ class Forecaster:
         level and rounded rest; those inside a run stay, and the others are redrawn within it.
         """
         rest += np.float32((self._constant - _GRID[0]) / _GRID_STEP + 0.5)
-        cells = self._cells + np.clip(rest, 0, len(_GRID) - 1, out=rest).astype(np.intp)
+        cells = rest.clip(0, len(_GRID) - 1, out=rest).astype(np.intp)
+        cells += self._cells
         tally = np.bincount(cells.ravel(), minlength=self._miss.size).reshape(self._miss.shape)
-        staying = _running(np.einsum("lg,lg->l", tally, self._miss))
-        running = _running(tally)
-        whole = np.diff(running[self._space.starts], axis=0)
-        outside = whole[self._feature] - running[ends] + running[lows]
-        redrawn = np.einsum(
-            "cg,cg->c", outside, self._running_miss[ends] - self._running_miss[lows]
-        )
+        staying = _running(np.vecdot(tally.astype(float), self._miss))
+        running = np.zeros((len(tally) + 1, len(_GRID)), dtype=np.intp)
+        tally.cumsum(axis=0, out=running[1:])
+        before = running.take(self._space.starts, axis=0)
+        outside = (before[1:] - before[:-1]).take(self._feature, axis=0)
+        outside -= running.take(ends, axis=0)
+        outside += running.take(lows, axis=0)
+        within = self._running_miss.take(ends, axis=0) - self._running_miss.take(lows, axis=0)
+        redrawn = np.vecdot(outside.astype(float), within)
         return np.asarray(np.maximum(staying[ends] - staying[lows] + redrawn / mass, 1e-9))
+
+    def _parts_within(self, feature: int, low: int, high: int) -> FloatArray:
+        if (low, high) not in self._held_parts:
+            self._held_parts[low, high] = self._steps[self._levels_within(feature, low, high)]
+        return self._held_parts[low, high]
 
     def _levels_within(self, feature: int, low: int, high: int) -> IntArray:
         if (low, high) not in self._redrawn:
@@ -123,14 +140,12 @@ class Forecaster:
 
     def _reach_of(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
         if rule not in self._reach:
-            coverage, real_miss = self._around.reach(rule)
-            coverages, real_misses = self._around.reach_of_extensions(rule)
-            self._reach[rule] = np.append(coverages, coverage), np.append(real_misses, real_miss)
+            self._reach[rule] = self._around.reach_of_extensions(rule)
         return self._reach[rule]
 
 
 def _running(values: FloatArray | IntArray) -> FloatArray:
     """Running totals down the first axis, from zero, so a run's sum is a difference of two."""
     totals = np.zeros((len(values) + 1, *values.shape[1:]))
-    np.cumsum(values, axis=0, out=totals[1:])
+    values.cumsum(axis=0, out=totals[1:])
     return totals

@@ -69,7 +69,7 @@ class Neighbourhood(Protocol):
         """
 
     def reach_of_extensions(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
-        """`reach` for the rule plus each condition in turn."""
+        """`reach` for the rule plus each condition in turn, and last for the rule alone."""
 
     def prior(self) -> tuple[FloatArray, float] | None:
         """A guess at the log-odds that the prediction holds: a weight per level, and a constant."""

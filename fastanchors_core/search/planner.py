@@ -147,7 +147,9 @@ class Planner:
         rest = without(rule, condition)
         shortfall, worths, choosable = self._judge(rest)
         # Comparing within one outlook keeps rounding from deciding.
-        enough = np.append(choosable[:-1], True) & (shortfall <= shortfall[condition])
+        enough = choosable.copy()
+        enough[-1] = True
+        enough &= shortfall <= shortfall[condition]
         enough &= worths > worths[condition] + 1e-9
         return next(self._best(rest, worths, enough), rule)
 

@@ -46,9 +46,10 @@ class Space:
         """The levels that a rule allows, for each feature that it restricts."""
         box: Box = {}
         for condition in rule:
-            low, high = self._runs[condition]
-            old_low, old_high = box.get(self._features[condition], (low, high))
-            box[self._features[condition]] = (max(low, old_low), min(high, old_high))
+            run, feature = self._runs[condition], self._features[condition]
+            if feature in box:
+                run = max(run[0], box[feature][0]), min(run[1], box[feature][1])
+            box[feature] = run
         return box
 
     def rule(self, conditions: tuple[int, ...]) -> Rule:

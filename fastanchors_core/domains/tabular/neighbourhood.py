@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from fastanchors_core.domains.tabular.conditions import ColumnCondition, Row, by_column
 from fastanchors_core.domains.tabular.levels import column_levels
@@ -48,7 +49,7 @@ class RowNeighbourhood:
             starts.append(start + len(edges) - 1)
         self.space = Space(np.array(starts), np.concatenate(shares), runs)
         self._all_rows = packed(np.ones(len(table), dtype=bool))
-        self._row_sets = np.array(row_sets, dtype=np.uint64).reshape(-1, len(self._all_rows))
+        self._row_sets = np.array([*row_sets, self._all_rows], dtype=np.uint64)
 
         # All columns' codes on one line, so that one look-up finds every level of a batch. Each
         # column gets one more code than it has, for a value that only the input has.
@@ -81,10 +82,25 @@ class RowNeighbourhood:
         redraws = math.prod(sizes[place] for place in spans)
         if min(math.prod(sizes), len(table) * redraws) > limit:
             return None
-        codes, chances = _merged(table.codes, np.full(len(table), 1 / len(table)))
+        codes, chances = self._alike_rows(spans)
         for place, span in spans.items():
             codes, chances = _merged(*self._redraw_every_way(codes, chances, place, span))
         return Samples(codes, np.full(len(codes), UNKNOWN, dtype=np.int8)), chances
+
+    def _alike_rows(self, spans: Spans) -> tuple[IntArray, FloatArray]:
+        """One row for all that differ only in values that break the rule, and their chance."""
+        table, keys, room = self._table, np.zeros(len(self._table), dtype=np.int64), 1
+        for place, column in enumerate(table.columns):
+            first, end = spans.get(place, (0, len(column.counts)))
+            digits = np.zeros(len(column.counts), dtype=np.int64)
+            digits[first:end] = np.arange(1, end - first + 1)
+            if room * (end - first + 1) >= 2**63:
+                keys, room = pd.factorize(keys)[0], len(table)
+            keys, room = keys * (end - first + 1) + digits[column.codes], room * (end - first + 1)
+        groups, distinct = pd.factorize(keys)
+        example = np.empty(len(distinct), dtype=np.intp)
+        example[groups] = np.arange(len(table))
+        return _merged(table.codes[example], np.bincount(groups) / len(table))
 
     def _redraw_every_way(
         self, codes: IntArray, chances: FloatArray, place: int, span: tuple[int, int]
@@ -116,12 +132,12 @@ class RowNeighbourhood:
         return float(coverage), float(miss)
 
     def reach_of_extensions(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
-        """`reach` for the rule plus each condition in turn."""
+        """`reach` for the rule plus each condition in turn, and last for the rule alone."""
         matching = self._matching(rule)
         words = np.flatnonzero(matching)
         if len(words) > len(matching) // 2:
             return self._count(self._row_sets & matching)
-        return self._count(self._row_sets[:, words] & matching[words], words)
+        return self._count(self._row_sets.take(words, axis=1) & matching[words], words)
 
     def prior(self) -> tuple[FloatArray, float] | None:
         """The additive fit to the reference rows, on this input's levels."""
