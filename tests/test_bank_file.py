@@ -3,16 +3,20 @@
 import io
 import json
 import os
+import struct
+import tracemalloc
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import APPROVED
 
 from fastanchors_core import FastAnchorsError, RuleBank
+from fastanchors_core.bank.archive import pack, unpack
+from fastanchors_core.plots import bank_charts, bank_sections, bank_words
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +30,28 @@ def edited(saved, change=lambda manifest: None, embeddings=None):
     with zipfile.ZipFile(io.BytesIO(saved)) as source:
         manifest, array = json.loads(source.read("manifest.json")), source.read("embeddings.npy")
     change(manifest)
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as target:
-        target.writestr("manifest.json", json.dumps(manifest))
-        target.writestr("embeddings.npy", embeddings or array)
+    members = {
+        "manifest.json": json.dumps(manifest).encode(),
+        "embeddings.npy": embeddings or array,
+    }
+    pack(members, file := io.BytesIO())
     return file
+
+
+def zipped(members, compression=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", compression) as target:
+        for name, content in members.items():
+            target.writestr(name, content)
+    return file
+
+
+def places_in(value):
+    """Every container and key in a JSON value."""
+    keys = value.keys() if isinstance(value, dict) else range(len(value))
+    for key in keys:
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places_in(value[key])
 
 
 def test_a_format_1_file_opens_whole_and_is_still_certified(explainer):
@@ -111,3 +132,67 @@ def test_an_interrupted_save_leaves_the_old_file_whole(bank, tmp_path, monkeypat
         bank.save(path)
     assert path.read_bytes() == b"the old bank"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_altered_by_hand_is_refused(saved):
+    members = unpack(io.BytesIO(saved))
+    members["manifest.json"] = members["manifest.json"].replace(b'"value": 60', b'"value": 50')
+    with pytest.raises(FastAnchorsError, match="altered after it was saved"):
+        RuleBank.load(zipped(members))
+
+
+def test_files_that_inflate_are_refused_before_they_do(monkeypatch):
+    filler = {"manifest.json": b" " * (40 << 20)}
+    lying = bytearray(zipped(filler).getvalue())
+    struct.pack_into("<I", lying, lying.rindex(b"PK\x01\x02") + 24, 100)  # its unpacked size
+    files = {
+        "filler": zipped(filler),
+        "CRC": io.BytesIO(lying),
+        "another compression": zipped({"manifest.json": "{}"}, zipfile.ZIP_BZIP2),
+        "100 files": zipped({"manifest.json": "{}"} | dict.fromkeys(map(str, range(99)), "")),
+        "unpacks to over 50 MB": zipped(filler | {"more.npy": filler["manifest.json"]}),
+        "manifest.json is missing": zipped({"data.pkl": b"cos\nsystem"}),
+    }
+    monkeypatch.setattr("fastanchors_core.bank.archive.MAX_BYTES", 50 << 20)
+    tracemalloc.start()
+    for cause, file in files.items():
+        with pytest.raises(FastAnchorsError, match=cause):
+            RuleBank.load(file)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 << 20
+
+
+ODD_VALUES = [None, True, -1, 0, 2, 0.5, 10**400, float("nan"), "", "<b>", [], [[]], {}, {"a": 1}]
+
+
+@pytest.mark.parametrize("domain", ["tabular", "text", "image"])
+@settings(max_examples=150)
+@given(data=st.data())
+def test_whatever_value_is_changed_the_bank_is_refused_or_can_be_inspected(domain, data):
+    with (Path(__file__).parent / "banks" / f"format-1-{domain}.bank").open("rb") as file:
+        members = unpack(file)
+    manifest = json.loads(members["manifest.json"])
+    places = list(places_in(manifest))
+    container, key = places[data.draw(st.integers(0, len(places) - 1))]
+    container[key] = data.draw(st.sampled_from(ODD_VALUES))
+    pack(members | {"manifest.json": json.dumps(manifest).encode()}, file := io.BytesIO())
+    try:
+        bank = RuleBank.load(file)
+    except FastAnchorsError:
+        return
+    view = bank.overview()
+    json.dumps([view.to_dict(), bank.compare(bank).to_dict()], allow_nan=False)
+    assert bank_words.overview_figures(view) + bank_words.overview_facts(view)
+    assert bank_charts.spread_chart(view.prototypes, "column").data
+    assert all(bank_sections.prototype_card(bank, number) for number in range(len(bank)))
+
+
+@given(st.data())
+def test_a_damaged_array_header_is_refused_or_harmless(saved, bank, data):
+    array = bytearray(unpack(io.BytesIO(saved))["embeddings.npy"])
+    array[data.draw(st.integers(0, 80))] = data.draw(st.sampled_from(b"(){}'9-,O\\\n\xff"))
+    try:
+        assert len(RuleBank.load(edited(saved, embeddings=bytes(array))).embeddings) == len(bank)
+    except FastAnchorsError as error:
+        assert "damaged" in str(error)

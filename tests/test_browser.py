@@ -148,5 +148,23 @@ def test_the_lime_page_shows_the_collapse_and_a_slider_repeats_it(page, address)
     assert "width=0.02" in page.url
     with page.expect_download() as download:
         page.get_by_role("button", name="JSON").click()
-    settings = json.loads(download.value.path().read_text())
+    settings = json.loads(download.value.path().read_text())["settings"]
     assert [one["collapsed"] for one in settings] == [False, True, False]
+
+
+def test_a_prototype_is_reached_from_its_input_and_another_by_a_click(page, address):
+    page.goto(f"{address}/tabular?row=7")
+    link = page.get_by_role("link", name="in its bank")
+    expect(link).to_be_visible()
+    number = link.inner_text().split()[2]
+    link.click()
+    expect(page.get_by_role("heading", name=f"Prototype {number}", exact=True)).to_be_visible()
+    expect(page.get_by_role("heading", name="It serves")).not_to_contain_text("serves 0")
+    point = page.locator(".scatterlayer .trace").nth(2).locator(".point").last
+    point.scroll_into_view_if_needed()
+    box = point.bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
+    expect(page.get_by_role("heading", name=f"Prototype {number}", exact=True)).to_be_hidden()
+    page.get_by_role("link", name="Back to the Tabular page").click()
+    expect(page.get_by_role("link", name=f"See prototype {number} in")).to_be_visible()
+    assert "row=7" in page.url

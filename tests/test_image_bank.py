@@ -96,3 +96,21 @@ def test_a_class_without_prototypes_borrows_a_rule_and_it_lands_on_the_animal():
     (match,) = demo.explainer.explain(tiger, bank, max_samples=3).borrowed.matches
     pixels, ids = demo.explainer.view(tiger)
     assert pixels[ids == match.target.segment].mean() < 200  # the background is white
+
+
+def test_a_picture_bank_is_resumed_evaluated_audited_and_repaired(tmp_path):
+    explainer = ImageExplainer(has_strawberry, lambda _: QUARTERS, "grey", model_id="berry")
+    bare = collage("duck", "dog", "violin", "zebra")
+    bank, again = (explainer.pretrain([PROTOTYPE, bare], checkpoint=tmp_path) for _ in range(2))
+    assert (again.prototypes, again.arrays["salience"].tolist()) == (
+        bank.prototypes,
+        bank.arrays["salience"].tolist(),
+    )
+    report = explainer.evaluate(bank, [INPUT, PROTOTYPE])
+    assert (report.summary["left_out"], report.summary["survived"]) == (1, 1)
+    assert explainer.audit(bank).summary["stale_general"] == 0
+    blind = ImageExplainer(lambda batch: np.zeros(len(batch), bool), lambda _: QUARTERS)
+    assert blind.audit(bank).rules["stale"].tolist() == [True, False]
+    repaired = explainer.repair(bank, drop=[1], add=[INPUT])
+    assert [p.conditions[0].segment for p in repaired.prototypes] == [3, 70000]
+    assert (repaired.arrays["salience"] == bank.arrays["salience"]).all()

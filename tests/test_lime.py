@@ -55,7 +55,9 @@ def test_an_additive_model_gets_its_own_coefficients(lime):
     ]
 
 
-@pytest.mark.parametrize(("metric", "width"), [("manhattan", 3), ("Euclidean", 1.5), (0.5, 12)])
+@pytest.mark.parametrize(
+    ("metric", "width"), [("manhattan", 3), ("Euclidean", 1.5), (0.5, 12), ("L0.5", 12)]
+)
 def test_the_default_width_suits_the_metric(lime, metric, width):
     assert lime.explain(APPROVED, metric).kernel_width == pytest.approx(width)
 
@@ -144,7 +146,7 @@ def test_what_lime_cannot_see_is_said(data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        *(({"kernel_width": w}, "above 0") for w in (0, -1, np.nan, np.inf, "1", True)),
+        *(({"kernel_width": w}, "above 0") for w in (0, -1, np.nan, np.inf, 10**400, "1", True)),
         *(({"metric": m}, "L_k") for m in ("cosine", 0, None, np.inf)),
         ({"label": 1}, "classes are 'deny', 'approve'"),
         ({"samples": 5}, "at least 6"),
@@ -186,3 +188,27 @@ def test_no_matrix_of_samples_by_samples_is_built(lime):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000**2 / 10
+
+
+def test_an_exact_fit_is_stable(lime):
+    assert lime.stability(APPROVED, repeats=3).csi == 100
+
+
+def test_distinct_whole_numbers_that_move_only_the_score_are_no_ids():
+    data = pd.DataFrame({"income": np.arange(300), "ticket": np.arange(300)[::-1]})
+    result = LimeExplainer(lambda rows: two(rows["income"] / 1000), data).explain([400, 7])
+    assert list(result.weights) == ["income"]
+    assert "beyond all reference rows in 'income'" in result.notes[1]
+
+
+def test_named_score_columns_may_change_their_order(data):
+    def best_first(rows):
+        scores = pd.DataFrame(additive(rows), columns=["deny", "approve"])
+        return scores[scores.iloc[0].sort_values(ascending=False).index]
+
+    for row, label, score in [
+        (APPROVED, "approve", 0.6),
+        (APPROVED | {"region": "east"}, "deny", 0.9),
+    ]:
+        result = LimeExplainer(best_first, data).explain(row)
+        assert (result.label, result.score) == (label, pytest.approx(score))

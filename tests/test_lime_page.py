@@ -22,7 +22,7 @@ def visit(**query):
 
 
 def standings(app):
-    return re.findall("[✓≈✕] (Stable|Unstable|Collapsed)", text_of(app, "fa-weights"))
+    return re.findall("[✓≈✕] (Stable|Unsteady|Collapsed)", text_of(app, "fa-weights"))
 
 
 def uploaded(table, target):
@@ -92,3 +92,9 @@ def test_the_command_explains_a_file_and_compares(capsys, tmp_path):
     for flags, message in [(["--kernel-width", 0], "above 0"), (["--label", "x"], "classes are")]:
         status, text = run(capsys, *own, *flags)
         assert (status, message in text) == (2, True)
+
+
+def test_a_csi_that_comes_from_vanished_weights_is_not_shown():
+    app = visit(table="Synthetic", columns="100", samples="200", k="7")
+    assert "CollapsedCSI void" in text_of(app, "fa-weights")
+    assert "k" in app.warning[0].value

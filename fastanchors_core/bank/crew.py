@@ -28,6 +28,10 @@ _QUICK_JOBS = 16
 _EMBEDDED = {"text": 256, "image": 16}
 
 
+class UnknownModelError(FastAnchorsError):
+    """A checkpoint was asked for, but nothing could tell whether it is this model's."""
+
+
 class Crew:
     """Runs one build's searches and embeddings."""
 
@@ -105,7 +109,7 @@ def _checkpoint(subject: Subject, folder: object) -> Checkpoint:
     if not isinstance(folder, str | os.PathLike) or Path(folder).is_file():
         raise FastAnchorsError(f"checkpoint is {brief(folder)}, but must be the path of a folder.")
     if not subject.is_recognisable:
-        raise FastAnchorsError(
+        raise UnknownModelError(
             "A checkpoint needs a model that can be recognised again, and this one cannot be "
             "hashed. Give the explainer a model_id."
         )

@@ -8,15 +8,13 @@ import pandas as pd
 from fastanchors_core.bank.reports import Finding
 from fastanchors_core.errors import brief_list
 
-# These only make a bank larger, so they rank below faults that cost its users evaluations.
-_HARMLESS = ("duplicates", "unused")
 _INPUTS_PER_PROTOTYPE = 3  # with fewer, many a good prototype is unused by chance
 _NAMED = 5
 
 
 def worst_first(findings: Iterable[Finding | None]) -> tuple[Finding, ...]:
     """Those that cost evaluations first, and then by their share."""
-    return tuple(sorted(filter(None, findings), key=lambda f: (f.kind in _HARMLESS, -f.share)))
+    return tuple(sorted(filter(None, findings), key=lambda f: (f.is_harmless, -f.share)))
 
 
 def empty_rules(prototypes: pd.DataFrame, inputs: pd.DataFrame | None = None) -> Finding | None:

@@ -23,6 +23,11 @@ class Finding:
     def __str__(self) -> str:
         return self.text
 
+    @property
+    def is_harmless(self) -> bool:
+        """Whether it only makes the bank larger, and costs its users no evaluations."""
+        return self.kind in ("duplicates", "unused")
+
 
 @dataclass(frozen=True, eq=False)
 class _Report:

@@ -55,10 +55,12 @@ def open_image_source(arguments: argparse.Namespace) -> Source:
     model = ImageClassifier(IMAGE_MODEL_NAMES.get(name, name))
     explainer = ImageExplainer(model, **options)
     if not arguments.demo:
-        return Source(explainer, files, partial(_readable, model, files))
+        return Source(explainer, files, picture_files, partial(_readable, model, files))
     demo = PicturesDemo(name, model, explainer)
     bank = (lambda: None) if "encoder" in options else demo.bank
-    return Source(explainer, list(demo.gallery.values()), demo.training_pictures, bank)
+    return Source(
+        explainer, list(demo.gallery.values()), picture_files, demo.training_pictures, bank
+    )
 
 
 def _readable(model: ImageClassifier, files: list[Path]) -> list[Pixels]:

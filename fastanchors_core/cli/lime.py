@@ -5,12 +5,12 @@ import json
 
 from fastanchors_core.cli.sources import open_table, row_at
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.lime.comparing import Compared, compare
+from fastanchors_core.lime.comparing import Compared, compare, comparison_to_dict
 from fastanchors_core.lime.kernel import Kernel
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.lime.sampling import Sampler
 from fastanchors_core.lime.study import REPEATS, Study
-from fastanchors_core.plots.lime_words import fit_text, kernel_text, samples_text
+from fastanchors_core.plots.lime_words import csi_text, fit_text, kernel_text, samples_text
 from fastanchors_core.types import Label
 
 
@@ -26,11 +26,10 @@ def explain_with_lime(arguments: argparse.Namespace) -> None:
     repeats = REPEATS if arguments.repeats is None else arguments.repeats
     if arguments.compare:
         compared = compare(study, repeats, label, most)
-        print(
-            json.dumps([one.to_dict() for one in compared]) if arguments.json else _table(compared)
-        )
+        plain = comparison_to_dict(compared, arguments.demo or arguments.data.name, arguments.row)
+        print(json.dumps(plain) if arguments.json else _table(compared, most is not None))
         return
-    kernel = Kernel.read(_metric(arguments.metric), arguments.kernel_width, study.columns)
+    kernel = Kernel.read(arguments.metric or "manhattan", arguments.kernel_width, study.columns)
     stability = None if arguments.repeats is None else study.stability(kernel, repeats, label, most)
     result = study.explain(kernel, label, most)
     print(
@@ -38,13 +37,6 @@ def explain_with_lime(arguments: argparse.Namespace) -> None:
         if arguments.json
         else _summary(result, stability)
     )
-
-
-def _metric(given: str | None) -> str | float:
-    try:
-        return "manhattan" if given is None else float(given)
-    except ValueError:
-        return str(given)
 
 
 def _label(given: str | None, classes: list[Label]) -> Label | None:
@@ -63,12 +55,12 @@ def _summary(result: LimeExplanation, stability: LimeStability | None) -> str:
     if stability:
         repeats = len(stability.explanations)
         lines.append(
-            f"Stability  CSI {stability.csi:.1f}, VSI {stability.vsi:.1f} ({repeats} repeats)"
+            f"Stability  CSI {csi_text(stability)}, VSI {stability.vsi:.1f} ({repeats} repeats)"
         )
     return "\n".join(lines + [f"Note       {note}" for note in result.notes])
 
 
-def _table(compared: list[Compared]) -> str:
+def _table(compared: list[Compared], selects: bool) -> str:
     layout = "{:<20}{:>7}{:>11}{:>11}{:>7}{:>7}{:>17}"
     header = layout.format("Setting", "Width", "Effective", "R²", "CSI", "VSI", "Rank difference")
     rows = [
@@ -77,12 +69,12 @@ def _table(compared: list[Compared]) -> str:
             f"{one.explanation.kernel_width:.3g}",
             samples_text(one.explanation.effective_samples),
             fit_text(one.explanation),
-            f"{one.stability.csi:.1f}",
-            f"{one.stability.vsi:.1f}",
+            csi_text(one.stability),
+            f"{one.stability.vsi:.1f}" if selects else "-",
             f"{one.rank_difference.mean:.2f}",
         )
         for one in compared
     ]
-    notes = dict.fromkeys(note for one in compared for note in one.explanation.notes)
+    notes = compared[-1].explanation.notes
     about = f"The score of {compared[0].explanation.label}, under three kernels:"
     return "\n".join([about, header, *rows, *(f"Note: {note}" for note in notes)])

@@ -2,14 +2,18 @@
 
 import argparse
 import io
+import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
+from fastanchors_core.cli import building, inspecting
 from fastanchors_core.cli.app import start_app
-from fastanchors_core.cli.commands import build_bank, explain, refresh_bank
+from fastanchors_core.cli.explaining import explain
+from fastanchors_core.cli.flags import add_columns, add_goal, add_inputs, add_source, add_workers
 from fastanchors_core.cli.lime import explain_with_lime
-from fastanchors_core.domains.image.segmenting import SEGMENTERS
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.study import SAMPLES
 from fastanchors_core.settings import METHODS, Settings
@@ -24,7 +28,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a user's letters
     try:
-        arguments.run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_, **__: print(f"Note: {text}", file=sys.stderr)
+            arguments.run(arguments)
+    except BrokenPipeError:  # as when piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except FastAnchorsError as error:
         print(f"fastanchors: {error}", file=sys.stderr)
         return 2
@@ -41,21 +50,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     # Abbreviated flags would stop working whenever a later release adds a similar one.
     _add_app(commands.add_parser("app", help="start the dashboard", allow_abbrev=False))
-    _add_explain(commands.add_parser("explain", help="explain one input", allow_abbrev=False))
+    _add_explain(
+        commands.add_parser("explain", help="explain one input, or all", allow_abbrev=False)
+    )
     _add_lime(commands.add_parser("lime", help="explain one row with LIME", allow_abbrev=False))
-    bank = commands.add_parser("bank", help="build or refresh a rule bank")
-    actions = bank.add_subparsers(required=True, metavar="ACTION")
-
-    build = actions.add_parser("build", help="build a bank", allow_abbrev=False)
-    _add_bank_output(build)
-    build.add_argument("--n", type=int, default=1000, help="prototypes (default: %(default)s)")
-    _add_goal(build)
-    build.set_defaults(run=build_bank)
-
-    refresh = actions.add_parser("refresh", help="certify a bank anew", allow_abbrev=False)
-    _add_bank_output(refresh)
-    refresh.add_argument("--bank", type=Path, required=True, help="the bank to start from")
-    refresh.set_defaults(run=refresh_bank)
+    bank = commands.add_parser("bank", help="build, inspect or repair a rule bank")
+    _add_bank_actions(bank.add_subparsers(required=True, metavar="ACTION"))
     return parser
 
 
@@ -74,14 +74,20 @@ def _add_app(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_explain(parser: argparse.ArgumentParser) -> None:
-    _add_source(parser)
+    add_source(parser)
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--row", type=int, help="the input's position, from 0")
     which.add_argument("--text", help="a text to explain")
     which.add_argument("--image", type=Path, help="a picture to explain")
+    which.add_argument("--all", action="store_true", help="explain every input")
+    parser.add_argument(
+        "--out", type=Path, help="for --all: a .csv or .jsonl file (default: print JSON Lines)"
+    )
+    add_inputs(parser)
+    add_workers(parser)
     parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
     parser.add_argument("--method", choices=METHODS, default=Settings.method)
-    _add_goal(parser)
+    add_goal(parser)
     parser.add_argument("--no-reuse", action="store_true", help="never return a stored rule as is")
     parser.add_argument("--max-samples", type=int, help="most model evaluations")
     parser.add_argument("--max-seconds", type=float, help="most time")
@@ -94,7 +100,7 @@ def _add_lime(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--data", type=Path, help="a CSV file")
     source.add_argument("--demo", choices=["cancer", "adult"], help="a demo's test rows")
-    _add_columns(parser)
+    add_columns(parser)
     parser.add_argument(
         "--model",
         default="rf",
@@ -117,90 +123,43 @@ def _add_lime(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=explain_with_lime, model_id=None)
 
 
-def _add_columns(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", help="the column of true outcomes")
-    parser.add_argument(
-        "--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories"
-    )
+def _add_bank_actions(actions: Any) -> None:
+    def action(run: Callable[[argparse.Namespace], None], about: str) -> argparse.ArgumentParser:
+        parser: argparse.ArgumentParser = actions.add_parser(
+            run.__name__, help=about, description=about, allow_abbrev=False
+        )
+        parser.set_defaults(run=run, text=None, image=None)
+        if run is not building.build:
+            parser.add_argument("--bank", type=Path, required=True, help="the bank's file")
+        if run not in (inspecting.info, inspecting.compare):
+            add_source(parser)
+        if run.__module__ == building.__name__:
+            parser.add_argument("--out", type=Path, required=True, help="the file to write")
+        else:
+            parser.add_argument("--json", action="store_true", help="print all of it as JSON")
+        return parser
 
-
-def _add_source(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group()
-    source.add_argument(
-        "--data",
-        type=Path,
-        help="a CSV file, a .txt file of one text per line, or a folder of pictures",
-    )
-    source.add_argument(
-        "--demo",
-        choices=["adult", "reviews", "pictures"],
-        help="the data that ships with FastAnchors",
-    )
-    _add_columns(parser)
-    parser.add_argument(
-        "--model",
-        metavar="rf|gbt|nn|PATH",
-        help="train a forest (default), XGBoost or a network, or load a joblib or pickle file, "
-        "which runs its code; for texts also bert, llama, or a classifier's hub name or folder; "
-        "for pictures resnet18 (default), resnet50, yolo, a hub name, a folder or a YOLO .pt file",
-    )
-    parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
-    parser.add_argument(
-        "--encoder",
-        metavar="NAME",
-        help="the network that a bank matches words or superpixels with",
-    )
-    _add_text_options(parser)
-    pictures = parser.add_argument_group("pictures")
-    pictures.add_argument("--segmenter", choices=SEGMENTERS, help="default: slic")
-    pictures.add_argument("--segments", type=int, help="about how many superpixels (default: 15)")
-    pictures.add_argument(
-        "--fill", metavar="mean|blur|grey|FILE", help="what hides a superpixel (default: mean)"
-    )
-
-
-def _add_text_options(parser: argparse.ArgumentParser) -> None:
-    texts = parser.add_argument_group("texts")
-    texts.add_argument("--text-column", metavar="COLUMN", help="the column of --data to explain")
-    texts.add_argument("--mask", help="what a hidden word becomes (default: UNK)")
-    texts.add_argument(
-        "--language-model",
-        nargs="?",
-        const=True,
-        metavar="NAME",
-        help="replace hidden words by a masked language model's guesses instead",
-    )
-    texts.add_argument(
-        "--labels",
-        nargs="+",
-        metavar="WORD",
-        help="prompt --model, a causal model, for one of these",
-    )
-    texts.add_argument("--prompt", help="holds {text} once (default: asks for a film's sentiment)")
-    texts.add_argument(
-        "--calibrate", action="store_true", default=None, help="even out a prompted model on --data"
-    )
-
-
-def _add_goal(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--precision", type=float, default=Settings.precision, help="target (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--delta",
-        type=float,
-        default=Settings.delta,
-        help="chance of a wrong certificate (default: %(default)s)",
-    )
-    parser.add_argument("--seed", type=int, default=Settings.seed)
-
-
-def _add_bank_output(parser: argparse.ArgumentParser) -> None:
-    _add_source(parser)
-    parser.add_argument("--out", type=Path, required=True, help="the file to write")
-    parser.add_argument(
-        "--jobs",
-        type=int,
-        help="processes (default: one per core; for texts and pictures at most 4)",
-    )
-    parser.set_defaults(text=None, image=None)
+    build = action(building.build, "build a bank, or resume its build")
+    build.add_argument("--n", type=int, default=1000, help="prototypes (default: %(default)s)")
+    add_goal(build)
+    info = action(inspecting.info, "show what a bank holds")
+    info.add_argument("--prototype", type=int, metavar="N", help="show this prototype instead")
+    compare = action(inspecting.compare, "show how another bank differs")
+    compare.add_argument("--with", dest="other", type=Path, required=True, help="the other bank")
+    evaluate = action(inspecting.evaluate, "find where a bank helps on held-out inputs")
+    evaluate.add_argument("--searches", type=int, help="inputs to explain (default: 100, or 8)")
+    audit = action(inspecting.audit, "measure every rule again on a model")
+    audit.add_argument("--samples", type=int, help="per rule (default: 1000, or 100)")
+    glance = action(inspecting.glance, "show the few rules that cover most of each class")
+    glance.add_argument("--max-rules", type=int, default=5, help="per class (default: 5)")
+    refresh = action(building.refresh, "certify a bank anew")
+    repair = action(building.repair, "drop and add prototypes, and certify anew")
+    numbers: dict[str, Any] = {"type": int, "nargs": "+", "default": [], "metavar": "N"}
+    repair.add_argument("--drop", help="prototypes to drop", **numbers)
+    repair.add_argument("--add", help="inputs to add, by position from 0", **numbers)
+    for parser in (evaluate, glance, repair):
+        add_inputs(parser)
+    for parser in (build, evaluate, audit, refresh, repair):
+        add_workers(parser)
+    for parser in (evaluate, audit):
+        parser.add_argument("--seed", type=int, default=Settings.seed)

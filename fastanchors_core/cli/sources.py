@@ -3,11 +3,13 @@
 import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import load_adult
@@ -25,6 +27,7 @@ class Source:
 
     explainer: Explainer
     rows: pd.DataFrame | list[Any]  # what `--row` counts in
+    read_inputs: Callable[[Path], pd.DataFrame | list[Any]]  # others, from `--inputs`
     bank_inputs: Callable[[], list[Any] | None] = lambda: None
     default_bank: Callable[[], RuleBank | None] = lambda: None
 
@@ -34,7 +37,12 @@ def open_table_source(arguments: argparse.Namespace) -> Source:
     if arguments.demo:
         _refuse_data_flags(arguments)
         demo = load_adult(arguments.model)
-        return Source(demo.explainer, demo.test.rows, default_bank=demo.bank)
+        return Source(
+            demo.explainer,
+            demo.test.rows,
+            partial(_read_like, demo.train.rows),
+            default_bank=demo.bank,
+        )
     table = open_table(arguments)
     explainer = TabularExplainer(
         table.model,
@@ -43,7 +51,7 @@ def open_table_source(arguments: argparse.Namespace) -> Source:
         class_names=table.class_names,
         model_id=arguments.model_id,
     )
-    return Source(explainer, table.rows)
+    return Source(explainer, table.rows, partial(_read_like, table.reference))
 
 
 def open_table(arguments: argparse.Namespace) -> ModelledTable:
@@ -78,11 +86,29 @@ def _refuse_data_flags(arguments: argparse.Namespace) -> None:
 
 def row_at(rows: pd.DataFrame | list[Any], number: int) -> object:
     """The input that `--row` names."""
-    if not 0 <= number < len(rows):
-        raise FastAnchorsError(
-            f"--row is {number}, but the rows are numbered 0 to {len(rows) - 1}."
-        )
-    return rows[number] if isinstance(rows, list) else rows.iloc[[number]]
+    chosen = inputs_at(rows, [number], "--row")
+    return chosen[0] if isinstance(chosen, list) else chosen
+
+
+def inputs_at(
+    rows: pd.DataFrame | list[Any], numbers: list[int], flag: str
+) -> pd.DataFrame | list[Any]:
+    """The inputs that a flag names by position."""
+    for number in numbers:
+        if not 0 <= number < len(rows):
+            raise FastAnchorsError(
+                f"{flag} is {number}, but the rows are numbered 0 to {len(rows) - 1}."
+            )
+    return [rows[number] for number in numbers] if isinstance(rows, list) else rows.iloc[numbers]
+
+
+def _read_like(reference: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """More rows, with the reference's columns. A column of text stays text, even if all digits."""
+    texts = reference.select_dtypes(exclude=["number", "bool"]).columns
+    table = read_table_file(path, [n for n in texts if infer_dtype(reference[n]) == "string"])
+    if missing := [name for name in reference.columns if name not in table.columns]:
+        raise FastAnchorsError(f"{path.name} lacks the columns {brief_list(missing)}.")
+    return table[reference.columns]
 
 
 def require_column(flag: str, name: str | None, table: pd.DataFrame, path: Path) -> None:

@@ -47,6 +47,11 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
         Text.read(arguments.text)  # a bad text is refused before any model loads
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
     is_prompted = arguments.labels or arguments.prompt is not None or arguments.calibrate
+
+    def read_inputs(path: Path) -> list[str]:
+        column = None if path.suffix.lower() == ".txt" else arguments.text_column
+        return _read(path, column, None)[0]
+
     if arguments.demo:
         if arguments.target or arguments.text_column or arguments.model_id or is_prompted:
             raise FastAnchorsError(
@@ -54,8 +59,8 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
             )
         demo = load_reviews(arguments.model, **options)
         bank = (lambda: None) if "encoder" in options else demo.bank
-        return Source(demo.explainer, demo.test.texts, lambda: demo.train.texts, bank)
-    texts, outcomes = _read(arguments)
+        return Source(demo.explainer, demo.test.texts, read_inputs, lambda: demo.train.texts, bank)
+    texts, outcomes = _read(arguments.data, arguments.text_column, arguments.target)
     model, class_names = (
         (_prompted(arguments, texts), None)
         if is_prompted
@@ -64,7 +69,7 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
     explainer = TextExplainer(
         model, class_names=class_names, model_id=arguments.model_id, **options
     )
-    return Source(explainer, texts, partial(_explainable, texts))
+    return Source(explainer, texts, read_inputs, partial(_explainable, texts))
 
 
 def _explainable(texts: list[str]) -> list[str]:
@@ -79,8 +84,9 @@ def _explainable(texts: list[str]) -> list[str]:
     return kept
 
 
-def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:
-    path, column, target = arguments.data, arguments.text_column, arguments.target
+def _read(
+    path: Path | None, column: str | None, target: str | None
+) -> tuple[list[str], "pd.Series[Any] | None"]:
     if path is None:
         return [], None
     if column is None:

@@ -42,6 +42,12 @@ class Bins:
         """Whether all reference rows share one bin."""
         return len(set(self._of_code[self._column.counts > 0].tolist())) == 1
 
+    def is_beyond(self, cell: Cell) -> bool:
+        """Whether a number or date lies outside the range of the reference rows."""
+        values = self._column.values
+        is_ordered = self._column.kind != "category" and cell is not None and len(values) > 0
+        return is_ordered and not values[0] <= cell <= values[-1]
+
     def _bin(self, cell: Cell) -> int | None:
         if cell is None:
             return _MISSING

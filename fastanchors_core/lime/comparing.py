@@ -7,7 +7,7 @@ import numpy as np
 
 from fastanchors_core.lime.indices import RankDifference
 from fastanchors_core.lime.kernel import METRICS, Kernel, lime_width, suited_width
-from fastanchors_core.lime.results import LimeExplanation, LimeStability
+from fastanchors_core.lime.results import LIME_FORMAT, LimeExplanation, LimeStability
 from fastanchors_core.lime.study import REPEATS, Study
 from fastanchors_core.types import Json, Label
 
@@ -78,6 +78,12 @@ def compare(
         Compared(setting, run, run.explanations[0].rank_difference(euclidean))
         for setting, run in zip(SETTINGS, runs, strict=True)
     ]
+
+
+def comparison_to_dict(compared: Sequence[Compared], table: str, row: int) -> Json:
+    """What `compare` gave for one row of a named table, as plain JSON."""
+    settings = [one.to_dict() for one in compared]
+    return {"format": LIME_FORMAT, "table": table, "row": row, "settings": settings}
 
 
 def sweep(

@@ -9,6 +9,8 @@ import numpy as np
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.lime.ridge import Fit
 
+_LEAST_MARGIN = 0.005  # of the largest weight
+
 
 class RankDifference(NamedTuple):
     """How many places a column moves between two rankings, over all columns."""
@@ -23,10 +25,13 @@ def coefficient_stability(fits: Sequence[Fit], columns: int) -> float:
     centres, margins = np.full((2, len(fits), columns), np.nan)
     for number, fit in enumerate(fits):
         centres[number, fit.places], margins[number, fit.places] = fit.coefficients, fit.margins
+    is_collapsed = any(fit.collapsed for fit in fits)
+    if not is_collapsed:  # an exact fit has no noise, and its repeats differ only by the penalty
+        margins = np.maximum(margins, _LEAST_MARGIN * np.nanmax(abs(centres)))
     first, second = np.triu_indices(len(fits), 1)
     gaps = abs(centres[first] - centres[second]) - margins[first] - margins[second]
     # Equal points agree if the model is flat, but not if they only come from having no samples.
-    overlaps = gaps < 0 if any(fit.collapsed for fit in fits) else gaps <= 0
+    overlaps = gaps < 0 if is_collapsed else gaps <= 0
     pairs = np.count_nonzero(~np.isnan(gaps), axis=0)
     shares = overlaps.sum(axis=0)[pairs > 0] / pairs[pairs > 0]
     return float(100 * shares.mean()) if len(shares) else 0.0

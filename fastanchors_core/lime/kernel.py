@@ -1,8 +1,10 @@
 """Distances between a row and its samples, and the weight that each distance gets."""
 
 import math
+import sys
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +26,7 @@ class Kernel:
     @classmethod
     def read(cls, metric: object, width: object, columns: int) -> "Kernel":
         """Check a user's choice. Without a width, it is the one that suits the metric."""
-        k = METRICS.get(metric.lower()) if isinstance(metric, str) else _finite(metric)
+        k = _named(metric.lower()) if isinstance(metric, str) else _finite(metric)
         if k is None or k < _SMALLEST_K:
             raise FastAnchorsError(
                 f"metric is {brief(metric)}, but must be 'manhattan', 'euclidean', or a number k "
@@ -63,6 +65,14 @@ def lime_width(columns: int) -> float:
     return suited_width(METRICS["euclidean"], columns)
 
 
-def _finite(value: object) -> float | None:
+def _named(metric: str) -> float | None:
+    """The k of "manhattan", "euclidean", "l3" or "3"."""
+    try:
+        return METRICS.get(metric) or _finite(float(metric.removeprefix("l")))
+    except ValueError:
+        return None
+
+
+def _finite(value: Any) -> float | None:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    return float(value) if is_number and math.isfinite(value) else None  # type: ignore[arg-type]
+    return float(value) if is_number and abs(value) <= sys.float_info.max else None

@@ -40,7 +40,7 @@ class Sampler:
         table = self.table = Table(data, categorical)
         trial = table.codes[np.resize(np.arange(len(table)), _TRIAL_ROWS)]
         self.scorer = Scorer(model, class_names, lambda: table.decode(trial))
-        named = identifier_places(table, self.scorer.predict)
+        named = identifier_places(table, lambda batch: self.scorer(batch).round(9))
         self.identifiers = [table.names[place] for place in named]
         self.bins = {p: Bins(column) for p, column in enumerate(table.columns) if p not in named}
         self.names = [table.names[place] for place in self.bins]

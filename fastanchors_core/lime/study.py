@@ -16,6 +16,7 @@ from fastanchors_core.types import Label
 
 SAMPLES = 5000
 REPEATS = 10
+_POOR_FIT = 0.1
 _MOST_CELLS = 200_000_000  # per repeat; a fit holds each as several 8-byte numbers
 
 
@@ -118,10 +119,15 @@ class Study:
             samples=self.samples,
             seed=self._seed,
             model_id=self._model_id,
-            notes=(*self._collapse_note(fit, kernel), *self._notes(repeat, place)),
+            notes=(*self._fit_note(fit, kernel), *self._row_notes(repeat, place)),
         )
 
-    def _collapse_note(self, fit: Fit, kernel: Kernel) -> list[str]:
+    def _fit_note(self, fit: Fit, kernel: Kernel) -> list[str]:
+        if fit.r2 is not None and fit.r2 < _POOR_FIT:
+            return [
+                f"The weights account for only {max(fit.r2, 0):.0%} of how the score varies (R²). "
+                "However stable they are, they say little about the model here."
+            ]
         if not fit.collapsed:
             return []
         suited = suited_width(kernel.k, self.columns)
@@ -131,11 +137,8 @@ class Study:
             f"almost nothing, so these weights are noise. {cure}."
         ]
 
-    def notes(self, label: Label) -> list[str]:
+    def _row_notes(self, repeat: int, place: int) -> list[str]:
         """What limits an explanation of this row, whatever the kernel."""
-        return self._notes(0, self._class_place(label))
-
-    def _notes(self, repeat: int, place: int) -> list[str]:
         draw, names = self.draw(repeat), np.array(self._sampler.names, dtype=object)
         differing = np.count_nonzero(draw.differs, axis=0)
         about_columns = {
@@ -145,6 +148,11 @@ class Study:
             ],
             "No sample shares the row's value in {}, so the weight there rests on the row alone.": [
                 *names[differing == self.samples - 1]
+            ],
+            "The row lies beyond all reference rows in {}, where no sample goes.": [
+                name
+                for name, (place, bins) in zip(names, self._sampler.bins.items(), strict=True)
+                if bins.is_beyond(self._row[place])
             ],
         }
         notes = [text.format(brief_list(which)) for text, which in about_columns.items() if which]

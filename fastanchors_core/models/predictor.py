@@ -36,7 +36,7 @@ class Predictor:
                 "or a function from a batch of inputs to their labels."
             )
         owner = getattr(call, "__self__", model)
-        if _is_regressor(owner):
+        if is_regressor(owner):
             raise FastAnchorsError(f"The model is a regressor. {_NEEDS_CLASSES}")
         if _has_several_outputs(owner):
             raise FastAnchorsError(f"The model predicts several targets. {_ONE_OUTPUT}")
@@ -171,7 +171,8 @@ def _has_several_outputs(model: Any) -> bool:
     return per_output or getattr(model, "multilabel_", False) is True
 
 
-def _is_regressor(model: Any) -> bool:
+def is_regressor(model: Any) -> bool:
+    """Whether scikit-learn says so."""
     try:
         return bool(model.__sklearn_tags__().estimator_type == "regressor")
     except (AttributeError, TypeError):

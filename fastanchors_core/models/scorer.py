@@ -4,10 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.models.predictor import ClassNames, Predictor, is_regressor
 from fastanchors_core.types import FloatArray, Label
+
+_SCORES = (
+    "Pass a classifier of two or more classes with `predict_proba`, or a function that returns a "
+    "column per class, such as `np.column_stack([1 - p, p])`."
+)
+_LARGEST_SCORE = 1e100  # its square is still a number
 
 
 class Scorer:
@@ -19,12 +26,17 @@ class Scorer:
     def __init__(
         self, model: Any, class_names: ClassNames | None, make_batch: Callable[[], Any]
     ) -> None:
+        if is_regressor(getattr(model, "__self__", model)):
+            raise FastAnchorsError(
+                f"The model is a regressor, but LIME explains a class. {_SCORES}"
+            )
         self._scoring = Predictor(getattr(model, "predict_proba", model), class_names)
         # An estimator's `predict` can use another threshold than the highest score.
         decides = hasattr(model, "predict") and hasattr(model, "classes_")
-        self.predict = Predictor(model, class_names) if decides else self._scoring
-        output = self._scoring.raw(batch := make_batch())
-        scores = _checked(output, len(batch))
+        self._deciding = Predictor(model, class_names) if decides else self._scoring
+        count, output = len(make_batch()), self._scoring.raw(make_batch())
+        scores = _checked(output, count)
+        self._columns = output.columns if isinstance(output, pd.DataFrame) else None
         self.classes = self._scoring.score_labels(output, scores.shape[1])
         if not np.allclose(scores, self(make_batch()), rtol=1e-4, atol=1e-6):
             raise FastAnchorsError(
@@ -36,11 +48,23 @@ class Scorer:
         """A row of scores per input, in the order of `classes`."""
         size = self._scoring.batch_size or len(batch)
         parts = (batch[start : start + size] for start in range(0, len(batch), size))
-        return np.concatenate([_checked(self._scoring.raw(part), len(part)) for part in parts])
+        return np.concatenate(list(map(self._scores, parts)))
+
+    def _scores(self, batch: Any) -> FloatArray:
+        count, output = len(batch), self._scoring.raw(batch)
+        width = _checked(output, count).shape[1]
+        if width != len(self.classes):
+            raise FastAnchorsError(
+                f"The model scored {len(self.classes)} classes at first, and then {width}. It must "
+                "score every class each time."
+            )
+        if self._columns is not None and isinstance(output, pd.DataFrame):
+            output = output.reindex(columns=self._columns)  # their order may follow the scores
+        return _checked(output, count)
 
     def label(self, batch: Any) -> Label:
         """The predicted class of a batch's only input."""
-        label: Label = self.predict(batch).tolist()[0]
+        label: Label = self._deciding(batch).tolist()[0]
         return label
 
 
@@ -50,17 +74,13 @@ def _checked(output: Any, count: int) -> FloatArray:
     except (ValueError, TypeError):
         scores = np.empty(0)
     if scores.ndim != 2 or scores.shape[1] < 2:
-        raise FastAnchorsError(
-            "The model gives no class scores, which LIME needs. Pass an estimator with "
-            "`predict_proba`, or a function that returns a column per class, such as "
-            "`np.column_stack([1 - p, p])`. Anchors work with labels alone."
-        )
+        raise FastAnchorsError(f"The model gives no class scores, which LIME needs. {_SCORES}")
     if len(scores) != count:
         raise FastAnchorsError(
             f"The model returned {len(scores)} rows of scores for {count} inputs, but must return "
             "one each."
         )
-    if not np.isfinite(scores).all():
+    if not (abs(scores) < _LARGEST_SCORE).all():
         raise FastAnchorsError(
             "The model returned NaN or infinite scores for some inputs. Check how it treats "
             "missing values."

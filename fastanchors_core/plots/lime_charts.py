@@ -21,6 +21,8 @@ _COLOURS = ("#2f7fe0", "#d9701a", "#12a06b", "#9a4cc4")
 _DASHES = ("dot", "dash", "solid", "solid")
 _SYMBOLS = ("circle-open", "diamond", "square", "circle")
 _GREY = "#8a8f98"
+_COLUMN_COLOURS = (*_COLOURS, "#d6457a", "#a89000", "#1aa3b8", _GREY)
+_MARKER_SYMBOLS = 7
 _SWEPT = {
     "csi": "Stability (CSI)",
     "r2": "Fit (R²), where not collapsed",
@@ -57,7 +59,8 @@ def kernel_chart(compared: Sequence[Compared], differing: IntArray, columns: int
         line = {"color": _COLOURS[lane], "width": 3}
         curve = {"name": "the weight that a sample gets", "showlegend": not lane, "line": line}
         figure.add_scatter(x=along, y=kernel.weights(along), hoverinfo="skip", **curve, **place)
-        figure.update_xaxes(title=f"{kernel.metric.capitalize()} distance from the row", **place)
+        title = f"{kernel.metric.capitalize()} distance from the row"
+        figure.update_xaxes(title=title, range=[0, along[-1]], **place)
     figure.update_yaxes(title="Kernel weight", range=[0, 1.05], col=1)
     return _framed(figure, 340, top=56)
 
@@ -96,16 +99,17 @@ def ranking_chart(compared: Sequence[Compared], names: Sequence[ColumnName]) -> 
     figure = _panels(compared)
     for lane, one in enumerate(compared):
         rankings = [list(result.weights) for result in one.stability.explanations]
-        for name in names:
+        for number, name in enumerate(names):
             figure.add_scatter(
                 x=list(range(1, len(rankings) + 1)),
                 y=[ranking.index(name) + 1 for ranking in rankings],
                 mode="lines+markers",
-                line={"color": _COLOURS[lane], "width": 1.3},
-                marker_size=4,
+                line={"color": _COLUMN_COLOURS[number % len(_COLUMN_COLOURS)], "width": 1.5},
+                marker={"symbol": number % _MARKER_SYMBOLS, "size": 7},
                 name=_label(name),
+                legendgroup=str(number),
                 hovertemplate="%{fullData.name}: rank %{y}<extra></extra>",
-                showlegend=False,
+                showlegend=not lane,
                 row=1,
                 col=lane + 1,
             )
@@ -113,7 +117,7 @@ def ranking_chart(compared: Sequence[Compared], names: Sequence[ColumnName]) -> 
     ticks = sorted({1, *np.linspace(1, columns, 6).round().astype(int).tolist()})
     figure.update_xaxes(title="Repeat", dtick=max(1, len(compared[0].stability.explanations) // 10))
     figure.update_yaxes(range=[columns + 0.5, 0.5], tickvals=ticks)
-    return _framed(figure.update_yaxes(title="Rank", col=1), 320)
+    return _framed(figure.update_yaxes(title="Rank", col=1), 340 + 6 * len(names))
 
 
 def width_chart(
@@ -125,7 +129,10 @@ def width_chart(
         (_width_name(lane), kernel.width, {"color": _COLOURS[lane], "dash": _DASHES[lane]})
         for lane, kernel in marked.items()
     ]
-    for name, width, line in [*lines, ("your width", own.width, {"color": _GREY, "width": 6})]:
+    for name, width, line in [
+        *lines,
+        ("your width", own.width, {"color": "rgba(138, 143, 152, 0.35)", "width": 12}),
+    ]:
         for column in range(1, len(_SWEPT) + 1):
             named = {"name": f"{name}: {width:.3g}", "showlegend": column == 1}
             figure.add_vline(width, line=line, opacity=0.7, layer="below", col=column, **named)
@@ -204,7 +211,9 @@ def _panels(compared: Sequence[Compared]) -> go.Figure:
 
 
 def _label(name: ColumnName) -> str:
-    lines = textwrap.wrap(str(name), _LONGEST_NAME, max_lines=2, placeholder="…")
+    lines = textwrap.wrap(str(name), _LONGEST_NAME)
+    if len(lines) > 2:  # long names tend to differ at their ends
+        lines = [lines[0], f"…{str(name)[1 - _LONGEST_NAME :]}"]
     return "<br>".join(html.escape(line, quote=False) for line in lines)
 
 

@@ -6,12 +6,12 @@ from fastanchors_core.domains.tabular.conditions import ColumnName, by_column
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.lime.comparing import SETTINGS, Compared
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
-from fastanchors_core.plots.lime_words import fit_text, samples_text, standing
+from fastanchors_core.plots.lime_words import csi_text, fit_text, samples_text, standing
 from fastanchors_core.plots.markup import Html, badge, colour, join, quiet, table, tag
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Json
 
-_SIGNS = {"Stable": "✓", "Unstable": "≈", "Collapsed": "✕"}
+_SIGNS = {"Stable": "✓", "Unsteady": "≈", "Collapsed": "✕"}
 Lane = tuple[str, LimeStability]  # a title, and the repeats under one kernel
 
 
@@ -40,7 +40,7 @@ def _heading(title: str, stability: LimeStability) -> Html:
     return join(
         [
             tag("div", "fa-lane", title, quiet(f" = {result.kernel_width:.3g}")),
-            tag("div", f"fa-status fa-{word.lower()}", status, f"CSI {stability.csi:.1f}"),
+            tag("div", f"fa-status fa-{word.lower()}", status, f"CSI {csi_text(stability)}"),
             quiet(f"{samples_text(result.effective_samples)} effective samples{fit}"),
         ]
     )
@@ -58,8 +58,13 @@ def _bar(result: LimeExplanation, name: ColumnName, span: tuple[float, float], l
 
     weight = result.weights[name]
     pieces = piece("fa-zero", 0, 0), piece("fa-bar", 0, weight)
-    track = tag("span", "fa-track", *pieces, piece("fa-interval", *result.intervals[name]))
-    shown = f"{weight:+.3f}" if abs(weight) >= 0.001 or not weight else f"{weight:+.0e}"
+    track = tag(
+        "span",
+        f"fa-track {'fa-noise' * result.collapsed}",
+        *pieces,
+        piece("fa-interval", *result.intervals[name]),
+    )
+    shown = f"{weight:+.3f}" if abs(weight) >= 0.0005 else "≈ 0"
     rank = list(result.weights).index(name) + 1
     return tag("div", f"fa-weight {colour(lane)}", quiet(f"#{rank}"), track, tag("span", "", shown))
 
@@ -69,16 +74,17 @@ def stability_table(compared: Sequence[Compared], selected: Sequence[Compared], 
 
     def relative_width(one: Compared) -> str:
         largest = abs(next(iter(one.explanation.weights.values())))
-        return f"{one.stability.interval_width / largest:.0%}" if largest else "–"
+        share = one.stability.interval_width / largest if largest else None
+        return "–" if share is None else f"{share:.0%}" if share < 10 else "over 1,000%"
 
     rows = {
-        ("CSI", "How often two repeats' intervals overlap, from 0 to 100"): [
-            f"{one.stability.csi:.1f}" for one in compared
+        ("CSI", "Coefficient stability: the percentage of repeats whose intervals overlap"): [
+            csi_text(one.stability) for one in compared
         ],
-        ("Interval width", "Wide intervals overlap easily. The mean, over the largest weight"): [
+        ("Interval width", "As a share of the largest weight. Wide intervals overlap easily."): [
             relative_width(one) for one in compared
         ],
-        ("VSI", f"How far repeats agree on which {most} columns to keep, from 0 to 100"): [
+        ("VSI", f"Variable stability: the percentage of their top {most} that repeats share"): [
             f"{one.stability.vsi:.1f}" for one in selected
         ],
         ("Rank difference", "Places from the Euclidean ranking: the mean, and the most"): [

@@ -6,7 +6,7 @@ from fastanchors_core.lime.comparing import SETTINGS, Compared
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 
 OWN_LANE = len(SETTINGS)  # the colour of the visitor's own kernel
-_STABLE_CSI = 90
+STABLE_CSI = 90
 
 
 def samples_text(count: float) -> str:
@@ -26,11 +26,17 @@ def kernel_text(result: LimeExplanation) -> str:
     return f"{result.metric.capitalize()} distance, width {result.kernel_width:.3g}"
 
 
+def csi_text(stability: LimeStability) -> str:
+    """The CSI, unless it is only high because every weight has shrunk to nothing."""
+    lower, upper = next(iter(stability.explanations[0].intervals.values()))
+    return "void" if stability.collapsed and lower <= 0 <= upper else f"{stability.csi:.1f}"
+
+
 def standing(stability: LimeStability) -> str:
     """One word on whether the weights can be trusted."""
     if stability.collapsed:
         return "Collapsed"
-    return "Stable" if stability.csi >= _STABLE_CSI else "Unstable"
+    return "Stable" if stability.csi >= STABLE_CSI else "Unsteady"
 
 
 def verdict(compared: Sequence[Compared]) -> tuple[str, str]:
@@ -38,16 +44,15 @@ def verdict(compared: Sequence[Compared]) -> tuple[str, str]:
     _, narrow, suited = compared
     counts = [samples_text(one.explanation.effective_samples) for one in (narrow, suited)]
     evidence = (
-        f"Of {narrow.explanation.samples:,} samples, in effect {counts[0]} count at LIME's default "
-        f"width of 0.75·√n, and {counts[1]} at 0.75·n."
+        f"LIME's default width, 0.75·√n, makes {narrow.explanation.samples:,} samples worth "
+        f"{counts[0]}. At 0.75·n they are worth {counts[1]}."
     )
+    if len(narrow.explanation.weights) == 1:
+        return "With one column, the three settings are the same.", ""
     if standing(suited.stability) != "Stable":
-        return (
-            "Even the wider kernel gives no stable explanation here. Draw more samples.",
-            evidence,
-        )
+        return "Here the explanation is not stable at either width.", evidence
     return {
         "Collapsed": "With Manhattan distance, the default width gives noise. 0.75·n cures it.",
-        "Unstable": "With Manhattan distance, the default width is unstable. 0.75·n cures it.",
-        "Stable": "Here both widths are stable. The default one fails on tables with more columns.",
+        "Unsteady": "With Manhattan distance, the default width is less stable than 0.75·n.",
+        "Stable": "Here both widths are stable. The default one fails on tables with many columns.",
     }[standing(narrow.stability)], evidence

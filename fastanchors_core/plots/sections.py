@@ -54,6 +54,11 @@ def figures(view: View, rule: Explanation | Measurement) -> Html:
             "" if rule.rows_agree is None else f"; the model agrees on {share(rule.rows_agree)}"
         )
         shown.append((f"Real {view.noun}s", f"{rule.rows:,}", f"meet the rule{agreement}"))
+    return figure_cards(shown)
+
+
+def figure_cards(shown: Sequence[tuple[str, str, str]]) -> Html:
+    """A card for each title, value and meaning."""
     cards = [
         tag("div", "fa-figure", quiet(title), tag("span", "fa-value", value), quiet(meaning))
         for title, value, meaning in shown

@@ -88,7 +88,7 @@ def _extensions(inquiry: Inquiry, beam: list[Arm], wider_than: float) -> list[Ar
     for parent in beam:
         coverages, _ = inquiry.around.reach_of_extensions(parent.rule)
         held = space.held(parent.levels, np.arange(len(space)))
-        for condition, coverage in enumerate(coverages.tolist()):
+        for condition, coverage in enumerate(coverages[:-1].tolist()):
             rule = space.adding(parent.rule, condition)
             is_new = rule != parent.rule and rule not in arms
             if is_new and coverage > wider_than and inquiry.allows(rule):

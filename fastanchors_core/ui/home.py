@@ -16,6 +16,7 @@ _WAYS_IN = {
     "text": "Explain a text",
     "image": "Explain a picture",
     "lime": "Compare LIME's kernels",
+    "banks": "Inspect a rule bank",
 }
 _IDEAS = (
     (

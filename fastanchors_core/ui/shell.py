@@ -18,6 +18,7 @@ _PAGES = {
     "text": ("Text", "notes"),
     "image": ("Image", "image"),
     "lime": ("LIME", "tune"),
+    "banks": ("Banks", "inventory_2"),
 }
 _PAGE_STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }

@@ -6,6 +6,7 @@ import streamlit as st
 
 from fastanchors_core.plots import sections
 from fastanchors_core.settings import Settings
+from fastanchors_core.ui.bank_links import link_to_prototype
 from fastanchors_core.ui.domain_page import DomainPage, Request
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.parts.bank_choice import PRETRAINED, choose_bank
@@ -29,13 +30,17 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     Settings(**options)
     if case is None:
         return
-    if case.own_bank and bank is not None and st.session_state["bank"] == PRETRAINED:
+    is_pretrained = bank is not None and st.session_state["bank"] == PRETRAINED
+    if case.own_bank and is_pretrained:
         bank, bank_code = case.own_bank()
     request = Request(page.bench, case, bank, bank_code, options)
     race = RacePart(request)
 
     stage = Stage(request)
     result = explain_live(stage, request, slow_motion)
+    if result.borrowed and is_pretrained and not case.own_bank:
+        with stage.prototype_link:
+            link_to_prototype(page.bench.shipped_bank, result.borrowed.prototype)
     with stage.details:
         details = page.show_details(case, result)
 

@@ -2,6 +2,7 @@
 
 import pickle
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -30,7 +31,7 @@ class Cluster:
         self, function: Callable[..., T], tasks: Iterable[Any], pulse: Callable[[], None] | None
     ) -> Iterator[tuple[int, T]]:
         """See `Pool`. Only a few tasks are out at once, so memory stays bounded."""
-        waiting = enumerate(tasks)
+        waiting, some_finished = enumerate(tasks), threading.Event()
         running: dict[Any, int] = {}  # each future's task number
         self._last_staffed = time.monotonic()
         while True:
@@ -39,22 +40,19 @@ class Cluster:
                 # As bytes, since Dask would look through a task for keys and futures.
                 call = _on_worker, self._plugin, pickle.dumps((function, task))
                 with self._failures():
-                    running[self._client.submit(*call, pure=False)] = number
+                    future = self._client.submit(*call, pure=False)
+                running[future] = number
+                future.add_done_callback(lambda _: some_finished.set())
             if not running:
                 return
-            for future in self._some_finished(list(running)):
+            some_finished.wait(_POLL_SECONDS)
+            some_finished.clear()
+            for future in [future for future in running if future.done()]:
                 with self._failures():
                     result = future.result()
                 yield running.pop(future), result
             if pulse:
                 pulse()
-
-    def _some_finished(self, futures: list[Any]) -> list[Any]:
-        from distributed import wait
-
-        with self._failures(), suppress(TimeoutError):
-            wait(futures, _POLL_SECONDS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
-        return [future for future in futures if future.done()]
 
     def _workers(self) -> int:
         with self._failures():

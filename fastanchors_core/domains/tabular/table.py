@@ -63,7 +63,7 @@ class Table:
         if isinstance(x, pd.DataFrame) or (isinstance(x, np.ndarray) and x.ndim == 2):
             if len(x) != 1:
                 raise FastAnchorsError(
-                    f"Got {len(x)} rows, but expected one. Use explain_many for several."
+                    f"Got {len(x)} rows, but expected one. Use explain_many for several anchors."
                 )
             return self.read_rows(x)[0]
         if isinstance(x, pd.Series):

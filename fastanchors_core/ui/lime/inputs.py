@@ -25,8 +25,8 @@ _MOST_SYNTHETIC_COLUMNS = 100
 class Bench:
     """A table and its model, ready for LIME and for Anchors."""
 
-    def __init__(self, key: Hashable, table: ModelledTable) -> None:
-        self.key, self.table = key, table
+    def __init__(self, name: str, key: Hashable, table: ModelledTable) -> None:
+        self.name, self.key, self.table = name, key, table
         self.sampler = Sampler(table.model, table.reference, class_names=table.class_names)
 
     @cached_property
@@ -57,8 +57,8 @@ class Choice:
 @st.cache_resource(show_spinner="Training the model…", max_entries=12)
 def _demo(name: str, columns: int) -> Bench:
     if name == _SYNTHETIC:
-        return Bench((name, columns), tables.synthetic_table(columns))
-    return Bench(name, tables.adult_table() if name == _ADULT else tables.cancer_table())
+        return Bench(f"{name}, {columns} columns", (name, columns), tables.synthetic_table(columns))
+    return Bench(name, name, tables.adult_table() if name == _ADULT else tables.cancer_table())
 
 
 def choose_row() -> Choice | None:
@@ -122,5 +122,5 @@ def _upload() -> Bench | None:
     key = upload.file_id, target, kind
     with st.spinner("Training the model…"):
         return remembered(
-            "bench", key, lambda: Bench(key, tables.trained_table(table, target, kind))
+            "bench", key, lambda: Bench(upload.name, key, tables.trained_table(table, target, kind))
         )

@@ -9,15 +9,14 @@ import streamlit as st
 
 from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.tabular.conditions import ColumnName
-from fastanchors_core.lime.comparing import Compared, compare
+from fastanchors_core.lime.comparing import Compared, compare, comparison_to_dict
 from fastanchors_core.lime.study import REPEATS, SAMPLES, Study
 from fastanchors_core.plots import lime_charts, lime_tables
-from fastanchors_core.plots.lime_words import verdict
+from fastanchors_core.plots.lime_words import STABLE_CSI, verdict
 from fastanchors_core.plots.markup import join, note, tag
-from fastanchors_core.plots.words import counted
 from fastanchors_core.types import Label
 from fastanchors_core.ui.lime.anchor import show_anchor
-from fastanchors_core.ui.lime.inputs import choose_row
+from fastanchors_core.ui.lime.inputs import Choice, choose_row
 from fastanchors_core.ui.lime.paper import show_paper
 from fastanchors_core.ui.lime.sweeps import show_sweeps
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
@@ -44,11 +43,11 @@ def show_lime_page() -> None:
     st.caption(
         "LIME explains a prediction with a weight per column, fitted on random samples. A kernel "
         "makes samples near the row count most, and its width must suit the way that distance is "
-        "measured. Here n is the number of columns."
+        "measured. Here n is the number of columns, and a bin is a quartile or a category."
     )
     class_place, settings = st.sidebar.container(), _choose_settings()
     choice = choose_row()
-    warn_of_ignored(link, {})
+    link_place = st.container()
     if choice is None:
         return
     sampler = choice.bench.sampler
@@ -71,7 +70,7 @@ def show_lime_page() -> None:
     if compared is None:
         return
     names = list(compared[0].explanation.weights)[: settings.shown]
-    _show_answer(study, compared, names)
+    _show_answer(choice, study, compared, names)
     _show_why(study, compared)
     _show_stability(key, study, compared, names)
     st.header("Try other widths and distances", anchor="sweep", divider="gray")
@@ -85,6 +84,8 @@ def show_lime_page() -> None:
         finish_paper = show_paper(settings.seed)
     with sweep_place:
         show_sweeps(key, study, compared[0], names)
+    with link_place:
+        warn_of_ignored(link, {})
     finish_paper()  # last, because it can take minutes
 
 
@@ -111,30 +112,35 @@ def _compare(study: Study, settings: _Settings, label: Label, report: Report) ->
     return compare(study, settings.repeats, label)
 
 
-def _show_answer(study: Study, compared: list[Compared], names: list[ColumnName]) -> None:
-    headline, evidence = verdict(compared)
+def _show_answer(
+    choice: Choice, study: Study, compared: list[Compared], names: list[ColumnName]
+) -> None:
+    (headline, evidence), result = verdict(compared), compared[0].explanation
     lanes = {n: (one.setting.title, one.stability) for n, one in enumerate(compared)}
     st.html(
         join(
             [
                 tag("div", "fa-rule fa-verdict", tag("b", "", headline), tag("p", "", evidence)),
-                *(note(text, warning=True) for text in study.notes(compared[0].explanation.label)),
+                *(note(text, warning=True) for text in compared[-1].explanation.notes),
                 lime_tables.side_by_side(lanes, names),
             ]
         )
     )
     st.caption(
         literal(
-            f"The model predicts {study.predicted}. These are the first {len(names)} of "
-            f"{counted(study.columns, 'column')} in the Euclidean ranking, and # is each one's "
-            "rank. Whiskers are 95% intervals, and each setting has its own scale. CSI is how "
-            "well repeats agree, from 0 to 100."
+            f"The model predicts {study.predicted}, and scores {result.label} at "
+            f"{result.score:.2f}. Rows follow the Euclidean ranking, and # is each column's rank "
+            f"of {study.columns}. Whiskers are 95% intervals, and each setting has its own scale. "
+            f"CSI, from 0 to 100, is how well repeats agree; from {STABLE_CSI} it is “stable”. "
+            "R² is the share of the score's variation that the weights account for."
         )
     )
     st.download_button(
-        "JSON",
-        lambda: json.dumps([one.to_dict() for one in compared], indent=2),
-        "lime.json",
+        "All three as JSON",
+        lambda: json.dumps(
+            comparison_to_dict(compared, choice.bench.name, choice.number), indent=2
+        ),
+        f"lime-row-{choice.number}.json",
         "application/json",
         icon=":material/download:",
         on_click="ignore",

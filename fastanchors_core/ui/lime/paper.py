@@ -38,7 +38,9 @@ def show_paper(seed: int) -> Callable[[], None]:
         if not asked:
             return
         with progress:
-            run = awaited("lime-paper", asked, "Running", lambda told: reproduce(told, asked[0]))
+            run = awaited(
+                "lime-paper", asked, "Both experiments", lambda told: reproduce(told, asked[0])
+            )
         if run:
             _draw(place.container(), run, "Run here")
 

@@ -51,7 +51,7 @@ def show_sweeps(
     st.subheader(f"Every width, at k = {own.k:g}", anchor=False)
     st.caption(
         "A hollow point has collapsed. Its CSI can be high again, as every weight is nearly 0. "
-        "Just above the collapse, R² flatters: it is easy to fit a few samples."
+        "An R² that rests on few effective samples says little."
     )
     widths = [factor * suited_width(own.k, columns) for factor in _FACTORS]
     widths = sorted({*widths, lime_width(columns)})

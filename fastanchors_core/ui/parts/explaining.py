@@ -39,6 +39,7 @@ class Stage:
             f"condition moves to the most similar one that this {view.noun} meets."
         )
         self.borrowing = st.empty()
+        self.prototype_link = st.empty()
         st.header("Refining (VT)", anchor="refining", divider="gray")
         st.caption(
             "The rule changes one condition at a time until it is precise enough. A predicted "

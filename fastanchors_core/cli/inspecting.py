@@ -1,0 +1,130 @@
+"""The `fastanchors bank` actions that report on a bank."""
+
+import argparse
+import json
+from collections.abc import Iterable
+
+from fastanchors_core.bank.overview import stored_form
+from fastanchors_core.bank.reports import Finding, Overview
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.cli.opening import held_out, open_source, workers
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.plots import bank_words as words
+from fastanchors_core.plots.words import share
+
+_LISTED = 10
+
+
+def info(arguments: argparse.Namespace) -> None:
+    """Print what a bank holds, or one of its prototypes."""
+    bank = RuleBank.load(arguments.bank)
+    view = bank.overview()
+    if arguments.prototype is not None:
+        return _prototype(bank, view, arguments)
+    classes = [
+        f"{row['label']}: {row['prototypes']:,} ({share(row['share'])})"
+        for row in view.classes[:_LISTED].to_dict("records")
+    ]
+    facts = [*words.overview_facts(view), ("Classes", "; ".join(classes))]
+    for name, form in (("length", "{:g}".format), ("precision", share), ("coverage", share)):
+        low, middle, high = map(form, view.prototypes[name].quantile([0, 0.5, 1]))
+        facts.append((f"{name.capitalize()} spread", f"{low} to {high}, median {middle}"))
+    lines = [*_figures(words.overview_figures(view)), *(f"{n:<24}{text}" for n, text in facts)]
+    _print(arguments, view.to_dict(), lines + _findings(view.findings))
+
+
+def _prototype(bank: RuleBank, view: Overview, arguments: argparse.Namespace) -> None:
+    number = arguments.prototype
+    if not 0 <= number < len(bank):
+        raise FastAnchorsError(
+            f"--prototype is {number}, but the prototypes are numbered 0 to {len(bank) - 1}."
+        )
+    row = view.to_dict()["prototypes"][number]
+    lines = [
+        f"Input   {stored_form(bank).describe(bank.prototypes[number].record)}",
+        f"Class   {row['label']}",
+        f"Rule    {row['rule']}",
+        f"        precision {share(row['precision'])}, coverage {share(row['coverage'])}"
+        + ", certified" * row["certified"],
+    ]
+    _print(arguments, row, lines)
+
+
+def compare(arguments: argparse.Namespace) -> None:
+    """Print how two banks differ."""
+    report = RuleBank.load(arguments.bank).compare(RuleBank.load(arguments.other))
+    facts = [f"{name:<24}{a}  ->  {b}" for name, a, b in words.differing_facts(report)]
+    _print(arguments, report.to_dict(), [*_figures(words.comparison_figures(report)), "", *facts])
+
+
+def evaluate(arguments: argparse.Namespace) -> None:
+    """Print where a bank helps on held-out inputs, and where it fails."""
+    bank, source = RuleBank.load(arguments.bank), open_source(arguments)
+    report = source.explainer.evaluate(
+        bank,
+        held_out(arguments, source),
+        searches=arguments.searches,
+        seed=arguments.seed,
+        **workers(arguments, source),
+    )
+    lines = [*_figures(words.evaluation_figures(report, bank.provenance.domain))]
+    lines += [words.evaluation_basis(report), *_findings(report.findings), ""]
+    lines += [
+        f"With {row['n']:,.0f} prototypes it saves {row['saved']:,.0f} evaluations per input."
+        for row in report.sizes.to_dict("records")
+    ]
+    if worst := report.badly_served:
+        lines.append(
+            f"{len(worst):,} inputs are badly served. To give the worst a prototype each: "
+            f"bank repair --add {' '.join(map(str, worst[:_LISTED]))}"
+        )
+    _print(arguments, report.to_dict(), lines)
+
+
+def audit(arguments: argparse.Namespace) -> None:
+    """Print which of a bank's rules are stale."""
+    bank, source = RuleBank.load(arguments.bank), open_source(arguments)
+    report = source.explainer.audit(
+        bank, samples=arguments.samples, seed=arguments.seed, **workers(arguments, source)
+    )
+    lines = list(words.audit_verdict(report))
+    for row in report.rules[report.rules["stale"]][:_LISTED].to_dict("records"):
+        now = words.known_share(row["precision"])
+        lines += [
+            f"\nPrototype {row['prototype']}, {row['kind']}: {row['rule']} -> {row['label']}",
+            f"  It was {share(row['stored_precision'])} and is {now}. {row['reason']}",
+        ]
+    if report.rules["stale"].sum() > _LISTED:
+        lines.append("\nThese are the worst. --json lists every rule.")
+    _print(arguments, report.to_dict(), lines)
+
+
+def glance(arguments: argparse.Namespace) -> None:
+    """Print the few certified rules that cover most of each class."""
+    bank, source = RuleBank.load(arguments.bank), open_source(arguments)
+    if not isinstance(source.explainer, TabularExplainer):
+        raise FastAnchorsError(
+            "glance is for tables, since only their rules hold for other inputs."
+        )
+    report = source.explainer.glance(
+        bank, held_out(arguments, source), max_rules=arguments.max_rules
+    )
+    lines = []
+    for row in report.classes.itertuples(index=False):
+        lines.append(f"The model predicts {row.label} if any of these holds:")
+        lines += [f"  {rule}" for rule in report.rules["rule"][report.rules["label"] == row.label]]
+        lines += [words.class_verdict(row), ""]
+    _print(arguments, report.to_dict(), lines)
+
+
+def _figures(figures: Iterable[words.Figure]) -> list[str]:
+    return [f"{title:<24}{value} ({meaning})" for title, value, meaning in figures]
+
+
+def _findings(findings: Iterable[Finding]) -> list[str]:
+    return [f"\n{finding.kind.capitalize()}: {finding}" for finding in findings]
+
+
+def _print(arguments: argparse.Namespace, plain: object, lines: list[str]) -> None:
+    print(json.dumps(plain) if arguments.json else "\n".join(lines).rstrip())

@@ -1,0 +1,52 @@
+"""The Banks page: one bank, and a choice of views on it."""
+
+import streamlit as st
+
+from fastanchors_core.ui.banks.audit import show_audit, show_comparison
+from fastanchors_core.ui.banks.build import show_build
+from fastanchors_core.ui.banks.evaluate import show_evaluation
+from fastanchors_core.ui.banks.map import show_map
+from fastanchors_core.ui.banks.overview import show_glance, show_overview
+from fastanchors_core.ui.banks.repair import show_repair
+from fastanchors_core.ui.banks.shelf import SHELF_KEY, choose_bank
+from fastanchors_core.ui.links import opening_link, warn_of_ignored
+
+_VIEWS = {
+    "Overview": show_overview,
+    "Map": show_map,
+    "Evaluate": show_evaluation,
+    "Audit": show_audit,
+    "Compare": show_comparison,
+    "Repair": show_repair,
+    "Model at a glance": show_glance,
+}
+_BUILD = "Build"
+
+
+def show_banks_page() -> None:
+    """Draw the page."""
+    link = opening_link()
+    st.title("What is in this bank, and does it help?", anchor=False)
+    st.caption(
+        "A bank holds typical inputs, called prototypes, with rules worked out ahead of time. A "
+        "new input borrows the rule of its nearest prototype, and so needs fewer model evaluations."
+    )
+    bank_place = st.container()
+    view = st.segmented_control(
+        "View",
+        [*_VIEWS, _BUILD],
+        default="Overview",
+        required=True,
+        key="view",
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    with bank_place:
+        shelved = choose_bank(bank_place, "Bank", SHELF_KEY)
+    link_place = st.container()
+    if view == _BUILD:
+        show_build(shelved)
+    elif shelved:
+        _VIEWS[view](shelved)
+    with link_place:
+        warn_of_ignored(link, {})

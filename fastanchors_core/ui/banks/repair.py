@@ -1,0 +1,76 @@
+"""A new bank from the chosen one."""
+
+import re
+
+import streamlit as st
+
+from fastanchors_core.bank.reports import Evaluation
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.plots.words import counted
+from fastanchors_core.ui.banks.build import jobs_for
+from fastanchors_core.ui.banks.evaluate import routed
+from fastanchors_core.ui.banks.shelf import Shelved, choose_model, offer_new_bank, open_demo
+from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
+
+_DROPPABLE = {
+    "misleading": "whose rules misled",
+    "empty": "with an empty rule",
+    "duplicates": "that repeat another's rule",
+    "unused": "that no test input used",
+}
+
+
+def show_repair(shelved: Shelved) -> None:
+    """Choose what to drop and add, and certify the result on a click."""
+    demo, bank = choose_model(shelved), shelved.bank
+    st.caption(
+        "The result is a new bank for this model, with every rule tested again; the original "
+        "stays as it is. With nothing chosen, it is a plain refresh. It can take minutes."
+    )
+    report = routed(shelved, demo)
+    if report is None:
+        return
+    left, right = st.columns(2, gap="large")
+    with left:
+        drop = _choose_drops(report)
+    right.subheader("Add prototypes", anchor=False)
+    worst = report.badly_served
+    count = right.number_input(
+        f"For how many of the {len(worst):,} badly served test inputs, the furthest first",
+        0,
+        len(worst),
+        key=f"add-{hash(bank)}-{len(worst)}",
+        persist_state="page",
+    )
+    st.markdown(f"Drop {counted(len(drop), 'prototype')} of {len(bank):,}, and add {count:,}.")
+    key = bank, demo, frozenset(drop), worst[:count]
+    if not is_asked_for("repair", key, "Make the new bank"):
+        return
+    opened, jobs = open_demo(demo, bank), jobs_for(demo)
+    add = opened.some_held_out(list(worst[:count]))
+    new = awaited(
+        "repair",
+        key,
+        "Certifying",
+        lambda told: opened.explainer.repair(bank, drop=drop, add=add, n_jobs=jobs, progress=told),
+    )
+    if new is not None:
+        offer_new_bank(new, "repaired", demo)
+
+
+def _choose_drops(report: Evaluation) -> set[int]:
+    st.subheader("Drop prototypes", anchor=False)
+    drop: set[int] = set()
+    for finding in report.findings:
+        if finding.kind in _DROPPABLE:
+            label = f"The {len(finding.prototypes):,} {_DROPPABLE[finding.kind]}"
+            if st.checkbox(label, key=f"drop-{finding.kind}", persist_state="page"):
+                drop.update(finding.prototypes)
+    typed = st.text_input(
+        "Others, by number", placeholder="3, 17, 42", key="drop", persist_state="page"
+    )
+    if not re.fullmatch(r"([\s,;]*[0-9]{1,9}\b)*[\s,;]*", typed):
+        raise FastAnchorsError(
+            f"{brief(typed)} is no list of prototype numbers, such as 3, 17, 42."
+        )
+    return drop | set(map(int, re.findall("[0-9]+", typed)))
