@@ -163,7 +163,10 @@ def test_a_prototype_is_reached_from_its_input_and_another_by_a_click(page, addr
     point = page.locator(".scatterlayer .trace").nth(2).locator(".point").last
     point.scroll_into_view_if_needed()
     box = point.bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(page.locator(".hovertext")).to_contain_text("Prototype")
+    page.mouse.down()
+    page.mouse.up()
     expect(page.get_by_role("heading", name=f"Prototype {number}", exact=True)).to_be_hidden()
     page.get_by_role("link", name="Back to the Tabular page").click()
     expect(page.get_by_role("link", name=f"See prototype {number} in")).to_be_visible()

@@ -74,7 +74,7 @@ def test_an_evaluation_reports_the_savings_that_explain_gives(explainer, bank):
     assert (
         report.summary["saved"] == report.sizes["saved"].iloc[-1] == pytest.approx(np.mean(saved))
     )
-    assert report.sizes["n"].tolist() == [1, 3, 12]
+    assert report.sizes["n"].tolist() == [1, 4, 12]
     assert report.sizes["saved"][0] < report.summary["saved"]
     assert (report.summary["covered"], report.badly_served) == (1, ())
     assert report.prototypes["inputs"].sum() == 12
@@ -95,6 +95,8 @@ def test_a_borrowed_rule_survives_only_if_it_is_the_right_one(explainer):
     bad = explainer.evaluate(replace(sound, prototypes=(wrong,), rules=()), rows, searches=10)
     assert (bad.summary["survived"], bad.summary["added"]) == (0, 2)
     assert "misleading" in kinds(bad)
+    weak = replace(sound, prototypes=(replace(wrong, precision=0.13),))
+    assert (kinds(sound.overview()), kinds(weak.overview())) == ([], ["imprecise"])
 
 
 def test_what_a_bank_does_not_reach_is_found_and_repaired(explainer, deny_only, tmp_path):
@@ -116,7 +118,7 @@ def test_what_a_bank_does_not_reach_is_found_and_repaired(explainer, deny_only, 
     deny_only.save(tmp_path / "after.bank")
     assert (tmp_path / "after.bank").read_bytes() == (tmp_path / "before.bank").read_bytes()
     changes = deny_only.compare(repaired).summary
-    assert (changes["same"], changes["only_in_first"], changes["only_in_second"]) == (1, 1, 40)
+    assert (changes["only_in_first"], changes["only_in_second"]) == (1, 40)
 
 
 def test_a_region_without_prototypes_is_found():

@@ -10,6 +10,7 @@ from fastanchors_core.errors import brief_list
 
 _INPUTS_PER_PROTOTYPE = 3  # with fewer, many a good prototype is unused by chance
 _NAMED = 5
+_LEAST_PRECISION = 0.75  # the least that the test of a general rule accepts
 
 
 def worst_first(findings: Iterable[Finding | None]) -> tuple[Finding, ...]:
@@ -30,11 +31,25 @@ def empty_rules(prototypes: pd.DataFrame, inputs: pd.DataFrame | None = None) ->
     return Finding("empty", text, float(touched.mean()), _numbers(prototypes, is_empty))
 
 
+def imprecise(prototypes: pd.DataFrame, inputs: pd.DataFrame | None = None) -> Finding | None:
+    """Prototypes whose search ended without a sound rule."""
+    is_weak = prototypes["precision"] < _LEAST_PRECISION
+    if not is_weak.any():
+        return None
+    numbers = _numbers(prototypes, is_weak)
+    touched = is_weak if inputs is None else inputs["prototype"].isin(numbers)
+    text = (
+        f"The rule holds less than {_LEAST_PRECISION:.0%} of the time even for the prototype "
+        f"itself, for {_part(is_weak, 'prototypes')}: {brief_list(numbers, _NAMED)}."
+    )
+    return Finding("imprecise", text, float(touched.mean()), numbers)
+
+
 def duplicates(prototypes: pd.DataFrame) -> Finding | None:
     """Prototypes that lend what another already does."""
     repeats = prototypes["duplicate_of"].notna()
     text = (
-        f"An earlier prototype lends the very same rule as {_part(repeats, 'prototypes')}. "
+        f"The rule only repeats an earlier prototype's for {_part(repeats, 'prototypes')}. "
         "That does no harm, but a smaller bank may do as well."
     )
     return _about_prototypes("duplicates", text, prototypes, repeats)
@@ -85,7 +100,7 @@ def uncovered(inputs: pd.DataFrame) -> list[Finding]:
             crowded = own["prototype"][lacking].value_counts().index.tolist()
             text = (
                 f"No certified rule covers {_part(lacking, 'rows')} predicted {label}, so each "
-                f"needs a search. Most lie near the prototypes {brief_list(crowded[:_NAMED])}."
+                f"needs a search. The prototypes with most of them are {brief_list(crowded[:_NAMED])}."
             )
             findings.append(
                 Finding("uncovered", text, int(lacking.sum()) / len(inputs), (*crowded,))
@@ -100,7 +115,7 @@ def remote(inputs: pd.DataFrame) -> Finding | None:
     nearest = inputs["prototype"][far].value_counts().index.tolist()
     text = (
         f"No prototype is near {_part(far, 'inputs')}: each is further from its own than 95% of "
-        f"prototypes are from their neighbour. Most lie beyond {brief_list(nearest[:_NAMED])}."
+        f"prototypes are from their neighbour. Start with those nearest to {brief_list(nearest[:_NAMED])}."
     )
     return Finding("remote", text, float(far.mean()), (*nearest,))
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import pandas as pd
 
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype
-from fastanchors_core.bank.findings import duplicates, empty_rules, worst_first
+from fastanchors_core.bank.findings import duplicates, empty_rules, imprecise, worst_first
 from fastanchors_core.bank.layout import Layout
 from fastanchors_core.bank.reports import Comparison, Overview, mean_or_none
 from fastanchors_core.domains.stored import STORED_FORMS, StoredForm
@@ -54,7 +54,7 @@ def overview(bank: Contents) -> Overview:
     )
     summary = _facts(bank) | {"map_share": layout.share_shown}
     summary |= {f"mean_{n}": mean_or_none(prototypes[n]) for n in _RULE_COLUMNS[2:]}
-    findings = worst_first([empty_rules(prototypes), duplicates(prototypes)])
+    findings = worst_first([empty_rules(prototypes), imprecise(prototypes), duplicates(prototypes)])
     return Overview(summary, _classes(prototypes, rules), prototypes, rules, findings)
 
 

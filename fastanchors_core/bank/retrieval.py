@@ -103,13 +103,11 @@ class OpenBank:
         self.neighbours = Neighbours(self.embeddings, labels, has_rule)
         self._index = RuleIndex(self.domain, self.rules)
 
-    def only(self, numbers: Sequence[int]) -> "OpenBank":
-        """A smaller bank of these prototypes and the rules found near them, numbered anew."""
-        places, part = {number: place for place, number in enumerate(numbers)}, copy(self)
+    def only(self, numbers: Sequence[int], rules: Sequence[int]) -> "OpenBank":
+        """A smaller bank of these prototypes and rules, numbered anew. It serves to count costs."""
+        part = copy(self)
         part.items, part.embeddings = [self.items[n] for n in numbers], self.embeddings[[*numbers]]
-        part.rules = tuple(
-            replace(r, prototype=places[r.prototype]) for r in self.rules if r.prototype in places
-        )
+        part.rules = tuple(replace(self.rules[number], prototype=0) for number in rules)
         index = RuleIndex(self.domain, part.rules)
         rule_numbers = {id(rule): number for number, rule in enumerate(part.rules)}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.bank import findings
-from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.building import GAP_SEARCHES, Report
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.layout import Layout
 from fastanchors_core.bank.overview import overview
@@ -21,7 +21,7 @@ from fastanchors_core.types import FloatArray, Json
 from fastanchors_core.workers.pool import Where, in_blocks
 
 QUICK_SEARCHES, SLOW_SEARCHES = 100, 8
-_SIZE_FRACTIONS = (1 / 16, 1 / 4)
+_SIZE_FRACTIONS = (1 / 27, 1 / 9, 1 / 3)
 _ROUTED_AT_ONCE, _SEARCHED_AT_ONCE = (1024, 16), (25, 1)  # for a quick and for a slow model
 _FAR_QUANTILE = 0.95
 _FEWEST_FOR_DISTANCES = 10
@@ -52,7 +52,7 @@ def evaluate_bank(
     chosen = sorted(rng.permutation(places)[:searches].tolist())
     order, count = rng.permutation(len(bank.prototypes)).tolist(), len(bank.prototypes)
     sizes = sorted({max(1, round(part * count)) for part in _SIZE_FRACTIONS} | {count})
-    smaller = [opened.only(order[:size]) for size in sizes[:-1]] if chosen else []
+    smaller = [_smaller(opened, order, size) for size in sizes[:-1]] if chosen else []
     trial = Trial(
         subject, opened, smaller, Settings(precision=made.target, delta=made.delta, seed=seed)
     )
@@ -72,6 +72,16 @@ def evaluate_bank(
     if chosen:
         searched = run(search, chosen, _SEARCHED_AT_ONCE[is_slow], routing, len(chosen))
     return _summed_up(bank, opened, routed, searched, sizes, len(items) - len(places))
+
+
+def _smaller(bank: OpenBank, order: list[int], size: int) -> OpenBank:
+    """About what a build of this size would find: rules for random inputs, which favours wide ones.
+
+    Its budget is less than three rules per prototype, since some searches find none.
+    """
+    lent = [rule for n in order if (rule := bank.prototypes[n].certified) is not None]
+    rules = list(dict.fromkeys([*lent, *range(len(bank.rules))]))
+    return bank.only(order[:size], rules[: GAP_SEARCHES * size])
 
 
 def _summed_up(
@@ -114,6 +124,7 @@ def _findings(
 ) -> tuple[Finding, ...]:
     found = [
         findings.empty_rules(prototypes, inputs),
+        findings.imprecise(prototypes, inputs),
         findings.duplicates(prototypes),
         findings.unused(prototypes, inputs),
         findings.misleading(prototypes, inputs),

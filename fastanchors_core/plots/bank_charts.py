@@ -11,7 +11,7 @@ from plotly.subplots import make_subplots
 
 _COLOURS = ("#2f7fe0", "#d9701a", "#12a06b", "#9a4cc4", "#d6457a", "#a89000")
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "star", "pentagon")
-_GREY = "#8a8f98"
+_GREY, _CHOSEN = "#8a8f98", "#f012be"
 _SCALE = ((0, "#f0b429"), (0.5, "#2aa198"), (1, "#3b4fd0"))  # each end shows on light and on dark
 _MOST_INPUTS_DRAWN = 1500
 _MARGIN = {"l": 0, "r": 10, "t": 30, "b": 0}
@@ -36,7 +36,7 @@ def spread_chart(prototypes: pd.DataFrame, feature: str) -> go.Figure:
                 name=label,
                 legendgroup=label,
                 showlegend=column == 1,
-                marker={"color": _colour(number), "pattern_shape": ("", "/", ".")[number % 3]},
+                marker={"color": _colour(number), "pattern": _pattern(number)},
                 hovertemplate="%{y:,} prototypes",
                 row=1,
                 col=column,
@@ -70,9 +70,9 @@ def map_chart(
         figure.add_trace(_prototype_points(prototypes, "prototypes", shaded))
     if inputs is not None:
         served = inputs[inputs["prototype"] == chosen]
-        crosses = {"color": "#e0453a", "symbol": "x", "size": 8}
+        crosses = {"color": _CHOSEN, "symbol": "x", "size": 10}
         figure.add_trace(_points(served, "inputs that it serves", crosses, hoverinfo="skip"))
-    ring = {"color": "#e0453a", "symbol": "circle-open", "size": 24, "line_width": 3}
+    ring = {"color": _CHOSEN, "symbol": "circle-open", "size": 24, "line_width": 3}
     own = prototypes[prototypes["prototype"] == chosen]
     figure.add_trace(_points(own, f"prototype {chosen}", ring, hoverinfo="skip"))
     hidden = {"showticklabels": False, "showgrid": False, "zeroline": False}
@@ -126,6 +126,10 @@ def _by_class(prototypes: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     groups = [(_escaped(label), prototypes[prototypes["label"] == label]) for label in named]
     others = prototypes[~prototypes["label"].isin(named)]
     return groups + [(f"{len(labels) - len(named)} other classes", others)] * (len(others) > 0)
+
+
+def _pattern(number: int) -> dict[str, Any]:
+    return {"shape": ("", "/", ".")[number % 3], "fillmode": "overlay", "solidity": 0.15}
 
 
 def _colour(number: int) -> str:

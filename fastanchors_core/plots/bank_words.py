@@ -52,7 +52,7 @@ def overview_facts(view: Overview) -> list[tuple[str, str]]:
     return [
         ("Model", f"{facts['model']} ({known_by})"),
         ("Data", data),
-        ("Samples", facts["neighbourhood"]),
+        ("Neighbourhood", facts["neighbourhood"]),
         ("Settings", f"{settings}; refreshed {counted(facts['refreshes'], 'time')}"),
     ]
 

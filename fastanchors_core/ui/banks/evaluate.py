@@ -32,7 +32,7 @@ def show_evaluation(shelved: Shelved) -> None:
         )
     st.caption(
         "Every test input goes to its prototype. Some are then explained without the bank, with "
-        "it, and with smaller parts of it. That takes a minute or more."
+        "it, and with smaller parts of it. That can take minutes."
     )
     if not is_asked_for("evaluate", (shelved.bank, demo, searches), "Evaluate"):
         return
@@ -46,8 +46,8 @@ def show_evaluation(shelved: Shelved) -> None:
     st.html(findings_list(report.findings))
     st.subheader("How large should it be?", anchor=False)
     st.caption(
-        "Choose an N where the curves level off. The smaller banks are random parts of this one, "
-        "so a bank built at that size will differ a little."
+        "Choose an N where the curves level off. The smaller banks are not built, but estimated "
+        "from random parts of this one."
         + " They keep all that it learnt about which parts matter, which flatters them."
         * (shelved.domain != "tabular")
     )

@@ -14,6 +14,7 @@ from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
 
 _DROPPABLE = {
     "misleading": "whose rules misled",
+    "imprecise": "with an imprecise rule",
     "empty": "with an empty rule",
     "duplicates": "that repeat another's rule",
     "unused": "that no test input used",
