@@ -3,6 +3,7 @@
 The names here are the public interface. Every submodule is internal.
 """
 
+from fastanchors_core.bank.reports import Audit, Comparison, Evaluation, Finding, Glance, Overview
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.domains.tabular.wording import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
@@ -18,9 +19,14 @@ from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.results import Explanation, Measurement
 
 __all__ = [
+    "Audit",
     "Borrowed",
+    "Comparison",
+    "Evaluation",
     "Explanation",
     "FastAnchorsError",
+    "Finding",
+    "Glance",
     "HubClassifier",
     "ImageClassifier",
     "ImageExplainer",
@@ -28,6 +34,7 @@ __all__ = [
     "LimeExplanation",
     "LimeStability",
     "Measurement",
+    "Overview",
     "Progress",
     "PromptedClassifier",
     "RuleBank",

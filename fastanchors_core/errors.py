@@ -1,6 +1,9 @@
 """The one exception that users have to know."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class FastAnchorsError(Exception):
@@ -9,6 +12,17 @@ class FastAnchorsError(Exception):
 
 class StoppedError(Exception):
     """Raised by our own progress callbacks to end work that nobody waits for."""
+
+
+def each_or_error(work: Callable[[Any], Sequence[T]], things: Any) -> list[T | FastAnchorsError]:
+    """One result per thing from `work` on many at once. Halving finds those that it fails on."""
+    try:
+        return [*work(things)]
+    except FastAnchorsError as error:
+        if len(things) <= 1:
+            return [FastAnchorsError(str(error))] * len(things)  # the traceback holds the input
+    half = len(things) // 2
+    return each_or_error(work, things[:half]) + each_or_error(work, things[half:])
 
 
 def brief(value: object, limit: int = 80) -> str:

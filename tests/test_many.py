@@ -115,7 +115,8 @@ def test_an_endless_stream_is_written_as_it_is_read_and_a_stop_loses_nothing(
         (loans(3), "nowhere/all.csv", "cannot be written"),
         (loans(3).drop(columns="debt"), "all.csv", "lacks the columns 'debt'"),
         (APPROVED, "all.csv", "collection"),
-        ([{"x": 1}], "all.csv", "No input could be read"),
+        (np.array(3), "all.csv", "collection"),
+        ([{"x": 1}], "all.csv", "No input could be explained"),
     ],
 )
 def test_bad_arguments_are_named(explainer, tmp_path, inputs, out, message):
@@ -126,3 +127,30 @@ def test_bad_arguments_are_named(explainer, tmp_path, inputs, out, message):
 def test_no_inputs_give_no_results(explainer):
     assert explainer.explain_many([]) == []
     assert explainer.explain_many(loans(0), out=io.StringIO()) == 0
+
+
+def test_a_row_that_the_model_rejects_costs_only_its_own_line(data, bank):
+    def fussy(rows):
+        if (rows["income"] > 9000).any():
+            raise ValueError("too rich")
+        return approve(rows)
+
+    explainer, rows = TabularExplainer(fussy, data, model_id="approve"), loans(9, seed=1)
+    rows.loc[4, "income"] = 9999
+    with pytest.warns(UserWarning, match="1 of 9 inputs.*too rich"):
+        assert explainer.explain_many(rows, bank, out=io.StringIO()) == 8
+    with pytest.raises(FastAnchorsError, match=r"Input 4.*too rich"):
+        explainer.explain_many(rows, bank)
+    summary = explainer.evaluate(bank, rows, searches=9).summary
+    assert (summary["inputs"], summary["rejected"], summary["searched"]) == (8, 1, 8)
+
+
+def test_the_file_is_blamed_for_its_own_failures_only(explainer, tmp_path):
+    def unreadable():
+        yield APPROVED
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        explainer.explain_many(unreadable(), out=tmp_path / "all.csv")
+    with pytest.raises(FastAnchorsError, match="open text file"):
+        explainer.explain_many([APPROVED], out=io.BytesIO())

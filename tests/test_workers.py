@@ -1,12 +1,16 @@
 """Local cores, a real Dask cluster on loopback, and builds that are killed and resumed."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -15,6 +19,7 @@ from planted import Recorder, approve, loans
 
 from fastanchors_core import FastAnchorsError, RuleBank, TabularExplainer
 from fastanchors_core.cli.main import main
+from fastanchors_core.workers.window import finished_futures
 
 TESTS = Path(__file__).parent
 ENVIRONMENT = {"PYTHONPATH": f"{TESTS}{os.pathsep}{TESTS.parent}"}
@@ -180,3 +185,39 @@ def test_a_killed_command_resumes_to_the_same_bank(tmp_path, capsys):
     assert "Resuming" in capsys.readouterr().err
     assert essence(RuleBank.load(path)) == essence(RuleBank.load(tmp_path / "whole.bank"))
     assert not kept.exists()
+
+
+def test_tasks_are_read_in_the_calling_thread_and_not_far_past_a_slow_one():
+    readers, pulses = [], count()
+
+    def submit(number):
+        readers.append(threading.current_thread())
+        future = Future()
+        if number:
+            future.set_result(number)
+        return future
+
+    def stop_once_stalled():
+        if next(pulses) == 7:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(finished_futures(submit, count(), lambda: 1, stop_once_stalled))
+    assert readers == [threading.current_thread()] * 8
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_command_leaves_its_lines_and_nothing_else(tmp_path, number):
+    loans(20_000).assign(outcome=approve).to_csv(tmp_path / "loans.csv", index=False)
+    command = [sys.executable, "-m", "fastanchors_core.cli", "explain", "--data", "loans.csv"]
+    command += ["--target", "outcome", "--model", "gbt", "--all", "--jobs", "2", "--out", "a.jsonl"]
+    (private := tmp_path / "tmp").mkdir()
+    options = {"cwd": tmp_path, "env": os.environ | ENVIRONMENT | {"TMPDIR": str(private)}}
+    draft = tmp_path / "a.unfinished.jsonl"
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as job:
+        while not (draft.exists() and draft.stat().st_size) and job.poll() is None:
+            time.sleep(0.05)
+        job.send_signal(number)
+        said = job.stderr.read()  # it ends only once every worker has
+    assert (job.returncode, list(private.iterdir())) == (128 + number, [])
+    assert said == "The finished lines are kept in a.unfinished.jsonl.\n"

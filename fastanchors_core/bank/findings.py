@@ -7,9 +7,12 @@ import pandas as pd
 
 from fastanchors_core.bank.reports import Finding
 from fastanchors_core.errors import brief_list
+from fastanchors_core.search.bounds import estimate
+from fastanchors_core.types import Json
 
 _INPUTS_PER_PROTOTYPE = 3  # with fewer, many a good prototype is unused by chance
 _NAMED = 5
+_RISK = 0.05
 _LEAST_PRECISION = 0.75  # the least that the test of a general rule accepts
 
 
@@ -19,16 +22,15 @@ def worst_first(findings: Iterable[Finding | None]) -> tuple[Finding, ...]:
 
 
 def empty_rules(prototypes: pd.DataFrame, inputs: pd.DataFrame | None = None) -> Finding | None:
-    """Prototypes that lend nothing."""
-    is_empty = prototypes["length"] == 0
-    if not is_empty.any():
+    """Prototypes that lend nothing. A certified empty rule is a whole answer, and no fault."""
+    is_empty = (prototypes["length"] == 0) & ~prototypes["certified"]
+    if not (numbers := _numbers(prototypes, is_empty)):
         return None
-    text = f"The rule is empty for {_part(is_empty, 'prototypes')}, so there is nothing to borrow."
-    touched = is_empty
-    if inputs is not None:
-        touched = inputs["prototype"].isin(_numbers(prototypes, is_empty))
-        text += f" That leaves {_part(touched, 'inputs')} to start from nothing."
-    return Finding("empty", text, float(touched.mean()), _numbers(prototypes, is_empty))
+    text = f"The rule is empty for {_part(is_empty, 'prototype')}: {brief_list(numbers, _NAMED)}."
+    touched = is_empty if inputs is None else inputs["prototype"].isin(numbers)
+    if inputs is not None and touched.any():
+        text += f" That leaves {_part(touched, 'input')} with nothing to borrow."
+    return Finding("empty", text, float(touched.mean()), numbers)
 
 
 def imprecise(prototypes: pd.DataFrame, inputs: pd.DataFrame | None = None) -> Finding | None:
@@ -40,7 +42,7 @@ def imprecise(prototypes: pd.DataFrame, inputs: pd.DataFrame | None = None) -> F
     touched = is_weak if inputs is None else inputs["prototype"].isin(numbers)
     text = (
         f"The rule holds less than {_LEAST_PRECISION:.0%} of the time even for the prototype "
-        f"itself, for {_part(is_weak, 'prototypes')}: {brief_list(numbers, _NAMED)}."
+        f"itself, for {_part(is_weak, 'prototype')}: {brief_list(numbers, _NAMED)}."
     )
     return Finding("imprecise", text, float(touched.mean()), numbers)
 
@@ -49,7 +51,7 @@ def duplicates(prototypes: pd.DataFrame) -> Finding | None:
     """Prototypes that lend what another already does."""
     repeats = prototypes["duplicate_of"].notna()
     text = (
-        f"The rule only repeats an earlier prototype's for {_part(repeats, 'prototypes')}. "
+        f"The rule only repeats an earlier prototype's for {_part(repeats, 'prototype')}. "
         "That does no harm, but a smaller bank may do as well."
     )
     return _about_prototypes("duplicates", text, prototypes, repeats)
@@ -58,7 +60,7 @@ def duplicates(prototypes: pd.DataFrame) -> Finding | None:
 def unused(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> Finding | None:
     """Prototypes that no input borrowed from."""
     idle = prototypes["inputs"] == 0
-    text = f"No input borrowed from {_part(idle, 'prototypes')}."
+    text = f"No input borrowed from {_part(idle, 'prototype')}."
     if len(inputs) < _INPUTS_PER_PROTOTYPE * len(prototypes):
         text += f" With only {len(inputs):,} inputs, much of that is chance."
     return _about_prototypes("unused", text, prototypes, idle)
@@ -72,11 +74,13 @@ def misleading(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> Finding | None
         return None
     worst = blamed.sort_values("misled", ascending=False, kind="stable")["prototype"].tolist()
     text = (
-        f"The borrowed rule misled the search on {_part(misled, 'searched inputs')}: it did not "
+        f"The borrowed rule misled the search on {_part(misled, 'searched input')}: it did not "
         "survive, and the search cost more than without a bank, for no wider a rule. One search "
         f"is noisy, so look first at the prototypes that did so most: {brief_list(worst, _NAMED)}."
     )
-    return Finding("misleading", text, float(misled.mean()), tuple(worst))
+    # The share's lower bound, so that a few noisy searches do not outrank what was counted.
+    surely = estimate(int(misled.sum()), len(misled), _RISK).lower or 0.0
+    return Finding("misleading", text, surely, tuple(worst))
 
 
 def missing_classes(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> Finding | None:
@@ -86,7 +90,7 @@ def missing_classes(prototypes: pd.DataFrame, inputs: pd.DataFrame) -> Finding |
         return None
     labels = inputs["label"][lacking].value_counts().index.tolist()
     text = (
-        f"No prototype has the class of {_part(lacking, 'inputs')}, so they borrow from another: "
+        f"No prototype has the class of {_part(lacking, 'input')}, so they borrow from another: "
         f"{brief_list(labels, _NAMED)}."
     )
     return Finding("missing class", text, float(lacking.mean()))
@@ -99,8 +103,9 @@ def uncovered(inputs: pd.DataFrame) -> list[Finding]:
         if (lacking := ~own["covered"].astype(bool)).any():
             crowded = own["prototype"][lacking].value_counts().index.tolist()
             text = (
-                f"No certified rule covers {_part(lacking, 'rows')} predicted {label}, so each "
-                f"needs a search. The prototypes with most of them are {brief_list(crowded[:_NAMED])}."
+                f"No certified rule covers {_part(lacking, 'row')} predicted {label}, so each "
+                "needs a search. The prototypes with most of them: "
+                f"{brief_list(crowded[:_NAMED])}."
             )
             findings.append(
                 Finding("uncovered", text, int(lacking.sum()) / len(inputs), (*crowded,))
@@ -114,16 +119,30 @@ def remote(inputs: pd.DataFrame) -> Finding | None:
         return None
     nearest = inputs["prototype"][far].value_counts().index.tolist()
     text = (
-        f"No prototype is near {_part(far, 'inputs')}: each is further from its own than 95% of "
-        f"prototypes are from their neighbour. Start with those nearest to {brief_list(nearest[:_NAMED])}."
+        f"For {_part(far, 'input')}, the nearest prototype is unusually far away: further than "
+        "95% of prototypes are from their neighbour. The prototypes with most of them: "
+        f"{brief_list(nearest[:_NAMED])}."
     )
     return Finding("remote", text, float(far.mean()), (*nearest,))
+
+
+def no_help(summary: Json) -> Finding | None:
+    """A bank whose saving is not clearly above zero."""
+    saved, error = summary["saved"], summary["saved_error"]
+    if saved is None or (error is not None and saved > 2 * error):
+        return None
+    if error is not None and saved < -2 * error:
+        text = f"An input costs {-saved:,.0f} more evaluations with this bank than without it."
+        return Finding("no saving", text, 1.0)
+    text = "The searches do not show that this bank saves evaluations. More of them would tell."
+    return Finding("no saving", text, 0.0)
 
 
 def _about_prototypes(
     kind: str, text: str, prototypes: pd.DataFrame, which: "pd.Series[Any]"
 ) -> Finding | None:
     numbers = _numbers(prototypes, which)
+    text += f" They are {brief_list(numbers, _NAMED)}."
     return Finding(kind, text, float(which.mean()), numbers) if numbers else None
 
 
@@ -131,5 +150,5 @@ def _numbers(prototypes: pd.DataFrame, which: "pd.Series[Any]") -> tuple[int, ..
     return tuple(prototypes["prototype"][which].tolist())
 
 
-def _part(which: "pd.Series[Any]", things: str) -> str:
-    return f"{int(which.sum()):,} of {len(which):,} {things}"
+def _part(which: "pd.Series[Any]", thing: str) -> str:
+    return f"{int(which.sum()):,} of {len(which):,} {thing}{'s' * (len(which) != 1)}"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable
+from typing import Any
 
 import pandas as pd
 
@@ -123,7 +124,7 @@ def comparison(first: Contents, second: Contents) -> Comparison:
         ],
         dtype=object,
     )
-    facts["differs"] = facts["first"] != facts["second"]
+    facts["differs"] = [a != b for a, b in zip(facts["first"], facts["second"], strict=True)]
     sides = [_by_input(bank, view) for bank, view in zip((first, second), views, strict=True)]
     changes = pd.DataFrame(
         [_change(sides[0].get(key), sides[1].get(key)) for key in sides[0] | sides[1]], dtype=object
@@ -138,10 +139,15 @@ def comparison(first: Contents, second: Contents) -> Comparison:
 def _by_input(bank: Contents, view: Overview) -> dict[str, Json]:
     form, rows = stored_form(bank), view.prototypes.to_dict("records")
     return {
-        json.dumps(one.record): {str(name): value for name, value in row.items()}
+        _input_key(one.record): {str(name): value for name, value in row.items()}
         | {"phrases": frozenset(form.phrases(lent_rule(bank, one).conditions))}
         for one, row in zip(bank.prototypes, rows, strict=True)
     }
+
+
+def _input_key(record: Any) -> str:
+    """A picture is the same input however it was cut into superpixels."""
+    return json.dumps(record["pixels"] if isinstance(record, dict) else record)
 
 
 def _change(first: Json | None, second: Json | None) -> Json:

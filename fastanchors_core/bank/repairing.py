@@ -34,7 +34,7 @@ def repair_bank(
     added = list(map(Case, fresh, subject.labels(fresh)))
     if not prototypes and not added:
         raise FastAnchorsError("Dropping every prototype would leave no bank. Keep or add one.")
-    # A dropped input leaves the bank altogether. Rules found for other inputs near it stay.
+    # A dropped input takes its own rules with it. Those found for other inputs near it stay.
     gone = {old.items[number] for number in drop}
     rules = [case for case in _cases(subject, old, old.rules) if case.item not in gone]
     budget = (len(rules) + len(prototypes) + len(added)) * subject.domain.reuses_rules

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastanchors_core.domains.protocol import Domain
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, each_or_error
 from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.search.driver import LARGEST_BATCH
 from fastanchors_core.types import Label
@@ -42,10 +42,5 @@ class Subject:
 
     def labels_where_accepted(self, items: Sequence[Any]) -> list[Label | None]:
         """The same, with None for each item on which the model fails."""
-        try:
-            return [*self.labels(items)]
-        except FastAnchorsError:
-            if len(items) == 1:
-                return [None]
-        halves = items[: len(items) // 2], items[len(items) // 2 :]
-        return [label for half in halves for label in self.labels_where_accepted(half)]
+        labels = each_or_error(self.labels, items)
+        return [None if isinstance(label, FastAnchorsError) else label for label in labels]

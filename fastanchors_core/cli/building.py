@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fastanchors_core.bank.crew import UnknownModelError
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.cli.opening import check_output, chosen_inputs, open_source, workers
+from fastanchors_core.cli.opening import check_output, held_out, open_source, workers
 from fastanchors_core.cli.sources import inputs_at
 from fastanchors_core.workers.checkpoint import remove_checkpoint
 
@@ -33,7 +33,7 @@ def repair(arguments: argparse.Namespace) -> None:
     """Drop and add prototypes, and save the result beside the original."""
     check_output(arguments, "bank")
     old, source = RuleBank.load(arguments.bank), open_source(arguments)
-    add = inputs_at(chosen_inputs(arguments, source), arguments.add, "--add")
+    add = inputs_at(held_out(arguments, source), arguments.add, "--add") if arguments.add else []
     change = partial(source.explainer.repair, old, drop=arguments.drop, add=add)
     _make(partial(change, **workers(arguments, source)), arguments.out)
 

@@ -3,12 +3,16 @@
 import argparse
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.opening import check_output, chosen_inputs, open_source, workers
 from fastanchors_core.cli.sources import row_at
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Options
+from fastanchors_core.explainers.writing import unfinished_path
 from fastanchors_core.plots.words import bound, cost_line, counted, share, status_line
 from fastanchors_core.results import Explanation
 
@@ -36,7 +40,8 @@ def explain(arguments: argparse.Namespace) -> None:
     inputs, explainer = chosen_inputs(arguments, source), source.explainer
     if arguments.all:
         more = {"progress": True, **workers(arguments, source), **options}
-        count = explainer.explain_many(inputs, bank, out=arguments.out or sys.stdout, **more)
+        with _pointing_to_draft(arguments.out):
+            count = explainer.explain_many(inputs, bank, out=arguments.out or sys.stdout, **more)
         if arguments.out:
             print(f"Saved {arguments.out}: {counted(count, 'explanation')}.")
         return
@@ -47,6 +52,16 @@ def explain(arguments: argparse.Namespace) -> None:
     )
     result = explainer.explain(x, bank, **options)
     print(json.dumps(result.to_dict()) if arguments.json else _summary(result))
+
+
+@contextmanager
+def _pointing_to_draft(out: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        if out and (draft := unfinished_path(out)).exists():
+            print(f"The finished lines are kept in {draft}.", file=sys.stderr)
+        raise
 
 
 def _summary(result: Explanation) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shlex
 from collections.abc import Iterable
 
 from fastanchors_core.bank.overview import stored_form
@@ -11,7 +12,7 @@ from fastanchors_core.cli.opening import held_out, open_source, workers
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.plots import bank_words as words
-from fastanchors_core.plots.words import share
+from fastanchors_core.plots.words import counted, share
 
 _LISTED = 10
 
@@ -71,13 +72,15 @@ def evaluate(arguments: argparse.Namespace) -> None:
     lines = [*_figures(words.evaluation_figures(report, bank.provenance.domain))]
     lines += [words.evaluation_basis(report), *_findings(report.findings), ""]
     lines += [
-        f"With {row['n']:,.0f} prototypes it saves {row['saved']:,.0f} evaluations per input."
+        f"With {counted(int(row['n']), 'prototype')} it saves {row['saved']:,.0f} "
+        "evaluations per input."
         for row in report.sizes.to_dict("records")
     ]
     if worst := report.badly_served:
+        inputs = f" --inputs {shlex.quote(str(arguments.inputs))}" * bool(arguments.inputs)
         lines.append(
-            f"{len(worst):,} inputs are badly served. To give the worst a prototype each: "
-            f"bank repair --add {' '.join(map(str, worst[:_LISTED]))}"
+            f"Badly served: {counted(len(worst), 'input')}. To give the worst a prototype each: "
+            f"bank repair{inputs} --add {' '.join(map(str, worst[:_LISTED]))}"
         )
     _print(arguments, report.to_dict(), lines)
 

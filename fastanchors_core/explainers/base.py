@@ -14,7 +14,7 @@ from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.banking import BankKeeper
-from fastanchors_core.explainers.many import Lane, explain_all, read_lazily
+from fastanchors_core.explainers.many import Lane, explain_all, only_results, read_lazily
 from fastanchors_core.explainers.measuring import measure_rule
 from fastanchors_core.explainers.pipeline import Events, explanation_events
 from fastanchors_core.explainers.progress import reporter
@@ -93,7 +93,7 @@ class Explainer(BankKeeper):
         """What `explain` gives for each input, from shared model calls. Limits apply to each.
 
         With `out`, a .csv or .jsonl path, results are written as they come and are not kept. It
-        then returns how many inputs were explained; one that cannot be read gets a line too.
+        then returns how many inputs were explained; one that fails gets a line too.
         """
         settings, opened = self._prepare(bank, options)
         subject, where = self._subject, Where(n_jobs, scheduler)
@@ -106,7 +106,7 @@ class Explainer(BankKeeper):
             ) as results:
                 if out is not None:
                     return write_results(results, out)
-                return [result for result in results if isinstance(result, Explanation)]
+                return list(only_results(results))
 
     def stream(
         self,

@@ -49,29 +49,32 @@ def evaluate_bank(
         raise FastAnchorsError(f"{why}. Evaluate on inputs that it was not built from.")
     is_slow, rng = bool(subject.call_size(items[0])), np.random.default_rng(seed)
     searches = (SLOW_SEARCHES if is_slow else QUICK_SEARCHES) if searches is None else searches
-    chosen = sorted(rng.permutation(places)[:searches].tolist())
+    searches, shuffled = min(searches, len(places)), rng.permutation(places).tolist()
     order, count = rng.permutation(len(bank.prototypes)).tolist(), len(bank.prototypes)
     sizes = sorted({max(1, round(part * count)) for part in _SIZE_FRACTIONS} | {count})
-    smaller = [_smaller(opened, order, size) for size in sizes[:-1]] if chosen else []
+    smaller = [_smaller(opened, order, size) for size in sizes[:-1]] if searches else []
     trial = Trial(
         subject, opened, smaller, Settings(precision=made.target, delta=made.delta, seed=seed)
     )
     # Routing all the inputs takes roughly as long as a few searches, and the bar says so.
-    routing = max(1, len(chosen) // 10) if chosen else len(places)
-    total = routing + len(chosen)
+    routing = max(1, searches // 10) if searches else len(places)
 
     def run(work: Any, some: list[int], size: int, start: int, weight: int) -> pd.DataFrame:
         def told(done: int) -> None:
-            report(start + done * weight // len(some), total)
+            report(start + done * weight // len(some), routing + searches)
 
-        rows: list[Json] = list(in_blocks(work, trial, (items[n] for n in some), size, where, told))
-        return pd.DataFrame(rows, index=some)
+        rows = in_blocks(work, trial, (items[n] for n in some), size, where, told)
+        kept: dict[int, Json] = {n: row for n, row in zip(some, rows, strict=True) if row}
+        return pd.DataFrame(list(kept.values()), index=list(kept))
 
     routed = run(route, places, _ROUTED_AT_ONCE[is_slow], 0, routing)
+    if routed.empty:
+        subject.labels(items)  # raises the model's own complaint
     searched = pd.DataFrame(columns=[*_SEARCHED, "saved_by_size", "gain_by_size"])
-    if chosen:
-        searched = run(search, chosen, _SEARCHED_AT_ONCE[is_slow], routing, len(chosen))
-    return _summed_up(bank, opened, routed, searched, sizes, len(items) - len(places))
+    if chosen := sorted([place for place in shuffled if place in routed.index][:searches]):
+        searched = run(search, chosen, _SEARCHED_AT_ONCE[is_slow], routing, searches)
+    skipped = {"left_out": len(items) - len(places), "rejected": len(places) - len(routed)}
+    return _summed_up(bank, opened, routed, searched, sizes, skipped)
 
 
 def _smaller(bank: OpenBank, order: list[int], size: int) -> OpenBank:
@@ -90,7 +93,7 @@ def _summed_up(
     routed: pd.DataFrame,
     searched: pd.DataFrame,
     sizes: list[int],
-    left_out: int,
+    skipped: Json,
 ) -> Evaluation:
     layout = Layout.of(opened.embeddings)
     inputs = routed.assign(**layout.place(np.stack(routed.pop("vector").tolist())))
@@ -108,11 +111,11 @@ def _summed_up(
     )
     prototypes = prototypes.join(counts.reindex(prototypes.index, fill_value=0).astype(int))
     prototypes = prototypes.join(served[[*_MEANS, "covered"]].mean().astype(float))
-    summary: Json = {"inputs": len(inputs), "left_out": left_out, "searched": len(searched)}
+    summary: Json = {"inputs": len(inputs), **skipped, "searched": len(searched)}
     names = ["covered", *_MEANS, "unaided", "unaided_coverage"]
     summary |= {name: mean_or_none(inputs[name]) for name in names}
     summary |= {"saved_error": _error(inputs["saved"]), "mismatch": opened.mismatch}
-    found = _findings(opened, prototypes, inputs)
+    found = _findings(opened, prototypes, inputs, summary)
     by_size = _by_size(searched, sizes)
     return Evaluation(
         summary, found, prototypes, inputs, by_size, _badly_served(prototypes, inputs)
@@ -120,7 +123,7 @@ def _summed_up(
 
 
 def _findings(
-    opened: OpenBank, prototypes: pd.DataFrame, inputs: pd.DataFrame
+    opened: OpenBank, prototypes: pd.DataFrame, inputs: pd.DataFrame, summary: Json
 ) -> tuple[Finding, ...]:
     found = [
         findings.empty_rules(prototypes, inputs),
@@ -130,12 +133,13 @@ def _findings(
         findings.misleading(prototypes, inputs),
         findings.missing_classes(prototypes, inputs),
         findings.remote(inputs),
+        findings.no_help(summary),
     ]
-    if opened.domain.reuses_rules:
+    if opened.domain.reuses_rules and opened.mismatch:
+        text = f"No stored rule is reused, because {opened.mismatch}. A refresh cures that."
+        found.append(Finding("mismatch", text, 1.0))
+    elif opened.domain.reuses_rules:
         found += findings.uncovered(inputs)
-        if opened.mismatch:
-            text = f"No stored rule is reused, because {opened.mismatch}. A refresh cures that."
-            found.append(Finding("mismatch", text, 1.0))
     return findings.worst_first(found)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Domain
-from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
 from fastanchors_core.explainers.pipeline import explanation_work, own_labels
 from fastanchors_core.results import Explanation
 from fastanchors_core.search.answering import Pulse, together
@@ -61,7 +61,7 @@ def explain_all(
     where: Where,
     report: Callable[[int], None],
 ) -> Generator[Explanation | FastAnchorsError, None, None]:
-    """Each item's result, in order. An error among the items is passed on in its place."""
+    """Each item's result, in order. One that is or causes an error gives that error."""
     items = iter(items)
     unread = []
     for item in items:
@@ -80,27 +80,28 @@ def _explain(
 ) -> list[Explanation | FastAnchorsError]:
     subject, lane = shared
     items = [item for item in block if not isinstance(item, FastAnchorsError)]
-    results = iter(lane.explain(subject, items, pulse))
+    results = iter(each_or_error(lambda some: lane.explain(subject, some, pulse), items))
     return [item if isinstance(item, FastAnchorsError) else next(results) for item in block]
+
+
+def only_results(results: Iterable[Explanation | FastAnchorsError]) -> Iterator[Explanation]:
+    """The same, up to the first error, which is raised."""
+    for number, result in enumerate(results):
+        if isinstance(result, FastAnchorsError):
+            raise FastAnchorsError(f"Input {number}: {result}")
+        yield result
 
 
 def read_lazily(domain: Domain, xs: Any) -> Iterator[Any]:
     """Each input as an item, or as the error that it caused. A wrong collection is refused now."""
-    if isinstance(xs, Mapping) or not isinstance(xs, Iterable):
+    if isinstance(xs, Mapping) or not np.iterable(xs):
         raise FastAnchorsError(f"Expected a collection of inputs, but got {brief(xs)}.")
     if isinstance(xs, pd.DataFrame | pd.Series | np.ndarray | str | bytes):
         domain.read_many(xs.iloc[:0] if isinstance(xs, pd.DataFrame | pd.Series) else xs[:0])
     if not isinstance(xs, pd.DataFrame):
         return (_read_one(domain, x) for x in xs)
     parts = (xs.iloc[start : start + _ROWS_READ] for start in range(0, len(xs), _ROWS_READ))
-    return (item for part in parts for item in _read_rows(domain, part))
-
-
-def _read_rows(domain: Domain, rows: pd.DataFrame) -> list[Any]:
-    try:
-        return domain.read_many(rows)
-    except FastAnchorsError:
-        return [_read_one(domain, rows.iloc[[number]]) for number in range(len(rows))]
+    return (item for part in parts for item in each_or_error(domain.read_many, part))
 
 
 def _read_one(domain: Domain, x: Any) -> Any:

@@ -24,14 +24,21 @@ class Trial:
 
 
 def route(trial: Trial, items: Sequence[Any], pulse: Pulse) -> list[Json]:
-    """Each input's label, prototype and vector, and whether a certified rule covers it."""
-    bank, rows = trial.bank, []
+    """Each input's label, prototype and vector, and whether a certified rule covers it.
+
+    One that the model fails on gets an empty row.
+    """
+    bank, labels = trial.bank, trial.subject.labels_where_accepted(items)
+    rows: list[Json] = []
     vectors = bank.domain.embed(items).astype("float32")
-    for item, label, vector in zip(items, trial.subject.labels(items), vectors, strict=True):
+    for item, label, vector in zip(items, labels, vectors, strict=True):
+        if label is None:
+            rows.append({})
+            continue
         prototype, distance = bank.neighbours.nearest(vector, label)
-        stored = bank.covering_rule(item, label, trial.settings)
+        stored = bank.can_vouch(trial.settings) and bank.covering_rule(item, label, trial.settings)
         row = {"label": label, "prototype": prototype, "distance": distance, "vector": vector}
-        rows.append(row | {"covered": stored is not None if bank.domain.reuses_rules else None})
+        rows.append(row | {"covered": bool(stored) if bank.domain.reuses_rules else None})
     return rows
 
 

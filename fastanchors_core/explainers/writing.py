@@ -1,10 +1,12 @@
 """Many results as a CSV or JSON Lines file, written as they come."""
 
 import csv
+import io
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -24,21 +26,36 @@ _FORMULA_STARTS = tuple("=+-@\t\r")
 def write_results(results: Results, out: str | os.PathLike[str] | TextIO) -> int:
     """Write to a path, or JSON Lines to an open file. Returns how many inputs were explained."""
     if not isinstance(out, str | os.PathLike):
-        if not hasattr(out, "write"):
+        if not hasattr(out, "write") or isinstance(out, io.RawIOBase | io.BufferedIOBase):
             raise FastAnchorsError(f"out is {brief(out)}, but must be a path or an open text file.")
         return _write(results, _json_lines(out))
     path = Path(out)
     if path.suffix.lower() not in (".csv", ".jsonl") or path.is_dir():
         raise FastAnchorsError(f"out is {path}, but must name a .csv or a .jsonl file.")
-    # If the job is cut short, the old file stays whole and the finished lines stay in this one.
-    draft = path.with_name(f"{path.stem}.unfinished{path.suffix}")
-    try:
-        with draft.open("w", 1, "utf-8", "backslashreplace", newline="") as file:
-            count = _write(results, (_csv if path.suffix.lower() == ".csv" else _json_lines)(file))
+    draft, form = unfinished_path(path), _csv if path.suffix.lower() == ".csv" else _json_lines
+    with ExitStack() as stack:
+        # Only the file's own failures are blamed on it, not those of the user's iterator.
+        with _blaming(path):
+            file = draft.open("w", 1, "utf-8", "backslashreplace", newline="")
+            stack.callback(_blaming(path)(file.close))
+            write = form(file)
+        count = _write(results, _blaming(path)(write))
+    with _blaming(path):
         draft.replace(path)
+    return count
+
+
+def unfinished_path(path: Path) -> Path:
+    """Where lines go until all are there, so that a job cut short keeps them and the old file."""
+    return path.with_name(f"{path.stem}.unfinished{path.suffix}")
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise FastAnchorsError(f"{path} cannot be written: {error.strerror}.") from error
-    return count
 
 
 def _write(results: Results, write: Callable[[Json], object]) -> int:
@@ -53,11 +70,11 @@ def _write(results: Results, write: Callable[[Json], object]) -> int:
             )
             refused, first = refused + 1, first or f"Input {number}: {result}"
     if refused and not explained:
-        raise FastAnchorsError(f"No input could be read. {first}")
+        raise FastAnchorsError(f"No input could be explained. {first}")
     if refused:
         warnings.warn(
-            f"{refused:,} of {refused + explained:,} inputs could not be read, and have the status "
-            f"'error'. {first}",
+            f"{refused:,} of {refused + explained:,} inputs could not be explained, and have the "
+            f"status 'error'. {first}",
             stacklevel=4,
         )
     return explained

@@ -12,7 +12,7 @@ from plotly.subplots import make_subplots
 _COLOURS = ("#2f7fe0", "#d9701a", "#12a06b", "#9a4cc4", "#d6457a", "#a89000")
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "star", "pentagon")
 _GREY, _CHOSEN = "#8a8f98", "#f012be"
-_SCALE = ((0, "#f0b429"), (0.5, "#2aa198"), (1, "#3b4fd0"))  # each end shows on light and on dark
+_SCALE = ((0, "#f0b429"), (0.5, "#2aa198"), (1, "#6a6ff0"))  # each end shows on light and on dark
 _MOST_INPUTS_DRAWN = 1500
 _MARGIN = {"l": 0, "r": 10, "t": 30, "b": 0}
 _LEGEND = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "x": 0}
@@ -65,6 +65,8 @@ def map_chart(
         values = prototypes[COLOURINGS[colouring]].to_numpy(dtype=float)
         is_use = colouring == "Use"
         bar = {"title": "Inputs" if is_use else colouring, "tickformat": "" if is_use else ".1~%"}
+        if is_use:
+            bar["dtick"] = str(max(1, int(values.max()) // 5))
         shaded: dict[str, Any] = {"color": values, "colorscale": _SCALE, "colorbar": bar}
         shaded["size"] = 4 + 16 * np.sqrt(values / max(values.max(), 1)) if is_use else size
         figure.add_trace(_prototype_points(prototypes, "prototypes", shaded))

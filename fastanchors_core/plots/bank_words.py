@@ -89,10 +89,12 @@ def evaluation_figures(report: Evaluation, domain: str) -> list[Figure]:
 def evaluation_basis(report: Evaluation) -> str:
     """What the figures rest on."""
     s = report.summary
-    left = f" Another {s['left_out']:,} are in the bank, and left out." * bool(s["left_out"])
+    left = f" Left out, as already in the bank: {s['left_out']:,}." * bool(s["left_out"])
+    rejected = f" The model fails on another {s['rejected']:,}." * bool(s["rejected"])
+    error = " ± is a standard error." * (s["saved_error"] is not None)
     return (
-        f"{counted(s['inputs'], 'input')} went to their prototypes.{left} A random "
-        f"{s['searched']:,} were explained with and without the bank; ± is a standard error."
+        f"This rests on {counted(s['inputs'], 'input')}, with a random {s['searched']:,} of them "
+        f"explained with and without the bank.{left}{rejected}{error}"
     )
 
 
@@ -128,11 +130,19 @@ def comparison_figures(report: Comparison) -> list[Figure]:
 def differing_facts(report: Comparison) -> list[list[str]]:
     """Each fact that differs, and its two values."""
 
-    def text(value: Any) -> str:
-        return f"{value:,.4g}" if isinstance(value, float) and value < 1000 else str(value)[:60]
+    def text(fact: str, value: Any) -> str:
+        if fact in ("mean_precision", "mean_coverage"):
+            return known_share(value)
+        if fact.endswith("fingerprint"):
+            return str(value)[:_SHOWN_OF_HASH]
+        if fact == "build_seconds":
+            return duration(value)
+        if isinstance(value, int | float):
+            return f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
+        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
     rows = report.facts[report.facts["differs"]].itertuples(index=False)
-    return [[fact.replace("_", " "), text(first), text(second)] for fact, first, second, _ in rows]
+    return [[fact.replace("_", " "), text(fact, a), text(fact, b)] for fact, a, b, _ in rows]
 
 
 def class_verdict(row: Any) -> str:

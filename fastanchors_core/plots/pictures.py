@@ -24,6 +24,7 @@ _VEIL, _VEIL_OPACITY = 60, 0.66
 _LIGHT = 150
 _MOST_NUMBERED = 30  # with more superpixels, numbers on all of them would cover the picture
 _CLICK_GRID = 40
+_THUMBNAIL_SIDE = 56
 
 
 class PictureView:
@@ -175,6 +176,12 @@ def _cut_out(picture: Picture, condition: Condition) -> Html:
     (box,) = ndimage.find_objects(inside.astype(np.uint8))
     shape = np.dstack([picture.pixels, 255 * inside.astype(np.uint8)])[box]
     return tag("span", "fa-cut-out", _image(shape, f"Superpixel #{segment}"), quiet(f"#{segment}"))
+
+
+def thumbnail(pixels: Pixels) -> str:
+    """A small copy, as an address."""
+    step = max(1, min(pixels.shape[:2]) // _THUMBNAIL_SIDE)
+    return _address(np.ascontiguousarray(pixels[::step, ::step]))
 
 
 def _address(pixels: Pixels) -> str:

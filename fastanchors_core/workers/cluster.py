@@ -2,22 +2,19 @@
 
 import pickle
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from typing import Any, TypeVar
 
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.threads import one_thread
+from fastanchors_core.workers.window import finished_futures
 
 T = TypeVar("T")
 
 CONNECT_SECONDS = 8
 EMPTY_SECONDS = 30  # how long a cluster may have no worker
-_POLL_SECONDS = 1
-_TASKS_PER_WORKER = 2
 
 
 class Cluster:
@@ -30,29 +27,18 @@ class Cluster:
     def run(
         self, function: Callable[..., T], tasks: Iterable[Any], pulse: Callable[[], None] | None
     ) -> Iterator[tuple[int, T]]:
-        """See `Pool`. Only a few tasks are out at once, so memory stays bounded."""
-        waiting, some_finished = enumerate(tasks), threading.Event()
-        running: dict[Any, int] = {}  # each future's task number
+        """See `Pool`."""
+
+        def submit(task: Any) -> Any:
+            call = pickle.dumps((function, task))  # or Dask would look through it for its keys
+            with self._failures():
+                return self._client.submit(_on_worker, self._plugin, call, pure=False)
+
         self._last_staffed = time.monotonic()
-        while True:
-            room = _TASKS_PER_WORKER * max(self._workers(), 1) - len(running)
-            for number, task in islice(waiting, max(room, 0)):
-                # As bytes, since Dask would look through a task for keys and futures.
-                call = _on_worker, self._plugin, pickle.dumps((function, task))
-                with self._failures():
-                    future = self._client.submit(*call, pure=False)
-                running[future] = number
-                future.add_done_callback(lambda _: some_finished.set())
-            if not running:
-                return
-            some_finished.wait(_POLL_SECONDS)
-            some_finished.clear()
-            for future in [future for future in running if future.done()]:
-                with self._failures():
-                    result = future.result()
-                yield running.pop(future), result
-            if pulse:
-                pulse()
+        for number, future in finished_futures(submit, tasks, self._workers, pulse):
+            with self._failures():
+                result = future.result()
+            yield number, result
 
     def _workers(self) -> int:
         with self._failures():
@@ -113,8 +99,9 @@ def open_cluster(pickled: bytes, address: str) -> Iterator[Cluster]:
 
 def _failure(address: str, error: Exception) -> FastAnchorsError:
     return FastAnchorsError(
-        f"The Dask cluster at {address} failed ({type(error).__name__}: {error}). Each worker "
-        "needs the same versions of FastAnchors and the model's code as this machine."
+        f"The Dask cluster at {address} failed ({type(error).__name__}: {error}). Check that its "
+        "scheduler still runs, and that each worker has this machine's versions of FastAnchors "
+        "and the model's code."
     )
 
 

@@ -1,26 +1,30 @@
 """One interface to wherever tasks run. What all tasks share goes to each worker once."""
 
 import pickle
+import signal
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import cloudpickle
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.externals.loky.process_executor import BrokenProcessPool
+from joblib import effective_n_jobs
+from joblib.externals.loky.process_executor import BrokenProcessPool, ProcessPoolExecutor
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.settings import checked_count
 from fastanchors_core.threads import one_thread
 from fastanchors_core.workers.cluster import open_cluster
+from fastanchors_core.workers.window import finished_futures
 
 T = TypeVar("T")
 Pulse = Callable[[], None] | None
+
+_IDLE_SECONDS = 300  # after which the worker of a killed job ends by itself
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,8 @@ def open_pool(shared: object, where: Where) -> Iterator[Pool]:
     elif effective_n_jobs(where.n_jobs) == 1:
         yield _Here(shared)
     else:
-        with tempfile.TemporaryDirectory(prefix="fastanchors-") as folder:  # for this user alone
-            (path := Path(folder) / "shared").write_bytes(_pickled(shared))
-            yield _Cores(path, where.n_jobs)
+        with _open_cores(_pickled(shared), effective_n_jobs(where.n_jobs)) as cores:
+            yield cores
 
 
 def in_blocks(
@@ -112,25 +115,42 @@ class _Here:
 
 @dataclass(frozen=True)
 class _Cores:
+    executor: Any
     path: Path
-    n_jobs: int
+    count: int
 
     def run(
         self, function: Callable[[Any, Any, Pulse], T], tasks: Iterable[Any], pulse: Pulse
     ) -> Iterator[tuple[int, T]]:
-        run = Parallel(self.n_jobs, return_as="generator_unordered", max_nbytes=None, batch_size=1)
-        calls = (delayed(_on_core)(self.path, function, n, task) for n, task in enumerate(tasks))
+        submit = partial(self.executor.submit, _on_core, self.path, function)
         try:
-            yield from run(calls)
+            for number, future in finished_futures(submit, tasks, lambda: self.count, pulse):
+                yield number, future.result()
         except BrokenProcessPool as error:
             raise FastAnchorsError(
                 "A worker process died, perhaps for lack of memory. Use fewer jobs."
             ) from error
 
 
-def _on_core(path: Path, function: Callable[..., T], number: int, task: Any) -> tuple[int, T]:
+@contextmanager
+def _open_cores(pickled: bytes, count: int) -> Iterator[_Cores]:
+    """joblib's processes, but this job's own, so that stopping it ends no other job's work."""
+    with tempfile.TemporaryDirectory(prefix="fastanchors-") as folder:  # for this user alone
+        (path := Path(folder) / "shared").write_bytes(pickled)
+        executor = ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=_ignore_ctrl_c)
+        try:
+            yield _Cores(executor, path, count)
+        finally:
+            executor.shutdown(kill_workers=True)
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _on_core(path: Path, function: Callable[..., T], task: Any) -> T:
     with one_thread():
-        return number, function(_loaded(path), task, None)
+        return function(_loaded(path), task, None)
 
 
 @lru_cache(maxsize=1)

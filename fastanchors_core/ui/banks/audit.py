@@ -7,14 +7,14 @@ from fastanchors_core.plots.bank_words import audit_verdict, comparison_figures,
 from fastanchors_core.plots.markup import table, tag
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, choose_bank, choose_model, open_demo
-from fastanchors_core.ui.banks.tables import offer_json, show_table
+from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table, show_table
 from fastanchors_core.ui.parts.explaining import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
 from fastanchors_core.ui.tasks import remembered
 
 _AUDITED = (
-    *("stale", "kind", "prototype", "label", "stored_precision", "precision", "rows_agree"),
-    *("reason", "rule"),
+    *("stale", "prototype", "label", "rule", "stored_precision", "precision", "rows_agree"),
+    *("reason", "kind"),
 )
 
 
@@ -35,8 +35,12 @@ def show_audit(shelved: Shelved) -> None:
         return
     headline, advice = audit_verdict(report)
     st.html(tag("div", "fa-rule fa-verdict", tag("b", "", headline), tag("p", "", advice)))
+    if report.summary["mismatch"] or report.rules["stale"].any():
+        st.button(
+            "Repair it for this model", on_click=st.session_state.update, args=({"view": "Repair"},)
+        )
     st.plotly_chart(audit_chart(report.rules), config=CHART_CONFIG)
-    show_table(report.rules, _AUDITED)
+    show_prototype_table(report.rules, _AUDITED, "audited")
     offer_json(report.to_dict, "audit")
 
 

@@ -40,7 +40,7 @@ def show_build(shelved: Shelved | None) -> None:
             "Prototypes (N)", 1, 10_000, usual, key=key, persist_state="page", width=200
         )
     st.markdown(_estimate(demo, count))
-    st.caption("Finished work is kept. If you stop or leave, the same choice goes on from there.")
+    st.caption("Leaving this view stops the build. Finished work is kept, so it can be resumed.")
     folder = cache_folder() / "builds" / f"{demo.domain}-{demo.kind}-{count}"
     if not is_asked_for("build", (demo, count), "Resume" if folder.is_dir() else "Build"):
         return
@@ -68,7 +68,8 @@ def _estimate(demo: Demo, count: int) -> str:
             min(count, shipped.provenance.inputs) * shipped.provenance.build_seconds / len(shipped)
         )
         basis = "the shipped bank's build on a CPU"
-    return f"It will take **roughly {duration(seconds)}**, going by {basis}."
+    rough = float(f"{seconds:.1g}")
+    return f"It will take **roughly {duration(rough)}**, going by {basis}."
 
 
 @st.cache_resource(show_spinner="Timing a small trial build…")

@@ -10,14 +10,14 @@ from fastanchors_core.plots.bank_sections import findings_list
 from fastanchors_core.plots.bank_words import evaluation_basis, evaluation_figures
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, choose_model, open_demo
-from fastanchors_core.ui.banks.tables import offer_json, show_table
+from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table
 from fastanchors_core.ui.parts.explaining import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
 from fastanchors_core.ui.tasks import remembered
 
 _PER_PROTOTYPE = (
-    *("prototype", "label", "inputs", "covered", "searched", "survived", "added", "saved"),
-    *("coverage_gain", "misled", "rule"),
+    *("prototype", "label", "rule", "inputs", "covered", "searched", "survived", "added", "saved"),
+    *("coverage_gain", "misled"),
 )
 
 
@@ -53,7 +53,8 @@ def show_evaluation(shelved: Shelved) -> None:
     )
     st.plotly_chart(size_chart(report.sizes), config=CHART_CONFIG)
     st.subheader("Each prototype", anchor=False)
-    show_table(report.prototypes.sort_values("inputs", ascending=False), _PER_PROTOTYPE)
+    by_use = report.prototypes.sort_values("inputs", ascending=False)
+    show_prototype_table(by_use, _PER_PROTOTYPE, "evaluated")
     offer_json(report.to_dict, "evaluation")
 
 

@@ -2,21 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from fastanchors_core.bank.reports import Evaluation
 from fastanchors_core.demo.catalogue import Demo
+from fastanchors_core.domains.image.stored import from_record
 from fastanchors_core.plots.bank_charts import COLOURINGS, map_chart
 from fastanchors_core.plots.bank_sections import prototype_card
+from fastanchors_core.plots.pictures import thumbnail
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.ui.bank_links import input_address, link_back
 from fastanchors_core.ui.banks.evaluate import routed
 from fastanchors_core.ui.banks.shelf import Shelved, choose_model, open_demo
 from fastanchors_core.ui.banks.tables import show_table
+from fastanchors_core.ui.tasks import remembered
 
 _KEY = "prototype"
-_LISTED = ("prototype", "label", "rule", "precision", "coverage", "inputs", "input")
+_LISTED = ("prototype", "picture", "label", "rule", "precision", "coverage", "inputs", "input")
 _SERVED = ("link", "number", "label", "distance", "covered", "survived", "saved", "input")
 
 
@@ -65,7 +69,7 @@ def show_map(shelved: Shelved) -> None:
         _show_served(report, demo, chosen)
     else:
         st.caption("Switch on the test inputs to see which of them this prototype serves.")
-    _show_list(prototypes, chosen)
+    _show_list(_with_pictures(prototypes, shelved), chosen)
 
 
 def _show_chart(
@@ -114,4 +118,13 @@ def _show_list(prototypes: pd.DataFrame, chosen: int) -> None:
             st.session_state[_KEY] = int(listed["prototype"].iloc[place])
 
     st.caption(f"{counted(len(listed), 'prototype')}. Tick one to see it above.")
-    show_table(listed, _LISTED, key=key, on_select=choose, selection_mode="single-row")
+    ticked = {"selection": {"rows": np.flatnonzero(listed["prototype"] == chosen).tolist()}}
+    options = {"on_select": choose, "selection_mode": "single-row", "selection_default": ticked}
+    show_table(listed, _LISTED, key=key, **options)
+
+
+def _with_pictures(prototypes: pd.DataFrame, shelved: Shelved) -> pd.DataFrame:
+    if shelved.domain != "image":
+        return prototypes
+    pictures = (thumbnail(from_record(one.record).pixels) for one in shelved.bank.prototypes)
+    return prototypes.assign(picture=remembered("thumbnails", shelved.bank, lambda: [*pictures]))

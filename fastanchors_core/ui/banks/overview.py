@@ -44,6 +44,12 @@ def show_glance(shelved: Shelved) -> None:
     opened, bank = open_demo(demo, shelved.bank), shelved.bank
     explainer = opened.explainer
     assert isinstance(explainer, TabularExplainer)
+    if mismatch := explainer.bank_mismatch(bank):
+        st.info(
+            f"The bank's rules are not certified here, because {mismatch}. Choose its own model, "
+            "or make a bank for this one under Repair."
+        )
+        return
     glance = remembered(
         "glance",
         (bank, demo, most),

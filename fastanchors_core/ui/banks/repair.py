@@ -34,6 +34,10 @@ def show_repair(shelved: Shelved) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         drop = _choose_drops(report)
+    if drop and max(drop) >= len(bank):
+        raise FastAnchorsError(
+            f"There is no prototype {max(drop)}. They are numbered 0 to {len(bank) - 1}."
+        )
     right.subheader("Add prototypes", anchor=False)
     worst = report.badly_served
     count = right.number_input(
@@ -67,6 +71,7 @@ def _choose_drops(report: Evaluation) -> set[int]:
             label = f"The {len(finding.prototypes):,} {_DROPPABLE[finding.kind]}"
             if st.checkbox(label, key=f"drop-{finding.kind}", persist_state="page"):
                 drop.update(finding.prototypes)
+                st.text(finding.text)
     typed = st.text_input(
         "Others, by number", placeholder="3, 17, 42", key="drop", persist_state="page"
     )

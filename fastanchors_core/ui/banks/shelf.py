@@ -14,6 +14,7 @@ from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import refreshed_bank_path
 from fastanchors_core.demo.catalogue import BANKED_DEMOS, DEMOS, Demo, OpenDemo
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.parts.choosing import kept_upload
 from fastanchors_core.ui.tasks import remembered
 
@@ -92,11 +93,13 @@ def choose_model(shelved: Shelved) -> Demo:
         "Model",
         demos,
         demos.index(own),
-        format_func=lambda one: one.model_title,
+        format_func=lambda one: one.model_title + " (the bank's own)" * (one == shelved.demo),
         key=f"model-for-{hash(shelved.bank)}",
         persist_state="page",
         width=340,
     )
+    if shelved.demo not in (None, demo):
+        st.badge("Not the model that this bank was built for", color="orange")
     return demo
 
 
@@ -128,7 +131,7 @@ def offer_new_bank(bank: RuleBank, origin: str, demo: Demo) -> None:
         made[title] = Shelved(title, bank, demo)
         for old in list(made)[:-_MOST_MADE]:
             del made[old]
-    st.success(f"The new bank has {len(bank):,} prototypes. It lasts until you leave or reload.")
+    st.success(f"The new bank has {counted(len(bank), 'prototype')}. Download it to keep it.")
 
     def content() -> bytes:
         write_bank(bank, file := io.BytesIO())

@@ -20,27 +20,52 @@ _TITLES = {
 }
 _SHARES = ("precision", "stored_precision", "coverage", "coverage_gain", "rows_agree")
 _FORMATS = {"added": "%.1f", "saved": "%.0f", "distance": "%.2f"}
+_RULE_LINE = 75  # characters
+_WRAPPING_HEIGHT = 68  # in lower rows Streamlit cuts text off
 
 
 def show_table(table: pd.DataFrame, columns: Sequence[str], **options: Any) -> None:
     """Those of the columns that hold anything. Cells are shown literally."""
     shown = table[[name for name in columns if name in table and table[name].notna().any()]]
+    shown = shown.astype({name: "str" for name in shown.columns if shown[name].dtype == object})
     config = {name: _column(name, shown[name]) for name in shown.columns}
-    mixed = {name: "str" for name in shown.columns if shown[name].dtype == object}
+    percents = {n: 100 * shown[n].astype(float) for n in shown.columns if _is_share(n, shown[n])}
+    rules = [shown[name] for name in shown.columns if name.endswith("rule")]
+    wraps = "picture" in shown or any((rule.str.len() > _RULE_LINE).any() for rule in rules)
     st.dataframe(
-        shown.astype(mixed), column_config=config, hide_index=True, placeholder="–", **options
+        shown.assign(**percents),
+        column_config=config,
+        hide_index=True,
+        placeholder="–",
+        row_height=_WRAPPING_HEIGHT if wraps else None,
+        **options,
     )
+
+
+def show_prototype_table(table: pd.DataFrame, columns: Sequence[str], key: str) -> None:
+    """A table in which ticking a row opens its prototype on the map."""
+
+    def choose() -> None:
+        for place in st.session_state[key].selection.rows:
+            st.session_state.update(view="Map", prototype=int(table["prototype"].iloc[place]))
+
+    st.caption("Tick a row to see its prototype on the map.")
+    show_table(table, columns, key=key, on_select=choose, selection_mode="single-row")
+
+
+def _is_share(name: str, values: "pd.Series[Any]") -> bool:
+    return name in _SHARES or (name in ("survived", "covered") and values.dtype == float)
 
 
 def _column(name: str, values: "pd.Series[Any]") -> Any:
     title = _TITLES.get(name, name.replace("_", " ").capitalize())
     if name == "link":
         return st.column_config.LinkColumn("", display_text="Explain")
-    if name in _SHARES or (name in ("survived", "covered") and values.dtype == float):
-        return st.column_config.NumberColumn(title, format="percent", step=0.001)
-    if name in _FORMATS:
-        return st.column_config.NumberColumn(title, format=_FORMATS[name])
-    return st.column_config.Column(title, width="large" if name.endswith("rule") else None)
+    if name == "picture":
+        return st.column_config.ImageColumn(title)
+    if form := "%.1f%%" if _is_share(name, values) else _FORMATS.get(name):
+        return st.column_config.NumberColumn(title, format=form)
+    return st.column_config.Column(title, width=520 if name.endswith("rule") else None)
 
 
 def offer_json(to_dict: Callable[[], Json], name: str) -> None:
