@@ -67,7 +67,8 @@ def test_mistakes_are_named(run):
     for command, message in [
         (f"bank evaluate {OWN} --bank a.bank", "with --inputs"),
         (f"bank glance {OWN} --bank a.bank --inputs narrow.csv", "lacks the columns 'debt'"),
-        (f"bank repair {OWN} --bank a.bank --add 500 --out c.bank", "--add is 500"),
+        (f"bank repair {OWN} --bank a.bank --add 5 --out c.bank", "with --inputs"),
+        (f"bank repair {OWN} --bank a.bank --inputs loans.csv --add 500 --out c", "--add is 500"),
         ("bank info --bank a.bank --prototype 6", "numbered 0 to 5"),
         ("bank info --bank loans.csv", "not a rule bank"),
         (f"explain {OWN} --all --out loans.csv", "would overwrite --data"),
