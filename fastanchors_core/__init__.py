@@ -5,7 +5,7 @@ The names here are the public interface. Every submodule is internal.
 
 from fastanchors_core.bank.reports import Audit, Comparison, Evaluation, Finding, Glance, Overview
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.domains.tabular.wording import pandas_query, sql_where
+from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Progress, Step
 from fastanchors_core.explainers.image import ImageExplainer
@@ -16,9 +16,15 @@ from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
-from fastanchors_core.results import Explanation, Measurement
+from fastanchors_core.models.thresholded import Thresholded
+from fastanchors_core.plots import notebook as _notebook
+from fastanchors_core.plots.rows_report import rows_report
+from fastanchors_core.results import Application, Explanation, Measurement
+
+_notebook.teach_results_to_draw()
 
 __all__ = [
+    "Application",
     "Audit",
     "Borrowed",
     "Comparison",
@@ -41,6 +47,8 @@ __all__ = [
     "Step",
     "TabularExplainer",
     "TextExplainer",
+    "Thresholded",
     "pandas_query",
+    "rows_report",
     "sql_where",
 ]

@@ -1,11 +1,13 @@
-"""Writing files so that a failure never leaves half of one."""
+"""Writing files safely: never half of one, and no cell that a spreadsheet would run."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 @contextmanager
@@ -24,3 +26,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def as_text_cell(value: Any) -> Any:
+    """The value, behind an apostrophe if a spreadsheet would run it as a formula."""
+    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from fastanchors_core.events import Borrowed, Step
+from fastanchors_core.showing import Showable
 from fastanchors_core.types import (
     Conditions,
     IntArray,
@@ -15,10 +18,11 @@ from fastanchors_core.types import (
 )
 
 RESULT_FORMAT = 1
+_NOT_PLAIN = ("segmentation", "_item")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation:
+class Explanation(Showable):
     """An if-then rule for one prediction, how far it can be trusted, and what it cost.
 
     docs/library.md describes each field.
@@ -51,6 +55,7 @@ class Explanation:
     borrowed: Borrowed | None = field(default=None, repr=False)
     steps: tuple[Step, ...] = field(default=(), repr=False)
     segmentation: IntArray | None = field(default=None, repr=False, compare=False)
+    _item: Any = field(default=None, repr=False, compare=False)  # the input, for drawing it
 
     def __str__(self) -> str:
         return self.text
@@ -60,7 +65,7 @@ class Explanation:
         ids = self.segmentation
         return {
             "format": RESULT_FORMAT,
-            **{name: value for name, value in vars(self).items() if name != "segmentation"},
+            **{name: value for name, value in vars(self).items() if name not in _NOT_PLAIN},
             "conditions": conditions_to_json(self.conditions),
             "notes": list(self.notes),
             "borrowed": self.borrowed.to_dict() if self.borrowed else None,
@@ -87,3 +92,15 @@ class Measurement:
     samples: int
     agreeing: Any = field(repr=False, compare=False)
     disagreeing: Any = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Application:
+    """A rule on given rows: which meet it, and the model's answer on those that do."""
+
+    label: Label
+    rows: int
+    coverage: float
+    rows_agree: float | None
+    meets: "pd.Series[bool]" = field(repr=False)
+    predictions: "pd.Series[Any]" = field(repr=False)

@@ -49,13 +49,13 @@ def test_an_uploaded_bank_is_searched_and_a_foreign_one_says_what_to_do(bank, ad
     assert set(app.dataframe[0].value["label"]) == {"approve"}
     look_at(app, "Audit")
     next(button for button in app.button if button.label == "Audit").click().run()
-    assert "fastanchors bank" in errors_of(app)[0]
+    assert "Your data" in errors_of(app)[0]
     app.main.file_uploader[0].upload("cut.bank", path.read_bytes()[:-30]).run()
     assert "damaged" in errors_of(app)[0]
 
 
 def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.banks.build._MOST_JOBS", 1)
+    monkeypatch.setattr("fastanchors_core.ui.banks.building._MOST_JOBS", 1)
     monkeypatch.setattr("fastanchors_core.ui.banks.build._PILOT_SIZE", 1)
     app = visit(view="Build")
     assert "roughly" in app.markdown[0].value

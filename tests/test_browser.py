@@ -8,7 +8,9 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
+from planted import approve, loans
 from playwright.sync_api import expect, sync_playwright
 
 from fastanchors_core.ui.tabular.inputs import OPENING_ROW
@@ -98,18 +100,56 @@ def test_steps_appear_while_the_search_runs_and_it_can_be_stopped(page, address)
     expect(page.get_by_role("button", name="Search again")).to_be_visible()
 
 
-def test_uploaded_text_stays_text(page, address, adult):
-    page.goto(f"{address}/tabular?bank=None")
-    page.get_by_text("Upload", exact=True).click()
-    odd = "**b** ![x](x.png) <i>y</i> :smile: a<=b www.example.com"
-    content = adult.test.rows.head(1).assign(**{odd: 1}).to_csv(index=False).encode()
-    page.locator("input[type=file]").set_input_files(
-        {"name": "rows.csv", "mimeType": "text/csv", "buffer": content}
-    )
-    alert = page.get_by_test_id("stAlertContentError")
-    expect(alert).to_contain_text("extra columns")
-    assert odd in alert.inner_text().replace("\u2060", "")
-    assert alert.locator("img, strong, i, a").count() == 0
+ODD = ["=1+1", "<b>x</b>", "![](http://localhost/x)", "O'Brien **b** :smile: a<=b www.example.com"]
+
+
+def test_own_data_is_explained_in_three_steps_and_stays_text_everywhere(page, address):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    table = loans(400).assign(outcome=lambda rows: np.where(approve(rows) == "deny", *ODD[1:3]))
+    table["region"] = table["region"].map({"north": ODD[0], "south": ODD[2], "east": ODD[3]})
+    content = table.set_axis([*ODD, "outcome"], axis=1).to_csv(index=False)
+
+    def upload(text):
+        file = {"name": f"{ODD[1][:3]}*a*.csv", "mimeType": "text/csv", "buffer": text.encode()}
+        page.locator("input[type=file]").first.set_input_files(file)
+
+    def stays_text(expected):
+        main = page.get_by_test_id("stMain")
+        expect(main).to_contain_text(expected)
+        assert (
+            main.locator("img[src*=localhost], a[href*=example], em, b:text-is('x')").count() == 0
+        )
+
+    page.goto(f"{address}/data")
+    upload(f"{ODD[3]};{ODD[2]}\n1,234;1,234\n")
+    alerts = page.get_by_test_id("stAlertContentError")
+    expect(alerts).to_have_count(2)
+    assert ODD[3] in alerts.first.inner_text().replace("\u2060", "")
+    stays_text("thousands or a fraction")
+    upload(content)
+    expect(alerts).to_have_count(0)
+    page.get_by_role("combobox", name="Column with the true outcome").click()
+    page.get_by_role("option", name="outcome").click()
+    expect(page.get_by_text("trained on 80%")).to_be_visible()
+    page.get_by_role("button", name="Explain").click()
+    expect(page.get_by_role("button", name="Race again")).to_be_visible()
+    stays_text(ODD[3])
+    page.get_by_role("button", name="Write the report").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the report").click()
+    report = download.value.path().read_text()
+    page.get_by_role("button", name="Build a bank").click()
+    page.get_by_role("link", name="in its bank").click()
+    expect(page.get_by_text("All prototypes")).to_be_visible()
+    stays_text(ODD[3])
+    page.get_by_role("link", name="LIME").click()
+    expect(page.locator(".fa-weights").first).to_be_visible()
+    stays_text(ODD[2])
+    page.goto("about:blank")
+    page.set_content(report)
+    assert all(odd in page.locator("body").inner_text() for odd in ODD)
+    assert all(url.startswith((address, "blob:", "data:")) for url in requests)
 
 
 def test_the_text_page_joins_words_and_a_click_switches_one(page, address):

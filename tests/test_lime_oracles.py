@@ -29,7 +29,7 @@ def sampler(table):
 @pytest.mark.parametrize("most", [30, 7])
 @pytest.mark.parametrize("kernel", [*(s.kernel(30) for s in SETTINGS), Kernel(3, 1.1)], ids=str)
 def test_on_the_same_samples_all_figures_equal_theirs(table, sampler, kernel, most):
-    study = Study(sampler, sampler.table.read_row(table.rows.iloc[0]), samples=1500)
+    study = Study(sampler, sampler.table.reader.row(table.rows.iloc[0]), samples=1500)
     ours = study.stability(kernel, repeats=4, most=most)
     peer = oracle.LimeTabularExplainerOvr(
         table.reference.to_numpy(), feature_names=sampler.names, kernel_width=kernel.width

@@ -26,9 +26,10 @@ def standings(app):
 
 
 def uploaded(table, target):
-    app = visit(table="Upload")
+    app = visit(table="Yours")
     app.main.file_uploader[0].upload("own.csv", table.to_csv(index=False).encode()).run()
-    return app.main.selectbox[0].select(target).run()
+    app.selectbox(key="own-target").select(target).run()
+    return app.button(key="load-own").click().run()
 
 
 def test_it_opens_on_the_finding_and_the_sliders_call_no_model(monkeypatch):

@@ -1,38 +1,126 @@
 """A table reads the same however it was saved, or is refused with the cause."""
 
+import datetime
+import io
+import zipfile
+
+import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.readers.tables import read_table
+from fastanchors_core.readers.dictionary import Entry, entries_csv, read_entries
+from fastanchors_core.readers.grid import Layout
+from fastanchors_core.readers.tables import open_table
 
-CLEAN = "town,rate,count\nZürich,1.5,3\nBern,,4\n"
-EXPECTED = pd.DataFrame({"town": ["Zürich", "Bern"], "rate": [1.5, None], "count": [3, 4]})
+CLEAN = "town,rate,count,day\nZürich,1.5,3000,2020-01-31\nBern,,4,2021-02-03\n"
+DAYS = pd.to_datetime(["2020-01-31", "2021-02-03"]).as_unit("us")
+EXPECTED = pd.DataFrame(
+    {"town": ["Zürich", "Bern"], "rate": [1.5, None], "count": [3000, 4], "day": DAYS}
+)
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def read(content, **layout):
+    content = content.encode() if isinstance(content, str) else content
+    return open_table(content, "t", Layout(**layout)).read().frame()
+
+
+def column(*cells, **layout):
+    return read("x\tother\n" + "".join(f"{cell}\tz\n" for cell in cells), **layout)["x"].tolist()
+
+
+def workbook(*rows, other_sheet=False):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    if other_sheet:
+        book.create_sheet("About", 0).append(["made by", "us"])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def dated(first, second):
+    return CLEAN.replace("2020-01-31", first).replace("2021-02-03", second)
+
+
+SHEET = [
+    ["Towns"],
+    [],
+    ["town", "rate", "count", "day"],
+    ["Zürich", 1.5, 3000, datetime.date(2020, 1, 31)],
+    [" Bern ", "N/A", "4", "2021-02-03"],
+]
+SAVINGS = {
+    "plain": CLEAN,
+    "mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "decomposed": CLEAN.replace("ü", "u\u0308"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "ruled": CLEAN.replace("\n", "\n,-,-\n", 1),
+    "empty columns": "," + CLEAN.replace("\n", ",\n,"),
+    "padded": CLEAN.replace(",", " , "),
+    "tabs": CLEAN.replace(",", "\t"),
+    "n/a": CLEAN.replace(",,", ",N/A,"),
+    "question mark": CLEAN.replace(",,", ",?,"),
+    "german": GERMAN,
+    "german thousands": GERMAN.replace("3000", "3.000"),
+    "french thousands": GERMAN.replace("3000", "3\u202f000"),
+    "english thousands": CLEAN.replace("3000", '"3,000"'),
+    "money": CLEAN.replace("3000", '"$3,000.00"').replace(",4,", ",$4.00,"),
+    "hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Towns of 2021\nMade:,today\n\n" + CLEAN,
+    "padded title": "Towns,,,\n" + CLEAN,
+    "footer": CLEAN + "Total,1.5,3004,\nSource: the census\n",
+    "header again": CLEAN.replace("Bern", "town,rate,count,day\nBern"),
+    "dotted dates": dated("31.01.2020", "3.2.2021"),
+    "american dates": dated("1/31/20", "2/3/21"),
+    "worded dates": dated('"January 31st, 2020"', "03-Feb-21"),
+    "mixed dates": dated("2020/01/31 00:00", "3 Feb 2021"),
+    "excel": workbook(*SHEET, other_sheet=True),
+    "parquet": EXPECTED.astype({"town": "category"}).to_parquet(),
+    "json lines": EXPECTED.to_json(orient="records", lines=True, date_format="iso"),
+    "json list": EXPECTED.to_json(orient="records", date_format="iso", indent=1),
+}
+
+
+@pytest.mark.parametrize("way", SAVINGS)
+def test_ways_of_saving_give_the_same_table(way):
+    pd.testing.assert_frame_equal(read(SAVINGS[way]), EXPECTED)
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("way", "note"),
     [
-        CLEAN.encode(),
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
-        CLEAN.replace("ü", "u\u0308").encode(),
-        CLEAN.replace("\n", "\r\n").encode(),
-        CLEAN.replace("\n", "\r").encode(),
-        CLEAN.replace("\n", "\n\n,,\n").encode(),
-        CLEAN.replace("\n", "\n,-,-\n", 1).encode(),
-        CLEAN.replace("\n", ",\n").encode(),
-        CLEAN.replace(",", " , ").encode(),
-        CLEAN.replace(",", "\t").encode(),
-        CLEAN.replace(",,", ",N/A,").encode(),
-        CLEAN.replace(",,", ",?,").encode(),
-        CLEAN.replace(",", ";").replace(".", ",").encode(),
-        ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
+        ("title", "above the table were skipped: 1, 2 ('Towns of 2021')"),
+        ("footer", "below the table were skipped: 4, 5"),
+        ("header again", "repeat the header were skipped: 3"),
+        ("excel", "and not 'About'"),
     ],
 )
-def test_ways_of_saving_give_the_same_table(content):
-    pd.testing.assert_frame_equal(read_table(content, "t.csv"), EXPECTED)
+def test_what_is_skipped_is_said(way, note):
+    content = SAVINGS[way]
+    file = open_table(content if isinstance(content, bytes) else content.encode(), "t")
+    assert note in " ".join(file.grid.notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "titles", "rows"),
+    [
+        (CLEAN.partition("\n")[2], ["column 1", "column 2", "column 3", "column 4"], 2),
+        ("red,yes\nblue,no\nred,no\n", ["column 1", "column 2"], 3),
+        ("colour,answer\nblue,no\nred,no\n", ["colour", "answer"], 2),
+        ("land,2019,2020,2021\nChad,5,1,7\n", ["land", "2019", "2020", "2021"], 1),
+        (",a,a\n0,5,6\n1,7,8\n", ["column 1", "a", "a.1"], 2),
+    ],
+)
+def test_the_header_is_told_from_data(content, titles, rows):
+    table = read(content)
+    assert (table.columns.tolist(), len(table)) == (titles, rows)
 
 
 @pytest.mark.parametrize(
@@ -40,36 +128,107 @@ def test_ways_of_saving_give_the_same_table(content):
     [
         (b"", "is empty"),
         (b"a,b\n", "no rows"),
-        (b"PK\x03\x04\x00\x00", "not a text file"),
-        (b"1,2\n3,4\n", "Line 1 .* seems to be data"),
-        (b"a,a\n1,2\n", "repeats the names 'a'"),
-        (b"a,b\n1,2\n3\n", "Line 3 .* has 1 cells"),
-        (b"Report\na,b\n1,2\n", "Remove any title"),
-        (b"a,b\n1,2\na,b\n", "repeated in line 3"),
+        (b"\x89PNG\0\0", "not a text file"),
+        (b"PK\x03\x04\x00\x00", "cannot be read as Excel"),
+        (SAVINGS["parquet"][:-9], "cannot be read as Parquet"),
+        (b'{"a": 1}\n{"a": \n', "Line 2 .* no whole JSON object"),
+        (b"a,b\n1,2\n3\n4,5\n", "Line 3 .* has 1 cells"),
+        (b"a,b\n1,2\n3,4,5\n6,7\n", "Line 3 .* has 3 cells"),
+        (b'a,b\n1,"x\n2,y\n', "Line 2 .* never closed"),
         (b"a;b\n1,234;2\n", "Line 2, column 'a'.* thousands or a fraction"),
-        (b'a,b\n1,2\n"1,200",3\n', "Line 3, column 'a'.* not a plain number"),
-        (b"a,b\n$5,2\n", "not a plain number"),
+        (b"a;b\n1,5;2\n2.25;3\n", "column 'a'.* no number with a decimal"),
+        (b"a,b\n$5,2\n\xe2\x82\xac6,3\n", "Line 3.* other cells are in"),
+        (b"a,b\n5%,2\n0.5,3\n", "Line 3.* no percent sign"),
+        (b"a,b\n" + b"1,2\n" * 20 + b"ten,3\n4,5\n", "Line 22, column 'a': 'ten' is no number"),
+        (b"a,b\n01/02/2024,2\n", "Line 2.* the day or the month"),
+        (b"a,b\n13/02/2024,2\n14/02/2024,2\n02/13/2024,3\n", "Line 4.* is no date"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_place(content, message):
     with pytest.raises(FastAnchorsError, match=message):
-        read_table(content, "t.csv")
+        read(content)
 
 
-def test_quoted_cells_and_text_columns_stay_text():
-    table = read_table(b'note,zip\n"a,\nb",007\nNone,010\n', "t.csv", ["zip"])
-    assert table.to_dict("list") == {"note": ["a,\nb", "None"], "zip": ["007", "010"]}
+def test_the_user_settles_what_is_unclear():
+    assert column("1,234", decimal="comma") == [1.234]
+    assert column("1,234", decimal="point") == [1234]
+    assert column("01/02/2024", date_order="month-first") == [pd.Timestamp("2024-01-02")]
+    assert read("1,2\n3,9\n", header_line=1).columns.tolist() == ["1", "2"]
+    assert len(read("a,b\nc,d\n", header_line=0)) == 2
+    assert read("a,b\nkg,m\n1,2\n", skip_lines=(2,))["a"].tolist() == [1]
+    assert read("a,b\nŁódź,1\n".encode("cp1250"), encoding="cp1250")["a"][0] == "Łódź"
+    assert read(SAVINGS["excel"], sheet="About", header_line=0).shape == (1, 2)
 
 
-def test_dates_stay_text():
-    assert read_table(b"day\n01.02.2020\n2020-02-03\n3.2.20\n", "t.csv")["day"][0] == "01.02.2020"
-    assert read_table(b"day\n01.02.2020\n", "t.csv")["day"][0] == "01.02.2020"
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["(1,200.50)", "−3", "7-", "+2", "1,23,456"], [-1200.5, -3, -7, 2, 123456]),
+        (["12,5 %", "0"], [12.5, 0]),
+        (["007", "10"], ["007", "10"]),
+        (["DE", "NA", "FR", "US"], ["DE", "NA", "FR", "US"]),
+        (["10.0.0.1", "1.2.3.4"], ["10.0.0.1", "1.2.3.4"]),
+        (["TRUE", "false"], [True, False]),
+        (["0.1234567890123456789"], [0.1234567890123456789]),
+        (["9007199254740993"], [9007199254740993]),
+        (["2020-01-01T23:30:00-02:00"], [pd.Timestamp("2020-01-02 01:30")]),
+        (["31/12/99 2:30 PM"], [pd.Timestamp("1999-12-31 14:30")]),
+        (['"Great" film', "fine"], ['"Great" film', "fine"]),
+    ],
+)
+def test_cells_get_their_values(cells, values):
+    assert column(*cells) == values
 
 
-def test_true_and_false_are_booleans():
-    assert read_table(b"member\nTRUE\nfalse\n", "t.csv")["member"].tolist() == [True, False]
+def test_a_stored_number_is_never_in_doubt_and_stored_text_stays_text():
+    assert read(workbook(["a", "b"], [1.234, "1,5"], [950, "2,5"]))["a"].tolist() == [1.234, 950]
+    assert read(pd.DataFrame({"zip": ["10115"]}).to_parquet())["zip"][0] == "10115"
+    assert read('{"a": {"b": 1}}\n{"c": "x"}\n').columns.tolist() == ["a.b", "c"]
 
 
-def test_numbers_keep_every_digit():
-    table = read_table(b"x,n\n0.1234567890123456789,9007199254740993\n", "t.csv")
-    assert (table["x"][0], table["n"][0]) == (0.1234567890123456789, 9007199254740993)
+def test_files_past_a_limit_are_refused_before_they_are_loaded(monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "a", 1
+    book.save(far := io.BytesIO())
+    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", bytes(3_000_000))
+    monkeypatch.setattr("fastanchors_core.readers.limits.MAX_UNPACKED_BYTES", 2_000_000)
+    monkeypatch.setattr("fastanchors_core.readers.limits.MAX_BYTES", 1_000_000)
+    monkeypatch.setattr("fastanchors_core.readers.limits.MAX_ROWS", 500)
+    for content, message in [
+        (far.getvalue(), "2,000 columns"),
+        (bomb.getvalue(), "unpacks to 3 MB"),
+        ("a," * 2001, "2,000 columns"),
+        ("a\n" * 700, "500 rows"),
+        ('"a"\n' * 700, "500 rows"),
+        (pd.DataFrame({"a": range(700)}).to_parquet(), "500 rows"),
+        ("a" * 2_000_000, "the limit is 1 MB"),
+    ]:
+        with pytest.raises(FastAnchorsError, match=message):
+            read(content)
+
+
+@given(
+    st.sampled_from(list(SAVINGS)), st.integers(0, 9999), st.binary(max_size=3), st.integers(0, 9)
+)
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(way, place, put, lost):
+    content = SAVINGS[way] if isinstance(SAVINGS[way], bytes) else SAVINGS[way].encode()
+    place %= len(content)
+    try:
+        assert len(read(content[:place] + put + content[place + lost :])) > 0
+    except FastAnchorsError as error:
+        assert str(error).startswith(("t", "Line"))
+
+
+def test_a_dictionary_is_read_and_written_without_formulas():
+    entries = read_entries(b"Variable;Label;Missing codes;Remark\nage;=1+1;-9, -8;x\n", "d")
+    assert entries == {"age": Entry(label="=1+1", missing=("-9", "-8"))}
+    assert "'=1+1" in entries_csv(entries)
+    assert read_entries(entries_csv(entries).encode(), "d") == entries
+    for content, message in [
+        (CLEAN, "no column dictionary"),
+        ("column;cuts\nage;1,5\n", "could be part of a number"),
+        ("column,type\nage,float\n", "not one of number"),
+    ]:
+        with pytest.raises(FastAnchorsError, match=message):
+            read_entries(content.encode(), "d")

@@ -125,7 +125,7 @@ class OpenBank:
         if made.neighbourhood != domain.neighbourhood_name:
             return "it was built for another neighbourhood"
         if made.data_fingerprint != domain.fingerprint:
-            return "it was built on other reference data"
+            return "it was built on other reference data or column settings"
         if made.answers_digest != domain.answers_digest:
             return "it was built for a model that answers differently"
         if made.model_fingerprint != subject.model_fingerprint:

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.cli.flags import search_options
 from fastanchors_core.cli.opening import check_output, chosen_inputs, open_source, workers
 from fastanchors_core.cli.sources import row_at
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.base import Options
 from fastanchors_core.explainers.writing import unfinished_path
 from fastanchors_core.plots.words import bound, cost_line, counted, share, status_line
 from fastanchors_core.results import Explanation
@@ -27,16 +27,7 @@ def explain(arguments: argparse.Namespace) -> None:
     bank = RuleBank.load(arguments.bank) if arguments.bank else None
     source = open_source(arguments)
     bank = source.default_bank() if bank is None and arguments.method != "vanilla" else bank
-    options = Options(
-        method=arguments.method,
-        precision=arguments.precision,
-        delta=arguments.delta,
-        seed=arguments.seed,
-        reuse=not arguments.no_reuse,
-        max_samples=arguments.max_samples,
-        max_seconds=arguments.max_seconds,
-        max_conditions=arguments.max_conditions,
-    )
+    options = search_options(arguments)
     inputs, explainer = chosen_inputs(arguments, source), source.explainer
     if arguments.all:
         more = {"progress": True, **workers(arguments, source), **options}

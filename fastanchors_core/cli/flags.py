@@ -1,39 +1,105 @@
 """Groups of flags that several commands share."""
 
 import argparse
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 from fastanchors_core.domains.image.segmenting import SEGMENTERS
-from fastanchors_core.settings import Settings
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.base import Options
+from fastanchors_core.readers.grid import Layout
+from fastanchors_core.settings import METHODS, Settings
+
+# The destinations of each group's flags.
+FILE_FLAGS = tuple(field.name for field in fields(Layout))
+TABLE_FLAGS = (
+    "categorical",
+    "columns",
+    "bar",
+    "cuts",
+    "id_column",
+    "threshold",
+    "band",
+    "class_names",
+)
+TEXT_FLAGS = ("text_column", "mask", "language_model", "labels", "prompt", "calibrate")
+PICTURE_FLAGS = ("segmenter", "segments", "fill")
+DATA_HELP = "a CSV, TSV, Excel, Parquet or JSON Lines file"
+MODEL_HELP = (
+    "train a forest (default), XGBoost or a network, or load an skops, XGBoost, joblib or pickle "
+    "file, or module:function; the last three run their code"
+)
+
+
+def refuse_flags(arguments: argparse.Namespace, names: Iterable[str], why: str) -> None:
+    """Raise if one of these flags was given."""
+    for name in names:
+        if getattr(arguments, name, None) is not None:
+            raise FastAnchorsError(f"--{name.replace('_', '-')} {why}.")
 
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
-    """What a table's columns are."""
-    parser.add_argument("--target", help="the column of true outcomes")
-    parser.add_argument(
-        "--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories"
+    """What a table's columns are, and how its file is laid out."""
+    add = parser.add_argument_group("columns").add_argument
+    add("--target", help="the column of true outcomes")
+    add("--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories")
+    add("--columns", type=Path, metavar="FILE", help="a column dictionary")
+    add("--bar", nargs="+", metavar="COLUMN", help="columns that no rule may use")
+    add(
+        "--cuts",
+        nargs="+",
+        action="append",
+        metavar=("COLUMN", "VALUE"),
+        help="its only cut points",
     )
+    add("--id-column", metavar="COLUMN", help="the column that names rows")
+    add("--threshold", type=float, help="for a number: explain whether it is above this")
+    add(
+        "--band", type=float, nargs=2, metavar=("LOW", "HIGH"), help="or whether it is within these"
+    )
+    add("--class-names", nargs="+", metavar="NAME", help="for a saved model, in its order")
+    add = parser.add_argument_group("the file (worked out, unless given)").add_argument
+    add("--sheet", help="of an Excel file")
+    add("--encoding", help="such as cp1250")
+    add("--delimiter", help="the character between cells")
+    add("--header-line", type=int, metavar="N", help="from 1, or 0 for none")
+    add("--skip-lines", type=int, nargs="+", metavar="N", help="lines that are no rows")
+    add("--decimal", choices=["point", "comma"], help="the decimal mark")
+    add("--date-order", choices=["day-first", "month-first"], help="of dates like 01/02/2024")
 
 
-def add_source(parser: argparse.ArgumentParser) -> None:
+def add_table_source(parser: argparse.ArgumentParser, demos: Sequence[str]) -> None:
+    """A table and its model."""
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--data", type=Path, help=DATA_HELP)
+    if demos:
+        source.add_argument("--demo", choices=demos, help="a demo's test rows")
+    parser.add_argument("--model", default="rf", metavar="rf|gbt|nn|PATH", help=MODEL_HELP)
+    parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
+    parser.set_defaults(demo=None)
+    add_columns(parser)
+
+
+def add_source(parser: argparse.ArgumentParser, with_demos: bool = True) -> None:
     """The data and the model, of any kind."""
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--data",
         type=Path,
-        help="a CSV file, a .txt file of one text per line, or a folder of pictures",
+        help=f"{DATA_HELP}, a .txt file of one text per line, or a folder of pictures",
     )
-    source.add_argument(
-        "--demo",
-        choices=["adult", "reviews", "pictures"],
-        help="the data that ships with FastAnchors",
-    )
+    if with_demos:
+        source.add_argument(
+            "--demo",
+            choices=["adult", "reviews", "pictures"],
+            help="the data that ships with FastAnchors",
+        )
     add_columns(parser)
     parser.add_argument(
         "--model",
         metavar="rf|gbt|nn|PATH",
-        help="train a forest (default), XGBoost or a network, or load a joblib or pickle file, "
-        "which runs its code; for texts also bert, llama, or a classifier's hub name or folder; "
+        help=f"{MODEL_HELP}; for texts also bert, llama, or a classifier's hub name or folder; "
         "for pictures resnet18 (default), resnet50, yolo, a hub name, a folder or a YOLO .pt file",
     )
     parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
@@ -86,6 +152,31 @@ def add_goal(parser: argparse.ArgumentParser) -> None:
         help="chance of a wrong certificate (default: %(default)s)",
     )
     parser.add_argument("--seed", type=int, default=Settings.seed)
+
+
+def add_search(parser: argparse.ArgumentParser) -> None:
+    """The bank, and the options of `explain`."""
+    parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
+    parser.add_argument("--method", choices=METHODS, default=Settings.method)
+    add_goal(parser)
+    parser.add_argument("--no-reuse", action="store_true", help="never return a stored rule as is")
+    parser.add_argument("--max-samples", type=int, help="most model evaluations")
+    parser.add_argument("--max-seconds", type=float, help="most time")
+    parser.add_argument("--max-conditions", type=int, help="most conditions in the rule")
+
+
+def search_options(arguments: argparse.Namespace) -> Options:
+    """What `add_search` was given."""
+    return Options(
+        method=arguments.method,
+        precision=arguments.precision,
+        delta=arguments.delta,
+        seed=arguments.seed,
+        reuse=not arguments.no_reuse,
+        max_samples=arguments.max_samples,
+        max_seconds=arguments.max_seconds,
+        max_conditions=arguments.max_conditions,
+    )
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:

@@ -1,32 +1,29 @@
 """The pictures and the image model that a command was pointed at."""
 
 import argparse
-import sys
-from functools import partial
+import os.path
 from pathlib import Path
 from typing import Any
 
-from fastanchors_core.cli.sources import Source
+from fastanchors_core.cli.flags import (
+    FILE_FLAGS,
+    PICTURE_FLAGS,
+    TABLE_FLAGS,
+    TEXT_FLAGS,
+    refuse_flags,
+)
+from fastanchors_core.cli.sources import Source, tell
 from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_NAMES, PicturesDemo
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.pictures import own_pictures
 from fastanchors_core.readers.images import SUFFIXES, picture_files
-from fastanchors_core.types import Pixels
+from fastanchors_core.readers.models import is_model_path, open_model
 
-_OWN_OPTIONS = ("segmenter", "segments", "fill")
-_NOT_FOR_PICTURES = (
-    "target",
-    "categorical",
-    "text",
-    "text_column",
-    "mask",
-    "language_model",
-    "labels",
-    "prompt",
-    "calibrate",
-)
+_NOT_FOR_PICTURES = ("target", "text", *TABLE_FLAGS, *FILE_FLAGS, *TEXT_FLAGS)
 
 
 def is_about_images(arguments: argparse.Namespace) -> bool:
@@ -36,39 +33,40 @@ def is_about_images(arguments: argparse.Namespace) -> bool:
         return True
     if data is not None and (data.is_dir() or data.suffix.lower() in SUFFIXES):
         return True
-    if given := [name for name in _OWN_OPTIONS if getattr(arguments, name) is not None]:
-        raise FastAnchorsError(f"--{given[0]} is for pictures. Name one with --image.")
+    refuse_flags(arguments, PICTURE_FLAGS, "is for pictures. Name one with --image")
     return False
 
 
 def open_image_source(arguments: argparse.Namespace) -> Source:
     """Find the pictures and load the model."""
     name = arguments.model or DEFAULT_IMAGE_MODEL
-    wrong = [f"--{n.replace('_', '-')}" for n in _NOT_FOR_PICTURES if getattr(arguments, n)]
-    wrong += [f"--model {name}"] * (name in MODEL_TITLES)
+    refuse_flags(arguments, _NOT_FOR_PICTURES, "does not go with pictures")
+    wrong = [f"--model {name}"] * (name in MODEL_TITLES)
     wrong += [f"--demo {arguments.demo}"] * (arguments.demo not in (None, "pictures"))
     if wrong:
         raise FastAnchorsError(f"{wrong[0]} does not go with pictures.")
     files = picture_files(arguments.data) if arguments.data else []
-    names = (*_OWN_OPTIONS, "encoder", "model_id")
+    names = (*PICTURE_FLAGS, "encoder", "model_id")
     options: Any = {n: value for n in names if (value := getattr(arguments, n)) is not None}
-    model = ImageClassifier(IMAGE_MODEL_NAMES.get(name, name))
+    is_function = is_model_path(name) and not Path(name).is_file() and not arguments.demo
+    model = open_model(name) if is_function else ImageClassifier(IMAGE_MODEL_NAMES.get(name, name))
     explainer = ImageExplainer(model, **options)
-    if not arguments.demo:
-        return Source(explainer, files, picture_files, partial(_readable, model, files))
-    demo = PicturesDemo(name, model, explainer)
-    bank = (lambda: None) if "encoder" in options else demo.bank
+    if arguments.demo:
+        demo = PicturesDemo(name, model, explainer)
+        bank = (lambda: None) if "encoder" in options else demo.bank
+        gallery = list(demo.gallery.values())
+        return Source(explainer, gallery, picture_files, demo.training_pictures, bank)
+
+    def own() -> Own:
+        """Every picture is read only when all are needed."""
+        named = [
+            (os.path.relpath(f, arguments.data) if f != arguments.data else f.name, f)
+            for f in files
+        ]
+        loaded = own_pictures(arguments.data.resolve().name, named, model, **options)
+        tell(loaded.notes)
+        return loaded
+
     return Source(
-        explainer, list(demo.gallery.values()), picture_files, demo.training_pictures, bank
+        explainer, files, picture_files, lambda: list(own().inputs) if files else [], own=own
     )
-
-
-def _readable(model: ImageClassifier, files: list[Path]) -> list[Pixels]:
-    """One damaged file should not stop a build."""
-    pictures = []
-    for file in files:
-        try:
-            pictures.append(model.prepare(file))
-        except FastAnchorsError as error:
-            print(f"Left out {file}: {error}", file=sys.stderr)
-    return pictures

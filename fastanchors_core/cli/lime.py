@@ -3,12 +3,12 @@
 import argparse
 import json
 
-from fastanchors_core.cli.sources import open_table, row_at
+from fastanchors_core.cli.sources import open_own_table, refuse_data_flags, row_at
+from fastanchors_core.demo.tables import ModelledTable, adult_table, cancer_table
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.comparing import Compared, compare, comparison_to_dict
 from fastanchors_core.lime.kernel import Kernel
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
-from fastanchors_core.lime.sampling import Sampler
 from fastanchors_core.lime.study import REPEATS, Study
 from fastanchors_core.plots.lime_words import csi_text, fit_text, kernel_text, samples_text
 from fastanchors_core.types import Label
@@ -18,10 +18,10 @@ def explain_with_lime(arguments: argparse.Namespace) -> None:
     """Print one row's weights, their stability, or the paper's three settings."""
     if arguments.compare and (arguments.metric, arguments.kernel_width) != (None, None):
         raise FastAnchorsError("--compare sets its own metrics and widths. Leave those flags out.")
-    table = open_table(arguments)
-    sampler = Sampler(table.model, table.reference, arguments.categorical, table.class_names)
-    row = sampler.table.read_row(row_at(table.rows, arguments.row))
-    study = Study(sampler, row, arguments.samples, arguments.seed)
+    table = _table_of(arguments)
+    sampler = table.sampler()
+    row = sampler.table.reader.row(row_at(table.rows, arguments.row))
+    study = Study(sampler, row, arguments.samples, arguments.seed, arguments.model_id)
     label, most = _label(arguments.label, sampler.scorer.classes), arguments.max_features
     repeats = REPEATS if arguments.repeats is None else arguments.repeats
     if arguments.compare:
@@ -37,6 +37,19 @@ def explain_with_lime(arguments: argparse.Namespace) -> None:
         if arguments.json
         else _summary(result, stability)
     )
+
+
+def _table_of(arguments: argparse.Namespace) -> ModelledTable:
+    if not arguments.demo:
+        table = open_own_table(arguments).table
+        assert table is not None
+        return table
+    refuse_data_flags(arguments)
+    if arguments.demo == "adult":
+        return adult_table(arguments.model)
+    if arguments.model != "rf":
+        raise FastAnchorsError(f"--demo {arguments.demo} has a forest only. Leave --model out.")
+    return cancer_table()
 
 
 def _label(given: str | None, classes: list[Label]) -> Label | None:

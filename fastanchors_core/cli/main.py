@@ -12,14 +12,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fastanchors_core.cli import building, inspecting
+from fastanchors_core.cli import building, inspecting, tables
 from fastanchors_core.cli.app import start_app
 from fastanchors_core.cli.explaining import explain
-from fastanchors_core.cli.flags import add_columns, add_goal, add_inputs, add_source, add_workers
+from fastanchors_core.cli.flags import (
+    add_goal,
+    add_inputs,
+    add_search,
+    add_source,
+    add_table_source,
+    add_workers,
+)
 from fastanchors_core.cli.lime import explain_with_lime
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.study import SAMPLES
-from fastanchors_core.settings import METHODS, Settings
+from fastanchors_core.settings import Settings
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -70,6 +77,12 @@ def _parser() -> argparse.ArgumentParser:
         commands.add_parser("explain", help="explain one input, or all", allow_abbrev=False)
     )
     _add_lime(commands.add_parser("lime", help="explain one row with LIME", allow_abbrev=False))
+    _add_describe(
+        commands.add_parser("describe", help="show how a table is read", allow_abbrev=False)
+    )
+    _add_report(
+        commands.add_parser("report", help="write a report on some rows", allow_abbrev=False)
+    )
     bank = commands.add_parser("bank", help="build, inspect or repair a rule bank")
     _add_bank_actions(bank.add_subparsers(required=True, metavar="ACTION"))
     return parser
@@ -86,7 +99,14 @@ def _add_app(parser: argparse.ArgumentParser) -> None:
         help="a name or address under which others may reach the dashboard",
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    parser.set_defaults(run=start_app)
+    parser.add_argument(
+        "--allow-pickle",
+        action="store_true",
+        help="let every visitor upload joblib and pickle files, and so run code on this machine",
+    )
+    add_source(parser, with_demos=False)
+    parser.add_argument("--bank", type=Path, help="a rule bank for --data")
+    parser.set_defaults(run=start_app, demo=None, text=None, image=None)
 
 
 def _add_explain(parser: argparse.ArgumentParser) -> None:
@@ -101,29 +121,37 @@ def _add_explain(parser: argparse.ArgumentParser) -> None:
     )
     add_inputs(parser)
     add_workers(parser)
-    parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
-    parser.add_argument("--method", choices=METHODS, default=Settings.method)
-    add_goal(parser)
-    parser.add_argument("--no-reuse", action="store_true", help="never return a stored rule as is")
-    parser.add_argument("--max-samples", type=int, help="most model evaluations")
-    parser.add_argument("--max-seconds", type=float, help="most time")
-    parser.add_argument("--max-conditions", type=int, help="most conditions in the rule")
+    add_search(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=explain)
 
 
-def _add_lime(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--data", type=Path, help="a CSV file")
-    source.add_argument("--demo", choices=["cancer", "adult"], help="a demo's test rows")
-    add_columns(parser)
+def _add_describe(parser: argparse.ArgumentParser) -> None:
+    add_table_source(parser, [])
+    parser.add_argument("--json", action="store_true", help="print it as JSON")
+    parser.set_defaults(run=tables.describe)
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    add_table_source(parser, ["adult"])
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("--rows", type=int, nargs="+", metavar="N", help="positions, from 0")
+    which.add_argument("--ids", nargs="+", metavar="ID", help="values of the id column")
     parser.add_argument(
-        "--model",
-        default="rf",
-        metavar="rf|gbt|nn|PATH",
-        help="train a forest (default), XGBoost or a network, or load a joblib or pickle file, "
-        "which runs its code",
+        "--sensitive",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="count the rows whose decision each of these changes alone",
     )
+    parser.add_argument("--out", type=Path, required=True, help="the HTML file to write")
+    add_inputs(parser)
+    add_search(parser)
+    parser.set_defaults(run=tables.report)
+
+
+def _add_lime(parser: argparse.ArgumentParser) -> None:
+    add_table_source(parser, ["cancer", "adult"])
     parser.add_argument("--row", type=int, required=True, help="the row's position, from 0")
     parser.add_argument(
         "--metric", metavar="manhattan|euclidean|K", help="the distance (default: manhattan)"
@@ -136,7 +164,7 @@ def _add_lime(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--compare", action="store_true", help="compare the paper's three settings")
     parser.add_argument("--seed", type=int, default=Settings.seed)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.set_defaults(run=explain_with_lime, model_id=None)
+    parser.set_defaults(run=explain_with_lime)
 
 
 def _add_bank_actions(actions: Any) -> None:

@@ -48,7 +48,7 @@ def workers(arguments: argparse.Namespace, source: Source) -> dict[str, Any]:
 def check_output(arguments: argparse.Namespace, *kept: str) -> None:
     """Find out before minutes of work, not after. `kept` names more flags not to overwrite."""
     path: Path = arguments.out
-    for name in ("data", "model", "inputs", *kept):
+    for name in ("data", "model", "inputs", "columns", *kept):
         source = Path(getattr(arguments, name, None) or "")
         if source.is_file() and path.is_file() and path.samefile(source):
             raise FastAnchorsError(f"--out is {path}, which would overwrite --{name}.")

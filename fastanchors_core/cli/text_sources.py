@@ -1,23 +1,24 @@
 """The texts and the text model that a command was pointed at."""
 
 import argparse
-import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from fastanchors_core.cli.sources import Source, load_model_file, require_column
+from fastanchors_core.cli.flags import FILE_FLAGS, TABLE_FLAGS, refuse_flags
+from fastanchors_core.cli.sources import Source, open_file, refuse_data_flags, tell
 from fastanchors_core.demo import load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, review_model
-from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, Text, words_of
+from fastanchors_core.domains.text.words import Text
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
-from fastanchors_core.models.training import MODEL_TITLES, train_on_words
-from fastanchors_core.readers.tables import read_table_file
+from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.own.texts import labelled_texts, own_texts
+from fastanchors_core.readers.models import is_model_path, open_model
+from fastanchors_core.readers.tables import open_table
+from fastanchors_core.readers.text_files import read_bytes
 from fastanchors_core.readers.texts import read_lines_file
 
 _OPTIONS = ("mask", "language_model", "encoder")
@@ -41,64 +42,53 @@ def is_about_text(arguments: argparse.Namespace) -> bool:
 
 def open_text_source(arguments: argparse.Namespace) -> Source:
     """Read the texts, and train or load the model."""
-    if arguments.categorical or arguments.demo == "adult":
-        raise FastAnchorsError("--categorical and --demo adult are for tables, not for texts.")
+    refuse_flags(arguments, TABLE_FLAGS, "is for tables, not for texts")
+    if arguments.demo == "adult":
+        raise FastAnchorsError("--demo adult is for tables, not for texts.")
     if arguments.text is not None:
         Text.read(arguments.text)  # a bad text is refused before any model loads
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
     is_prompted = arguments.labels or arguments.prompt is not None or arguments.calibrate
 
     def read_inputs(path: Path) -> list[str]:
-        column = None if path.suffix.lower() == ".txt" else arguments.text_column
-        return _read(path, column, None)[0]
+        if path.suffix.lower() == ".txt" or arguments.text_column is None:
+            return _lines(path)
+        file = open_table(read_bytes(path), path.name)
+        tell(file.grid.notes)
+        return labelled_texts(file, arguments.text_column, None)[0]
 
     if arguments.demo:
-        if arguments.target or arguments.text_column or arguments.model_id or is_prompted:
-            raise FastAnchorsError(
-                "--target, --text-column, --model-id and prompting flags do not go with --demo."
-            )
+        refuse_data_flags(arguments)
+        refuse_flags(
+            arguments, ("text_column", "labels", "prompt", "calibrate"), "does not go with --demo"
+        )
         demo = load_reviews(arguments.model, **options)
         bank = (lambda: None) if "encoder" in options else demo.bank
         return Source(demo.explainer, demo.test.texts, read_inputs, lambda: demo.train.texts, bank)
-    texts, outcomes = _read(arguments.data, arguments.text_column, arguments.target)
-    model, class_names = (
-        (_prompted(arguments, texts), None)
-        if is_prompted
-        else _model(arguments.model, texts, outcomes)
-    )
-    explainer = TextExplainer(
-        model, class_names=class_names, model_id=arguments.model_id, **options
-    )
-    return Source(explainer, texts, read_inputs, partial(_explainable, texts))
+    texts, outcomes = _read(arguments)
+    model = _prompted(arguments, texts) if is_prompted else _model(arguments.model)
+    name = arguments.data.name if arguments.data else "The text"
+    own = own_texts(name, texts, outcomes, model, model_id=arguments.model_id, **options)
+    tell([*own.notes, own.accuracy])
+    usable = [texts[number] for number in own.usable or ()]
+    return Source(own.explainer, texts, read_inputs, lambda: usable, own=lambda: own)
 
 
-def _explainable(texts: list[str]) -> list[str]:
-    """One empty or overlong text should not stop a build."""
-    kept = [t for t in texts if len(t) <= MAX_CHARACTERS and 0 < len(words_of(t)) <= MAX_WORDS]
-    if len(kept) < len(texts):
-        print(
-            f"Left out {len(texts) - len(kept):,} of {len(texts):,} texts: they have no words, or "
-            f"over {MAX_WORDS:,} words or {MAX_CHARACTERS:,} characters.",
-            file=sys.stderr,
-        )
-    return kept
-
-
-def _read(
-    path: Path | None, column: str | None, target: str | None
-) -> tuple[list[str], "pd.Series[Any] | None"]:
-    if path is None:
+def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:
+    if arguments.data is None:
         return [], None
-    if column is None:
-        if target is not None or path.suffix.lower() != ".txt":
-            raise FastAnchorsError(
-                f"Say which column of {path.name} holds the texts: --text-column."
-            )
-        return read_lines_file(path), None
-    table = read_table_file(path, [column])
-    require_column("--text-column", column, table, path)
-    require_column("--target", target, table, path)
-    return table[column].fillna("").tolist(), None if target is None else table[target]
+    if arguments.text_column is None:
+        refuse_flags(arguments, ("target", *FILE_FLAGS), "needs --text-column")
+        return _lines(arguments.data), None
+    file = open_file(arguments)
+    tell(file.grid.notes)
+    return labelled_texts(file, arguments.text_column, arguments.target)
+
+
+def _lines(path: Path) -> list[str]:
+    if path.suffix.lower() != ".txt":
+        raise FastAnchorsError(f"Say which column of {path.name} holds the texts: --text-column.")
+    return read_lines_file(path)
 
 
 def _prompted(arguments: argparse.Namespace, texts: list[str]) -> PromptedClassifier:
@@ -113,20 +103,11 @@ def _prompted(arguments: argparse.Namespace, texts: list[str]) -> PromptedClassi
     return model.calibrate(texts[:: -(-len(texts) // _CALIBRATION_TEXTS)])
 
 
-def _model(
-    name: str, texts: list[str], outcomes: "pd.Series[Any] | None"
-) -> tuple[Any, list[Any] | None]:
+def _model(name: str) -> Any:
     if name in HUB_NAMES:
-        return review_model(name), None
+        return review_model(name)
     if name in ("gbt", "nn"):
         raise FastAnchorsError(f"--model {name} is for tables. For texts use rf, bert or llama.")
-    if name != "rf":
-        return load_model_file(Path(name)) if Path(name).is_file() else HubClassifier(name), None
-    if outcomes is None:
-        raise FastAnchorsError(
-            "There are no labelled texts to train a forest on. Name a trained model, as in --model "
-            "bert, or give a CSV file with --data, --text-column and --target."
-        )
-    known = outcomes.notna()
-    trained = train_on_words(pd.Series(texts)[known].tolist(), outcomes[known])
-    return trained.pipeline, trained.labels
+    if name == "rf":
+        return name
+    return open_model(name) if is_model_path(name) else HubClassifier(name)

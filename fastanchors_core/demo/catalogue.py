@@ -49,6 +49,11 @@ class Demo:
         return f"{_DATA[self.domain].capitalize()}: {self.model_title}"
 
     @property
+    def key(self) -> str:
+        """Differs from any other model's."""
+        return f"{self.domain}-{self.kind}"
+
+    @property
     def bank_path(self) -> Path:
         """Its shipped bank, which not every demo has."""
         return ASSETS / _DATA[self.domain] / f"{self.kind}.bank"

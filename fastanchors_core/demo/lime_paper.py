@@ -48,7 +48,7 @@ def over_test_rows(
 ) -> list[Json]:
     """Per setting: CSI's mean and variance over the rows, and the mean of each rank difference."""
     sampler = Sampler(table.model, table.reference)
-    cells = sampler.table.read_rows(table.rows[:rows])
+    cells = sampler.table.reader.rows(table.rows[:rows])
     seeds = np.random.SeedSequence(seed).generate_state(len(cells)).tolist()
     figures = []
     for row, own_seed in zip(cells, seeds, strict=True):

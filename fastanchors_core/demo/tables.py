@@ -9,8 +9,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 from fastanchors_core.demo.adult import adult_model, adult_splits
-from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.training import train
+from fastanchors_core.domains.tabular.meaning import Dictionary
+from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.lime.sampling import Sampler
 
 SYNTHETIC_COLUMNS = 30
 FEWEST_SYNTHETIC_COLUMNS = 4
@@ -26,6 +27,24 @@ class ModelledTable:
     class_names: list[Any] | None
     reference: pd.DataFrame
     rows: pd.DataFrame
+    categorical: list[str] | None = None
+    columns: Dictionary | None = None
+    model_id: str | None = None
+
+    def explainer(self) -> TabularExplainer:
+        """Making it asks the model about every reference row."""
+        return TabularExplainer(
+            self.model,
+            self.reference,
+            self.categorical,
+            columns=self.columns,
+            class_names=self.class_names,
+            model_id=self.model_id,
+        )
+
+    def sampler(self) -> Sampler:
+        """For LIME."""
+        return Sampler(self.model, self.reference, self.categorical, self.class_names, self.columns)
 
 
 def cancer_table() -> ModelledTable:
@@ -45,15 +64,6 @@ def adult_table(kind: str = "rf") -> ModelledTable:
     """The Adult demo."""
     trained, (training, test) = adult_model(kind), adult_splits()
     return ModelledTable(trained.pipeline, trained.labels, training.rows, test.rows)
-
-
-def trained_table(table: pd.DataFrame, target: str, kind: str) -> ModelledTable:
-    """A user's table, with a model trained on the rows whose target is known."""
-    rows, known = table.drop(columns=target), table[target].notna()
-    if rows.empty:
-        raise FastAnchorsError(f"The table has no column besides the target {target!r}.")
-    trained = train(kind, rows[known], table[target][known])
-    return ModelledTable(trained.pipeline, trained.labels, rows, rows)
 
 
 def _with_forest(rows: pd.DataFrame, outcomes: Any, names: list[str]) -> ModelledTable:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastanchors_core.domains.tabular.conditions import ColumnName
+from fastanchors_core.domains.tabular.meaning import Dictionary
 from fastanchors_core.lime.kernel import Kernel
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.lime.sampling import Sampler
@@ -28,10 +29,11 @@ class LimeExplainer:
         data: Any,
         categorical: Iterable[ColumnName] | None = None,
         *,
+        columns: Dictionary | None = None,
         class_names: ClassNames | None = None,
         model_id: str | None = None,
     ) -> None:
-        self._sampler = Sampler(model, data, categorical, class_names)
+        self._sampler = Sampler(model, data, categorical, class_names, columns)
         self._watch = FitWatch(model)
         self._model_id = None if model_id is None else str(model_id)
         self._last: tuple[object, Study] | None = None
@@ -73,7 +75,7 @@ class LimeExplainer:
 
     def _study(self, row: Any, samples: int, seed: int) -> Study:
         self._watch.check()
-        cells, last = self._sampler.table.read_row(row), self._last
+        cells, last = self._sampler.table.reader.row(row), self._last
         key = cells, checked_count("samples", samples, 1), checked_count("seed", seed, 0)
         if last is None or last[0] != key:
             last = self._last = key, Study(self._sampler, *key, self._model_id)

@@ -118,7 +118,9 @@ class _Run:
                 if stored:
                     precision = Precision(stored.precision, stored.precision_lower)
                     outcome = Outcome("certified", (), precision)
-                    return self._result(outcome, stored.conditions, stored)
+                    return self._result(
+                        outcome, self._domain.read_conditions(stored.conditions), stored
+                    )
         yield Progress(meter.samples, meter.model_calls, meter.seconds)
         return (yield from self._search(delta, stored))
 
@@ -209,6 +211,7 @@ class _Run:
             steps=tuple(self._steps),
             segmentation=domain.segmentation(self._item),
             seconds=self._meter.seconds,
+            _item=self._item,
         )
 
     def _bank_notes(self, stored: CertifiedRule | None) -> list[str]:

@@ -9,17 +9,22 @@ import pandas as pd
 from fastanchors_core.bank.glance import glance
 from fastanchors_core.bank.reports import Glance
 from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.domains.tabular.applying import meeting
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.domains.tabular.domain import TabularDomain
-from fastanchors_core.domains.tabular.flips import Flip, single_flips
+from fastanchors_core.domains.tabular.flips import Flip, changed_decisions, single_flips
+from fastanchors_core.domains.tabular.meaning import Dictionary
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.domains.tabular.table import Table
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.results import Application, Explanation
 from fastanchors_core.settings import checked_count
+from fastanchors_core.types import Label
 
 _TRIAL_ROWS = 200
+_ROWS_AT_ONCE = 20_000
 
 
 class TabularExplainer(Explainer):
@@ -27,8 +32,9 @@ class TabularExplainer(Explainer):
 
     `model` is a fitted estimator, or a function from a DataFrame to labels or class scores.
     `data` holds the model's input columns and no target; it is the reference for precision and
-    coverage. `categorical` names columns of numbers that are really categories. `model_id` names
-    a model that cannot be hashed, so that its saved banks stay certified.
+    coverage. `categorical` names columns of numbers that are really categories. `columns` is a
+    dictionary of labels, units, missing codes, cut points, barred columns and one-hot groups.
+    `model_id` names a model that cannot be hashed, so that its saved banks stay certified.
 
     The model is asked once about every reference row, here.
     """
@@ -39,11 +45,12 @@ class TabularExplainer(Explainer):
         data: Any,
         categorical: Iterable[ColumnName] | None = None,
         *,
+        columns: Dictionary | None = None,
         class_names: ClassNames | None = None,
         model_id: str | None = None,
     ) -> None:
         predict = Predictor(model, class_names)
-        table = Table(data, categorical)
+        table = Table(data, categorical, columns)
         trial_rows = np.resize(np.random.default_rng(0).permutation(len(table)), _TRIAL_ROWS)
         predict.check(lambda: table.decode(table.codes[trial_rows]))
         _check_gaps_are_alike(table, data, predict)
@@ -56,6 +63,39 @@ class TabularExplainer(Explainer):
         matching = table.matching(self._domain.read_conditions(conditions))
         labels = np.array(survey.labels, dtype=object)[survey.answers[matching]]
         return pd.Series(labels, index=table.source_rows[matching], name="prediction")
+
+    def apply(self, rule: Any, rows: pd.DataFrame, *, label: Label | None = None) -> Application:
+        """Which of these rows meet a rule, and on how many of them the model gives its label.
+
+        `rule` is a result, or conditions with a `label`. Further columns in `rows` are ignored.
+        """
+        if isinstance(rule, Explanation):
+            rule, label = rule.conditions, rule.label if label is None else label
+        if label is None:
+            raise FastAnchorsError("Give a result, or with bare conditions the label= they claim.")
+        rows = own_columns(self, rows)
+        meets = meeting(self._domain.table, self._domain.read_conditions(rule), rows)
+        met = rows[meets]
+        parts = (
+            met.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(met), _ROWS_AT_ONCE)
+        )
+        labels = [label for part in parts for label in self.predict(part)]
+        return Application(
+            label=label,
+            meets=pd.Series(meets, rows.index, name="meets"),
+            predictions=pd.Series(labels, met.index, name="prediction"),
+            rows=len(met),
+            coverage=len(met) / len(rows),
+            rows_agree=labels.count(label) / len(labels) if labels else None,
+        )
+
+    def depends_on(self, column: ColumnName, rows: pd.DataFrame) -> "pd.Series[bool]":
+        """For each row, whether changing only this column changes the model's answer."""
+        place, rows = self._domain.table.place_of(column), own_columns(self, rows)
+        survey, predict = self._domain.survey, self._subject.predict
+        return pd.Series(
+            changed_decisions(survey, place, self._read_all(rows), predict), rows.index, name=column
+        )
 
     def glance(self, bank: RuleBank, rows: Any, *, max_rules: int = 5) -> Glance:
         """Per class, the few certified rules that cover most of it, counted on held-out `rows`."""
@@ -73,17 +113,39 @@ class TabularExplainer(Explainer):
         return single_flips(self._domain.survey, self._domain.read(x), self._subject.labels)
 
 
+def table_of(explainer: TabularExplainer) -> Table:
+    """The reference table, for our own pages and reports."""
+    return explainer._domain.table
+
+
+def fingerprints_of(explainer: TabularExplainer) -> tuple[str, str, str]:
+    """The model's name and fingerprint, and the data's fingerprint."""
+    subject = explainer._subject
+    return subject.model_name, subject.model_fingerprint, subject.domain.fingerprint
+
+
+def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
+    """A user's DataFrame, with the data's columns alone."""
+    names = table_of(explainer).folding.given_names
+    if not isinstance(rows, pd.DataFrame) or not len(rows):
+        raise FastAnchorsError("rows must be a DataFrame with at least one row.")
+    if lacking := [name for name in names if name not in rows]:
+        raise FastAnchorsError(f"The rows lack the columns {brief_list(lacking)}.")
+    return rows[names]
+
+
 def _check_gaps_are_alike(table: Table, data: Any, predict: Predictor) -> None:
-    """Rules know one "missing", so the model must not tell None from NaN within a column."""
-    for place, column in enumerate(table.columns):
-        if column.dtype != object or not isinstance(data, pd.DataFrame):
+    """Rules know one "missing", so the model must not tell a column's kinds of gap apart."""
+    for column in table.columns:
+        may_differ = column.dtype == object or column.meaning.missing
+        if not may_differ or not isinstance(data, pd.DataFrame):
             continue
         rows = np.flatnonzero(column.codes == column.missing_code)
         given = data.iloc[table.source_rows[rows]].copy()
-        is_mixed = len(set(map(type, given.iloc[:, place]))) > 1
-        if is_mixed and (predict(given) != predict(table.decode(table.codes[rows]))).any():
+        ways = sorted(set(map(repr, given[column.name].tolist())))
+        if len(ways) > 1 and (predict(given) != predict(table.decode(table.codes[rows]))).any():
             raise FastAnchorsError(
-                f"The column {column.name!r} marks missing values in several ways, such as None "
-                "and NaN, and the model tells them apart. Use one way, for example with "
-                "data.fillna(np.nan), and fit the model again."
+                f"The column {column.name!r} marks missing values in several ways "
+                f"({', '.join(ways)}), and the model tells them apart. Use one way, for example "
+                "with data.fillna(np.nan), and fit the model again; or call only one code missing."
             )

@@ -8,9 +8,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.files import as_text_cell
 from fastanchors_core.results import RESULT_FORMAT, Explanation
 from fastanchors_core.types import Json
 
@@ -20,7 +21,6 @@ _CSV_COLUMNS = (
     *("input", "status", "label", "text", "precision", "precision_lower", "coverage"),
     *("rows", "rows_agree", "samples", "prototype", "reused", "reason", "notes", "conditions"),
 )
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def write_results(results: Results, out: str | os.PathLike[str] | TextIO) -> int:
@@ -94,9 +94,3 @@ def _csv(file: TextIO) -> Callable[[Json], object]:
         writer.writerow([as_text_cell(line.get(column)) for column in _CSV_COLUMNS])
 
     return write
-
-
-def as_text_cell(value: Any) -> Any:
-    """The value, behind an apostrophe if a spreadsheet would run it as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
-    return f"'{value}" if is_formula else value

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition
-from fastanchors_core.domains.tabular.cuts import cuts_at
+from fastanchors_core.domains.tabular.cuts import cuts_at, given_cuts
 from fastanchors_core.types import BoolArray, FloatArray, IntArray
 
 _QUARTILES = (0.25, 0.5, 0.75)
@@ -28,7 +28,7 @@ class Bins:
             return
         edges = np.quantile(present, _QUARTILES, method="lower") + 1
         # A quartile at the largest value would cut nothing off, so that value gets its own bin.
-        cuts = cuts_at(column, np.minimum(edges, column.missing_code - 1))
+        cuts = given_cuts(column) or cuts_at(column, np.minimum(edges, column.missing_code - 1))
         self._thresholds = list(cuts)
         self._of_code[:-1] = np.searchsorted(list(cuts.values()), self._of_code[:-1], side="right")
         if column.values.dtype.kind in "iuf" and abs(column.values).max() < _LARGEST_EXACT:
@@ -61,14 +61,14 @@ class Bins:
 
     def conditions(self, cell: Cell) -> list[ColumnCondition]:
         """The cell's bin."""
-        name = self._column.name
+        test = self._column.condition
         if cell is None:
-            return [ColumnCondition(name, "missing")]
+            return [test("missing")]
         if self._column.kind == "category":
-            return [ColumnCondition(name, "==", cell)]
-        below = [ColumnCondition(name, ">", t) for t in self._thresholds if cell > t]
-        above = [ColumnCondition(name, "<=", t) for t in self._thresholds if cell <= t]
-        return below[-1:] + above[:1] or [ColumnCondition(name, "present")]
+            return [test("==", cell)]
+        below = [test(">", t) for t in self._thresholds if cell > t]
+        above = [test("<=", t) for t in self._thresholds if cell <= t]
+        return below[-1:] + above[:1] or [test("present")]
 
     def spread(self, codes: IntArray, rng: np.random.Generator) -> FloatArray | None:
         """For each code, a number from its bin's truncated normal. None keeps the real values."""

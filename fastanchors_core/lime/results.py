@@ -6,6 +6,7 @@ from fastanchors_core.domains.tabular.conditions import ColumnCondition, ColumnN
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.lime.indices import RankDifference, rank_difference
+from fastanchors_core.showing import Showable
 from fastanchors_core.types import Json, Label, conditions_to_json
 
 LIME_FORMAT = 1
@@ -13,7 +14,7 @@ _PER_COLUMN = ("weights", "intervals", "conditions")
 
 
 @dataclass(frozen=True, kw_only=True)
-class LimeExplanation:
+class LimeExplanation(Showable):
     """How much each column's bin adds to one class's score, the largest effect first."""
 
     label: Label

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fastanchors_core.domains.tabular.conditions import ColumnName, Row
 from fastanchors_core.domains.tabular.identifiers import identifier_places
+from fastanchors_core.domains.tabular.meaning import Dictionary
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.bins import Bins
@@ -36,8 +37,9 @@ class Sampler:
         data: Any,
         categorical: Iterable[ColumnName] | None = None,
         class_names: ClassNames | None = None,
+        columns: Dictionary | None = None,
     ) -> None:
-        table = self.table = Table(data, categorical)
+        table = self.table = Table(data, categorical, columns)
         trial = table.codes[np.resize(np.arange(len(table)), _TRIAL_ROWS)]
         self.scorer = Scorer(model, class_names, lambda: table.decode(trial))
         named = identifier_places(table, lambda batch: self.scorer(batch).round(9))

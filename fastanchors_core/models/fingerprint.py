@@ -18,6 +18,7 @@ _SELF_CONTAINED = frozenset(
     {"builtins", "collections", "copyreg", "functools", "numpy", "scipy", "pandas"}
     | {"sklearn", "_loss", "xgboost", "lightgbm", "catboost", "imblearn"}
 )
+_OUR_WRAPPERS = ("fastanchors_core.models.adapting", "fastanchors_core.models.thresholded")
 # State that differs between runs or machines and cannot change an answer.
 _INCIDENTAL = frozenset(
     {
@@ -117,5 +118,5 @@ def _state(value: Any) -> Any:
 
 
 def _require_self_contained(module: str | None) -> None:
-    if (module or "").partition(".")[0] not in _SELF_CONTAINED:
+    if (module or "").partition(".")[0] not in _SELF_CONTAINED and module not in _OUR_WRAPPERS:
         raise _OpaqueError

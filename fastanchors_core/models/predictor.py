@@ -15,9 +15,8 @@ Labels: TypeAlias = np.ndarray[Any, Any]
 ClassNames: TypeAlias = Sequence[str] | Mapping[Any, str]
 
 _NEEDS_CLASSES = (
-    "Anchors explain a class, so give a threshold or a band, for example "
-    "`lambda rows: model.predict(rows) > 0.5` or "
-    "`lambda rows: abs(model.predict(rows) - 200) <= 20`."
+    "Anchors explain a class, so give a threshold or a band: in Python `Thresholded(model, 0.5)` "
+    "or `Thresholded(model, band=(180, 220))`, and on the command line --threshold or --band."
 )
 _ONE_OUTPUT = "Explain one output at a time, for example `lambda rows: model.predict(rows)[:, 0]`."
 

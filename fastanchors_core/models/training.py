@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -13,13 +14,16 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.models.adapting import days
 from fastanchors_core.threads import one_thread
 
 MODEL_TITLES = {"rf": "Random forest", "gbt": "XGBoost", "nn": "Neural network"}
 _MAX_CATEGORIES = 64
+_MAX_CLASSES = 200
+_ROWS_TO_STOP_EARLY = 5000
 
 
 @dataclass(frozen=True)
@@ -32,51 +36,73 @@ class Trained:
 
 def train(kind: str, rows: pd.DataFrame, outcomes: "pd.Series[Any]") -> Trained:
     """Fit "rf", "gbt" or "nn". The same data and library versions give the same model."""
-    return _fit(make_pipeline(_encoder(rows, kind == "nn"), _classifier(kind)), rows, outcomes)
+    return _fit(
+        make_pipeline(_encoder(rows, kind == "nn"), _classifier(kind, outcomes)), rows, outcomes
+    )
 
 
 def train_on_words(texts: list[str], outcomes: "pd.Series[Any]") -> Trained:
     """Fit a random forest on word counts."""
     if not any(map(CountVectorizer().build_analyzer(), texts)):
         raise FastAnchorsError("The texts have no word of two letters or more to train on.")
-    return _fit(make_pipeline(CountVectorizer(), _classifier("rf")), texts, outcomes)
+    return _fit(make_pipeline(CountVectorizer(), _classifier("rf", outcomes)), texts, outcomes)
+
+
+def check_target(outcomes: "pd.Series[Any]") -> None:
+    """Refuse outcomes that are not a few classes."""
+    known, name = outcomes.dropna(), outcomes.name
+    count = known.nunique()
+    if count < 2:
+        held = f"only one class, {brief(known.tolist()[0])}" if count else "no values"
+        raise FastAnchorsError(
+            f"The target {name!r} has {held}, but a classifier needs at least two. Choose another "
+            "column."
+        )
+    has_fractions = known.dtype.kind == "f" and count > 20 and (known % 1 != 0).any()
+    if has_fractions or count > min(max(20, len(known) // 5), _MAX_CLASSES):
+        advice = ", or give a threshold or a band" * (known.dtype.kind in "iuf")
+        raise FastAnchorsError(
+            f"The target {name!r} has {count:,} distinct values in {len(known):,} rows, so it is "
+            f"no set of classes. Choose another column{advice}."
+        )
 
 
 def _fit(pipeline: Pipeline, rows: Sized, outcomes: "pd.Series[Any]") -> Trained:
     numbers, labels = pd.factorize(outcomes, sort=True)
-    if len(labels) < 2:
-        raise FastAnchorsError(
-            f"The target {outcomes.name!r} has {len(labels)} distinct values, but a classifier "
-            "needs at least two. Choose another column."
-        )
-    if len(labels) > max(20, len(rows) // 5):
-        raise FastAnchorsError(
-            f"The target {outcomes.name!r} has {len(labels)} distinct values in {len(rows)} rows, "
-            "so it is no set of classes. Choose another column, or cut this one into bands."
-        )
     with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        pipeline.fit(rows, numbers)
+        try:
+            pipeline.fit(rows, numbers)
+        except ValueError as error:
+            reason = str(error).partition("\n")[0]
+            raise FastAnchorsError(f"No model can be trained on this data: {reason}") from error
     return Trained(pipeline, labels.tolist())
 
 
 def _encoder(rows: pd.DataFrame, scale: bool) -> ColumnTransformer:
     numeric = rows.select_dtypes("number").columns.tolist()
-    categories = [name for name in rows.columns if name not in numeric]
+    dates = rows.select_dtypes("datetime").columns.tolist()
+    categories = [name for name in rows.columns if name not in numeric + dates]
     one_hot = OneHotEncoder(
         handle_unknown="ignore", sparse_output=False, max_categories=_MAX_CATEGORIES
     )
     numbers: Any = "passthrough"  # the trees route missing values themselves
     if scale:
         numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
-    return ColumnTransformer([("categories", one_hot, categories), ("numbers", numbers, numeric)])
+    parts = [("categories", one_hot, categories), ("numbers", numbers, numeric)]
+    as_days = make_pipeline(FunctionTransformer(days), clone(numbers) if scale else numbers)
+    return ColumnTransformer(parts + [("dates", as_days, dates)] * bool(dates))
 
 
-def _classifier(kind: str) -> Any:
+def _classifier(kind: str, outcomes: "pd.Series[Any]") -> Any:
     if kind == "rf":
         return RandomForestClassifier(n_estimators=50, random_state=0)
     if kind == "nn":
-        return MLPClassifier(hidden_layer_sizes=(50, 50), early_stopping=True, random_state=0)
+        # Stopping early sets a tenth of each class aside, which a small table cannot spare.
+        stops = len(outcomes) >= _ROWS_TO_STOP_EARLY and outcomes.value_counts().min() > 1
+        return MLPClassifier(
+            hidden_layer_sizes=(50, 50), early_stopping=bool(stops), random_state=0
+        )
     from xgboost import XGBClassifier  # slow to import, and needs OpenMP on macOS
 
     return XGBClassifier(n_estimators=100, max_depth=5, learning_rate=0.15, n_jobs=1)

@@ -32,14 +32,13 @@ def html_report(
     if result.steps:
         parts.append(("Refining (VT)", sections.steps_table(view, result.steps)))
     method = f"Method {result.method}, seed {result.seed}: {cost_line(result)}. {view.sampling}"
-    body = tag(
-        "body",
-        "",
-        tag("h1", "", title),
-        sections.answer(view, result),
-        sections.how_to_read(view, result),
-        tag("p", "", quiet(method)),
-        *(tag("section", "", tag("h2", "", name), part) for name, part in [*parts, *extras]),
-    )
+    opening = [sections.answer(view, result), sections.how_to_read(view, result)]
+    return html_page(title, [*opening, tag("p", "", quiet(method))], [*parts, *extras])
+
+
+def html_page(title: str, opening: Sequence[Html], parts: Sequence[tuple[str, Html]]) -> str:
+    """A whole file: the opening, and then each part under its heading."""
+    headed = (tag("section", "", tag("h2", "", name), part) for name, part in parts)
+    body = tag("body", "", tag("h1", "", title), *opening, *headed)
     head = tag("head", "", _HEAD, tag("title", "", title), stylesheet())
     return f'<!doctype html><html lang="en">{head}{body}</html>'

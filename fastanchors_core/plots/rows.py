@@ -1,6 +1,6 @@
 """Draws table rows and their rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -8,18 +8,22 @@ import pandas as pd
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.column import is_missing
 from fastanchors_core.domains.tabular.conditions import ColumnName, by_column, on_columns
+from fastanchors_core.domains.tabular.meaning import PLAIN
+from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.events import Borrowed, Match
 from fastanchors_core.plots.markup import Html, badge, colour, join, quiet, table, tag
 from fastanchors_core.types import Conditions
+
+MOST_COLUMNS_SHOWN = 32
 
 
 def shown(value: Any) -> str:
     """Any cell of a DataFrame as text."""
     if is_missing(value):
         return wording.cell_text(None)
-    return (
-        wording.cell_text(value) if type(value) in (str, float) else str(value).removesuffix(".0")
-    )
+    if type(value) in (str, float):
+        return wording.cell_text(value)
+    return str(value).removesuffix(".0").removesuffix(" 00:00:00")
 
 
 class RowView:
@@ -34,25 +38,42 @@ class RowView:
         "one that meets it, so some combinations are unlikely in real life."
     )
 
-    def __init__(self, row: Mapping[ColumnName, Any]) -> None:
-        self._row = row
+    def __init__(self, row: Mapping[ColumnName, Any], source: Table | None = None) -> None:
+        self._row, self._source = row, source
+        self._meanings = source.meanings if source else {}
 
     def phrases(self, conditions: Conditions) -> list[str]:
-        return wording.phrases(conditions)
+        return wording.phrases(conditions, self._meanings)
+
+    def title(self, name: ColumnName) -> str:
+        """A column's label and unit."""
+        meaning = self._meanings.get(name, PLAIN)
+        return f"{meaning.label or name}" + f" ({meaning.unit})" * bool(meaning.unit)
+
+    def _names(self, first: Collection[ColumnName]) -> list[ColumnName]:
+        """Every column or, of a wide table, those in `first` and a few more."""
+        if len(self._row) <= MOST_COLUMNS_SHOWN:
+            return list(self._row)
+        others = [name for name in self._row if name not in first]
+        return [*first, *others[: max(MOST_COLUMNS_SHOWN // 2 - len(first), 0)]]
+
+    def _rest(self, names: Sequence[ColumnName]) -> Html:
+        hidden = len(self._row) - len(names)
+        return quiet(f"and {hidden:,} more columns") if hidden else Html("")
 
     def draw(self, conditions: Conditions) -> Html:
         numbers = _numbers(conditions)
         rows = [
             (
-                tag("span", "fa-in-rule", name),
-                tag("span", f"fa-mark {colour(numbers[name])}", shown(value)),
+                tag("span", "fa-in-rule", self.title(name)),
+                tag("span", f"fa-mark {colour(numbers[name])}", shown(self._row[name])),
                 badge(numbers[name]),
             )
             if name in numbers
-            else (name, shown(value), "")
-            for name, value in self._row.items()
+            else (self.title(name), shown(self._row[name]), "")
+            for name in self._names(numbers)
         ]
-        return table(["Column", "Value", "Rule"], rows)
+        return join([table(["Column", "Value", "Rule"], rows), self._rest(self._names(numbers))])
 
     def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Html:
         sources = on_columns(match.source for match in borrowed.matches)
@@ -67,9 +88,11 @@ class RowView:
                 tag("b", "", "This row"),
             )
         ]
-        for (name, value), theirs in zip(self._row.items(), borrowed.prototype_input, strict=True):
+        names = self._names(numbers)
+        lender = dict(zip(self._row, borrowed.prototype_input, strict=True))
+        for name, value, theirs in ((n, self._row[n], lender[n]) for n in names):
             here = [n for n, source in enumerate(sources) if source.column == name]
-            cells.append(tag("div", "fa-in-rule" if here else "fa-quiet", name))
+            cells.append(tag("div", "fa-in-rule" if here else "fa-quiet", self.title(name)))
             if not here:
                 cells += [tag("div", "", text) for text in (shown(theirs), "", shown(value))]
                 continue
@@ -79,16 +102,17 @@ class RowView:
                 for n in here
             ]
             cells += [
-                _side(theirs, number, [match.source for match in matches]),
+                _side(theirs, number, self.phrases(tuple(match.source for match in matches))),
                 tag("div", f"fa-links {colour(number)}", *links),
-                _side(value, number, _targets(matches)),
+                _side(value, number, self.phrases(_targets(matches))),
             ]
-        return tag("div", "fa-pairs", *cells)
+        return join([tag("div", "fa-pairs", *cells), self._rest(names)])
 
     def draw_samples(self, batch: pd.DataFrame, conditions: Conditions) -> Html:
         numbers = _numbers(conditions)
         # The rule's columns come first, so they are in view however wide the table is.
-        names = [*numbers, *(name for name in batch.columns if name not in numbers)]
+        names = list(dict.fromkeys([*numbers, *self._names(numbers)]))
+        batch = self._source.folding.fold(batch) if self._source else batch
         rows = [
             [
                 tag("span", f"fa-mark {colour(numbers[name])}", shown(value))
@@ -98,18 +122,18 @@ class RowView:
             ]
             for values in batch[names].itertuples(index=False)
         ]
-        return table(names, rows, "fa-compact")
+        return table(list(map(self.title, names)), rows, "fa-compact")
 
 
 def _numbers(conditions: Conditions) -> dict[ColumnName, int]:
     return {name: number for number, name in enumerate(by_column(conditions))}
 
 
-def _targets(matches: Sequence[Match]) -> list[Any]:
-    return list(dict.fromkeys(match.target for match in matches if match.target))
+def _targets(matches: Sequence[Match]) -> Conditions:
+    return tuple(dict.fromkeys(match.target for match in matches if match.target))
 
 
-def _side(value: Any, number: int, conditions: Sequence[Any]) -> Html:
-    phrase = wording.phrases(conditions)[0] if conditions else "no condition"
+def _side(value: Any, number: int, phrases: Sequence[str]) -> Html:
+    phrase = phrases[0] if phrases else "no condition"
     content = tag("div", "", tag("span", "", shown(value)), tag("b", "", badge(number), phrase))
     return tag("div", f"fa-side {colour(number)}", content)

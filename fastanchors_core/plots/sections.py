@@ -70,7 +70,7 @@ def how_to_read(view: View, result: Explanation) -> Html:
     """Three misreadings, headed off."""
     cards = [
         note(tag("b", "", head), " ", text)
-        for head, text in cautions(result, view.population, view.feature)
+        for head, text in cautions(f"“{result.label}”", view.population, view.feature)
     ]
     return tag("div", "fa-cards", *cards)
 

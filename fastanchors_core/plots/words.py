@@ -53,13 +53,13 @@ def cost_line(result: Explanation) -> str:
     return f"{cost}, answered from the bank" if result.reused else cost
 
 
-def cautions(result: Explanation, population: str, feature: str) -> list[tuple[str, str]]:
+def cautions(answer: str, population: str, feature: str) -> list[tuple[str, str]]:
     """The three ways in which people misread an anchor, each headed off."""
     return [
         (
             "Precision is not risk.",
-            f"It is how often the model repeats “{result.label}” under the rule, not the chance "
-            f"that “{result.label}” is true.",
+            f"It is how often the model repeats {answer} under the rule, not the chance that "
+            f"{answer} is true.",
         ),
         (
             "The rule describes the model.",

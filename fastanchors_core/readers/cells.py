@@ -1,65 +1,151 @@
-"""Text cells as a column of booleans, numbers or text."""
+"""Text cells as numbers, dates, booleans or categories. What is in doubt is reported."""
 
-import re
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
-from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.errors import brief
+from fastanchors_core.readers.dates import Dates, look_like_dates
+from fastanchors_core.readers.grid import EXACT
+from fastanchors_core.readers.numbers import Numbers, look_like_numbers
 
-_MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
-_MISSING_NUMBER = _MISSING | {"-", "–", "—", ".", "None", "none", "na"}
-_POINT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234: thousands or a fraction?
-# Digits with the signs that a spreadsheet's number formats add.
-_DRESSED = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d\s.,'’]*\s?[%$€£¥]?[-)]?")
-_DOTTED_DATE = re.compile(r"\d{1,4}\. ?\d{1,2}\. ?\d{1,4}")
+Kind = Literal["number", "date", "category", "true or false", "empty"]
+
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+)
+_MISSING_VALUE = MISSING | {"-", "--", "–", "—", ".", "None", "none", "na", "n.a.", "NaT"}
+_MISSING_VALUE |= {"#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
 _MOSTLY = 0.9
+_CODE = r"0[0-9]+|[0-9]{19,}"  # a number would lose its zeros or its last digits
+_CELLS_TRIED = 200
 
 
-def is_number(cell: str) -> bool:
-    """Whether the text is a plain number."""
-    return bool(_POINT.fullmatch(cell) or _COMMA.fullmatch(cell))
+@dataclass(frozen=True)
+class Wish:
+    """What the user or the model says about a column."""
+
+    kind: Literal["number", "date", "category", "not date"] | None = None
+    missing: Collection[str] = ()  # besides the usual marks
+    kept: Collection[str] = ()  # usual marks that are values here
+    zeros_are_codes: bool = True
 
 
-def is_filler(cell: str) -> bool:
-    """Whether the cell is empty or only dashes, as in a ruled or a units line."""
-    return not cell.strip("-–—")
+@dataclass(frozen=True)
+class ColumnReading:
+    """What was understood. With a `problem`, the values are still text."""
+
+    values: "pd.Series[Any]"
+    kind: Kind
+    how: str = ""
+    unit: str | None = None
+    problem: str | None = None
 
 
-def typed_column(
-    title: str, cells: list[str], lines: list[int], delimiter: str, as_text: bool
-) -> "pd.Series[Any]":
-    """Booleans or numbers if every cell is one, else text. Nearly numbers are refused."""
-    if not as_text and {cell.lower() for cell in cells} <= {"true", "false"}:
-        return pd.Series([cell.lower() == "true" for cell in cells])
-    present = [cell for cell in cells if cell not in _MISSING_NUMBER]
-    distinct = set(present)
-    numberlike = {
-        cell
-        for cell in distinct
-        if is_number(cell) or (_DRESSED.fullmatch(cell) and not _DOTTED_DATE.fullmatch(cell))
-    }
-    mostly_numbers = sum(cell in numberlike for cell in present) >= _MOSTLY * len(present)
-    if as_text or not mostly_numbers or (not present and not _MISSING.issuperset(cells)):
-        return pd.Series([None if cell in _MISSING else cell for cell in cells], dtype="str")
+class TextColumn:
+    """Each distinct cell is studied once. `evidence` is what it says about the file's style."""
 
-    def refuse(cell: str, problem: str) -> FastAnchorsError:
-        return FastAnchorsError(
-            f"Line {lines[cells.index(cell)]}, column {title!r}: {brief(cell)} {problem}. "
-            "Write plain numbers such as 1234.5, and leave missing ones empty. "
-            "If they are codes, name the column with --categorical."
+    def __init__(self, cells: "pd.Series[str]", wish: Wish) -> None:
+        self._cells, self._wish = cells, wish
+        self._which, distinct = pd.factorize(cells)
+        self._distinct = pd.Series(distinct, dtype="str")
+        gaps = self._distinct.isin([*_MISSING_VALUE, *wish.missing])
+        self._present = self._distinct[~gaps]
+        self._counts = np.bincount(self._which, minlength=len(distinct))[~gaps]
+        self._odd: pd.Series[str] = self._present[:0]
+        self._study = self._studied()
+        self.evidence = self._study.evidence if self._study else None
+
+    def _studied(self) -> Numbers | Dates | None:
+        kind, present = self._wish.kind, self._present
+        if kind == "category" or present.empty:
+            return None
+        if kind == "date":
+            return Dates.of(present)
+        if kind == "number" or self._mostly(look_like_numbers):
+            is_number = look_like_numbers(present)
+            if kind is None and self._wish.zeros_are_codes and present.str.fullmatch(_CODE).any():
+                return None
+            self._odd = present[~is_number]
+            return Numbers.of(present[is_number])
+        return Dates.of(present) if kind is None and self._mostly(look_like_dates) else None
+
+    def _mostly(self, test: Any) -> bool:
+        """Whether nearly all rows pass, or all but a few words do among many values."""
+        if not test(self._present[:: -(-len(self._present) // _CELLS_TRIED)]).any():
+            return False
+        passes = test(self._present).to_numpy()
+        return bool(max(np.average(passes, weights=self._counts), passes.mean()) >= _MOSTLY)
+
+    def read(
+        self, given: dict[str, Any], elsewhere: dict[str, Any], delimiter: str
+    ) -> ColumnReading:
+        """`given` and `elsewhere` hold the "decimal" and "date_order" of the user and the file."""
+        study = self._study
+        if isinstance(study, Numbers):
+            return self._numbers(
+                study, study.mark(given["decimal"], elsewhere["decimal"], delimiter)
+            )
+        if isinstance(study, Dates):
+            return self._dates(study, study.order(given["date_order"], elsewhere["date_order"]))
+        lower = self._present.str.lower()
+        if self._wish.kind != "category" and len(lower) and lower.isin(["true", "false"]).all():
+            return ColumnReading(self._spread(lower == "true"), "true or false")
+        if self._wish.kind in ("number", "date"):
+            blank = "float64" if self._wish.kind == "number" else "datetime64[us]"
+            return ColumnReading(pd.Series(None, self._cells.index, blank), self._wish.kind)
+        return self._text()
+
+    def _numbers(self, study: Numbers, mark: str | None) -> ColumnReading:
+        if len(self._odd):
+            return self._refusal(self._odd.iloc[0], _not_a("number"))
+        if problem := study.problem(mark):
+            return self._refusal(*problem)
+        assert mark is not None
+        values = self._spread(pd.Series(study.values(mark), study.cells.index))
+        return ColumnReading(
+            plain_numbers(values), "number", study.how(mark), (*study.units, None)[0]
         )
 
-    decimal_comma = delimiter != "," and not any("." in cell for cell in distinct)
-    pattern = _COMMA if decimal_comma else _POINT
-    if odd := next((cell for cell in present if not pattern.fullmatch(cell)), None):
-        raise refuse(odd, "is not a plain number, unlike what the column seems to hold")
-    marked = [cell for cell in present if "," in cell or (delimiter == ";" and "." in cell)]
-    if marked and all(_GROUPED.fullmatch(cell) for cell in marked):
-        raise refuse(marked[0], "could mean thousands or a fraction")
-    plain = [None if cell in _MISSING_NUMBER else cell.replace(",", ".") for cell in cells]
-    numbers = pd.to_numeric(pd.Series(plain, dtype=object))
-    # pandas' own parser can be off in the last digit; Python's is exact.
-    return pd.Series(plain, dtype=object).astype(float) if numbers.dtype.kind == "f" else numbers
+    def _dates(self, study: Dates, order: str | None) -> ColumnReading:
+        moments = study.values(order or "day-first")
+        if self._wish.kind is None and moments.isna().mean() > 1 / 2:  # such as 12-34-56
+            return self._text()
+        if moments.isna().any():
+            return self._refusal(study.cells[moments.isna()].iloc[0], _not_a("date"))
+        if order is None:
+            advice = "Choose the date order (--date-order day-first or month-first)"
+            return self._refusal(study.unclear(), f"may start with the day or the month. {advice}")
+        return ColumnReading(self._spread(moments), "date", study.how(order))
+
+    def _text(self, problem: str | None = None) -> ColumnReading:
+        marks = {*MISSING, *self._wish.missing} - {*self._wish.kept}
+        if len(self._present) > 2 and self._present.str.fullmatch("[A-Z]{2}").all():
+            marks -= {"NA"} - {*self._wish.missing}  # Namibia, or North America
+        known = self._distinct[~self._distinct.isin(marks)].str.lstrip(EXACT)
+        kind: Kind = "category" if len(known) or self._wish.kind else "empty"
+        return ColumnReading(self._spread(known), kind, problem=problem)
+
+    def _refusal(self, cell: str, why: str) -> ColumnReading:
+        line, name = (self._cells == cell).idxmax(), self._cells.name
+        return self._text(f"Line {line}, column {name!r}: {brief(cell.lstrip(EXACT))} {why}.")
+
+    def _spread(self, values: "pd.Series[Any]") -> "pd.Series[Any]":
+        """From some of the distinct cells to every row, with gaps for the others."""
+        return values.reindex(self._distinct.index).take(self._which).set_axis(self._cells.index)
+
+
+def _not_a(kind: str) -> str:
+    return (
+        f"is no {kind}, unlike the rest. Correct it, skip the line (--skip-lines), call it missing "
+        "in the column dictionary (--columns), or make the column a category (--categorical)"
+    )
+
+
+def plain_numbers(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Whole numbers as int64, however the file wrote them."""
+    is_whole = ((values % 1 == 0) & (values.astype(float).abs() < 2**53)).all()
+    return values.astype("int64") if is_whole else values

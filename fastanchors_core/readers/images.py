@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.readers.limits import MAX_PICTURES
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 
@@ -20,4 +21,8 @@ def picture_files(path: Path) -> list[Path]:
     ]
     if not found:
         raise FastAnchorsError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}.")
+    if len(found) > MAX_PICTURES:
+        raise FastAnchorsError(
+            f"{path} holds {len(found):,} pictures, but the limit is {MAX_PICTURES:,}."
+        )
     return found

@@ -1,109 +1,131 @@
-"""Delimited text as a table. What cannot be read with certainty is refused, with the line."""
+"""A table from a file of any supported kind, with an account of what was understood."""
 
-import csv
-import io
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
-from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.readers.cells import is_filler, is_number, typed_column
-from fastanchors_core.readers.text_files import decode, read_bytes
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.readers.cells import MISSING, ColumnReading, TextColumn, Wish, plain_numbers
+from fastanchors_core.readers.delimited import read_delimited
+from fastanchors_core.readers.framing import distinct_titles, framed
+from fastanchors_core.readers.grid import Grid, Layout, as_cell
+from fastanchors_core.readers.limits import check_size
+from fastanchors_core.readers.records import read_json_lines, read_parquet
+from fastanchors_core.readers.text_files import decode
+from fastanchors_core.readers.workbooks import read_workbook
 
-_DELIMITERS = ",;\t|"
-_LINES_SNIFFED = 50
-_SEPARATOR_HINT = re.compile(r"sep=.\r?\n")  # Excel's own first line
-_Line = tuple[int, list[str]]  # its number in the file, and its cells
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_CHOICES = {"decimal": ("point", "comma"), "date_order": ("day-first", "month-first")}
 
 
-def read_table_file(path: Path, text_columns: Collection[str] = ()) -> pd.DataFrame:
-    """Read a file on this machine."""
-    return read_table(read_bytes(path), path.name, text_columns)
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """A file's rows by line number, under their titles. Most cells are still text."""
 
+    name: str
+    layout: Layout
+    grid: Grid
 
-def read_table(content: bytes, name: str, text_columns: Collection[str] = ()) -> pd.DataFrame:
-    """Read a header line and the rows below it. `text_columns` are never taken for numbers."""
-    text = unicodedata.normalize("NFC", decode(content, name)).rstrip("\x1a")
-    if _SEPARATOR_HINT.match(text):
-        text = text[len("sep=,") :]
-    delimiter = max(_DELIMITERS, key=lambda candidate: _fit(text, candidate))
-    lines = _lines(text, delimiter, name)
-    if not lines:
-        raise FastAnchorsError(f"{name} is empty. It needs a header line and at least one row.")
-    (header_number, header), *rows = lines
-    if not rows:
-        raise FastAnchorsError(f"{name} has a header line but no rows.")
-    for number, cells in rows:
-        if len(cells) < len(_trimmed(header)) or len(_trimmed(cells)) > len(header):
-            raise FastAnchorsError(
-                f"Line {number} of {name} has {len(cells)} cells, but the header (line "
-                f"{header_number}) has {len(header)}. Remove any title or note around the table, "
-                "and quote cells that contain the separator."
-            )
-    numbers = [number for number, _ in rows]
-    columns = [
-        (title, [cells[place] if place < len(cells) else "" for _, cells in rows])
-        for place, title in enumerate(header)
-    ]
-    columns = [(title, cells) for title, cells in columns if title or any(cells)]
-    _check_header([title for title, _ in columns], f"Line {header_number} of {name}", rows)
-    return pd.DataFrame(
-        {
-            title: typed_column(title, cells, numbers, delimiter, title in text_columns)
-            for title, cells in columns
+    @property
+    def titles(self) -> list[str]:
+        """The columns' names."""
+        return self.grid.cells.columns.tolist()
+
+    def read(
+        self, wishes: Mapping[str, Wish] | None = None, usual: Wish | None = None
+    ) -> "Reading":
+        """Give each column its type. One column's sure style settles another's doubt."""
+        cells, usual = self.grid.cells, usual or Wish()
+        studied = {
+            title: self._studied(cells[title], (wishes or {}).get(title, usual))
+            for title in self.titles
         }
+        seen = {getattr(column, "evidence", None) for column in studied.values()}
+        given = {key: getattr(self.layout, key) for key in _CHOICES}
+        found = {key: [way for way in ways if way in seen] for key, ways in _CHOICES.items()}
+        elsewhere = {key: ways[0] if len(ways) == 1 else None for key, ways in found.items()}
+        columns = {
+            title: one.read(given, elsewhere, self.grid.delimiter)
+            if isinstance(one, TextColumn)
+            else one
+            for title, one in studied.items()
+        }
+        return Reading(self, columns)
+
+    def _studied(self, values: "pd.Series[Any]", wish: Wish) -> TextColumn | ColumnReading:
+        if values.dtype == "str":
+            is_stored_as_text = self.grid.form == "Parquet" and wish.kind is None
+            marks = values.isin(MISSING - {""})
+            if is_stored_as_text and not marks.any() and values.str.fullmatch("[0-9]*").all():
+                wish = replace(wish, kind="category")
+            return TextColumn(values, wish)
+        kind: Any = "date" if values.dtype.kind == "M" else "number"
+        if wish.kind not in (None, kind) or values.isna().all():
+            return TextColumn(
+                values.astype(object).where(values.notna(), None).map(as_cell).astype("str"), wish
+            )
+        if kind == "number":
+            return ColumnReading(plain_numbers(values), kind)
+        if values.dt.tz is None:
+            return ColumnReading(values.dt.as_unit("us"), kind)
+        return ColumnReading(values.dt.tz_convert(None).dt.as_unit("us"), kind, "converted to UTC")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A file's typed columns."""
+
+    file: TableFile
+    columns: dict[str, ColumnReading]
+
+    def frame(self, names: Iterable[str] | None = None) -> pd.DataFrame:
+        """These columns, with rows from 0. It raises if one of them is in doubt."""
+        chosen = {name: self.columns[name] for name in (self.columns if names is None else names)}
+        for column in chosen.values():
+            if column.problem:
+                raise FastAnchorsError(f"{self.file.name}: {column.problem}")
+        values = {name: column.values for name, column in chosen.items()}
+        return pd.DataFrame(values, copy=False).reset_index(drop=True)
+
+
+def open_table(content: bytes, name: str, layout: Layout | None = None) -> TableFile:
+    """CSV, TSV, Excel, Parquet or JSON Lines. The content decides which, not the name."""
+    check_size(len(content), name)
+    layout = layout or Layout()
+    grid, is_named = _grid(content, name, layout)
+    if is_named:
+        notes: list[str] = []
+        cells = grid.cells.drop(index=list(layout.skip_lines), errors="ignore")
+        cells = cells.set_axis(distinct_titles(cells.columns.tolist(), notes), axis=1)
+        if cells.empty:
+            raise FastAnchorsError(f"{name} has no rows.")
+    else:
+        cells, notes = framed(grid, name, layout)
+    return TableFile(
+        name, layout, replace(grid, cells=cells, widths=None, notes=(*grid.notes, *notes))
     )
 
 
-def _fit(text: str, delimiter: str) -> tuple[bool, float, int]:
-    """How well a delimiter splits the first lines: at all, how evenly, and into how many cells."""
-    start = text[:200_000].splitlines()[:_LINES_SNIFFED]
-    try:
-        widths = [len(cells) for cells in csv.reader(start, delimiter=delimiter) if cells]
-    except csv.Error:
-        widths = []
-    width, count = Counter(widths).most_common(1)[0] if widths else (0, 0)
-    return width > 1, count / max(len(widths), 1), width
-
-
-def _lines(text: str, delimiter: str, name: str) -> list[_Line]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise FastAnchorsError(
-            f"Line {reader.line_num} of {name} cannot be read ({error}). Check its quotes."
-        ) from error
-    return [(number, cells) for number, cells in lines if not all(map(is_filler, cells))]
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    end = len(cells)
-    while end and not cells[end - 1]:
-        end -= 1
-    return cells[:end]
-
-
-def _check_header(titles: list[str], where: str, rows: list[_Line]) -> None:
-    if "" in titles:
-        raise FastAnchorsError(
-            f"{where} gives no name to column {titles.index('') + 1}. Name or remove that column "
-            "(in pandas, save with index=False), and remove any title above the header."
-        )
-    counting = titles == [str(place) for place in range(len(titles))]
-    numeric = [
-        title for title in titles if is_number(title) and not re.fullmatch(r"(19|20)\d\d", title)
-    ]
-    if numeric and not counting:
-        raise FastAnchorsError(
-            f"{where} holds the numbers {brief_list(numeric)}, so it seems to be data. "
-            "Add a header line that names each column."
-        )
-    if repeated := [title for title, count in Counter(titles).items() if count > 1]:
-        raise FastAnchorsError(f"{where} repeats the names {brief_list(repeated)}. Rename them.")
-    if again := [number for number, cells in rows if _trimmed(cells) == titles]:
-        raise FastAnchorsError(f"{where} is repeated in line {again[0]}. Remove the second header.")
+def _grid(content: bytes, name: str, layout: Layout) -> tuple[Grid, bool]:
+    """The cells, and whether they have their titles already."""
+    is_parquet = content.startswith(b"PAR1")
+    if is_parquet or content.startswith(_WORKBOOK_STARTS):
+        try:
+            if is_parquet:
+                return Grid(read_parquet(content, name), "Parquet"), True
+            return read_workbook(content, name, layout.sheet), False
+        except (FastAnchorsError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in the Excel reader is no Exception
+            raise FastAnchorsError(
+                f"{name} cannot be read as {'Parquet' if is_parquet else 'Excel'} ({error}). It "
+                "may be cut off, or protected by a password."
+            ) from error
+    text, encoding = decode(content, name, layout.encoding)
+    if _JSON_START.match(text):
+        return Grid(read_json_lines(text, name), "JSON Lines"), True
+    return read_delimited(text, name, encoding, layout.delimiter), False

@@ -6,19 +6,21 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from fastanchors_core.demo.catalogue import BANKED_DEMOS, Demo
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.ui.shell import page_named
 
 _CAME_FROM = "came-from"
 
 
-def link_to_prototype(shipped: Path, number: int) -> None:
-    """Offer the Banks page at a prototype of a shipped bank."""
-    for demo in (demo for demo in BANKED_DEMOS if demo.bank_path == shipped):
-        st.session_state[_CAME_FROM] = demo.domain, st.query_params.to_dict()
+def link_to_prototype(bank: Path | Own, number: int) -> None:
+    """Offer the Banks page at a prototype of a shipped bank, or of own data's."""
+    owners = [bank] if isinstance(bank, Own) else [d for d in BANKED_DEMOS if d.bank_path == bank]
+    for owner in owners:
+        st.session_state[_CAME_FROM] = owner.domain, st.query_params.to_dict()
         st.page_link(
             page_named("banks"),
             label=f"See prototype {number} in its bank",
-            query_params={"inspect": demo.title, "view": "Map", "prototype": str(number)},
+            query_params={"inspect": owner.title, "view": "Map", "prototype": str(number)},
         )
 
 
@@ -31,13 +33,16 @@ def link_back() -> None:
         st.page_link(page, label=label, icon=":material/arrow_back:", query_params=query)
 
 
-def input_address(demo: Demo, number: int, name: str) -> str | None:
-    """Where the demo's own page explains a held-out input, if it has this model."""
-    if demo.domain == "tabular" and demo not in BANKED_DEMOS:
+def input_address(demo: Demo | Own, number: int, name: str) -> str | None:
+    """Where the demo's own page explains a held-out input, if it has this model.
+
+    It opens a new tab, which has no own data.
+    """
+    if isinstance(demo, Own) or (demo.domain == "tabular" and demo not in BANKED_DEMOS):
         return None
     queries: dict[str, dict[str, object]] = {
         "tabular": {"model": demo.model_title, "row": number},
         "text": {"text_model": demo.model_title, "input": "Choose", "sentence": number},
         "image": {"image_model": demo.model_title, "picture": name},
     }
-    return f"./{demo.domain}?{urlencode(queries[demo.domain])}"
+    return f"./{demo.domain}?{urlencode(queries[demo.domain])}&data=Demo"

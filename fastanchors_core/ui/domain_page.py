@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.explainers.base import Explainer, Options
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.view import View
 from fastanchors_core.results import Explanation
@@ -15,20 +16,27 @@ from fastanchors_core.types import Conditions, Label
 
 
 @dataclass(frozen=True)
-class Workbench:
-    """A loaded model and its bank."""
+class Shipped:
+    """A demo's bank, and the Python that sets the demo up."""
 
-    key: str
     model_titles: Mapping[str, str]
-    explainer: Explainer
-    shipped_bank: Path
+    bank_path: Path
     current_bank: Callable[[Report], RuleBank]  # the shipped bank, refreshed if it has to be
     setup_code: str  # Python that defines `explainer`
-    bank_code: str  # a Python expression for the pretrained bank
+    bank_code: str = "demo.bank()"
+    bank_notice: str = ""  # shown while the bank opens
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """A loaded model, and where it comes from."""
+
+    key: str
+    explainer: Explainer
+    origin: Shipped | Own
     check_samples: int  # how many samples a measurement for display can afford
     is_quick: bool  # whether the race may start by itself
     offers_reuse: bool
-    bank_notice: str = ""  # shown while the bank opens
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Case:
     title: str
     x: Any
     view: View
-    code: str  # a Python expression for `x`
+    code: str  # a Python expression for `x` or, with own data, the flags that name it, if any do
     label: Label
     score: float | None  # the model's own score for `label`
     truth: Label | None
@@ -55,7 +63,7 @@ class Request:
     bench: Workbench
     case: Case
     bank: RuleBank | None
-    bank_code: str
+    bank_code: str  # a Python expression or, with own data, the file's name
     options: Options
 
     @property
@@ -88,3 +96,6 @@ class DomainPage(Protocol):
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
         """The rule in other languages: a title, the language and the code."""
+
+    def show_more_exports(self, request: Request) -> None:
+        """Draw whatever else this domain lets the visitor take away."""

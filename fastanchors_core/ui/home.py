@@ -12,6 +12,7 @@ from fastanchors_core.plots.words import share
 from fastanchors_core.ui.shell import page_named
 
 _WAYS_IN = {
+    "data": "Use your own data",
     "tabular": "Explain a row of a table",
     "text": "Explain a text",
     "image": "Explain a picture",

@@ -7,9 +7,9 @@ import streamlit as st
 from fastanchors_core.plots import sections
 from fastanchors_core.settings import Settings
 from fastanchors_core.ui.bank_links import link_to_prototype
-from fastanchors_core.ui.domain_page import DomainPage, Request
+from fastanchors_core.ui.domain_page import DomainPage, Request, Shipped
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
-from fastanchors_core.ui.parts.bank_choice import PRETRAINED, choose_bank
+from fastanchors_core.ui.parts.bank_choice import choose_bank
 from fastanchors_core.ui.parts.explaining import Stage, explain_live
 from fastanchors_core.ui.parts.own_rule import measured, show_own_rule
 from fastanchors_core.ui.parts.race import RacePart
@@ -21,26 +21,29 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     """Draw the page from the top, filling each part as soon as its content is known."""
     link = opening_link()
     page = open_page()
+    origin = page.bench.origin
     bank_place = st.sidebar.container()
     options, slow_motion = choose_settings()
-    bank, bank_code = choose_bank(page.bench, bank_place, st.container())
+    bank, bank_code, is_usual = choose_bank(page.bench, bank_place, st.container())
     case = page.pick_input()
-    warn_of_ignored(link, page.bench.model_titles)
+    warn_of_ignored(link, origin.model_titles if isinstance(origin, Shipped) else {})
     # Only now, because Streamlit forgets the upload or edits of a widget that is not drawn.
     Settings(**options)
     if case is None:
         return
-    is_pretrained = bank is not None and st.session_state["bank"] == PRETRAINED
-    if case.own_bank and is_pretrained:
+    if case.own_bank and is_usual:
         bank, bank_code = case.own_bank()
     request = Request(page.bench, case, bank, bank_code, options)
     race = RacePart(request)
 
     stage = Stage(request)
     result = explain_live(stage, request, slow_motion)
-    if result.borrowed and is_pretrained and not case.own_bank:
+    if result.borrowed and is_usual and not case.own_bank:
         with stage.prototype_link:
-            link_to_prototype(page.bench.shipped_bank, result.borrowed.prototype)
+            link_to_prototype(
+                origin.bank_path if isinstance(origin, Shipped) else origin,
+                result.borrowed.prototype,
+            )
     with stage.details:
         details = page.show_details(case, result)
 
@@ -59,6 +62,7 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
 
     st.header("Take it away", anchor="take-away", divider="gray")
     show_take_away(page, request, result, lambda: [*details, *race.report(), *examples])
+    page.show_more_exports(request)
 
     # The race comes last, so that drawing the page does not slow any lane down.
     with race_place:

@@ -93,12 +93,15 @@ def _shelf(kind: str) -> OrderedDict[Hashable, Any]:
 
 
 def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
-    """What `make` gave this visitor for this key, calling it only the first time."""
+    """What `make` gave this visitor for this key, calling it only the first time.
+
+    Of a kind that starts with "large-", only the last one is kept.
+    """
     shelf = _shelf(kind)
     if key not in shelf:
         shelf[key] = make()
     shelf.move_to_end(key)
-    while len(shelf) > _KEPT_PER_KIND:
+    while len(shelf) > (1 if kind.startswith("large-") else _KEPT_PER_KIND):
         shelf.popitem(last=False)
     value: T = shelf[key]
     return value

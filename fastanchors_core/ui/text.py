@@ -1,6 +1,8 @@
-"""Users' text in Streamlit's labels and alerts, all of which are read as Markdown."""
+"""Users' text: into Streamlit's labels and alerts, which are Markdown, and out of its fields."""
 
 import re
+
+from fastanchors_core.errors import FastAnchorsError, brief
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # After Markdown, Streamlit still finds links, :emoji: and arrows. An invisible joiner parts them.
@@ -11,3 +13,10 @@ def literal(text: str) -> str:
     """Markdown that shows exactly this text."""
     parted = _PATTERN_STARTS.sub("\u2060", " ".join(text.split()))
     return _PUNCTUATION.sub(lambda sign: f"\\{sign.group()}", parted)
+
+
+def typed_numbers(typed: str, noun: str) -> tuple[int, ...]:
+    """The numbers in a list that a visitor typed."""
+    if not re.fullmatch(r"([\s,;]*[0-9]{1,9}\b)*[\s,;]*", typed):
+        raise FastAnchorsError(f"{brief(typed)} is no list of {noun} numbers, such as 3, 17, 42.")
+    return tuple(map(int, re.findall("[0-9]+", typed)))

@@ -8,6 +8,7 @@ an input has.
 import datetime
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -16,7 +17,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, ColumnName
+from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, ColumnName, Operator
+from fastanchors_core.domains.tabular.meaning import Meaning
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import IntArray
 
@@ -40,7 +42,9 @@ def is_missing(value: Any) -> bool:
 class Column:
     """A column's distinct values: in order, or for categories the commonest first."""
 
-    def __init__(self, name: ColumnName, series: "pd.Series[Any]", categorical: bool) -> None:
+    def __init__(
+        self, name: ColumnName, series: "pd.Series[Any]", categorical: bool, meaning: Meaning
+    ) -> None:
         self.name = name
         self.dtype = series.dtype
         inferred = pd.api.types.infer_dtype(series, skipna=True)
@@ -71,6 +75,20 @@ class Column:
         self._example = self._native.iloc[0]
         self._zone = getattr(self._example, "tzinfo", None)
         self.values = self._plain_values(self._native.iloc[:-1])
+        if meaning.cuts and self.kind == "category":
+            raise FastAnchorsError(f"{name!r} holds categories, so it cannot have cut points.")
+        cuts = tuple(sorted(map(self._read_cut, meaning.cuts)))
+        self.meaning = replace(meaning, cuts=cuts, is_date=self.kind == "date")
+
+    def _read_cut(self, cut: Any) -> Any:
+        cell = self.read(cut)
+        if cell is None or cell in (math.inf, -math.inf):
+            raise FastAnchorsError(f"{brief(cut)} is no cut point for {self.name!r}.")
+        return cell
+
+    def condition(self, op: Operator, value: Any = None) -> ColumnCondition:
+        """A test on this column."""
+        return ColumnCondition(self.name, op, value, self.meaning)
 
     def _plain_values(self, native: "pd.Series[Any]") -> np.ndarray[Any, Any]:
         if self.kind == "number" and not pd.api.types.is_object_dtype(self.dtype):

@@ -2,16 +2,17 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from fastanchors_core.domains.rules import listed_conditions
+from fastanchors_core.domains.tabular.meaning import PLAIN, Meaning
+from fastanchors_core.domains.tabular.meaning import ColumnName as ColumnName
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import BoolArray, Condition, Json
 
-ColumnName: TypeAlias = str | int
 Cell: TypeAlias = str | int | float | bool | None  # None is a missing value
 Row: TypeAlias = tuple[Cell, ...]
 Operator: TypeAlias = Literal["==", "<=", ">", "missing", "present"]
@@ -30,6 +31,7 @@ class ColumnCondition:
     column: ColumnName
     op: Operator
     value: Any = None
+    meaning: Meaning = field(default=PLAIN, compare=False, repr=False)  # for wording and exports
 
     def holds(self, cell: Cell) -> bool:
         """Whether one value meets the condition."""

@@ -4,13 +4,16 @@ An *edge* e splits the codes below e from the rest. Its *threshold* is the round
 does the same, so that a printed rule selects exactly the rows of the real one.
 """
 
+import datetime
 import math
 from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from fastanchors_core.domains.tabular.column import Column
+from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.types import IntArray
 
 Cuts: TypeAlias = dict[Any, int]  # threshold -> edge
@@ -27,7 +30,7 @@ _EXACT = Context(prec=400)
 def threshold_between(column: Column, below: Any, above: Any) -> Any:
     """The roundest finite t with below <= t < above."""
     if column.kind == "date":
-        return below
+        return _date_between(below, above)
     if below == -math.inf:
         return math.floor(above) - 1 if math.isfinite(above) else 0
     if above == math.inf or (isinstance(below, int) and above == below + 1):
@@ -42,6 +45,31 @@ def threshold_between(column: Column, below: Any, above: Any) -> Any:
         if below <= candidate < above and (column.dtype.kind != "f" or narrow(candidate) < above):
             return candidate
     return below
+
+
+def _date_between(below: str, above: str) -> str:
+    """The end of a year, a month or a day, if one lies between them."""
+    moment = pd.Timestamp(below)
+    if moment.tzinfo is not None or moment.year == datetime.MAXYEAR:
+        return below
+    day = moment.ceil("D")
+    ends = (day + pd.offsets.YearEnd(0), day + pd.offsets.MonthEnd(0), day)
+    return next((text for end in ends if below <= (text := str(end.date())) < above), below)
+
+
+def given_cuts(column: Column) -> Cuts:
+    """Those of the user's cuts that part the reference rows in a way that no lower one does."""
+    cuts: Cuts = {}
+    for threshold in column.meaning.cuts:
+        edge = int(np.searchsorted(column.values, threshold, side="right"))
+        if 0 < edge < column.missing_code and edge not in cuts.values():
+            cuts[threshold] = edge
+    if column.meaning.cuts and not cuts:
+        raise FastAnchorsError(
+            f"No cut point of {column.name!r} ({brief_list(column.meaning.cuts)}) has rows on both "
+            "sides. Choose some within the column's range."
+        )
+    return cuts
 
 
 def cuts_at(column: Column, edges: Any) -> Cuts:

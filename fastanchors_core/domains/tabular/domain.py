@@ -46,10 +46,10 @@ class TabularDomain:
         self._similarity = Similarity(survey)
 
     def read(self, x: Any) -> Row:
-        return self.table.read_row(x)
+        return self.table.reader.row(x)
 
     def read_many(self, xs: Any) -> list[Row]:
-        return self.table.rows() if xs is None else self.table.read_rows(xs)
+        return self.table.rows() if xs is None else self.table.reader.rows(xs)
 
     def read_conditions(self, conditions: Any) -> Conditions:
         return tuple(map(self._fitted, read_rule(conditions)))
@@ -58,7 +58,7 @@ class TabularDomain:
         """The condition with its value in the column's own form."""
         column = self.table.columns[self.table.place_of(condition.column)]
         if condition.op in ("missing", "present"):
-            return condition
+            return column.condition(condition.op)
         if condition.op != "==" and column.kind == "category":
             raise FastAnchorsError(
                 f"{column.name!r} holds categories, which have no order. "
@@ -68,7 +68,7 @@ class TabularDomain:
         if value is None:
             raise FastAnchorsError(f"The condition on {column.name!r} needs a value, not NaN.")
         is_threshold = condition.op != "==" and type(condition.value) in (int, float)
-        return condition if is_threshold else ColumnCondition(column.name, condition.op, value)
+        return column.condition(condition.op, condition.value if is_threshold else value)
 
     def batches(self, items: Sequence[Row]) -> Iterator[tuple[list[int], Any]]:
         # A row that turns a column of whole numbers into floats must not do so for the others.
@@ -119,6 +119,11 @@ class TabularDomain:
         ]
         if names := [self.table.names[place] for place in self.survey.identifiers]:
             notes.append(f"Rules leave out {brief_list(names)}: the values only name rows.")
+        if names := [column.name for column in self.table.columns if column.meaning.barred]:
+            notes.append(
+                f"Barred from rules: {brief_list(names)}. The model still sees such a column, and "
+                "it varies in the samples."
+            )
         return notes
 
     def around(self, item: Row, label: Label, fine: bool, borrowed: Conditions) -> RowNeighbourhood:
@@ -176,7 +181,7 @@ class TabularDomain:
         return batch[list(positions)]
 
     def phrases(self, conditions: Conditions) -> list[str]:
-        return wording.phrases(conditions)
+        return wording.phrases(conditions, self.table.meanings)
 
     def count_features(self, conditions: Conditions) -> int:
         return len(by_column(conditions))

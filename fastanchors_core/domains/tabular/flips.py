@@ -8,10 +8,12 @@ import numpy as np
 
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row
+from fastanchors_core.domains.tabular.identifiers import Predict
 from fastanchors_core.domains.tabular.survey import Survey
-from fastanchors_core.types import Label
+from fastanchors_core.types import BoolArray, IntArray, Label
 
-_VALUES_TRIED = 128
+VALUES_TRIED = 128
+_ROWS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,37 @@ def single_flips(
     return list(flips.values())
 
 
-def _alternatives(column: Column, own: Cell) -> list[Cell]:
-    count = column.missing_code
+def changed_decisions(
+    survey: Survey, place: int, rows: Sequence[Row], predict: Predict
+) -> BoolArray:
+    """For each row, whether some other value in this column alone changes the model's answer."""
+    table, column = survey.table, survey.table.columns[place]
+    others = [*_tried_codes(column), *[column.missing_code] * column.has_missing]
+    changes = []
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        codes, natives = table.encode(rows[start : start + _ROWS_AT_ONCE])
+        own, differs = predict(table.decode(codes, natives)), np.zeros(len(codes), dtype=bool)
+        for code in others:
+            codes[:, place] = code
+            differs |= predict(table.decode(codes, natives)) != own
+        changes.append(differs)
+    return np.concatenate(changes)
+
+
+def _tried_codes(column: Column) -> IntArray:
+    """The commonest categories, or values spread over an ordered column."""
+    count = min(column.missing_code, VALUES_TRIED)
     if column.kind == "category":
-        codes = np.arange(min(count, _VALUES_TRIED))
-    else:
-        codes = np.unique(np.linspace(0, count - 1, min(count, _VALUES_TRIED)).astype(int))
-        if own is not None:
-            by_value = column.kind == "number"
-            spots = column.values[codes].astype(float) if by_value else codes
-            here: Any = own if by_value else np.searchsorted(column.values, own)
-            codes = codes[np.argsort(np.abs(spots - here), kind="stable")]
+        return np.arange(count)
+    return np.unique(np.linspace(0, column.missing_code - 1, count).astype(int))
+
+
+def _alternatives(column: Column, own: Cell) -> list[Cell]:
+    codes = _tried_codes(column)
+    if column.kind != "category" and own is not None:
+        by_value = column.kind == "number"
+        spots = column.values[codes].astype(float) if by_value else codes
+        here: Any = own if by_value else np.searchsorted(column.values, own)
+        codes = codes[np.argsort(np.abs(spots - here), kind="stable")]
     cells = [column.cell(code) for code in codes.tolist()] + [None] * column.has_missing
     return [cell for cell in cells if cell != own]

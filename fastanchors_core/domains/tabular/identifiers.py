@@ -10,7 +10,9 @@ from fastanchors_core.domains.tabular.table import Table
 
 Predict: TypeAlias = Callable[[Any], np.ndarray[Any, Any]]
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^index$|^unnamed)|[a-z]I[dD]$")
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^index$|^__index_level|^unnamed)|[a-z]I[dD]$"
+)
 _MIN_ROWS = 20
 _TRIAL_ROWS = 2000
 
@@ -28,7 +30,7 @@ def _is_identifier(table: Table, place: int, predict: Predict) -> bool:
         return column.dtype.kind != "m"
     if column.kind == "date" or not all(float(v).is_integer() for v in column.values):
         return False
-    if _ID_NAME.search(str(column.name)):
+    if ID_NAME.search(str(column.name)):
         return True
     # Distinct whole numbers may be a real quantity, so the model is asked whether it cares.
     rows = table.codes[np.random.default_rng(0).permutation(len(table))[:_TRIAL_ROWS]]

@@ -30,21 +30,22 @@ def column_levels(
 ) -> Levels:
     """The conditions that the input meets on one column, leaving out any that every row meets."""
     column = survey.table.columns[place]
-    if place in survey.identifiers:
+    if place in survey.left_out:
         return Levels([0, column.missing_code + 1], 0, {})
     if column.kind == "category":
         edges, own, offers = _category_levels(column, cell, fine)
     else:
         cuts = survey.fine_cuts[place] if fine else survey.coarse_cuts[place]
-        if fine and cell is not None:
+        is_free = fine and not column.meaning.cuts
+        if is_free and cell is not None:
             cuts = cuts | cuts_around(column, cell, cuts, gradual=place in survey.finely_cut)
             cuts |= _borrowed_cuts(column, borrowed)
-        edges, own, offers = _ordered_levels(column, cell, cuts, can_pin=fine)
+        edges, own, offers = _ordered_levels(column, cell, cuts, can_pin=is_free)
     missing = len(edges) - 2
     if cell is None:
-        own, offers = missing, {(missing, missing): ColumnCondition(column.name, "missing")}
+        own, offers = missing, {(missing, missing): column.condition("missing")}
     else:
-        offers.setdefault((0, missing - 1), ColumnCondition(column.name, "present"))
+        offers.setdefault((0, missing - 1), column.condition("present"))
     before, rows = column.rows_before[edges].tolist(), len(column.codes)
     useful = {run: c for run, c in offers.items() if before[run[1] + 1] - before[run[0]] < rows}
     return Levels(edges, own, useful)
@@ -62,7 +63,7 @@ def _category_levels(column: Column, cell: Cell, fine: bool) -> _Parts:
     else:
         edges = [*sorted(inner | {code, code + 1}), end + 1]
         own = edges.index(code)
-    return edges, own, {(own, own): ColumnCondition(column.name, "==", cell)}
+    return edges, own, {(own, own): column.condition("==", cell)}
 
 
 def _ordered_levels(column: Column, cell: Any, cuts: Cuts, can_pin: bool) -> _Parts:
@@ -74,11 +75,11 @@ def _ordered_levels(column: Column, cell: Any, cuts: Cuts, can_pin: bool) -> _Pa
     offers = {}
     for level, threshold in enumerate(thresholds):
         if level < own:
-            offers[level + 1, top] = ColumnCondition(column.name, ">", threshold)
+            offers[level + 1, top] = column.condition(">", threshold)
         else:
-            offers[0, level] = ColumnCondition(column.name, "<=", threshold)
+            offers[0, level] = column.condition("<=", threshold)
     if can_pin and cell not in (math.inf, -math.inf):
-        offers[own, own] = ColumnCondition(column.name, "==", cell)
+        offers[own, own] = column.condition("==", cell)
     return edges, own, offers
 
 

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.domains.tabular.column import Column
-from fastanchors_core.domains.tabular.cuts import Cuts, fine_cuts, learnt_edges, quartile_cuts
+from fastanchors_core.domains.tabular.cuts import (
+    Cuts,
+    fine_cuts,
+    given_cuts,
+    learnt_edges,
+    quartile_cuts,
+)
 from fastanchors_core.domains.tabular.identifiers import Predict, identifier_places
 from fastanchors_core.domains.tabular.prior import Prior, fit_prior
 from fastanchors_core.domains.tabular.table import Table
@@ -34,6 +40,8 @@ class Survey:
         self.answers: IntArray = commonest.index.get_indexer(pd.Index(labels))
         self._base_rates = dict(zip(self.labels, (commonest / len(table)).tolist(), strict=True))
         self.identifiers = identifier_places(table, predict)
+        barred = [place for place, column in enumerate(table.columns) if column.meaning.barred]
+        self.left_out = {*self.identifiers, *barred}  # no rule speaks of these
         self.coarse_cuts, self.fine_cuts, self.finely_cut = self._choose_cuts()
         self._priors: dict[Label, Prior | None] = {}
         self._agreement: dict[Label, tuple[BoolArray, IntArray]] = {}
@@ -79,7 +87,7 @@ class Survey:
 
     def _prior_edges(self, place: int) -> IntArray:
         column = self.table.columns[place]
-        if place in self.identifiers:
+        if place in self.left_out:
             return np.array([0, column.missing_code + 1])
         inner = common_category_edges(column) or self.fine_cuts[place].values()
         return np.array(sorted({0, *inner, column.missing_code, column.missing_code + 1}))
@@ -88,17 +96,16 @@ class Survey:
         ordered = {
             place: column
             for place, column in enumerate(self.table.columns)
-            if column.kind != "category" and place not in self.identifiers
+            if column.kind != "category" and place not in self.left_out
         }
         learnt = {place: learnt_edges(column, self.answers) for place, column in ordered.items()}
         finely_cut = set(sorted(ordered, key=lambda place: -learnt[place][1])[:FINELY_CUT_COLUMNS])
         coarse: list[Cuts] = [{} for _ in self.table.columns]
         fine: list[Cuts] = [{} for _ in self.table.columns]
         for place, column in ordered.items():
-            coarse[place] = quartile_cuts(column)
-            fine[place] = (
-                fine_cuts(column, learnt[place][0]) if place in finely_cut else coarse[place]
-            )
+            coarse[place] = given_cuts(column) or quartile_cuts(column)
+            is_fine = place in finely_cut and not column.meaning.cuts
+            fine[place] = fine_cuts(column, learnt[place][0]) if is_fine else coarse[place]
         return coarse, fine, finely_cut
 
 

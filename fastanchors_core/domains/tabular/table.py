@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,9 @@ import pandas as pd
 
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row, by_column
+from fastanchors_core.domains.tabular.folding import Folding
+from fastanchors_core.domains.tabular.meaning import PLAIN, read_dictionary
+from fastanchors_core.domains.tabular.reading import RowReader
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.types import BoolArray, Conditions, IntArray
 
@@ -19,25 +22,31 @@ Spans: TypeAlias = dict[int, tuple[int, int]]  # column position -> the codes al
 
 
 class Table:
-    """The data, or a seeded sample of it, as one code per cell."""
+    """The data, or a seeded sample of it, as one code per cell. Its columns are `Folding`'s."""
 
-    def __init__(self, data: Any, categorical: Iterable[ColumnName] | None) -> None:
+    def __init__(
+        self, data: Any, categorical: Iterable[ColumnName] | None, columns: object = None
+    ) -> None:
         self._model_takes_arrays = isinstance(data, np.ndarray)
-        frame = _checked_frame(data)
-        self.names: list[ColumnName] = [*frame.columns.tolist()]
-        self.position = {name: place for place, name in enumerate(self.names)}
-        declared = categorical if np.iterable(categorical) else [categorical]
-        declared = [categorical] if isinstance(categorical, str) else declared
-        categories = {self.place_of(name) for name in (() if categorical is None else declared)}
+        frame, meanings = _checked_frame(data), read_dictionary(columns)
         self.source_rows = np.arange(len(frame))
         if len(frame) > MAX_REFERENCE_ROWS:
             chosen = np.random.default_rng(0).choice(len(frame), MAX_REFERENCE_ROWS, replace=False)
             self.source_rows = np.sort(chosen)
             frame = frame.iloc[self.source_rows]
+        self.folding = Folding(frame, meanings)
+        frame = self.folding.fold(frame)
+        self.names: list[ColumnName] = [*frame.columns.tolist()]
+        self.position = {name: place for place, name in enumerate(self.names)}
+        declared = categorical if np.iterable(categorical) else [categorical]
+        declared = [categorical] if isinstance(categorical, str) else declared
+        categories = {self.place_of(name) for name in (() if categorical is None else declared)}
         self.columns = [
-            Column(name, frame.iloc[:, place], place in categories)
+            Column(name, frame.iloc[:, place], place in categories, meanings.get(name, PLAIN))
             for place, name in enumerate(self.names)
         ]
+        self.meanings = {column.name: column.meaning for column in self.columns}
+        self.reader = RowReader(self.columns, self.folding)
         self.codes: IntArray = np.stack([column.codes for column in self.columns], axis=1)
         self._natives = [column.native() for column in self.columns]
 
@@ -53,65 +62,13 @@ class Table:
         return self.position[name]
 
     def digest(self) -> str:
-        """A hash of every cell."""
-        values = [(column.name, column.kind, column.values.tolist()) for column in self.columns]
+        """A hash of every cell, and of the settings that decide which rules are allowed."""
+        values: list[Any] = [(c.name, c.kind, c.values.tolist()) for c in self.columns]
+        values += [
+            (name, m.barred, m.cuts) for name, m in self.meanings.items() if m.barred or m.cuts
+        ]
         cells = self.codes.astype("<i4").tobytes()
         return hashlib.sha256(json.dumps(values).encode() + cells).hexdigest()
-
-    def read_row(self, x: Any) -> Row:
-        """A Series, a one-row DataFrame, a dict or a 1-D array as a row."""
-        if isinstance(x, pd.DataFrame) or (isinstance(x, np.ndarray) and x.ndim == 2):
-            if len(x) != 1:
-                raise FastAnchorsError(
-                    f"Got {len(x)} rows, but expected one. Use explain_many for several anchors."
-                )
-            return self.read_rows(x)[0]
-        if isinstance(x, pd.Series):
-            values = self._in_order(x.index.tolist(), x.tolist())
-        elif isinstance(x, Mapping):
-            values = self._in_order(list(x), list(x.values()))
-        elif isinstance(x, list | tuple) or (isinstance(x, np.ndarray) and x.ndim == 1):
-            values = list(x)
-            if len(values) != len(self.names):
-                raise FastAnchorsError(
-                    f"The row has {len(values)} values, but the table has {len(self.names)} "
-                    f"columns: {brief_list(self.names)}."
-                )
-        else:
-            raise FastAnchorsError(
-                f"A row is a Series, a one-row DataFrame, a dict or a 1-D array, not {brief(x)}."
-            )
-        return tuple(column.read(value) for column, value in zip(self.columns, values, strict=True))
-
-    def read_rows(self, xs: Any) -> list[Row]:
-        """A DataFrame, or any collection of rows."""
-        if isinstance(xs, pd.DataFrame):
-            series = self._in_order(xs.columns.tolist(), [values for _, values in xs.items()])
-            cells = [
-                [column.read(value) for value in values.tolist()]
-                for column, values in zip(self.columns, series, strict=True)
-            ]
-            return list(zip(*cells, strict=True))
-        if isinstance(xs, pd.Series | Mapping | str) or not isinstance(xs, Iterable):
-            raise FastAnchorsError(
-                f"Expected a DataFrame or a list of rows, but got a {type(xs).__name__}."
-            )
-        return [self.read_row(x) for x in xs]
-
-    def _in_order(self, names: list[Any], values: list[Any]) -> list[Any]:
-        if names == self.names:
-            return values
-        problems = {
-            "lacks the columns": [name for name in self.names if name not in names],
-            "has the extra columns": [name for name in names if name not in self.position],
-            "repeats the columns": [name for name, n in Counter(names).items() if n > 1],
-        }
-        found = [f"{what} {brief_list(which)}" for what, which in problems.items() if which]
-        if found:
-            raise FastAnchorsError(
-                f"The row {' and '.join(found)}. Give it exactly the columns of the data."
-            )
-        return [values[names.index(name)] for name in self.names]
 
     def rows(self) -> list[Row]:
         """Every reference row."""
@@ -162,7 +119,8 @@ class Table:
         return self.as_batch(self.frame(codes, natives))
 
     def as_batch(self, frame: pd.DataFrame) -> Any:
-        """Rows in the type of the data."""
+        """Rows with the columns and in the type of the data."""
+        frame = self.folding.unfold(frame)
         return frame.to_numpy(copy=True) if self._model_takes_arrays else frame
 
     def spans(self, conditions: Conditions) -> Spans:

@@ -1,14 +1,12 @@
-"""A tabular rule as text: for people, for pandas and for SQL. None of it is ever parsed back."""
+"""A tabular rule in words. None of it is ever parsed back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from fastanchors_core.domains.tabular.conditions import (
-    Cell,
-    ColumnCondition,
-    by_column,
-    read_rule,
-)
-from fastanchors_core.types import Condition, Json
+from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, by_column
+from fastanchors_core.domains.tabular.meaning import ColumnName, Meaning
+from fastanchors_core.types import Condition
+
+_DATE_WORDS = {"==": "is", "<=": "is no later than", ">": "is after"}
 
 
 def cell_text(cell: Cell) -> str:
@@ -20,56 +18,37 @@ def cell_text(cell: Cell) -> str:
     return repr(cell).removesuffix(".0")
 
 
-def _operand(cell: Cell) -> str:
-    return f'"{cell}"' if isinstance(cell, str) and cell.strip() else cell_text(cell)
+def phrases(
+    conditions: Iterable[Condition], meanings: Mapping[ColumnName, Meaning] | None = None
+) -> list[str]:
+    """One phrase per column. `meanings` serve conditions that came without one, as from a bank."""
+    return [
+        _column_phrase(group, (meanings or {}).get(name, group[0].meaning))
+        for name, group in by_column(conditions).items()
+    ]
 
 
-def _phrase(condition: ColumnCondition) -> str:
+def _column_phrase(group: list[ColumnCondition], meaning: Meaning) -> str:
+    bounds = {condition.op: condition.value for condition in group}
+    if len(group) != 2 or bounds.keys() != {">", "<="}:
+        return " and ".join(_phrase(condition, meaning) for condition in group)
+    name, low, high = meaning.label or group[0].column, bounds[">"], bounds["<="]
+    if meaning.is_date:
+        return f"{name} is after {low} and no later than {high}"
+    return f"{_operand(low)} < {name} <= {_operand(high, meaning.unit)}"
+
+
+def _phrase(condition: ColumnCondition, meaning: Meaning) -> str:
+    name = meaning.label or condition.column
     if condition.op in ("missing", "present"):
-        return f"{condition.column} is {condition.op}"
+        return f"{name} is {condition.op}"
+    if meaning.is_date:
+        return f"{name} {_DATE_WORDS[condition.op]} {condition.value}"
     sign = "=" if condition.op == "==" else condition.op
-    return f"{condition.column} {sign} {_operand(condition.value)}"
+    return f"{name} {sign} {_operand(condition.value, meaning.unit)}"
 
 
-def phrases(conditions: Iterable[Condition]) -> list[str]:
-    """One phrase per column. Two bounds read as one interval."""
-    texts = []
-    for name, group in by_column(conditions).items():
-        bounds = {condition.op: condition.value for condition in group}
-        if len(group) == 2 and bounds.keys() == {">", "<="}:
-            texts.append(f"{_operand(bounds['>'])} < {name} <= {_operand(bounds['<='])}")
-        else:
-            texts.append(" and ".join(map(_phrase, group)))
-    return texts
-
-
-def pandas_query(conditions: Iterable[Condition | Json]) -> str:
-    """An expression for `DataFrame.query` that selects the rows that meet the rule."""
-    parts = []
-    for condition in read_rule(conditions):
-        name = "`" + str(condition.column).replace("`", "``") + "`"
-        test = {"missing": ".isna()", "present": ".notna()"}.get(condition.op)
-        parts.append(name + (test or f" {condition.op} {_python_literal(condition.value)}"))
-    return " and ".join(parts) or "index == index"
-
-
-def _python_literal(value: Cell) -> str:
-    # pandas takes a backslash before the closing quote for an escape, even a doubled one.
-    return repr(value).replace("\\\\", "\\x5c")
-
-
-def sql_where(conditions: Iterable[Condition | Json]) -> str:
-    """A standard SQL expression that selects the rows that meet the rule."""
-    parts = []
-    for condition in read_rule(conditions):
-        name = '"' + str(condition.column).replace('"', '""') + '"'
-        test = {"missing": "IS NULL", "present": "IS NOT NULL"}.get(condition.op)
-        sign = "=" if condition.op == "==" else condition.op
-        parts.append(f"{name} {test or f'{sign} {_sql_literal(condition.value)}'}")
-    return " AND ".join(parts) or "1 = 1"
-
-
-def _sql_literal(value: Cell) -> str:
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''") + "'"
-    return str(value).upper() if isinstance(value, bool) else repr(value)
+def _operand(cell: Cell, unit: str | None = None) -> str:
+    if isinstance(cell, str):
+        return f'"{cell}"' if cell.strip() else cell_text(cell)
+    return f"{cell_text(cell)} {unit}" if unit else cell_text(cell)

@@ -1,78 +1,68 @@
-"""Building a bank for one of the demos."""
+"""The Build view: choose a model and a size, and see how long it will take."""
 
-import joblib
 import streamlit as st
 
-from fastanchors_core.bank.building import Report
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo.catalogue import BANKED_DEMOS, Demo
-from fastanchors_core.locations import cache_folder
+from fastanchors_core.demo.catalogue import BANKED_DEMOS
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.words import duration
-from fastanchors_core.ui.banks.shelf import Shelved, offer_new_bank, open_demo, shipped_bank
-from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
-from fastanchors_core.workers.checkpoint import remove_checkpoint
+from fastanchors_core.ui.banks.building import USUAL_SIZES, built, checkpoint_folder, jobs_for
+from fastanchors_core.ui.banks.shelf import (
+    Shelved,
+    Subject,
+    offer_new_bank,
+    open_demo,
+    shipped_bank,
+)
+from fastanchors_core.ui.own.state import all_own
+from fastanchors_core.ui.parts.waiting import is_asked_for
 
-_USUAL_SIZES = {"tabular": 200, "text": 10, "image": 4}
 _PILOT_SIZE = 16
-_MOST_JOBS = 4  # a wave of a table's build has four tasks
-
-
-def jobs_for(demo: Demo) -> int:
-    """A network stays in this process, where it is loaded already and stops at once."""
-    return min(int(joblib.cpu_count()), _MOST_JOBS) if demo.domain == "tabular" else 1
 
 
 def show_build(shelved: Shelved | None) -> None:
-    """Choose a model and a size, and build on a click."""
-    own = shelved.demo if shelved and shelved.demo in BANKED_DEMOS else None
+    """Build on a click."""
+    offered: list[Subject] = [*all_own(), *BANKED_DEMOS]
+    subjects = {one.title: one for one in offered}
+    own = shelved.demo.title if shelved and shelved.demo and not all_own() else None
     with st.container(horizontal=True):
-        demo = st.selectbox(
+        title = st.selectbox(
             "Data and model",
-            BANKED_DEMOS,
-            BANKED_DEMOS.index(own) if own else 0,
-            format_func=lambda one: one.title,
+            list(subjects),
+            list(subjects).index(own) if own in subjects else 0,
             key=f"build-for-{own}",
             persist_state="page",
             width=340,
         )
-        usual, key = _USUAL_SIZES[demo.domain], f"build-n-{demo.domain}"
+        subject = subjects[title]
+        usual, key = USUAL_SIZES[subject.domain], f"build-n-{subject.domain}"
         count = st.number_input(
             "Prototypes (N)", 1, 10_000, usual, key=key, persist_state="page", width=200
         )
-    st.markdown(_estimate(demo, count))
+    st.markdown(_estimate(subject, count))
     st.caption("Leaving this view stops the build. Finished work is kept, so it can be resumed.")
-    folder = cache_folder() / "builds" / f"{demo.domain}-{demo.kind}-{count}"
-    if not is_asked_for("build", (demo, count), "Resume" if folder.is_dir() else "Build"):
-        return
-    opened = open_demo(demo)
-
-    def build(told: Report) -> RuleBank:
-        bank = opened.explainer.pretrain(
-            opened.training(), count, n_jobs=jobs_for(demo), checkpoint=folder, progress=told
-        )
-        remove_checkpoint(folder)
-        return bank
-
-    bank = awaited("build", (demo, count), "Building", build, again="Resume")
-    if bank is not None:
-        offer_new_bank(bank, "built", demo)
+    label = "Resume" if checkpoint_folder(subject, count).is_dir() else "Build"
+    if is_asked_for("build", (subject.key, count), label) and (bank := built(subject, count)):
+        offer_new_bank(bank, "built", subject)
 
 
-def _estimate(demo: Demo, count: int) -> str:
-    if demo.domain == "tabular":
-        seconds = count * _pilot_seconds(demo.title) / _PILOT_SIZE / jobs_for(demo)
+def _estimate(subject: Subject, count: int) -> str:
+    count = min(count, len(subject.inputs)) if isinstance(subject, Own) else count
+    if subject.domain == "tabular":
+        seconds = count * _pilot_seconds(subject.key, subject) / _PILOT_SIZE / jobs_for(subject)
         basis = f"a trial build of {_PILOT_SIZE} prototypes on this machine"
     else:  # even one prototype can take a minute here
-        shipped = shipped_bank(demo)
+        alike = [demo for demo in BANKED_DEMOS if demo.domain == subject.domain]
+        like = next((d for d in alike if d.model_title == subject.model_title), alike[-1])
+        shipped = shipped_bank(like)
         seconds = (
             min(count, shipped.provenance.inputs) * shipped.provenance.build_seconds / len(shipped)
         )
-        basis = "the shipped bank's build on a CPU"
+        basis = f"the build of the shipped bank for {like.model_title}, on a CPU"
     rough = float(f"{seconds:.1g}")
     return f"It will take **roughly {duration(rough)}**, going by {basis}."
 
 
-@st.cache_resource(show_spinner="Timing a small trial build…")
-def _pilot_seconds(title: str) -> float:
-    explainer = open_demo(next(demo for demo in BANKED_DEMOS if demo.title == title)).explainer
+@st.cache_resource(show_spinner="Timing a small trial build…", max_entries=100)
+def _pilot_seconds(key: str, _subject: Subject) -> float:
+    explainer = open_demo(_subject).explainer
     return explainer.pretrain(n=_PILOT_SIZE, progress=False).provenance.build_seconds

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from fastanchors_core.bank.reports import Evaluation
-from fastanchors_core.demo.catalogue import Demo
 from fastanchors_core.explainers.evaluating import QUICK_SEARCHES, SLOW_SEARCHES
+from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.plots.bank_charts import size_chart
 from fastanchors_core.plots.bank_sections import findings_list
 from fastanchors_core.plots.bank_words import evaluation_basis, evaluation_figures
 from fastanchors_core.plots.sections import figure_cards
-from fastanchors_core.ui.banks.shelf import Shelved, choose_model, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_model, open_demo
 from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table
 from fastanchors_core.ui.parts.explaining import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
@@ -25,7 +25,11 @@ def show_evaluation(shelved: Shelved) -> None:
     """Run it on a click, and show where the bank helps and where it fails."""
     with st.container(horizontal=True):
         demo = choose_model(shelved)
-        usual = QUICK_SEARCHES if demo.domain == "tabular" or demo.kind == "rf" else SLOW_SEARCHES
+        usual = (
+            QUICK_SEARCHES
+            if demo.domain == "tabular" or demo.model_title == MODEL_TITLES["rf"]
+            else SLOW_SEARCHES
+        )
         key = f"searches-{demo.title}"
         searches = st.number_input(
             "Inputs to explain", 1, 2000, usual, key=key, persist_state="page", width=200
@@ -58,17 +62,17 @@ def show_evaluation(shelved: Shelved) -> None:
     offer_json(report.to_dict, "evaluation")
 
 
-def routed(shelved: Shelved, demo: Demo) -> Evaluation | None:
+def routed(shelved: Shelved, demo: Subject) -> Evaluation | None:
     """The visitor's last evaluation, or a quick one that explains no input."""
     latest = _latest(shelved, demo)
     return latest[0] if latest else _evaluated("route", shelved, demo, 0)
 
 
-def _latest(shelved: Shelved, demo: Demo) -> list[Evaluation]:
+def _latest(shelved: Shelved, demo: Subject) -> list[Evaluation]:
     return remembered("last-evaluation", (shelved.bank, demo), list)
 
 
-def _evaluated(kind: str, shelved: Shelved, demo: Demo, searches: int) -> Evaluation | None:
+def _evaluated(kind: str, shelved: Shelved, demo: Subject, searches: int) -> Evaluation | None:
     bank, opened = shelved.bank, open_demo(demo, shelved.bank)
     return awaited(
         kind,

@@ -7,15 +7,15 @@ import pandas as pd
 import streamlit as st
 
 from fastanchors_core.bank.reports import Evaluation
-from fastanchors_core.demo.catalogue import Demo
 from fastanchors_core.domains.image.stored import from_record
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.bank_charts import COLOURINGS, map_chart
 from fastanchors_core.plots.bank_sections import prototype_card
 from fastanchors_core.plots.pictures import thumbnail
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.ui.bank_links import input_address, link_back
 from fastanchors_core.ui.banks.evaluate import routed
-from fastanchors_core.ui.banks.shelf import Shelved, choose_model, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_model, open_demo
 from fastanchors_core.ui.banks.tables import show_table
 from fastanchors_core.ui.tasks import remembered
 
@@ -87,14 +87,18 @@ def _show_chart(
     st.plotly_chart(chart, key=key, on_select=choose, selection_mode="points", config=config)
 
 
-def _show_served(report: Evaluation, demo: Demo, chosen: int) -> None:
+def _show_served(report: Evaluation, demo: Subject, chosen: int) -> None:
     served = report.inputs[report.inputs["prototype"] == chosen].rename(columns={"input": "number"})
     st.subheader(f"It serves {counted(len(served), 'test input')}", anchor=False)
     if served.empty:
         return
     numbers = served["number"].tolist()
     inputs = open_demo(demo).some_held_out(numbers)
-    if isinstance(inputs, pd.DataFrame):
+    if isinstance(demo, Own):  # its inputs go by their place in the whole file
+        served["number"] = demo.held_out[numbers]
+    if isinstance(demo, Own) and demo.domain == "image" and demo.ids is not None:
+        names = demo.ids[served["number"]].tolist()
+    elif isinstance(inputs, pd.DataFrame):
         names = [
             ", ".join(f"{n}: {v}" for n, v in row.items()) for row in inputs.to_dict("records")
         ]

@@ -1,16 +1,15 @@
 """A new bank from the chosen one."""
 
-import re
-
 import streamlit as st
 
 from fastanchors_core.bank.reports import Evaluation
-from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.banks.build import jobs_for
+from fastanchors_core.ui.banks.building import jobs_for
 from fastanchors_core.ui.banks.evaluate import routed
 from fastanchors_core.ui.banks.shelf import Shelved, choose_model, offer_new_bank, open_demo
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
+from fastanchors_core.ui.text import typed_numbers
 
 _DROPPABLE = {
     "misleading": "whose rules misled",
@@ -75,8 +74,4 @@ def _choose_drops(report: Evaluation) -> set[int]:
     typed = st.text_input(
         "Others, by number", placeholder="3, 17, 42", key="drop", persist_state="page"
     )
-    if not re.fullmatch(r"([\s,;]*[0-9]{1,9}\b)*[\s,;]*", typed):
-        raise FastAnchorsError(
-            f"{brief(typed)} is no list of prototype numbers, such as 3, 17, 42."
-        )
-    return drop | set(map(int, re.findall("[0-9]+", typed)))
+    return drop | set(typed_numbers(typed, "prototype"))

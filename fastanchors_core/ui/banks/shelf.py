@@ -4,6 +4,7 @@ import io
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -14,7 +15,9 @@ from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import refreshed_bank_path
 from fastanchors_core.demo.catalogue import BANKED_DEMOS, DEMOS, Demo, OpenDemo
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.words import counted
+from fastanchors_core.ui.own.state import all_own, bank_of, keep_bank, own_for
 from fastanchors_core.ui.parts.choosing import kept_upload
 from fastanchors_core.ui.tasks import remembered
 
@@ -22,15 +25,16 @@ SHELF_KEY = "inspect"
 _UPLOAD = "Upload"
 _MADE = "made-banks"
 _MOST_MADE = 6
+Subject: TypeAlias = Demo | Own  # a model and its data
 
 
 @dataclass(frozen=True)
 class Shelved:
-    """A bank, and the demo that it was made for, if that is known."""
+    """A bank, and the model that it was made for, if that is known."""
 
     title: str
     bank: RuleBank
-    demo: Demo | None
+    demo: Subject | None
 
     @property
     def domain(self) -> str:
@@ -58,13 +62,15 @@ def shipped_bank(demo: Demo) -> RuleBank:
 
 def choose_bank(place: DeltaGenerator, label: str, key: str, domain: str = "") -> Shelved | None:
     """Draw a choice of banks: of any domain and kept in the link, or of one domain."""
-    made: dict[str, Shelved] = st.session_state.get(_MADE, {})
+    yours = {o.title: Shelved(o.title, bank, o) for o in all_own() if (bank := bank_of(o))}
+    made: dict[str, Shelved] = yours | st.session_state.get(_MADE, {})
     shipped = {demo.title: demo for demo in BANKED_DEMOS if domain in ("", demo.domain)}
     titles = [*shipped, *(t for t, one in made.items() if domain in ("", one.domain)), _UPLOAD]
+    first = titles.index(next(iter(yours))) if yours and not domain else 0
     title = place.selectbox(
         label,
         titles,
-        None if domain else 0,
+        None if domain else first,
         key=key,
         bind=None if domain else "query-params",
         width=340,
@@ -81,26 +87,36 @@ def choose_bank(place: DeltaGenerator, label: str, key: str, domain: str = "") -
     )
 
 
-def choose_model(shelved: Shelved) -> Demo:
+def choose_model(shelved: Shelved) -> Subject:
     """Draw the choice of the model to try the bank on."""
-    demos = [demo for demo in DEMOS if demo.domain == shelved.domain]
+    known: list[Subject] = [*all_own(), *filter(None, [shelved.demo]), *DEMOS]
+    subjects = {one.key: one for one in known if one.domain == shelved.domain}
     name = shelved.bank.provenance.model_name
     alike = (
-        d for d in demos if d in BANKED_DEMOS and shipped_bank(d).provenance.model_name == name
+        d
+        for d in BANKED_DEMOS
+        if d.key in subjects and shipped_bank(d).provenance.model_name == name
     )
-    own = shelved.demo or next(alike, demos[0])
-    demo: Demo = st.selectbox(
+    usual = shelved.demo or own_for(shelved.domain) or next(alike, next(iter(subjects.values())))
+
+    def title(key: str) -> str:
+        one = subjects[key]
+        return (one.title if all_own() else one.model_title) + " (the bank's own)" * (
+            one == shelved.demo
+        )
+
+    key = st.selectbox(
         "Model",
-        demos,
-        demos.index(own),
-        format_func=lambda one: one.model_title + " (the bank's own)" * (one == shelved.demo),
+        list(subjects),
+        list(subjects).index(usual.key),
+        format_func=title,
         key=f"model-for-{hash(shelved.bank)}",
         persist_state="page",
         width=340,
     )
-    if shelved.demo not in (None, demo):
+    if shelved.demo not in (None, subjects[key]):
         st.badge("Not the model that this bank was built for", color="orange")
-    return demo
+    return subjects[key]
 
 
 @st.cache_resource(show_spinner="Loading the model. The first time, it is trained or downloaded…")
@@ -108,20 +124,20 @@ def _opened(title: str) -> OpenDemo:
     return next(demo for demo in DEMOS if demo.title == title).open()
 
 
-def open_demo(demo: Demo, bank: RuleBank | None = None) -> OpenDemo:
-    """The demo's model, checked against the bank that it is to meet."""
-    opened = _opened(demo.title)
+def open_demo(demo: Subject, bank: RuleBank | None = None) -> OpenDemo:
+    """The model and its inputs, checked against the bank that it is to meet."""
+    opened = demo.open() if isinstance(demo, Own) else _opened(demo.title)
     try:
         if bank is not None:
             opened.explainer.bank_mismatch(bank)
     except FastAnchorsError as error:
         raise FastAnchorsError(
-            f"{error} This page has only the demo's models. With your own, use `fastanchors bank`."
+            f"{error} Load its data and model on the page “Your data”."
         ) from error
     return opened
 
 
-def offer_new_bank(bank: RuleBank, origin: str, demo: Demo) -> None:
+def offer_new_bank(bank: RuleBank, origin: str, demo: Subject) -> None:
     """Put a bank that was made here on the shelf, and offer it as a file."""
     made: dict[str, Shelved] = st.session_state.setdefault(_MADE, {})
     title = next((title for title, one in made.items() if one.bank is bank), None)
@@ -129,16 +145,23 @@ def offer_new_bank(bank: RuleBank, origin: str, demo: Demo) -> None:
         number = st.session_state["banks-made"] = st.session_state.get("banks-made", 0) + 1
         title = f"New {number} ({origin}): {demo.model_title}"
         made[title] = Shelved(title, bank, demo)
+        if isinstance(demo, Own) and demo in all_own() and bank_of(demo) is None:
+            keep_bank(demo, bank)
         for old in list(made)[:-_MOST_MADE]:
             del made[old]
     st.success(f"The new bank has {counted(len(bank), 'prototype')}. Download it to keep it.")
+
+    with st.container(horizontal=True):
+        offer_download(bank, f"{origin}.bank")
+        change = {SHELF_KEY: title, "view": "Overview"}
+        st.button("Inspect it", on_click=st.session_state.update, args=(change,))
+
+
+def offer_download(bank: RuleBank, name: str) -> None:
+    """A button that saves the bank."""
 
     def content() -> bytes:
         write_bank(bank, file := io.BytesIO())
         return file.getvalue()
 
-    with st.container(horizontal=True):
-        name, icon = f"{demo.kind}-{origin}.bank", ":material/download:"
-        st.download_button("Download", content, name, icon=icon, type="primary", on_click="ignore")
-        change = {SHELF_KEY: title, "view": "Overview"}
-        st.button("Inspect it", on_click=st.session_state.update, args=(change,))
+    st.download_button("Download", content, name, icon=":material/download:", on_click="ignore")

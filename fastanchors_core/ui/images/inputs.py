@@ -1,13 +1,19 @@
 """Part 1 for pictures: one from the gallery, or an upload."""
 
-from collections.abc import Callable, Hashable
+import shlex
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.demo.pictures import IMAGE_MODEL_TITLES
+from fastanchors_core.domains.image.hiding import FILLS
 from fastanchors_core.domains.image.picture import Picture
+from fastanchors_core.explainers.image import ImageExplainer
+from fastanchors_core.models.scoring import top_score
+from fastanchors_core.own.loaded import Own, as_flags
 from fastanchors_core.pixels import MAX_PIXELS, decode
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.types import Label, Pixels
@@ -21,9 +27,15 @@ OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
 class PicturePicker:
     """The gallery and the upload. `bench_key` differs with the model and the superpixels."""
 
-    def __init__(self, demo: PicturesDemo, bench_key: str, hidden: str, segmenter: str) -> None:
-        self._demo, self._bench_key, self._hidden = demo, bench_key, hidden
-        self._segmenter = segmenter
+    def __init__(
+        self,
+        source: PicturesDemo | Own,
+        explainer: ImageExplainer,
+        bench_key: str,
+        options: Mapping[str, Any],
+    ) -> None:
+        self._source, self.explainer, self._bench_key = source, explainer, bench_key
+        self._options = options
 
     def pick(self) -> Case | None:
         """Draw the controls and return the picture that they point at."""
@@ -38,7 +50,9 @@ class PicturePicker:
         )
         if source == "Upload":
             return self._upload()
-        gallery = self._demo.gallery
+        if isinstance(self._source, Own):
+            return self._choose_own(bar, self._source)
+        gallery = self._source.gallery
         name = bar.selectbox(
             "Picture",
             list(gallery),
@@ -51,6 +65,28 @@ class PicturePicker:
         _show_gallery(gallery, name)
         return self._case(name, name, lambda: gallery[name], f"demo.gallery[{name!r}]")
 
+    def _choose_own(self, bar: Any, own: Own) -> Case:
+        assert own.ids is not None
+        assert isinstance(own.inputs, list)
+        names, pictures = own.ids.tolist(), own.inputs
+        number = bar.selectbox(
+            "Picture",
+            range(len(names)),
+            format_func=lambda n: f"{n + 1}. {names[n]}",
+            key=f"picture-{own.key}",
+            persist_state="session",
+            width=320,
+        )
+        return self._case(
+            number, names[number], lambda: pictures[number], self._code(names[number])
+        )
+
+    def _code(self, name: str) -> str:
+        if not isinstance(self._source, Own):
+            return repr(name)
+        added = {k: v for k, v in self._options.items() if k not in self._source.options}
+        return shlex.join([*as_flags(added), f"--image={name}"])
+
     def _upload(self) -> Case | None:
         upload = kept_upload(
             f"A JPEG, PNG, WebP, GIF, BMP or TIFF file of up to {MAX_PIXELS // 10**6} megapixels",
@@ -59,19 +95,23 @@ class PicturePicker:
         if upload is None:
             return None
         name = upload.name
-        return self._case(upload.file_id, name, lambda: decode(upload.getvalue(), name), repr(name))
+        return self._case(
+            upload.file_id, name, lambda: decode(upload.getvalue(), name), self._code(name)
+        )
 
     def _case(self, key: Hashable, name: str, read: Callable[[], Path | Pixels], code: str) -> Case:
-        demo = self._demo
+        source, options = self._source, self._options
 
-        def look() -> tuple[Picture, Label, float]:
-            picture = Picture(*demo.explainer.view(read()))
-            scores = demo.model.predict_proba([picture.pixels])[0]
-            return picture, demo.model.classes_[scores.argmax()], float(scores.max())
+        def look() -> tuple[Picture, Label, float | None]:
+            picture = Picture(*self.explainer.view(read()))
+            (label,) = self.explainer.predict([picture.pixels])
+            return picture, label, top_score(source.model, picture.pixels[None])
 
         picture, label, score = remembered("picture", (self._bench_key, key), look)
-        title = f"{IMAGE_MODEL_TITLES[demo.kind]} on a picture: {name}"
-        view = PictureView(picture, self._hidden, self._segmenter)
+        model = source.model_title if isinstance(source, Own) else IMAGE_MODEL_TITLES[source.kind]
+        title = f"{model} on a picture: {name}"
+        hidden = FILLS.get(options.get("fill", "mean"), "part of another picture")
+        view = PictureView(picture, hidden, options.get("segmenter", "slic"))
         return Case((self._bench_key, key), title, picture.pixels, view, code, label, score, None)
 
 

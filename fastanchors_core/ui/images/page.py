@@ -14,16 +14,19 @@ from fastanchors_core.domains.image.segmenting import DEFAULT_SEGMENTS, SEGMENTE
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.network import INSTALL_IMAGE, has_image_extra
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Workbench
+from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
 from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
+from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.parts.flips import show_flips
 from fastanchors_core.ui.skeleton import show_domain_page
+from fastanchors_core.ui.tasks import remembered
 
 _DOWNLOADS = {
     "resnet18": "ResNet-18 from Hugging Face, about 47 MB",
@@ -66,45 +69,58 @@ def show_image_page() -> None:
         st.code(INSTALL_IMAGE, "shell")
 
 
+def _open_demo() -> tuple[Workbench, PicturePicker]:
+    kind = st.sidebar.selectbox(
+        "Model",
+        list(IMAGE_MODEL_TITLES),
+        format_func=IMAGE_MODEL_TITLES.__getitem__,
+        key="image_model",
+        bind="query-params",
+    )
+    about_bank, options = st.sidebar.container(), _choose_superpixels()
+    with st.spinner(_download_notice(kind)):
+        demo = _demo(kind, **options)
+    with about_bank:
+        built = None if kind == DEFAULT_IMAGE_MODEL else own_bank_path(demo)
+    path = built or demo.shipped_bank_path
+
+    def open_bank(report: Report) -> RuleBank:
+        bank = _bank(path)
+        demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
+        return bank
+
+    given = "".join(f", {name}={value!r}" for name, value in options.items())
+    shipped = Shipped(
+        IMAGE_MODEL_TITLES,
+        path,
+        open_bank,
+        "from fastanchors_core.demo import load_pictures\n\n"
+        f"demo = load_pictures({kind!r}{given})\nexplainer = demo.explainer",
+        f"RuleBank.load({built.name!r})  # from the cache" if built else "demo.bank()",
+        _download_notice("resnet50"),
+    )
+    bench = Workbench(
+        f"pictures-{kind}{given}", demo.explainer, shipped, _CHECK_SAMPLES, False, False
+    )
+    return bench, PicturePicker(demo, demo.explainer, bench.key, options)
+
+
+def _open_own(own: Own) -> tuple[Workbench, PicturePicker]:
+    """Superpixels that were set on the command line stay as they are."""
+    is_set = own.options.keys() & {"segmenter", "segments", "fill"}
+    chosen = {} if is_set else _choose_superpixels()
+    key, options = f"{own.key}{chosen}", {**own.options, **chosen}
+    explainer = remembered("explainer", key, lambda: ImageExplainer(own.model, **options))
+    bench = Workbench(key, explainer, own, _CHECK_SAMPLES, False, False)
+    return bench, PicturePicker(own, explainer, key, options)
+
+
 class ImagePage:
-    """The photograph demo. See `DomainPage` for each method."""
+    """The photograph demo, or the visitor's pictures. See `DomainPage` for each method."""
 
     def __init__(self) -> None:
-        kind = st.sidebar.selectbox(
-            "Model",
-            list(IMAGE_MODEL_TITLES),
-            format_func=IMAGE_MODEL_TITLES.__getitem__,
-            key="image_model",
-            bind="query-params",
-        )
-        about_bank, options = st.sidebar.container(), _choose_superpixels()
-        with st.spinner(_download_notice(kind)):
-            demo = self._demo = _demo(kind, **options)
-        with about_bank:
-            own = None if kind == DEFAULT_IMAGE_MODEL else own_bank_path(demo)
-        self._bank_path = own or demo.shipped_bank_path
-        given = "".join(f", {name}={value!r}" for name, value in options.items())
-        self.bench = Workbench(
-            key=f"pictures-{kind}{given}",
-            model_titles=IMAGE_MODEL_TITLES,
-            explainer=demo.explainer,
-            shipped_bank=self._bank_path,
-            current_bank=self._open_bank,
-            bank_notice=_download_notice("resnet50"),
-            setup_code="from fastanchors_core.demo import load_pictures\n\n"
-            f"demo = load_pictures({kind!r}{given})\nexplainer = demo.explainer",
-            bank_code=f"RuleBank.load({own.name!r})  # from the cache" if own else "demo.bank()",
-            check_samples=_CHECK_SAMPLES,
-            is_quick=False,
-            offers_reuse=False,
-        )
-        hidden = FILLS[options["fill"]]
-        self._picker = PicturePicker(demo, self.bench.key, hidden, options["segmenter"])
-
-    def _open_bank(self, report: Report) -> RuleBank:
-        bank = _bank(self._bank_path)
-        self._demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
-        return bank
+        own = choose_data("image")
+        self.bench, self._picker = _open_own(own) if own else _open_demo()
 
     def pick_input(self) -> Case | None:
         return self._picker.pick()
@@ -112,10 +128,10 @@ class ImagePage:
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
         if not result.conditions and result.status in ("certified", "estimated"):
             with st.container(horizontal=True):
-                for fill in (fill for fill in FILLS if fill != st.session_state["hide"]):
+                for fill in (fill for fill in FILLS if fill != st.session_state.get("hide", fill)):
                     change = ({"hide": fill},)
                     st.button(f"Hide with {fill}", on_click=st.session_state.update, args=change)
-        explainer = self._demo.explainer
+        explainer = self._picker.explainer
         return show_flips(
             self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)
         )
@@ -126,6 +142,9 @@ class ImagePage:
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
         return []
+
+    def show_more_exports(self, request: Request) -> None:
+        """There are none."""
 
 
 def _choose_superpixels() -> dict[str, Any]:

@@ -12,28 +12,32 @@ from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.wording import cell_text
 from fastanchors_core.explainers.tabular import TabularExplainer
-from fastanchors_core.lime.sampling import Sampler
-from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.readers.tables import read_table
-from fastanchors_core.ui.parts.choosing import kept_upload
+from fastanchors_core.ui.own.state import YOURS, own_for
+from fastanchors_core.ui.own.table import show_table_steps
 from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.text import literal
 
-_CANCER, _ADULT, _SYNTHETIC, _UPLOAD = "Breast cancer", "Adult", "Synthetic", "Upload"
+_CANCER, _ADULT, _SYNTHETIC = "Breast cancer", "Adult", "Synthetic"
 _MOST_SYNTHETIC_COLUMNS = 100
 
 
 class Bench:
     """A table and its model, ready for LIME and for Anchors."""
 
-    def __init__(self, name: str, key: Hashable, table: ModelledTable) -> None:
+    def __init__(
+        self,
+        name: str,
+        key: Hashable,
+        table: ModelledTable,
+        anchors: TabularExplainer | None = None,
+    ) -> None:
         self.name, self.key, self.table = name, key, table
-        self.sampler = Sampler(table.model, table.reference, class_names=table.class_names)
+        self.sampler, self._anchors = table.sampler(), anchors
 
     @cached_property
     def anchors(self) -> TabularExplainer:
         """Made on first use, since it asks the model about every reference row."""
-        table = self.table
-        return TabularExplainer(table.model, table.reference, class_names=table.class_names)
+        return self._anchors or self.table.explainer()
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Choice:
     @property
     def row(self) -> Row:
         """The row as LIME takes it."""
-        return self.bench.sampler.table.read_row(self.frame)
+        return self.bench.sampler.table.reader.row(self.frame)
 
 
 @st.cache_resource(show_spinner="Training the model…", max_entries=12)
@@ -66,8 +70,8 @@ def choose_row() -> Choice | None:
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     name = bar.segmented_control(
         "Table",
-        [_CANCER, _ADULT, _SYNTHETIC, _UPLOAD],
-        default=_CANCER,
+        [_CANCER, _ADULT, _SYNTHETIC, YOURS],
+        default=YOURS if own_for("tabular") else _CANCER,
         required=True,
         key="table",
         bind="query-params",
@@ -84,13 +88,13 @@ def choose_row() -> Choice | None:
             persist_state="page",
             width=260,
         )
-    bench = _upload() if name == _UPLOAD else _demo(name, columns)
+    bench = _own() if name == YOURS else _demo(name, columns)
     if bench is None:
         return None
     last = len(bench.table.rows) - 1
     if st.session_state.get("lime_row", 0) > last:  # it was chosen in a longer table
         st.session_state["lime_row"] = 0
-    title = "Row" if name == _UPLOAD else "Test row"
+    title = "Row" if name == YOURS else "Test row"
     number = bar.number_input(title, 0, last, key="lime_row", bind="query-params", width=130)
     choice = Choice(bench, number)
     with bar.popover("See the row", icon=":material/table_rows:"):
@@ -99,28 +103,15 @@ def choose_row() -> Choice | None:
     return choice
 
 
-def _upload() -> Bench | None:
-    upload = kept_upload("A CSV file, with a column of outcomes to train a model on", "lime-file")
-    if upload is None:
+def _own() -> Bench | None:
+    """The visitor's table or, until there is one, the steps that load it."""
+    own = own_for("tabular")
+    if own is None:
+        if show_table_steps():
+            st.rerun()
         return None
-    table = remembered("table", upload.file_id, lambda: read_table(upload.getvalue(), upload.name))
-    with st.container(horizontal=True):
-        target = st.selectbox(
-            "Column to predict",
-            table.columns.tolist(),
-            index=None,
-            key=f"target-{upload.file_id}",
-            persist_state="page",
-            width=260,
-        )
-        kind = st.selectbox(
-            "Model to train", list(MODEL_TITLES), format_func=MODEL_TITLES.__getitem__, width=200
-        )
-    if target is None:
-        st.info("Choose the column that the model should predict.")
-        return None
-    key = upload.file_id, target, kind
-    with st.spinner("Training the model…"):
-        return remembered(
-            "bench", key, lambda: Bench(upload.name, key, tables.trained_table(table, target, kind))
-        )
+    table, anchors = own.table, own.explainer
+    assert table is not None
+    assert isinstance(anchors, TabularExplainer)
+    st.caption(literal(f"{own.title}. {own.accuracy}"))
+    return remembered("large-bench", own.key, lambda: Bench(own.name, own.key, table, anchors))

@@ -8,38 +8,43 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.ui.domain_page import Workbench
+from fastanchors_core.ui.domain_page import Shipped, Workbench
+from fastanchors_core.ui.own.bank import OWN_BANK_FILE, own_bank
+from fastanchors_core.ui.own.state import YOURS
 from fastanchors_core.ui.tasks import Task, remembered
 from fastanchors_core.ui.text import literal
 
-PRETRAINED = "Pretrained"
-_NO_BANK = (None, "None")
 _starting = threading.Lock()
 
 
 def choose_bank(
     bench: Workbench, controls: DeltaGenerator, messages: DeltaGenerator
-) -> tuple[RuleBank | None, str]:
-    """The bank, and a Python expression for it. An unusable one is reported and left out."""
+) -> tuple[RuleBank | None, str, bool]:
+    """The bank, its `Request.bank_code`, and whether it is the usual one for this model.
+
+    An unusable one is reported and left out.
+    """
+    origin = bench.origin
+    is_demo = isinstance(origin, Shipped)
     choice = controls.selectbox(
         "Rule bank",
-        [PRETRAINED, "None", "Upload"],
+        ["Pretrained" if is_demo else YOURS, "None", "Upload"],
         help="Rules worked out ahead of time for typical inputs, called prototypes.",
         key="bank",
         bind="query-params",
     )
     try:
-        if choice == PRETRAINED:
-            return _pretrained(bench, messages)
-        upload = controls.file_uploader("Bank file") if choice == "Upload" else None
-        if upload is None:
-            return _NO_BANK
-        bank = remembered("bank", upload.file_id, lambda: RuleBank.load(upload))
-        bench.explainer.bank_mismatch(bank)
-        return bank, f"RuleBank.load({upload.name!r})"
+        if choice == "Upload" and (upload := controls.file_uploader("Bank file")):
+            bank = remembered("bank", upload.file_id, lambda: RuleBank.load(upload))
+            bench.explainer.bank_mismatch(bank)
+            return bank, f"RuleBank.load({upload.name!r})" if is_demo else upload.name, False
+        if choice not in ("None", "Upload"):
+            if isinstance(origin, Shipped):
+                return *_pretrained(bench.key, origin, messages), True
+            return own_bank(origin, controls, messages), OWN_BANK_FILE, True
     except FastAnchorsError as error:
         messages.error(literal(f"{error} The page goes on without a bank."))
-        return _NO_BANK
+    return None, "None", False
 
 
 @st.cache_resource(show_spinner=False)
@@ -48,17 +53,17 @@ def _loading() -> dict[tuple[str, Path], Task]:
     return {}
 
 
-def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, str]:
-    skip_key = f"skip-refresh-{bench.key}"
+def _pretrained(model_key: str, shipped: Shipped, messages: DeltaGenerator) -> tuple[RuleBank, str]:
+    skip_key = f"skip-refresh-{model_key}"
     if st.session_state.get(skip_key):
-        path = bench.shipped_bank
+        path = shipped.bank_path
         bank = remembered("bank", path, lambda: RuleBank.load(path))
         return bank, "RuleBank.load(demo.shipped_bank_path)"
 
     def load(task: Task) -> None:
-        task.post(bench.current_bank(task.report))
+        task.post(shipped.current_bank(task.report))
 
-    tasks, key = _loading(), (bench.key, bench.shipped_bank)
+    tasks, key = _loading(), (model_key, shipped.bank_path)
     with _starting:
         if key not in tasks or tasks[key].abandoned or tasks[key].failed:
             tasks[key] = Task(load)
@@ -78,7 +83,7 @@ def _pretrained(bench: Workbench, messages: DeltaGenerator) -> tuple[RuleBank, s
                 )
                 offered = True
         else:
-            bar.caption(literal(bench.bank_notice))
+            bar.caption(literal(shipped.bank_notice))
     bar.empty()
     button.empty()
-    return tasks[key].updates[-1], bench.bank_code
+    return tasks[key].updates[-1], shipped.bank_code

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from fastanchors_core.types import Label
 from fastanchors_core.ui.text import literal
 
 _ANY = "Any"
@@ -19,17 +21,19 @@ def choose_number(
     *,
     count: int,
     opening: int,
-    class_names: Sequence[str],
+    class_names: Sequence[Label],
+    has_truths: bool = True,
     advance: Callable[[int], None],
 ) -> int:
     """The input's number, beside filters. `advance` goes to a match at least so far ahead."""
+    if st.session_state.get(key, 0) >= count:  # it was chosen in a longer file
+        st.session_state[key] = 0
     number: int = bar.number_input(
         title, 0, count - 1, opening, key=key, bind="query-params", persist_state="page", width=130
     )
-    for label, name, options in (
-        ("Predicted", "predicted", class_names),
-        ("Prediction is", "correctness", ["Right", "Wrong"]),
-    ):
+    filters = [("Predicted", "predicted", class_names)] * bool(class_names)
+    filters += [("Prediction is", "correctness", ["Right", "Wrong"])] * has_truths
+    for label, name, options in filters:
         bar.selectbox(label, [_ANY, *options], key=name, on_change=advance, args=(0,), width=120)
     bar.button("Next match", icon=":material/skip_next:", on_click=advance, args=(1,))
     return number
@@ -50,4 +54,5 @@ def passes_filters(labels: Any, truths: Any) -> Any:
     predicted = st.session_state.get("predicted", _ANY)
     correctness = st.session_state.get("correctness", _ANY)
     fits_class = (labels == predicted) | (predicted == _ANY)
-    return fits_class & (((labels == truths) == (correctness == "Right")) | (correctness == _ANY))
+    is_so = ((labels == truths) == (correctness == "Right")) & pd.notna(truths)
+    return fits_class & (is_so | (correctness == _ANY))

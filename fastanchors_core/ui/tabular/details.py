@@ -1,27 +1,35 @@
 """What a table adds to the answer: single changes that flip it, and the real rows behind it."""
 
+from typing import Any
+
+import pandas as pd
 import streamlit as st
 
-from fastanchors_core.demo import AdultDemo
-from fastanchors_core.domains.tabular.conditions import by_column
+from fastanchors_core.plots.flips import flips_table
 from fastanchors_core.plots.markup import Html, join, quiet, table, tag
-from fastanchors_core.plots.rows import shown
+from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.tabular.inputs import MOST_CELLS_LISTED
+from fastanchors_core.ui.tabular.rows import Rows
 from fastanchors_core.ui.tasks import remembered
 
+_MOST_CLASSES = 8
 
-def show_details(demo: AdultDemo, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+
+def show_details(source: Rows, case: Case, result: Explanation) -> list[tuple[str, Html]]:
     """Draw both, and return them for the report."""
-    predictions = demo.explainer.matching_rows(result.conditions)
+    predictions = source.explainer.matching_rows(result.conditions)
     exceptions = predictions[predictions != result.label]
+    flips = remembered("flips", (source.key, case.key), lambda: source.explainer.flips(case.x))
+    assert isinstance(case.view, RowView)
     parts = [
-        ("Single changes that flip this prediction", _flips(demo, case, result)),
         (
-            "The real rows that meet the rule",
-            _outcomes(demo, predictions.tolist(), predictions.index.tolist()),
+            "Single changes that flip this prediction",
+            flips_table(flips, case.x, case.view, result.conditions),
         ),
+        ("The real rows that meet the rule", _outcomes(source, predictions)),
     ]
     places = st.columns(2, gap="large")
     for place, (title, content) in zip(places, parts, strict=True):
@@ -31,49 +39,34 @@ def show_details(demo: AdultDemo, case: Case, result: Explanation) -> list[tuple
         with places[1].expander(
             f"{counted(len(exceptions), 'exception')}, where the model disagrees"
         ):
-            listing = demo.train.rows.iloc[exceptions.index]
-            listing.insert(0, "predicted", exceptions)
-            listing.insert(1, "true", demo.train.outcomes.iloc[exceptions.index])
-            st.dataframe(listing, hide_index=True, placeholder=shown(None), height=280)
+            listed = exceptions.index[: MOST_CELLS_LISTED // source.reference.shape[1]]
+            first = {"id": source.ids, "predicted": exceptions, "true": source.reference_truths}
+            listing = source.listing(source.reference.iloc[listed], **first)
+            st.dataframe(listing, hide_index=source.is_demo, placeholder=shown(None), height=280)
     return parts
 
 
-def _flips(demo: AdultDemo, case: Case, result: Explanation) -> Html:
-    flips = remembered("flips", (demo.kind, case.key), lambda: demo.explainer.flips(case.x))
-    if not flips:
-        return tag("p", "", "No change to a single column was found to flip it.")
-    in_rule = by_column(result.conditions)
-    rows = [
-        [
-            flip.column,
-            join([quiet(shown(case.x[flip.column]), " → "), tag("b", "", shown(flip.value))]),
-            flip.label,
-            tag("b", "", "yes")
-            if all(condition.holds(flip.value) for condition in in_rule.get(flip.column, []))
-            else "no",
-        ]
-        for flip in flips
-    ]
-    return table(["Column", "Change", "Gives", "Still meets the rule"], rows)
-
-
-def _outcomes(demo: AdultDemo, predictions: list[object], positions: list[int]) -> Html:
-    if not positions:
-        return tag("p", "", "No training row meets this rule.")
-    truths = demo.train.outcomes.iloc[positions].tolist()
+def _outcomes(source: Rows, predictions: "pd.Series[Any]") -> Html:
+    if predictions.empty:
+        return tag("p", "", "No reference row meets this rule.")
+    counts = {"The model's prediction": predictions.value_counts().to_dict()}
+    if source.reference_truths is not None:
+        counts["True outcome"] = source.reference_truths[predictions.index].value_counts().to_dict()
+    labels = list(dict.fromkeys(label for one in counts.values() for label in one))
     rows = [
         [
             label,
             *(
-                f"{v.count(label):,} ({share(v.count(label) / len(v))})"
-                for v in (predictions, truths)
+                f"{c.get(label, 0):,} ({share(c.get(label, 0) / max(sum(c.values()), 1))})"
+                for c in counts.values()
             ),
         ]
-        for label in demo.class_names
+        for label in labels[:_MOST_CLASSES]
     ]
     remark = (
-        "These are training rows, so the model has seen their outcomes and matches them better "
+        "A model that was trained on these rows has seen their outcomes, and matches them better "
         "than it would on new rows."
     )
-    counts = table(["Class", "The model's prediction", "True outcome"], rows)
-    return join([counts, tag("p", "fa-after", quiet(remark))])
+    return join(
+        [table(["Class", *counts], rows), tag("p", "fa-after", quiet(remark * (len(counts) > 1)))]
+    )

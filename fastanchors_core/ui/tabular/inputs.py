@@ -1,4 +1,4 @@
-"""Part 1 for tables: choose a test row, edit one, or upload some."""
+"""Part 1 for tables: choose a row, edit one, or upload some."""
 
 from typing import Any
 
@@ -6,163 +6,163 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fastanchors_core.demo import AdultDemo
-from fastanchors_core.demo.adult import TARGET
 from fastanchors_core.domains.tabular.column import is_missing
-from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.domains.tabular.conditions import Row
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.files import as_text_cell
+from fastanchors_core.models.scoring import top_score
 from fastanchors_core.plots.rows import RowView, shown
-from fastanchors_core.readers.tables import read_table
 from fastanchors_core.types import IntArray, Label
 from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.parts.choosing import choose_number, passes_filters
+from fastanchors_core.ui.tabular.row_editor import edit_row
+from fastanchors_core.ui.tabular.rows import Rows
 from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 
 OPENING_ROW = 61  # one on which both HT and VT do visible work, for all three models
-_EDITOR_COLUMNS = 4
+MOST_CELLS_LISTED = 100_000
 
 
 class RowPicker:
-    """The demo's test rows with the model's answers. It holds nothing of any visitor's."""
+    """It holds nothing of any visitor's choices."""
 
-    def __init__(self, demo: AdultDemo) -> None:
-        self._demo = demo
-        self._rows, self._truths = demo.test.rows, demo.test.outcomes.to_numpy()
-        self._labels = np.array(demo.explainer.predict(self._rows))
-        self.accuracy = float(np.mean(self._labels == self._truths))
-        self._text_columns = self._rows.select_dtypes(exclude="number").columns.tolist()
+    def __init__(self, source: Rows) -> None:
+        self._source, self._noun = source, "test row" if source.is_demo else "row"
+        self.key = "row" if source.is_demo else "own_row"
+        self._classes = sorted(source.labels.unique().tolist(), key=str)
 
     def pick(self) -> Case | None:
         """Draw the controls and return the row that they point at."""
-        bar = st.container(horizontal=True, vertical_alignment="bottom")
-        source = bar.segmented_control(
-            "Row", ["Choose", "Edit", "Upload"], default="Choose", required=True, key="source"
+        source, bar = self._source, st.container(horizontal=True, vertical_alignment="bottom")
+        way = bar.segmented_control(
+            "Input", ["Choose", "Edit", "Upload"], default="Choose", required=True, key="source"
         )
-        if source == "Upload":
+        if way == "Upload":
             return self._upload()
         number = self._choose(bar)
-        if source == "Edit":
-            return self._edit(number)
-        code = f"demo.test.rows.iloc[{number}]"
-        return self._case(
-            _cells(self._rows, number), f"test row {number}", self._truths[number], code
-        )
+        cells = source.table.reader.row(source.rows.iloc[[number]])
+        name = f"{self._noun} {number}" + ("" if source.ids is None else f" ({source.ids[number]})")
+        truth = None if source.truths is None else source.truths[number]
+        if way == "Edit":
+            edited = edit_row(
+                source.table, cells, f"edit-{number}" + source.key * (not source.is_demo)
+            )
+            return self._case(edited, f"{name}, edited", truth if edited == cells else None)
+        code = f"demo.test.rows.iloc[{number}]" if source.is_demo else f"--row {number}"
+        return self._case(cells, name, truth, code)
 
     def _choose(self, bar: Any) -> int:
+        source = self._source
         number = choose_number(
             bar,
-            "Test row",
-            "row",
-            count=len(self._rows),
-            opening=OPENING_ROW,
-            class_names=self._demo.class_names,
+            self._noun.capitalize(),
+            self.key,
+            count=len(source.rows),
+            opening=OPENING_ROW if source.is_demo else 0,
+            class_names=self._classes,
+            has_truths=source.truths is not None,
             advance=self._advance,
         )
+        if source.ids is not None:
+            self._choose_by_id(bar, source.ids, number)
         with bar.popover("Browse", icon=":material/search:"):
             matching = self._matching()
-            st.caption(f"{len(matching):,} test rows match. Tick one to explain it.")
-            listing = self._rows.iloc[matching]
-            listing.insert(0, "predicted", self._labels[matching])
-            listing.insert(1, "true", self._truths[matching])
+            listed = matching[: MOST_CELLS_LISTED // source.rows.shape[1]]
+            among = f" Of {len(source.labels):,} sampled rows," * (
+                len(source.labels) < len(source.rows)
+            )
+            cut = f" The first {len(listed):,} are listed." * (len(listed) < len(matching))
+            st.caption(
+                f"{among} {len(matching):,} {self._noun}s match.{cut} Tick one to explain it."
+            )
             # A tick belongs to one list and one row, so it goes when either changes.
-            key = f"browse-{number}-{hash(matching.tobytes())}"
+            key = f"browse-{number}-{hash(listed.tobytes())}"
             st.dataframe(
-                listing,
+                source.listing(
+                    source.rows.iloc[listed],
+                    id=source.ids,
+                    predicted=source.labels,
+                    true=source.truths,
+                ),
                 key=key,
-                on_select=lambda: self._take_selection(key, matching),
+                on_select=lambda: self._take_selection(key, listed),
                 selection_mode="single-row",
                 placeholder=shown(None),
                 width=700,
             )
         return number
 
+    def _choose_by_id(self, bar: Any, ids: "pd.Series[str]", number: int) -> None:
+        key, own = f"id-{self._source.key}-{number}", shown(ids[number])
+
+        def go() -> None:
+            for found in np.flatnonzero(ids == st.session_state[key].strip())[:1]:
+                st.session_state[self.key] = int(found)
+
+        typed = bar.text_input(literal(str(ids.name)), own, key=key, on_change=go, width=150)
+        if typed.strip() != own:
+            st.warning(literal(f"No row has {brief(typed)} in {ids.name!r}."))
+
     def _matching(self) -> IntArray:
-        return np.flatnonzero(passes_filters(self._labels, self._truths))
+        labels, truths = self._source.labels, self._source.truths
+        known = None if truths is None else truths[labels.index].to_numpy(object)
+        return labels.index.to_numpy(int)[
+            np.flatnonzero(passes_filters(labels.to_numpy(object), known))
+        ]
 
     def _advance(self, step: int) -> None:
         """Go to the first row that matches the filters, at least `step` after the present one."""
         if len(matching := self._matching()):
-            place = np.searchsorted(matching, st.session_state["row"] + step) % len(matching)
-            st.session_state["row"] = int(matching[place])
+            place = np.searchsorted(matching, st.session_state[self.key] + step) % len(matching)
+            st.session_state[self.key] = int(matching[place])
 
     def _take_selection(self, key: str, listed: IntArray) -> None:
         for place in st.session_state[key].selection.rows:
-            st.session_state["row"] = int(listed[place])
-
-    def _edit(self, number: int) -> Case:
-        cells = _cells(self._rows, number)
-        edited: dict[Any, Any] = {}
-        with st.container(border=True):
-            places = st.columns(_EDITOR_COLUMNS)
-            for count, (name, value) in enumerate(cells.items()):
-                place, key = places[count % _EDITOR_COLUMNS], f"edit-{number}-{name}"
-                if name in self._text_columns:
-                    levels = self._levels(name, value)
-                    texts = [shown(level) for level in levels]
-                    text = place.selectbox(
-                        literal(name), texts, levels.index(value), key=key, persist_state="page"
-                    )
-                    edited[name] = levels[texts.index(text)]
-                else:
-                    edited[name] = place.number_input(
-                        literal(name), value=value, key=key, persist_state="page"
-                    )
-            st.caption("A link to this page opens the test row without your edits.")
-        truth = self._truths[number] if edited == cells else None
-        return self._case(edited, f"test row {number}, edited", truth, repr(edited))
-
-    def _levels(self, name: str, own: Any) -> list[Any]:
-        values = self._demo.train.rows[name]
-        known = sorted({*values.dropna().unique(), own} - {None})
-        return known + [None] * (own is None or bool(values.hasnans))
+            st.session_state[self.key] = int(listed[place])
 
     def _upload(self) -> Case | None:
+        source = self._source
         left, right = st.columns([3, 1], vertical_alignment="bottom")
         upload = left.file_uploader(
-            f"A CSV file with the {self._rows.shape[1]} input columns, and `{TARGET}` if known"
+            f"A table with the {source.rows.shape[1]} input columns, and the true outcome if known"
         )
-        example = self._rows.head(3).to_csv(index=False)
+        example = (
+            source.rows.head(3).map(as_text_cell).rename(columns=as_text_cell).to_csv(index=False)
+        )
         right.download_button("Example file", example, "rows.csv", "text/csv", on_click="ignore")
         if upload is None:
             return None
-        table = remembered(
-            "table",
-            upload.file_id,
-            lambda: read_table(upload.getvalue(), upload.name, [*self._text_columns, TARGET]),
+        key = source.key, upload.file_id
+        more = remembered(
+            "large-rows", key, lambda: source.read_more(upload.getvalue(), upload.name)
         )
+        for note in more.notes:
+            st.text(note)
+        last = len(more.rows) - 1
         number = st.number_input(
-            f"Row of the file, 0 to {len(table) - 1}",
-            0,
-            len(table) - 1,
-            key=upload.file_id,
-            width=220,
+            f"Row of the file, 0 to {last}", 0, last, key=upload.file_id, width=220
         )
-        cells = _cells(table, number)
-        truth = cells.pop(TARGET, None)
-        if truth is not None and truth not in self._demo.class_names:
+        truth = None if more.outcomes is None else more.outcomes[number]
+        if source.is_demo and not is_missing(truth) and truth not in self._classes:
             raise FastAnchorsError(
-                f"{TARGET} is {truth!r}, but must be empty, {' or '.join(self._demo.class_names)}."
+                f"The outcome is {truth!r}, but must be empty or one of "
+                f"{brief_list(self._classes)}."
             )
-        return self._case(cells, f"row {number} of {upload.name}", truth, repr(cells))
+        cells = source.table.reader.row(more.rows.iloc[[number]])
+        return self._case(cells, f"row {number} of {upload.name}", truth)
 
-    def _case(self, cells: dict[Any, Any], name: str, truth: Label | None, code: str) -> Case:
-        demo = self._demo
+    def _case(self, cells: Row, name: str, truth: Label | None, code: str | None = None) -> Case:
+        source, table = self._source, self._source.table
+        row = dict(zip(table.names, cells, strict=True))
 
-        def predict() -> tuple[Label, float]:
-            (label,) = demo.explainer.predict([cells])
-            frame = pd.DataFrame([cells]).fillna(np.nan)[self._rows.columns]
-            frame = frame.astype({n: "str" if n in self._text_columns else float for n in frame})
-            return label, float(demo.model.predict_proba(frame).max())
+        def predict() -> tuple[Label, float | None]:
+            (label,) = source.explainer.predict([row])
+            return label, top_score(source.model, table.decode(*table.encode([cells])))
 
-        label, score = remembered("prediction", (demo.kind, *cells.items()), predict)
-        row = {column: cells[column] for column in self._rows.columns}
-        title = f"{MODEL_TITLES[demo.kind]} on Adult: {name}"
+        label, score = remembered("prediction", (source.key, cells), predict)
+        code = code or repr(row) * source.is_demo
+        known = None if is_missing(truth) else truth
         return Case(
-            tuple(row.values()), title, row, RowView(dict(row.items())), code, label, score, truth
+            cells, f"{source.title}: {name}", row, RowView(row, table), code, label, score, known
         )
-
-
-def _cells(rows: pd.DataFrame, number: int) -> dict[Any, Any]:
-    (record,) = rows.iloc[[number]].to_dict("records")
-    return {name: None if is_missing(value) else value for name, value in record.items()}

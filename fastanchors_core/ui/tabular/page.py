@@ -3,53 +3,65 @@
 import streamlit as st
 
 from fastanchors_core.demo import AdultDemo, load_adult
-from fastanchors_core.domains.tabular.wording import pandas_query, sql_where
+from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.plots.markup import Html
+from fastanchors_core.plots.rows import MOST_COLUMNS_SHOWN
 from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Workbench
+from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
+from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.tabular.details import show_details
 from fastanchors_core.ui.tabular.inputs import RowPicker
+from fastanchors_core.ui.tabular.report import show_report
+from fastanchors_core.ui.tabular.rows import Rows, demo_rows, own_rows
 from fastanchors_core.ui.tabular.rule_editor import edit_rule
 
 
 @st.cache_resource(show_spinner="Loading the model. The first time, it is trained on the spot…")
-def _loaded(kind: str) -> tuple[AdultDemo, RowPicker]:
+def _loaded(kind: str) -> tuple[AdultDemo, Rows]:
     demo = load_adult(kind)
-    return demo, RowPicker(demo)
+    return demo, demo_rows(demo)
+
+
+def _open_demo() -> tuple[Rows, Shipped]:
+    st.caption(
+        "Adult census data: a model predicts whether a person earns over \\$50K a year, and "
+        "a rule says what that prediction rests on."
+    )
+    kind = st.sidebar.selectbox(
+        "Model",
+        list(MODEL_TITLES),
+        format_func=MODEL_TITLES.__getitem__,
+        key="model",
+        bind="query-params",
+    )
+    demo, rows = _loaded(kind)
+    st.sidebar.caption(
+        f"Right on {share((rows.labels == demo.test.outcomes).mean())} of the test rows."
+    )
+    code = f"from fastanchors_core.demo import load_adult\n\ndemo = load_adult({kind!r})\n"
+    return rows, Shipped(
+        MODEL_TITLES, demo.shipped_bank_path, demo.bank, f"{code}explainer = demo.explainer"
+    )
 
 
 class TabularPage:
-    """The Adult demo. See `DomainPage` for each method."""
+    """The Adult demo, or the visitor's table. See `DomainPage` for each method."""
 
     def __init__(self) -> None:
         st.title("Why did the model decide this?", anchor=False)
-        st.caption(
-            "Adult census data: a model predicts whether a person earns over \\$50K a year, and "
-            "a rule says what that prediction rests on."
-        )
-        kind = st.sidebar.selectbox(
-            "Model",
-            list(MODEL_TITLES),
-            format_func=MODEL_TITLES.__getitem__,
-            key="model",
-            bind="query-params",
-        )
-        self._demo, self._picker = _loaded(kind)
-        st.sidebar.caption(f"Right on {share(self._picker.accuracy)} of the test rows.")
+        own = choose_data("tabular")
+        rows, origin = (own_rows(own), own) if own else _open_demo()
+        self._rows, self._picker = rows, RowPicker(rows)
+        is_quick = len(rows.table.names) <= MOST_COLUMNS_SHOWN  # vanilla takes minutes on more
         self.bench = Workbench(
-            key=f"adult-{kind}",
-            model_titles=MODEL_TITLES,
-            explainer=self._demo.explainer,
-            shipped_bank=self._demo.shipped_bank_path,
-            current_bank=self._demo.bank,
-            setup_code="from fastanchors_core.demo import load_adult\n\n"
-            f"demo = load_adult({kind!r})\nexplainer = demo.explainer",
-            bank_code="demo.bank()",
+            rows.key,
+            rows.explainer,
+            origin,
             check_samples=5000,
-            is_quick=True,
+            is_quick=is_quick,
             offers_reuse=True,
         )
 
@@ -57,13 +69,16 @@ class TabularPage:
         return self._picker.pick()
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
-        return show_details(self._demo, case, result)
+        return show_details(self._rows, case, result)
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
-        return edit_rule(self._demo.train.rows, case.x, conditions, key)
+        return edit_rule(self._rows.table, case.x, conditions, key)
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
         return [
             ("pandas", "python", f"data.query({pandas_query(conditions)!r})"),
             ("SQL", "sql", f"SELECT * FROM data\nWHERE {sql_where(conditions)};"),
         ]
+
+    def show_more_exports(self, request: Request) -> None:
+        show_report(self._rows, request)

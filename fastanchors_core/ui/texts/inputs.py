@@ -1,14 +1,21 @@
 """Part 1 for texts: the paper's example, a test sentence, a typed text or an upload."""
 
+import shlex
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import ReviewsDemo
 from fastanchors_core.demo.reviews import TEXT_MODEL_TITLES
 from fastanchors_core.domains.text.words import MAX_WORDS, words_of
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.models.scoring import top_score
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.texts import TextView
 from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
@@ -25,23 +32,35 @@ _MOST_TRIED = 200  # sentences per press of "Next match", since a slow model is 
 
 
 class TextPicker:
-    """The demo's test sentences. It holds nothing of any visitor's."""
+    """The demo's test sentences, or own texts. It holds nothing of any visitor's choices."""
 
-    def __init__(self, demo: ReviewsDemo, mask: str | None) -> None:
-        self._demo, self._mask = demo, mask
+    def __init__(self, source: ReviewsDemo | Own, mask: str | None) -> None:
+        assert isinstance(source.explainer, TextExplainer)
+        self.explainer, self._model, self._mask = source.explainer, source.model, mask
+        self._is_demo = isinstance(source, ReviewsDemo)
+        self._truths: list[Any]
+        if isinstance(source, ReviewsDemo):
+            self._kind, self._title = (
+                source.kind,
+                f"{TEXT_MODEL_TITLES[source.kind]} on film reviews",
+            )
+            self._texts, self._truths = source.test.texts, source.test.outcomes
+        else:
+            assert isinstance(source.inputs, list)
+            self._kind, self._title, self._texts = source.key, source.title, source.inputs
+            known = [None] * len(self._texts) if source.outcomes is None else source.outcomes
+            self._truths = [None if pd.isna(truth) else truth for truth in known]
+        self._classes = sorted({*self._truths} - {None}, key=str)
+        self._key = "sentence" if self._is_demo else "own_text"
         self._labels: dict[int, Label] = {}
         self._small_bank: RuleBank | None = None
 
     def pick(self) -> Case | None:
         """Draw the controls and return the text that they point at."""
         bar = st.container(horizontal=True, vertical_alignment="bottom")
+        ways = [*["Paper's example"] * self._is_demo, "Choose", "Type", "Upload"]
         source = bar.segmented_control(
-            "Text",
-            ["Paper's example", "Choose", "Type", "Upload"],
-            default="Paper's example",
-            required=True,
-            key="input",
-            bind="query-params",
+            "Input", ways, default=ways[0], required=True, key="input", bind="query-params"
         )
         if source == "Choose":
             return self._choose(bar)
@@ -61,9 +80,9 @@ class TextPicker:
         st.caption(
             "Here a bank of just the paper's own prototype stands in for the pretrained one."
             + " The forest misreads this example; DistilBERT shows it as the paper does."
-            * (self._demo.kind == "rf")
+            * (self._kind == "rf")
         )
-        explainer = self._demo.explainer
+        explainer = self.explainer
         self._small_bank = self._small_bank or awaited(
             "paper-bank",
             id(self),
@@ -74,29 +93,32 @@ class TextPicker:
         return self._small_bank, code if self._small_bank else "None"
 
     def _choose(self, bar: Any) -> Case:
-        test = self._demo.test
+        noun = "test sentence" if self._is_demo else "text"
         number = choose_number(
             bar,
-            "Test sentence",
-            "sentence",
-            count=len(test.texts),
+            noun.capitalize(),
+            self._key,
+            count=len(self._texts),
             opening=OPENING_SENTENCE,
-            class_names=self._demo.class_names,
+            class_names=self._classes,
+            has_truths=bool(self._classes),
             advance=self._advance,
         )
-        case = self._case(test.texts[number], f"test sentence {number}")
-        return replace(case, truth=test.outcomes[number])
+        case = replace(
+            self._case(self._texts[number], f"{noun} {number}"), truth=self._truths[number]
+        )
+        return case if self._is_demo else replace(case, code=f"--row {number}")
 
     def _advance(self, step: int) -> None:
-        """Go to the first sentence that matches the filters, at least `step` after this one."""
-        test, state = self._demo.test, st.session_state
+        """Go to the first text that matches the filters, at least `step` after this one."""
         for ahead in range(step, _MOST_TRIED):
-            number = (state["sentence"] + ahead) % len(test.texts)
-            if number not in self._labels:
-                (self._labels[number],) = self._demo.explainer.predict([test.texts[number]])
-            if passes_filters(self._labels[number], test.outcomes[number]):
-                state["sentence"] = number
-                return
+            number = (st.session_state[self._key] + ahead) % len(self._texts)
+            with suppress(FastAnchorsError):  # an empty or overlong text matches nothing
+                if number not in self._labels:
+                    (self._labels[number],) = self.explainer.predict([self._texts[number]])
+                if passes_filters(self._labels[number], self._truths[number]):
+                    st.session_state[self._key] = number
+                    return
 
     def _upload(self) -> Case | None:
         upload = kept_upload("A plain text file", "text-file")
@@ -112,14 +134,11 @@ class TextPicker:
         return self._case(lines[number], f"text {number} of {upload.name}")
 
     def _case(self, text: str, name: str) -> Case:
-        demo = self._demo
+        def predict() -> tuple[Label, float | None]:
+            return self.explainer.predict([text])[0], top_score(self._model, [text])
 
-        def predict() -> tuple[Label, float]:
-            demo.explainer.words(text)  # refuses an empty or overlong text
-            scores = demo.model.predict_proba([text])[0]
-            return demo.class_names[scores.argmax()], float(scores.max())
-
-        label, score = remembered("prediction", (demo.kind, text), predict)
-        title = f"{TEXT_MODEL_TITLES[demo.kind]} on film reviews: {name}"
+        self.explainer.words(text)  # refuses an empty or overlong text
+        label, score = remembered("prediction", (self._kind, text), predict)
         view, is_large = TextView(text, self._mask), len(words_of(text)) > _MANY_WORDS
-        return Case(text, title, text, view, repr(text), label, score, None, is_large)
+        code = repr(text) if self._is_demo else shlex.quote(f"--text={text}")
+        return Case(text, f"{self._title}: {name}", text, view, code, label, score, None, is_large)

@@ -13,12 +13,15 @@ from fastanchors_core.explainers.text import DEFAULT_MASK
 from fastanchors_core.models.hub import INSTALL_TEXT, has_text_extra
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
+from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.markup import Html
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Workbench
+from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
+from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.parts.flips import show_flips
 from fastanchors_core.ui.skeleton import show_domain_page
+from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.texts.inputs import TextPicker
 
@@ -47,10 +50,6 @@ def _download_notice(names: list[str]) -> str:
 def show_text_page() -> None:
     """Draw the page, or say what it lacks."""
     st.title("Which words decided this?", anchor=False)
-    st.caption(
-        "Film reviews: a model calls a text positive or negative, and a rule names the words that "
-        "this rests on."
-    )
     if has_text_extra():
         show_domain_page(TextPage)
     else:
@@ -58,56 +57,74 @@ def show_text_page() -> None:
         st.code(INSTALL_TEXT, "shell")
 
 
+def _open_demo() -> tuple[Workbench, TextPicker]:
+    st.caption(
+        "Film reviews: a model calls a text positive or negative, and a rule names the words that "
+        "this rests on."
+    )
+    kind = st.sidebar.selectbox(
+        "Model",
+        list(TEXT_MODEL_TITLES),
+        index=list(TEXT_MODEL_TITLES).index(_OPENING_MODEL),
+        format_func=TEXT_MODEL_TITLES.__getitem__,
+        key="text_model",
+        bind="query-params",
+    )
+    st.sidebar.caption(_ABOUT[kind])
+    fill = st.sidebar.selectbox(
+        "Hidden words become",
+        list(_FILLS),
+        help="Guessed words come from a masked language model: more natural, and much slower.",
+        key="fill",
+        bind="query-params",
+    )
+    guessed = _FILLS[fill]
+    names = [HUB_NAMES.get(kind, DEFAULT_ENCODER), DEFAULT_ENCODER] + [DEFAULT_FILLER] * guessed
+    with st.spinner(literal(_download_notice(names))):
+        demo, picker = _loaded(kind, guessed)
+
+    def open_bank(report: Report) -> RuleBank:
+        bank = demo.bank()
+        demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
+        return bank
+
+    shipped = Shipped(
+        TEXT_MODEL_TITLES,
+        demo.shipped_bank_path,
+        open_bank,
+        "from fastanchors_core.demo import load_reviews\n\n"
+        f"demo = load_reviews({kind!r}{', language_model=True' * guessed})\n"
+        "explainer = demo.explainer",
+        bank_notice=_download_notice([DEFAULT_ENCODER]).replace(" each", ""),
+    )
+    samples = min(_CHECK_SAMPLES[kind], 200) if guessed else _CHECK_SAMPLES[kind]
+    is_quick = kind == "rf" and not guessed
+    return Workbench(
+        f"reviews-{kind}-{fill}", demo.explainer, shipped, samples, is_quick, False
+    ), picker
+
+
+def _open_own(own: Own) -> tuple[Workbench, TextPicker]:
+    guessed = bool(own.options.get("language_model"))
+    is_quick = own.given_model is None and not guessed
+    mask = None if guessed else own.options.get("mask", DEFAULT_MASK)
+    picker = remembered("large-picker", own.key, lambda: TextPicker(own, mask))
+    samples = _CHECK_SAMPLES["rf" if is_quick else "bert"]
+    return Workbench(own.key, own.explainer, own, samples, is_quick, False), picker
+
+
 class TextPage:
-    """The film review demo. See `DomainPage` for each method."""
+    """The film review demo, or the visitor's texts. See `DomainPage` for each method."""
 
     def __init__(self) -> None:
-        kind = st.sidebar.selectbox(
-            "Model",
-            list(TEXT_MODEL_TITLES),
-            index=list(TEXT_MODEL_TITLES).index(_OPENING_MODEL),
-            format_func=TEXT_MODEL_TITLES.__getitem__,
-            key="text_model",
-            bind="query-params",
-        )
-        st.sidebar.caption(_ABOUT[kind])
-        fill = st.sidebar.selectbox(
-            "Hidden words become",
-            list(_FILLS),
-            help="Guessed words come from a masked language model: more natural, and much slower.",
-            key="fill",
-            bind="query-params",
-        )
-        guessed = _FILLS[fill]
-        names = [HUB_NAMES.get(kind, DEFAULT_ENCODER), DEFAULT_ENCODER] + [DEFAULT_FILLER] * guessed
-        with st.spinner(literal(_download_notice(names))):
-            self._demo, self._picker = _loaded(kind, guessed)
-        options = ", language_model=True" * guessed
-        self.bench = Workbench(
-            key=f"reviews-{kind}-{fill}",
-            model_titles=TEXT_MODEL_TITLES,
-            explainer=self._demo.explainer,
-            shipped_bank=self._demo.shipped_bank_path,
-            current_bank=self._open_bank,
-            bank_notice=_download_notice([DEFAULT_ENCODER]).replace(" each", ""),
-            setup_code="from fastanchors_core.demo import load_reviews\n\n"
-            f"demo = load_reviews({kind!r}{options})\nexplainer = demo.explainer",
-            bank_code="demo.bank()",
-            check_samples=min(_CHECK_SAMPLES[kind], 200) if guessed else _CHECK_SAMPLES[kind],
-            is_quick=kind == "rf" and not guessed,
-            offers_reuse=False,
-        )
-
-    def _open_bank(self, report: Report) -> RuleBank:
-        bank = self._demo.bank()
-        self._demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
-        return bank
+        own = choose_data("text")
+        self.bench, self._picker = _open_own(own) if own else _open_demo()
 
     def pick_input(self) -> Case | None:
         return self._picker.pick()
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
-        explainer = self._demo.explainer
+        explainer = self._picker.explainer
         return show_flips(
             self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)
         )
@@ -133,3 +150,6 @@ class TextPage:
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
         return []
+
+    def show_more_exports(self, request: Request) -> None:
+        """There are none."""

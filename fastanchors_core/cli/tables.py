@@ -1,0 +1,78 @@
+"""`fastanchors describe` and `fastanchors report`."""
+
+import argparse
+import json
+
+import pandas as pd
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.cli.flags import search_options
+from fastanchors_core.cli.opening import check_output, chosen_inputs
+from fastanchors_core.cli.sources import inputs_at, open_plan, open_table_source
+from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.files import replacing
+from fastanchors_core.own.describing import column_summaries, file_summary
+from fastanchors_core.plots.rows_report import rows_report
+from fastanchors_core.plots.words import counted
+
+_PRINTED = ("column", "type", "missing", "use", "values")
+
+
+def describe(arguments: argparse.Namespace) -> None:
+    """Print what was understood of a table. A column in doubt ends it with an error."""
+    plan = open_plan(arguments)
+    columns, notes = column_summaries(plan), plan.notes()
+    if arguments.json:
+        rows = len(plan.file.grid.cells)
+        print(json.dumps({"format": 1, "rows": rows, "columns": columns, "notes": notes}))
+    else:
+        cells = [[key.capitalize() for key in _PRINTED]]
+        cells += [[" ".join(str(column[key]).split()) for key in _PRINTED] for column in columns]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+        print("\n".join([file_summary(plan), "", *lines, "", *notes]).rstrip())
+    if problems := [column["problem"] for column in columns if column["problem"]]:
+        raise FastAnchorsError("\n".join(problems))
+
+
+def report(arguments: argparse.Namespace) -> None:
+    """Write one HTML file on the chosen rows."""
+    check_output(arguments, "bank")
+    bank = RuleBank.load(arguments.bank) if arguments.bank else None
+    source = open_table_source(arguments)
+    inputs, own = chosen_inputs(arguments, source), source.own()
+    assert isinstance(source.explainer, TabularExplainer)
+    assert isinstance(inputs, pd.DataFrame)
+    rows = (
+        _with_ids(inputs, arguments.ids)
+        if arguments.ids
+        else inputs_at(inputs, arguments.rows, "--rows")
+    )
+    assert isinstance(rows, pd.DataFrame)
+    page = rows_report(
+        source.explainer,
+        rows,
+        source.default_bank() if bank is None else bank,
+        sensitive=arguments.sensitive,
+        title=f"Decisions explained: {own.title if own else 'Adult'}",
+        notes=filter(None, [own.accuracy, *own.notes] if own else []),
+        progress=True,
+        **search_options(arguments),
+    )
+    try:
+        with replacing(arguments.out) as file:
+            file.write(page.encode(errors="replace"))
+    except OSError as error:
+        raise FastAnchorsError(f"{arguments.out} cannot be written: {error.strerror}.") from error
+    print(f"Saved {arguments.out}: {counted(len(rows), 'row')}.")
+
+
+def _with_ids(rows: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
+    if rows.index.name is None:
+        raise FastAnchorsError(
+            "No column of ids was found. Name it with --id-column, or use --rows."
+        )
+    if unknown := [one for one in ids if one not in rows.index]:
+        raise FastAnchorsError(f"No row has {brief_list(unknown)} in {rows.index.name!r}.")
+    return rows.loc[ids]

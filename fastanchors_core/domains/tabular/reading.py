@@ -1,0 +1,91 @@
+"""Users' rows as cells. They may hold the data's own columns, or the folded ones."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.domains.tabular.column import Column, is_missing
+from fastanchors_core.domains.tabular.conditions import Cell, Row
+from fastanchors_core.domains.tabular.folding import Folding
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+
+
+class RowReader:
+    """For one table's columns."""
+
+    def __init__(self, columns: Sequence[Column], folding: Folding) -> None:
+        self._columns, self._folding = columns, folding
+        self._names = [column.name for column in columns]
+        self._has_groups = self._names != folding.given_names
+
+    def row(self, x: Any) -> Row:
+        """A Series, a one-row DataFrame, a dict or a 1-D array as a row."""
+        if isinstance(x, pd.DataFrame) or (isinstance(x, np.ndarray) and x.ndim == 2):
+            if len(x) != 1:
+                raise FastAnchorsError(
+                    f"Got {len(x)} rows, but expected one. Use explain_many for several anchors."
+                )
+            return self.rows(x)[0]
+        names, values = self._named(x)
+        if self._has_groups and names != self._names:
+            return self.rows(pd.DataFrame([values], columns=names, dtype=object))[0]
+        return tuple(map(read_cell, self._columns, self._in_order(names, values)))
+
+    def _named(self, x: Any) -> tuple[list[Any], list[Any]]:
+        if isinstance(x, pd.Series):
+            return x.index.tolist(), x.tolist()
+        if isinstance(x, Mapping):
+            return list(x), list(x.values())
+        if not isinstance(x, list | tuple) and not (isinstance(x, np.ndarray) and x.ndim == 1):
+            raise FastAnchorsError(
+                f"A row is a Series, a one-row DataFrame, a dict or a 1-D array, not {brief(x)}."
+            )
+        given = self._folding.given_names
+        if len(x) not in (len(given), len(self._names)):
+            raise FastAnchorsError(
+                f"The row has {len(x)} values, but the table has {len(given)} columns: "
+                f"{brief_list(given)}."
+            )
+        return given if len(x) == len(given) else self._names, list(x)
+
+    def rows(self, xs: Any) -> list[Row]:
+        """A DataFrame, or any collection of rows."""
+        if isinstance(xs, pd.DataFrame):
+            xs = self._folding.fold_groups(xs) if xs.columns.is_unique else xs
+            series = self._in_order(xs.columns.tolist(), [values for _, values in xs.items()])
+            cells = [
+                [read_cell(column, value) for value in values.tolist()]
+                for column, values in zip(self._columns, series, strict=True)
+            ]
+            return list(zip(*cells, strict=True))
+        if isinstance(xs, pd.Series | Mapping | str) or not isinstance(xs, Iterable):
+            raise FastAnchorsError(
+                f"Expected a DataFrame or a list of rows, but got a {type(xs).__name__}."
+            )
+        return [self.row(x) for x in xs]
+
+    def _in_order(self, names: list[Any], values: list[Any]) -> list[Any]:
+        if names == self._names:
+            return values
+        by_name, wanted = dict(zip(names, values, strict=True)), set(self._names)
+        problems = {
+            "lacks the columns": [name for name in self._names if name not in by_name],
+            "has the extra columns": [name for name in names if name not in wanted],
+            "repeats the columns": [name for name, n in Counter(names).items() if n > 1],
+        }
+        found = [f"{what} {brief_list(which)}" for what, which in problems.items() if which]
+        if found:
+            raise FastAnchorsError(
+                f"The row {' and '.join(found)}. Give it exactly the columns of the data."
+            )
+        return [by_name[name] for name in self._names]
+
+
+def read_cell(column: Column, value: Any) -> Cell:
+    """A row's value. One of the column's missing codes is a gap."""
+    codes = column.meaning.missing
+    is_code = codes and np.ndim(value) == 0 and not is_missing(value) and value in codes
+    return None if is_code else column.read(value)

@@ -1,0 +1,67 @@
+"""What a table's columns are for: ids, free text and one-hot groups."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.domains.tabular.identifiers import ID_NAME
+from fastanchors_core.domains.tabular.meaning import SEPARATORS
+
+ID, FREE_TEXT, EMPTY = "an id", "free text", "empty"
+_FEWEST_ROWS = 20
+_ROWS_STUDIED = 50_000
+_EXPECTED_CLASHES = 10  # if so many rows would have two flags on by chance, none is no accident
+
+
+def why_unfit(name: str, values: "pd.Series[Any]") -> str | None:
+    """Why no rule should speak of this column, if so."""
+    known = values.dropna()
+    if known.empty:
+        return EMPTY
+    is_named = bool(ID_NAME.search(name))
+    if known.dtype.kind in "iuf":
+        if (known % 1 != 0).any():
+            return None
+        is_counter = (
+            len(known) >= _FEWEST_ROWS and known.is_unique and (np.diff(known) == 1).mean() > 0.9
+        )
+        return ID if is_counter or (is_named and known.nunique() > len(known) / 2) else None
+    if known.dtype != "str" or (len(known) < _FEWEST_ROWS and not is_named):
+        return None
+    distinct, some = known.nunique(), known[:_ROWS_STUDIED]
+    is_wordy = some.str.count(" ").mean() >= 2 or some.str.len().mean() > 40
+    if distinct > len(known) / 2 or (is_wordy and distinct > 1000):
+        return FREE_TEXT if is_wordy and not is_named else ID
+    return None
+
+
+def one_hot_groups(rows: pd.DataFrame, taken: Collection[str]) -> dict[str, list[str]]:
+    """Columns of 0 and 1 that start alike, and of which no row has two on."""
+    flags = [
+        str(name)
+        for name, values in rows.items()
+        if values.dtype.kind in "bi" and values.isin([0, 1]).all()
+    ]
+    by_prefix = defaultdict(list)
+    for name in flags:
+        for separator in re.finditer(f"(?<=[^{SEPARATORS}])[{SEPARATORS}](?=.)", name):
+            by_prefix[name[: separator.start()]].append(name)
+    groups: dict[str, list[str]] = {}
+    grouped: set[str] = set()
+    # The largest sets first, and for the same set the longest name.
+    for prefix in sorted(by_prefix, key=lambda p: (-len(by_prefix[p]), -len(p))):
+        members = [name for name in by_prefix[prefix] if name not in grouped]
+        if len(members) > 1 and prefix not in taken and _exclude_each_other(rows[members]):
+            groups[prefix] = members
+            grouped.update(members)
+    return groups
+
+
+def _exclude_each_other(flags: pd.DataFrame) -> bool:
+    on, shares = flags.sum(axis=1), flags.mean()
+    clashes = len(flags) * (shares.sum() ** 2 - (shares**2).sum()) / 2
+    return bool(on.max() == 1 and (on.min() == 1 or clashes >= _EXPECTED_CLASHES))

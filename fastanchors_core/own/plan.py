@@ -1,0 +1,170 @@
+"""What the user chose for a table, and what follows from it for each column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.own.columns import EMPTY, ID, one_hot_groups, why_unfit
+from fastanchors_core.own.matching import Match
+from fastanchors_core.readers.cells import Wish
+from fastanchors_core.readers.dictionary import Entry, as_number
+from fastanchors_core.readers.tables import Reading, TableFile
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """`model` is "rf", "gbt" or "nn", to train one, or a loaded model."""
+
+    target: str | None = None
+    model: Any = "rf"
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+    threshold: float | None = None
+    band: Sequence[float] | None = None
+    class_names: Sequence[str] | None = None
+    model_id: str | None = None
+
+    @property
+    def trains(self) -> bool:
+        """Whether the model is to be trained here."""
+        return isinstance(self.model, str)
+
+
+class Plan:
+    """A file's columns, typed and sorted into the model's inputs and those left out."""
+
+    def __init__(self, file: TableFile, choices: Choices) -> None:
+        self.file, self.choices, titles = file, choices, file.titles
+        require_columns(file, [choices.target], "The target")
+        self.entries = {name: choices.entries.get(name, Entry()) for name in titles}
+        others = [name for name in titles if name != choices.target]
+        self.match = None if choices.trains else Match(choices.model, others)
+        saved = not choices.trains
+        wishes = {name: entry.wish(saved) for name, entry in self.entries.items()}
+        self.wishes: dict[str, Wish] = self.match.wishes(wishes) if self.match else wishes
+        self.reading: Reading = file.read(self.wishes)
+        self.unfit = {name: why for name in others if (why := self._why_unfit(name))}
+        self.left_out = self._left_out(others)
+        self.inputs = [name for name in others if name not in self.left_out]
+        if self.match and self.match.feeds:
+            self.inputs = self.match.sources()
+        # A dictionary may describe further columns, but a setting must not be lost to a typo.
+        strict = [
+            n for n, e in choices.entries.items() if e.barred or e.cuts or e.type or e.one_hot
+        ]
+        require_columns(file, [n for n in strict if n not in self.groups], "A column to set up")
+
+    def _why_unfit(self, name: str) -> str | None:
+        column, kind = self.reading.columns[name], self.entries[name].type
+        if kind:
+            return {"id": ID, "ignore": "ignored"}.get(kind)
+        return None if column.problem else why_unfit(name, column.values)
+
+    def _left_out(self, others: list[str]) -> dict[str, str]:
+        if self.match is None:
+            return self.unfit
+        if self.match.feeds:
+            needed = set(self.match.sources())
+            return {
+                n: self.unfit.get(n, "not used by the model") for n in others if n not in needed
+            }
+        if self.match.width() not in (None, len(others)):
+            return self.unfit
+        # Nothing says what a function reads, so it is sent every column that is not ignored.
+        return {name: "ignored" for name in others if self.entries[name].type == "ignore"}
+
+    @property
+    def id_column(self) -> str | None:
+        """The column that names rows."""
+        chosen = [name for name, entry in self.entries.items() if entry.type == "id"]
+        return next(iter(chosen + [name for name, why in self.unfit.items() if why == ID]), None)
+
+    @cached_property
+    def groups(self) -> dict[str, list[str]]:
+        """The one-hot groups: those declared, and those found among columns without settings."""
+        declared: dict[str, list[str]] = {}
+        for name in self.inputs:
+            if group := self.entries[name].one_hot:
+                declared.setdefault(group, []).append(name)
+        columns = self.reading.columns
+        free = {
+            name: columns[name].values
+            for name in self.inputs
+            if not (
+                self.entries[name].type or self.entries[name].one_hot or self.entries[name].missing
+            )
+        }
+        return declared | one_hot_groups(pd.DataFrame(free), [*self.inputs, *declared])
+
+    def codes(self, name: str) -> list[Any]:
+        """The column's missing codes, as values of its type."""
+        codes, kind = self.entries[name].missing, self.reading.columns[name].kind
+        if kind == "number":
+            return [number for code in codes if (number := as_number(code)) is not None]
+        return list(codes) if kind == "category" else []
+
+    def dictionary(self) -> dict[Any, dict[str, Any]]:
+        """The explainers' `columns`."""
+        grouped = {name for members in self.groups.values() for name in members}
+        columns: dict[Any, dict[str, Any]] = {}
+        for group, members in self.groups.items():
+            entries = [self.choices.entries.get(name, Entry()) for name in (group, *members)]
+            is_barred = any(entry.barred for entry in entries)
+            columns[group] = {"one_hot": members, "barred": is_barred, "label": entries[0].label}
+        for name in (name for name in self.inputs if name not in grouped):
+            entry = self.entries[name]
+            columns[name] = {
+                "label": entry.label,
+                "unit": entry.unit or self.reading.columns[name].unit,
+                "missing": self.codes(name),
+                "cuts": [self._cut(name, cut) for cut in entry.cuts],
+                "barred": entry.barred or self.unfit.get(name, EMPTY) != EMPTY,
+            }
+        return {
+            name: {k: v for k, v in one.items() if v}
+            for name, one in columns.items()
+            if any(one.values())
+        }
+
+    def _cut(self, name: str, cut: str) -> Any:
+        if self.reading.columns[name].kind != "number":
+            return cut
+        if (number := as_number(cut)) is None:
+            raise FastAnchorsError(f"The cut point {brief(cut)} of {name!r} is no plain number.")
+        return number
+
+    def categorical(self, rows: pd.DataFrame) -> list[str]:
+        """The columns of numbers that are categories."""
+        named = [name for name in self.inputs if self.entries[name].type == "category"]
+        named += self.match.categorical() if self.match else []
+        grouped = {name for members in self.groups.values() for name in members}
+        return [n for n in dict.fromkeys(named) if rows[n].dtype.kind in "iuf" and n not in grouped]
+
+    def notes(self) -> list[str]:
+        """What was skipped, left out, joined or decided."""
+        notes = list(self.file.grid.notes)
+        for why in dict.fromkeys(self.left_out.values()):
+            names = [name for name, own in self.left_out.items() if own == why]
+            notes.append(f"Left out, as {why}: {brief_list(names)}.")
+        notes += [f"{brief_list(m, 3)} are one feature, {g!r}." for g, m in self.groups.items()]
+        styles: dict[str, list[str]] = {}
+        for name in self.inputs:
+            styles.setdefault(self.reading.columns[name].how, []).append(name)
+        notes += [f"Read {brief_list(names, 4)}: {how}." for how, names in styles.items() if how]
+        unknown = [
+            n for n in self.choices.entries if n not in self.entries and n not in self.groups
+        ]
+        return notes + [f"The data has no column {brief_list(unknown)}."] * bool(unknown)
+
+
+def require_columns(file: TableFile, names: Sequence[str | None], what: str) -> None:
+    """Check that each column that was named is there."""
+    for name in names:
+        if name is not None and name not in file.titles:
+            raise FastAnchorsError(
+                f"{what} is {name!r}, but {file.name} has no such column. Its columns are "
+                f"{brief_list(file.titles, 30)}. {' '.join(file.grid.notes)}".rstrip()
+            )

@@ -1,0 +1,91 @@
+"""A user's texts and text model as an explainer."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, words_of
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.models.naming import model_name
+from fastanchors_core.models.training import MODEL_TITLES, check_target, train_on_words
+from fastanchors_core.own.holding_out import accuracy_text, as_labels, split
+from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.plan import require_columns
+from fastanchors_core.readers.cells import Wish
+from fastanchors_core.readers.tables import TableFile
+
+_MOST_TRAINING_TEXTS = 50_000
+_MOST_HELD_OUT = 400  # each has to be embedded, or read by a network
+
+
+def labelled_texts(
+    file: TableFile, column: str, target: str | None
+) -> tuple[list[str], "pd.Series[Any] | None"]:
+    """One column's texts, and another's outcomes."""
+    require_columns(file, [column], "The text column")
+    require_columns(file, [target], "The target")
+    if column == target:
+        raise FastAnchorsError(f"{column!r} cannot hold both the texts and their labels.")
+    frame = file.read({target or "": Wish()}, Wish("category")).frame(
+        filter(None, [column, target])
+    )
+    outcomes = None if target is None else frame[target].convert_dtypes()
+    return frame[column].fillna("").tolist(), outcomes
+
+
+def own_texts(
+    name: str, texts: list[str], outcomes: "pd.Series[Any] | None", model: Any, **options: Any
+) -> Own:
+    """`model` is "rf", to train a forest, or a loaded one. `options` go to `TextExplainer`."""
+    usable = [
+        n
+        for n, t in enumerate(texts)
+        if len(t) <= MAX_CHARACTERS and 0 < len(words_of(t)) <= MAX_WORDS
+    ]
+    if texts and not usable:
+        raise FastAnchorsError(f"{name} has no text of 1 to {MAX_WORDS:,} words.")
+    note = (
+        f"Banks leave out {len(texts) - len(usable):,} of {len(texts):,} texts: they have no "
+        f"words, or over {MAX_WORDS:,} words or {MAX_CHARACTERS:,} characters."
+    )
+    positions, accuracy = np.array(usable, dtype=int), ""
+    given_model = None if isinstance(model, str) else model
+    if given_model is not None:
+        explainer, held_out = TextExplainer(model, **options), split(positions)[1]
+        title = model_name(model, options.get("model_id") or getattr(model, "model_id", None))
+        labels = list(getattr(model, "classes_", ()))
+        outcomes = None if outcomes is None else as_labels(outcomes, labels)
+        # Stars beside a model that says "positive" are no right or wrong answers.
+        outcomes = outcomes if outcomes is not None and outcomes.isin(labels).any() else None
+    elif outcomes is None:
+        raise FastAnchorsError(
+            "There are no labelled texts to train a forest on. Name a trained model, as in --model "
+            "bert, or give a table with --data, --text-column and --target."
+        )
+    else:
+        check_target(outcomes.iloc[positions])
+        training, held_out = split(positions[outcomes.iloc[positions].notna()], outcomes)
+        training = training[:_MOST_TRAINING_TEXTS]
+        trained = train_on_words([texts[n] for n in training], outcomes.iloc[training])
+        model, title = trained.pipeline, MODEL_TITLES["rf"]
+        explainer = TextExplainer(model, class_names=trained.labels, **options)
+        outcomes = as_labels(outcomes, list(map(str, trained.labels)))
+        said = explainer.predict([texts[n] for n in held_out])
+        accuracy = accuracy_text(said, outcomes.iloc[held_out], "text", unseen=True)
+    return Own(
+        domain="text",
+        name=name,
+        model=model,
+        model_title=title,
+        given_model=given_model,
+        explainer=explainer,
+        inputs=texts,
+        held_out=held_out[:: max(1, -(-len(held_out) // _MOST_HELD_OUT))],
+        outcomes=outcomes,
+        accuracy=accuracy,
+        notes=(note,) * (len(usable) < len(texts)),
+        usable=usable,
+        options=options,
+    )

@@ -1,0 +1,87 @@
+"""Results in a notebook: as HTML, and as Plotly figures."""
+
+import html
+
+import plotly.graph_objects as go
+
+from fastanchors_core.domains.image.picture import Picture
+from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.domains.text.words import Text
+from fastanchors_core.lime.results import LimeExplanation
+from fastanchors_core.plots import sections
+from fastanchors_core.plots.markup import join, note, stylesheet, table, tag
+from fastanchors_core.plots.pictures import PictureView
+from fastanchors_core.plots.refining import refining_chart
+from fastanchors_core.plots.rows import RowView
+from fastanchors_core.plots.texts import TextView
+from fastanchors_core.plots.view import View
+from fastanchors_core.plots.words import share
+from fastanchors_core.results import Explanation
+from fastanchors_core.showing import Painter
+
+_BLUE, _ORANGE, _GREY = "#2f7fe0", "#d9701a", "#8a8f98"
+_MOST_WEIGHTS = 15
+# Jupyter reads dollar signs as mathematics, except inside these.
+_NO_MATH = "tex2jax_ignore mathjax_ignore"
+
+
+def _anchor_html(result: Explanation) -> str:
+    item = result._item
+    view: View = RowView({})
+    if isinstance(item, Text | Picture):
+        view = TextView(item.text, None) if isinstance(item, Text) else PictureView(item, "", "")
+    drawing = "" if isinstance(view, RowView) else view.draw(result.conditions)
+    return str(tag("div", _NO_MATH, stylesheet(), sections.answer(view, result), drawing))
+
+
+def _anchor_figures(result: Explanation) -> dict[str, go.Figure]:
+    known = {
+        "Without the rule": result.base_rate,
+        "Under the rule": result.precision,
+        "Its lower bound": result.precision_lower,
+        "On real rows": result.rows_agree,
+    }
+    shares = {name: value for name, value in known.items() if value is not None}
+    values = list(shares.values())
+    bars = go.Bar(x=list(shares), y=values, text=list(map(share, values)), marker_color=_BLUE)
+    precision = go.Figure(bars).add_hline(result.target, line={"dash": "dash", "color": _GREY})
+    precision.update_yaxes(title="How often the prediction holds", tickformat=".0%", range=[0, 1])
+    steps = {"refining": refining_chart(result.steps, result.target)} if result.steps else {}
+    return {"precision": precision, **steps}
+
+
+def _weights(result: LimeExplanation) -> list[tuple[str, float, float]]:
+    """The first columns' phrases, weights and margins."""
+    return [
+        (phrases(result.conditions[name])[0], weight, result.intervals[name][1] - weight)
+        for name, weight in list(result.weights.items())[:_MOST_WEIGHTS]
+    ]
+
+
+def _lime_html(result: LimeExplanation) -> str:
+    title = tag("p", "", "What moves the score of ", tag("span", "fa-label", result.label))
+    rows = [
+        [phrase, f"{weight:+.3g} ± {margin:.2g}"] for phrase, weight, margin in _weights(result)
+    ]
+    notes = join(note(text, warning=True) for text in result.notes)
+    return str(
+        tag("div", _NO_MATH, stylesheet(), title, table(["Condition", "Weight"], rows), notes)
+    )
+
+
+def _lime_figures(result: LimeExplanation) -> dict[str, go.Figure]:
+    names, weights, margins = zip(*reversed(_weights(result)), strict=True)
+    bars = go.Bar(
+        x=weights,
+        y=[html.escape(name, quote=False) for name in names],
+        error_x={"array": margins},
+        orientation="h",
+        marker_color=[_BLUE if weight > 0 else _ORANGE for weight in weights],
+    )
+    return {"weights": go.Figure(bars).update_xaxes(title="Weight")}
+
+
+def teach_results_to_draw() -> None:
+    """See `Showable`."""
+    Explanation._painter = Painter(_anchor_html, _anchor_figures)
+    LimeExplanation._painter = Painter(_lime_html, _lime_figures)

@@ -1,0 +1,173 @@
+"""Several rows' decisions as one HTML page, for an auditor."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any, Unpack
+
+import pandas as pd
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.bank.subject import UNHASHED
+from fastanchors_core.domains.tabular.flips import VALUES_TRIED
+from fastanchors_core.domains.tabular.meaning import ColumnName, Meaning
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.explainers.base import Options
+from fastanchors_core.explainers.progress import reporter
+from fastanchors_core.explainers.tabular import (
+    TabularExplainer,
+    fingerprints_of,
+    own_columns,
+    table_of,
+)
+from fastanchors_core.plots import sections
+from fastanchors_core.plots.bank_sections import facts_table
+from fastanchors_core.plots.bank_words import known_share
+from fastanchors_core.plots.flips import flips_table
+from fastanchors_core.plots.markup import Html, join, note, quiet, table, tag
+from fastanchors_core.plots.report import html_page
+from fastanchors_core.plots.rows import RowView, shown
+from fastanchors_core.plots.words import cautions, counted, share
+from fastanchors_core.results import Explanation
+from fastanchors_core.settings import Settings
+
+MAX_REPORT_ROWS = 200
+_SURVEYED_ROWS = 2000
+
+
+def rows_report(
+    explainer: TabularExplainer,
+    rows: pd.DataFrame,
+    bank: RuleBank | None = None,
+    *,
+    sensitive: Iterable[ColumnName] = (),
+    title: str = "Decisions explained",
+    notes: Iterable[str] = (),
+    progress: bool | Report = False,
+    **options: Unpack[Options],
+) -> str:
+    """One self-contained HTML page on these rows, which it names by their index.
+
+    For each `sensitive` column, it says for how many rows that column alone changes the decision.
+    `notes` are printed with the settings, and `options` are those of `explain`.
+    """
+    if not isinstance(explainer, TabularExplainer):
+        raise FastAnchorsError(f"The report is for a TabularExplainer, not {brief(explainer)}.")
+    rows, source = own_columns(explainer, rows), table_of(explainer)
+    if len(rows) > MAX_REPORT_ROWS:
+        raise FastAnchorsError(
+            f"A report holds at most {MAX_REPORT_ROWS} rows, not {len(rows):,}. For more, write a "
+            "CSV file with explain_many or `fastanchors explain --all`."
+        )
+    names = list(dict.fromkeys([sensitive] if isinstance(sensitive, str) else sensitive))
+    for name in names:
+        source.place_of(name)
+    ids, results, cases, counts = list(map(shown, rows.index)), [], [], []
+    with reporter(progress, "Writing the report", "parts") as report:
+        for number, cells in enumerate(source.reader.rows(rows)):
+            report(number, len(rows) + len(names))
+            row = dict(zip(source.names, cells, strict=True))
+            results.append(explainer.explain(row, bank, **options))
+            cases.append((f"Row {ids[number]}", _case(explainer, row, results[-1])))
+        for number, name in enumerate(names):
+            report(len(rows) + number, len(rows) + len(names))
+            counts.append(_sensitivity(explainer, name, rows))
+    view = RowView({}, source)
+    parts = [("Sensitive columns", _sensitive_table(counts))] * bool(counts)
+    method = ("Settings and fingerprints", _method(explainer, bank, Settings(**options), notes))
+    reading = (note(tag("b", "", a), " ", b) for a, b in cautions("its answer", "rows", "column"))
+    opening = [_summary(ids, results, view), tag("div", "fa-cards", *reading)]
+    return html_page(title, opening, [*parts, *cases, method])
+
+
+def _summary(ids: Sequence[str], results: Sequence[Explanation], view: RowView) -> Html:
+    lines = [
+        [
+            name,
+            result.label,
+            " AND ".join(view.phrases(result.conditions)) or "(no condition)",
+            result.status,
+            f"{known_share(result.rows_agree)} of {result.rows:,}",
+        ]
+        for name, result in zip(ids, results, strict=True)
+    ]
+    return table(["Row", "Decision", "Rule", "Status", "Real rows that agree"], lines)
+
+
+def _case(explainer: TabularExplainer, row: dict[ColumnName, Any], result: Explanation) -> Html:
+    view = RowView(row, table_of(explainer))
+    flips = flips_table(explainer.flips(row), row, view, result.conditions)
+    headed = [("Its values", view.draw(result.conditions)), ("Single changes that flip it", flips)]
+    halves = (tag("div", "", tag("h3", "", name), part) for name, part in headed)
+    return join([sections.answer(view, result), tag("div", "fa-halves", *halves)])
+
+
+def _sensitivity(explainer: TabularExplainer, name: ColumnName, rows: pd.DataFrame) -> list[str]:
+    source = table_of(explainer)
+    sample = source.codes[:: -(-len(source) // _SURVEYED_ROWS)]
+    chosen = explainer.depends_on(name, rows)
+    others = explainer.depends_on(name, source.folding.unfold(source.frame(sample)))
+    return [
+        RowView({}, source).title(name),
+        f"{chosen.sum():,} of {len(chosen):,}",
+        ", ".join(map(shown, chosen.index[chosen])) or "–",
+        f"{others.sum():,} of {len(others):,} ({share(others.mean())})",
+    ]
+
+
+def _sensitive_table(counts: Sequence[list[str]]) -> Html:
+    remark = (
+        f"Up to {VALUES_TRIED} of a column's own values are tried, on up to {_SURVEYED_ROWS:,} "
+        "evenly spaced reference rows. A count of 0 does not show that a model is fair: other "
+        "columns can stand in for this one."
+    )
+    header = ["Column", "Of this report's rows", "Which", "Of the reference rows"]
+    lead = tag("p", "", "For how many rows does changing only this column change the decision?")
+    return join([lead, table(header, counts), tag("p", "fa-after", quiet(remark))])
+
+
+def _method(
+    explainer: TabularExplainer, bank: RuleBank | None, settings: Settings, notes: Iterable[str]
+) -> Html:
+    source, (name, identity, data) = table_of(explainer), fingerprints_of(explainer)
+    used = "None"
+    if bank is not None:
+        doubt = explainer.bank_mismatch(bank)
+        used = counted(
+            len(bank), "prototype"
+        ) + f"; its rules were tested again, as {doubt}" * bool(doubt)
+    asked = ", ".join(f"{key} = {v}" for key, v in vars(settings).items() if v is not None)
+    made = (
+        f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, by FastAnchors {metadata.version('fastanchors')}"
+    )
+    facts = [
+        ("Model", name),
+        (
+            "Its fingerprint",
+            "None: it cannot be hashed" if identity.startswith(UNHASHED) else identity,
+        ),
+        (
+            "Reference data",
+            f"{counted(len(source), 'row')}, {counted(len(source.names), 'column')}",
+        ),
+        ("Its fingerprint", data),
+        ("Samples", RowView.sampling),
+        ("Settings", asked),
+        ("Rule bank", used),
+        *((f"Column {n}", said) for n, m in source.meanings.items() if (said := _settings_of(m))),
+        *(("Note", text) for text in ([notes] if isinstance(notes, str) else notes)),
+        ("Made", made),
+    ]
+    return facts_table(facts)
+
+
+def _settings_of(meaning: Meaning) -> str:
+    listed = {
+        "shown as": [meaning.label] * bool(meaning.label),
+        "missing codes": meaning.missing,
+        "cut at": meaning.cuts,
+        "one-hot over": [column for _, column in meaning.one_hot],
+    }
+    said = [f"{what} {', '.join(map(shown, values))}" for what, values in listed.items() if values]
+    return "; ".join(said + ["barred from rules"] * meaning.barred)

@@ -1,0 +1,92 @@
+"""Dates in their several spellings."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+_TIME = r"(?:(?:T|,? +)[0-9]{1,2}:[0-9]{2}.{0,24})?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY, _YEAR = "[0-9]{1,2}(?:st|nd|rd|th|\\.)?", "(?:[0-9]{4}|[0-9]{2})"
+_YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
+_YEAR_LAST = rf"([0-9]{{1,2}})([-/]|\. ?)([0-9]{{1,2}})(?:[-/]|\. ?)({_YEAR})"
+_IN_WORDS = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- /]{_MONTH}|{_MONTH}[- /]{_DAY}),?[- /]{_YEAR}"
+_ANY = rf"(?i)(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}){_TIME}"
+_ZONE = r":[0-9.]+ ?(?:Z|UTC|GMT|[+-][0-9]{2}(?::?[0-9]{2})?)$"
+_SHORT_YEAR = rf"(?i)^((?!.*[0-9]{{4}}).*[a-z]{{3}}.*[- /])([0-9]{{2}})(?={_TIME}$)"
+_CENTURY_TURNS = 69  # as in POSIX
+
+
+def look_like_dates(cells: "pd.Series[str]") -> "pd.Series[bool]":
+    """Which cells have the shape of a date."""
+    return cells.str.fullmatch(_ANY)
+
+
+@dataclass(frozen=True)
+class Dates:
+    """A column's distinct cells. `parts` splits those that may start with the day or the month."""
+
+    cells: "pd.Series[str]"
+    parts: pd.DataFrame
+
+    @classmethod
+    def of(cls, cells: "pd.Series[str]") -> "Dates":
+        """Study the cells."""
+        unclear = cells[cells.str.fullmatch(f"{_YEAR_LAST}{_TIME}")]
+        parts = unclear.str.extract(f"^{_YEAR_LAST}(.*)")
+        parts = parts.set_axis(["first", "separator", "second", "year", "time"], axis=1)
+        return cls(cells, parts.astype({"first": int, "second": int}))
+
+    @property
+    def evidence(self) -> str | None:
+        """The order, if some day is past the twelfth."""
+        day, month = ((self.parts[name] > 12).sum() for name in ("first", "second"))
+        return None if not day + month else "day-first" if day >= month else "month-first"
+
+    def order(self, given: str | None, elsewhere: str | None) -> str | None:
+        """The order to read them in, unless that would be a guess."""
+        differ = self.parts[self.parts["first"] != self.parts["second"]]
+        is_settled = differ["separator"].str.startswith(".").all()  # nobody writes 12.31.2020
+        return given or self.evidence or ("day-first" if is_settled else elsewhere)
+
+    def unclear(self) -> str:
+        """A cell that has two readings."""
+        differs = self.parts["first"] != self.parts["second"]
+        return str(self.cells[self.parts.index[differs][0]])
+
+    def values(self, order: str) -> "pd.Series[Any]":
+        """The moments, with NaT for any that does not exist. A time zone is converted to UTC."""
+        parts, texts = self.parts, self.cells.copy()
+        if len(parts):
+            day, month = ("first", "second")[:: 1 if order == "day-first" else -1]
+            years = parts["year"].astype(int)
+            years += (years < 100) * (1900 + 100 * (years < _CENTURY_TURNS))
+            spelt = [one.astype(str).str.zfill(2) for one in (years, parts[month], parts[day])]
+            texts[parts.index] = spelt[0] + "-" + spelt[1] + "-" + spelt[2] + parts["time"]
+        moments = _parsed(texts, "ISO8601")
+        left = moments.isna() & look_like_dates(self.cells)
+        left &= ~texts.str.match(r"[0-9]{4}[-/.](?:1[3-9]|[2-9][0-9])")  # or they would be swapped
+        if left.any():
+            worded = texts[left].str.replace(_SHORT_YEAR, _full_year, regex=True)
+            moments[left] = _parsed(worded, "mixed")
+        return moments
+
+    def how(self, order: str) -> str:
+        """What had to be decided."""
+        said = [order.replace("-", " ")] * bool(len(self.parts))
+        said += ["two-digit years as 1969 to 2068"] * (
+            not self.cells.str.contains("[0-9]{4}").all()
+        )
+        return ", ".join(said + ["converted to UTC"] * bool(self.cells.str.contains(_ZONE).any()))
+
+
+def _full_year(found: Any) -> str:
+    return f"{found[1]}{19 if int(found[2]) >= _CENTURY_TURNS else 20}{found[2]}"
+
+
+def _parsed(texts: "pd.Series[str]", form: str) -> "pd.Series[Any]":
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+    return moments.dt.tz_localize(None).dt.as_unit("us")

@@ -1,0 +1,73 @@
+"""Checks on a model from a file that may be anyone's.
+
+Compiled trees follow their node numbers blindly, so a damaged one would crash or hang the server.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.models.parts import parts_of
+
+
+def check_model(model: Any, name: str) -> Any:
+    """The model, set to one process. Raises if any part of it is unsafe to call."""
+    if not hasattr(model, "predict") or isinstance(model, type):
+        raise FastAnchorsError(f"{name} holds a {type(model).__name__}, not a fitted model.")
+    for part, owner in parts_of(model):
+        if getattr(part, "input", "content") in ("file", "filename"):
+            raise FastAnchorsError(f"{name} takes its inputs for paths of files, so it is refused.")
+        try:
+            is_sound = _is_sound(part, getattr(owner, "n_features_in_", 0))
+        except Exception:
+            is_sound = False
+        if not is_sound:
+            raise FastAnchorsError(f"{name} is damaged: one of its trees has impossible nodes.")
+        if "n_jobs" in getattr(part, "__dict__", ()):
+            part.n_jobs = 1
+    return model
+
+
+def _is_sound(part: Any, width: int) -> bool:
+    kind = type(part).__name__
+    if kind == "Tree":
+        if not 0 < part.node_count == part.capacity:
+            return False
+        left = part.children_left
+        return _leads_down(left, part.children_right, part.feature, left != -1, width)
+    if kind == "TreePredictor":
+        nodes, sets = part.nodes, len(part.raw_left_cat_bitsets)
+        inner = nodes["is_leaf"] == 0
+        has_sets = (nodes["bitset_idx"][inner & (nodes["is_categorical"] != 0)] < sets).all()
+        return has_sets and _leads_down(
+            nodes["left"], nodes["right"], nodes["feature_idx"], inner, width
+        )
+    return kind != "Booster" or _booster_is_sound(part)
+
+
+def _booster_is_sound(booster: Any) -> bool:
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    sizes, boosted = learner["learner_model_param"], learner["gradient_booster"]
+    model = boosted.get("gbtree", boosted)["model"]
+    outputs = max(int(sizes["num_class"]), int(sizes["num_target"]))
+    for tree in model.get("trees", ()):
+        left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+        features, inner = np.array(tree["split_indices"]), left != -1
+        children = np.append(left[inner], right[inner])
+        # A pruned tree reuses numbers, so children may come first. But none has two parents.
+        has_one_parent = len(set(children)) == len(children)
+        in_range = ((children > 0) & (children < len(left))).all()
+        if not (
+            has_one_parent and in_range and (features[inner] < int(sizes["num_feature"])).all()
+        ):
+            return False
+    return all(0 <= output < outputs for output in model.get("tree_info", ()))
+
+
+def _leads_down(left: Any, right: Any, features: Any, inner: Any, width: int) -> bool:
+    """Whether every split is on a real column, and has two later nodes as its children."""
+    own = np.flatnonzero(inner)
+    checks = [(side[own] > own) & (side[own] < len(left)) for side in (left, right)]
+    return bool(len(left) and np.all([*checks, (features[own] >= 0) & (features[own] < width)]))

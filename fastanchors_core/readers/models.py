@@ -1,0 +1,123 @@
+"""Model files. Only pickles run code, and they load only when the caller says that they may."""
+
+import importlib
+import io
+import json
+import re
+import sys
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.readers.limits import check_size, opened_zip
+from fastanchors_core.readers.model_checks import check_model
+from fastanchors_core.readers.text_files import read_bytes
+
+CONVERSION = 'import joblib, skops.io\nskops.io.dump(joblib.load("model.joblib"), "model.skops")'
+# What skops does not trust by itself, and ordinary scikit-learn and XGBoost models are made of.
+_ALLOWED_TYPES = re.compile(
+    r"numpy\.dtype|collections\.OrderedDict|sklearn\.tree\._tree\.Tree"
+    r"|sklearn\.neural_network\._stochastic_optimizers\.(Adam|SGD)Optimizer"
+    r"|sklearn\.ensemble\._hist_gradient_boosting\.predictor\.TreePredictor"
+    r"|sklearn\.calibration\._(CalibratedClassifier|SigmoidCalibration)"
+    r"|xgboost\.core\.Booster|xgboost\.sklearn\.XGB(RF)?(Classifier|Regressor)"
+)
+_IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+_PICKLE_SUFFIXES = (".joblib", ".pkl", ".pickle", ".sav", ".jbl")
+
+
+class PickleRefusedError(FastAnchorsError):
+    """The file would run code. `CONVERSION` makes one that does not."""
+
+
+def is_model_path(given: str) -> bool:
+    """Whether `open_model` is the way to this model."""
+    return Path(given).is_file() or bool(_IMPORT_PATH.fullmatch(given))
+
+
+def open_model(given: str) -> Any:
+    """A file on this machine, or `module:function`. Its user's own code may run."""
+    path = Path(given)
+    if path.is_file():
+        return read_model(read_bytes(path), path.name, allow_pickle=True)
+    if not _IMPORT_PATH.fullmatch(given):
+        raise FastAnchorsError(
+            f"The model {given!r} is neither a file, nor module:function, nor one of rf, gbt, nn."
+        )
+    module, _, name = given.partition(":")
+    _import_from_here()
+    try:
+        return reduce(getattr, name.split("."), importlib.import_module(module))
+    except Exception as error:
+        raise FastAnchorsError(
+            f"{given} cannot be imported ({type(error).__name__}: {error})."
+        ) from error
+
+
+def _import_from_here() -> None:
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, here)
+
+
+def read_model(content: bytes, name: str, *, allow_pickle: bool) -> Any:
+    """An skops file, XGBoost's JSON or UBJ, or if allowed a joblib or pickle file."""
+    check_size(len(content), name)
+    if content.startswith(b"PK"):
+        return check_model(_loaded(_skops, content, name, "an skops"), name)
+    if content.lstrip()[:1] == b"{":
+        return check_model(_loaded(_xgboost, content, name, "an XGBoost JSON or UBJ"), name)
+    if allow_pickle:
+        _import_from_here()  # a pickle may name its author's own module
+        return _loaded(
+            lambda *_: joblib.load(io.BytesIO(content)), content, name, "a joblib or pickle"
+        )
+    if content[:1] == b"\x80" or name.lower().endswith(_PICKLE_SUFFIXES):
+        raise PickleRefusedError(
+            f"{name} is a joblib or pickle file, which runs code when it is opened. Start the "
+            "dashboard with --model or --allow-pickle, or convert it where you trust it:"
+        )
+    raise FastAnchorsError(f"{name} is neither an skops file nor XGBoost's JSON or UBJ.")
+
+
+def _loaded(load: Callable[[bytes, str], Any], content: bytes, name: str, kind: str) -> Any:
+    try:
+        return load(content, name)
+    except FastAnchorsError:
+        raise
+    except Exception as error:
+        # XGBoost's message goes on with its source paths and a stack trace.
+        said = re.sub(r"^\[[\d:]+\] \S+: ", "", str(error).partition("\n")[0])[:200]
+        raise FastAnchorsError(
+            f"{name} cannot be loaded as {kind} file ({type(error).__name__}: {said})."
+        ) from error
+
+
+def _skops(content: bytes, name: str) -> Any:
+    import skops.io  # slow to import
+
+    if "schema.json" not in opened_zip(content, name).namelist():
+        raise FastAnchorsError(f"{name} is a zip file, but no skops model.")
+    asked = skops.io.get_untrusted_types(data=content)
+    if refused := [kind for kind in asked if not _ALLOWED_TYPES.fullmatch(kind)]:
+        raise FastAnchorsError(
+            f"{name} holds {brief_list(refused)}, which is not on the list of types that are safe "
+            "to open. If you trust it, save it with joblib and give that file to --model."
+        )
+    return skops.io.loads(content, trusted=asked)
+
+
+def _xgboost(content: bytes, name: str) -> Any:
+    import xgboost  # slow to import
+
+    booster = xgboost.Booster(model_file=bytearray(content))
+    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    is_classifier = objective in ("binary:logistic", "multi:softprob", "multi:softmax")
+    model = (xgboost.XGBClassifier if is_classifier else xgboost.XGBRegressor)(
+        enable_categorical=True
+    )
+    model.load_model(bytearray(content))
+    return model

@@ -1,0 +1,59 @@
+"""Building a bank while a page waits. Finished work is kept, so a stopped build resumes."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import joblib
+
+from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.crew import UnknownModelError
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.locations import cache_folder
+from fastanchors_core.models.fingerprint import fingerprint
+from fastanchors_core.own.loaded import Own
+from fastanchors_core.ui.banks.shelf import Subject, open_demo
+from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.workers.checkpoint import remove_checkpoint
+
+USUAL_SIZES = {"tabular": 200, "text": 10, "image": 4}
+_MOST_JOBS = 4  # a wave of a table's build has four tasks
+
+
+def jobs_for(subject: Subject) -> int:
+    """A network stays in this process, where it is loaded already. So does a user's own code."""
+    stays = subject.domain != "tabular" or (
+        isinstance(subject, Own) and fingerprint(subject.model) is None
+    )
+    return 1 if stays else min(int(joblib.cpu_count()), _MOST_JOBS)
+
+
+def checkpoint_folder(subject: Subject, count: int) -> Path:
+    """For own data it is private, and goes when the visitor does."""
+    if isinstance(subject, Own):
+        private = remembered("folder", None, lambda: TemporaryDirectory(prefix="fastanchors-"))
+        return Path(private.name) / f"{subject.key}-{count}"
+    return cache_folder() / "builds" / f"{subject.domain}-{subject.kind}-{count}"
+
+
+def built(subject: Subject, count: int) -> RuleBank | None:
+    """The bank, unless the visitor stops its build."""
+    opened, folder = open_demo(subject), checkpoint_folder(subject, count)
+
+    def build(told: Report) -> RuleBank:
+        pretrain = partial(
+            opened.explainer.pretrain,
+            opened.training(),
+            count,
+            n_jobs=jobs_for(subject),
+            progress=told,
+        )
+        try:
+            bank = pretrain(checkpoint=folder)
+        except UnknownModelError:
+            return pretrain()
+        remove_checkpoint(folder)
+        return bank
+
+    return awaited("build", (subject.key, count), "Building the bank", build, again="Resume")

@@ -1,0 +1,1 @@
+"""The visitor's own data: loading it, and carrying it to the other pages."""

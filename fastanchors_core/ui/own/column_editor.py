@@ -1,0 +1,105 @@
+"""What was understood of each column, in a table where the visitor corrects it."""
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fastanchors_core.own.describing import column_summaries
+from fastanchors_core.own.plan import Plan
+from fastanchors_core.readers.dictionary import TYPES, Entry, entries_csv, read_entries
+from fastanchors_core.readers.tables import TableFile
+from fastanchors_core.ui.own.steps import reporting
+from fastanchors_core.ui.parts.choosing import kept_upload
+from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.text import literal
+
+_EDITS = "column-edits"
+_AUTOMATIC = "automatic"
+_TEXTS = {
+    "label": ("Label", "The name that rules show."),
+    "unit": ("Unit", "Such as years."),
+    "missing": ("Missing codes", "Values that stand for a gap, such as -9; unknown."),
+    "cuts": ("Cut points", "The only thresholds that rules may use, such as 30; 50."),
+    "one_hot": ("One-hot group", "Columns with the same name here become one feature."),
+}
+
+
+def choose_entries(
+    file: TableFile, place: DeltaGenerator, errors: DeltaGenerator
+) -> dict[str, Entry]:
+    """An uploaded dictionary, with the visitor's edits on top. A wrong entry is left out."""
+    entries: dict[str, Entry] = {}
+    with place, reporting(errors):
+        if upload := kept_upload(
+            "A column dictionary: a table with a line per column", "dictionary-file"
+        ):
+            entries |= read_entries(upload.getvalue(), upload.name)
+    for name, cells in _edits(file).items():
+        with reporting(errors):
+            entries[name] = Entry.read(name, entries.get(name, Entry()).cells() | cells)
+    entries = {name: entry for name, entry in entries.items() if entry != Entry()}
+    if entries:
+        place.download_button(
+            "Save these settings as columns.csv",
+            entries_csv(entries),
+            "columns.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+    return entries
+
+
+def _edits(file: TableFile) -> dict[str, dict[str, str]]:
+    """They outlast a corrected upload of the same name."""
+    edits: dict[str, dict[str, str]] = st.session_state.setdefault(f"{_EDITS}-{file.name}", {})
+    for gone in edits.keys() - set(file.titles):
+        del edits[gone]
+    return edits
+
+
+def show_columns(
+    file: TableFile, plan: Plan | None, entries: dict[str, Entry], errors: DeltaGenerator
+) -> bool:
+    """Draw the table, and say whether every column is clear. Without a plan, it still edits."""
+    summaries = remembered("large-columns", plan, lambda: column_summaries(plan) if plan else [])
+    titles, edits, key = (
+        file.titles,
+        _edits(file),
+        f"column-editor-{hash((file.name, *file.titles))}",
+    )
+    cells = pd.DataFrame(
+        entries.get(name, Entry()).cells() | edits.get(name, {}) for name in titles
+    )
+    cells = cells.assign(
+        type=cells["type"].replace("", _AUTOMATIC), barred=cells["barred"] == "yes"
+    )
+    seen = pd.DataFrame(summaries, range(len(titles)), ["type", "use", "missing", "values"])
+    table = pd.concat([seen.set_axis(["Read as", "Use", "Gaps", "Values"], axis=1), cells], axis=1)
+
+    def keep_edits() -> None:
+        for place, changes in st.session_state[key]["edited_rows"].items():
+            texts = {k: "yes" if v is True else str(v or "") for k, v in changes.items()}
+            if texts.get("type") == _AUTOMATIC:
+                texts["type"] = ""
+            edits.setdefault(titles[int(place)], {}).update(texts)
+
+    config = {name: st.column_config.TextColumn(a, help=b) for name, (a, b) in _TEXTS.items()}
+    config["type"] = st.column_config.SelectboxColumn(
+        "Set type", options=[_AUTOMATIC, *TYPES], required=True
+    )
+    config["barred"] = st.column_config.CheckboxColumn("Barred", help="No rule may use it.")
+    config["Values"] = st.column_config.TextColumn(width=210)
+    st.data_editor(
+        table.set_axis(pd.Index(titles, name="Column")),
+        column_config=config,
+        column_order=["Read as", "Use", "Gaps", "Values", "type", "barred", *_TEXTS],
+        disabled=["_index", "Read as", "Use", "Gaps", "Values"],
+        key=key,
+        on_change=keep_edits,
+        placeholder="",
+        height="content" if len(titles) <= 20 else 600,
+    )
+    problems = [one["problem"] for one in summaries if one["problem"]]
+    for problem in problems[:3]:
+        errors.error(literal(problem))
+    return not problems

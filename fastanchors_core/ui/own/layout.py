@@ -1,0 +1,65 @@
+"""Opening an uploaded table, with controls for whatever was worked out wrongly."""
+
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from fastanchors_core.readers.delimited import DELIMITERS
+from fastanchors_core.readers.grid import Layout
+from fastanchors_core.readers.tables import TableFile, open_table
+from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.text import typed_numbers
+
+_ENCODINGS = (
+    "UTF-8",
+    "UTF-16",
+    "UTF-16-LE",
+    "Windows-1252",
+    "Windows-1250",
+    "Windows-1251",
+    "Mac-Roman",
+    "Shift-JIS",
+    "GB18030",
+)
+
+
+def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
+    """Draw the controls there, and open the file as they say."""
+    bar = place.container(horizontal=True)
+
+    def control(name: str, width: int = 150, hint: str = "Automatic") -> dict[str, Any]:
+        key = f"{name}-{upload.name}"
+        return {"key": key, "persist_state": "session", "width": width, "placeholder": hint}
+
+    sheet_place, sheets_key = bar.container(width="content"), f"sheets-{upload.file_id}"
+    given: dict[str, Any] = {
+        "decimal": bar.selectbox("Decimal mark", ["point", "comma"], None, **control("decimal")),
+        "date_order": bar.selectbox(
+            "Date order", ["day-first", "month-first"], None, **control("order")
+        ),
+        "header_line": bar.number_input(
+            "Header line (0: none)", 0, value=None, **control("header")
+        ),
+        "delimiter": bar.selectbox(
+            "Delimiter", list(DELIMITERS), None, DELIMITERS.__getitem__, **control("delimiter")
+        ),
+        "encoding": bar.selectbox("Encoding", _ENCODINGS, None, **control("encoding", 170)),
+        "skip_lines": typed_numbers(
+            bar.text_input("Skip lines", **control("skip", hint="2, 17")), "line"
+        ),
+    }
+    sheet = st.session_state.get(f"sheet-{upload.name}")
+    layout = Layout(sheet if sheet in st.session_state.get(sheets_key, ()) else None, **given)
+    try:
+        file = remembered(
+            "large-file",
+            (upload.file_id, layout),
+            lambda: open_table(upload.getvalue(), upload.name, layout),
+        )
+        st.session_state[sheets_key] = file.grid.sheets
+        return file
+    finally:
+        if len(sheets := st.session_state.get(sheets_key, ())) > 1:
+            sheet_place.selectbox("Sheet", sheets, None, **control("sheet"))

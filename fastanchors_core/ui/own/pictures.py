@@ -1,0 +1,42 @@
+"""From uploaded pictures to an explainer."""
+
+from dataclasses import replace
+
+from fastanchors_core.demo.pictures import IMAGE_MODEL_TITLES, load_pictures
+from fastanchors_core.own.loaded import Own, as_flags
+from fastanchors_core.own.pictures import own_pictures
+from fastanchors_core.plots.words import counted
+from fastanchors_core.ui.own.state import served
+from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, three_steps
+
+MAX_UPLOADED_PICTURES = 500
+
+
+def show_picture_steps() -> Own | None:
+    """Draw the steps. Returns the data at the moment that it is loaded."""
+    first, second, third = three_steps("Choose the network")
+    uploads = first.file_uploader(
+        f"Up to {MAX_UPLOADED_PICTURES} JPEG, PNG, WebP, GIF, BMP or TIFF files",
+        accept_multiple_files=True,
+        key="picture-files",
+    )
+    kinds, given = {title: kind for kind, title in IMAGE_MODEL_TITLES.items()}, served("image")
+    choice = second.selectbox(
+        "Model", [*[SERVED_MODEL] * bool(given), *kinds], key="own-image-model"
+    )
+    second.caption("A network of your own comes by `--model` when the dashboard is started.")
+    if not 0 < len(uploads) <= MAX_UPLOADED_PICTURES:
+        return last_step(third, None, None, f"First upload 1 to {MAX_UPLOADED_PICTURES} pictures.")
+    given = given if choice == SERVED_MODEL else None
+    files = sorted((upload.name, upload.getvalue()) for upload in uploads)
+
+    def load() -> Own:
+        model = given.given_model if given else load_pictures(kinds[choice]).model
+        own = own_pictures(
+            counted(len(files), "picture"), files, model, **(given.options if given else {})
+        )
+        flags = as_flags({"data": "FOLDER", "model": given.model_flag if given else kinds[choice]})
+        return replace(own, flags=flags, model_title=own.model_title if given else choice)
+
+    key = choice, tuple(upload.file_id for upload in uploads)
+    return last_step(third, key, load, "The first time, the network is downloaded: up to 102 MB.")

@@ -1,0 +1,61 @@
+"""What the visitor has loaded. Without any of their own, it is what the server was started with."""
+
+import streamlit as st
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.own.loaded import SERVED, Own
+from fastanchors_core.ui.text import literal
+
+DOMAINS = ("tabular", "text", "image")
+YOURS = "Yours"
+
+
+def served(domain: str) -> Own | None:
+    """What the command line gave, if it is of this domain."""
+    return SERVED.own if SERVED.own and SERVED.own.domain == domain else None
+
+
+def own_for(domain: str) -> Own | None:
+    """The visitor's data of one domain."""
+    own: Own | None = st.session_state.get(f"own-{domain}")
+    return own or served(domain)
+
+
+def all_own() -> list[Own]:
+    """At most one per domain."""
+    return [own for own in map(own_for, DOMAINS) if own]
+
+
+def keep(own: Own) -> None:
+    """Let it take the place of the visitor's earlier data of its domain, on every page."""
+    if own is not own_for(own.domain):
+        st.session_state[f"own-{own.domain}"] = own
+        st.session_state.pop(f"own-bank-{own.domain}", None)
+
+
+def bank_of(own: Own) -> RuleBank | None:
+    """The last one built for it, or else the one given with it."""
+    bank: RuleBank | None = st.session_state.get(f"own-bank-{own.domain}", own.bank)
+    return bank
+
+
+def keep_bank(own: Own, bank: RuleBank) -> None:
+    """Make it the bank that the pages use."""
+    st.session_state[f"own-bank-{own.domain}"] = bank
+
+
+def choose_data(domain: str) -> Own | None:
+    """Where there is own data, draw the choice between it and the demo. None is the demo."""
+    own = own_for(domain)
+    if own is None:
+        return None
+    choice = st.sidebar.segmented_control(
+        "Data", [YOURS, "Demo"], default=YOURS, required=True, key="data", bind="query-params"
+    )
+    if choice != YOURS:
+        return None
+    st.caption(literal(f"{own.title}. {own.accuracy}"))
+    if own.notes:
+        with st.sidebar.expander(f"How it was read ({len(own.notes)})"):
+            st.text("\n\n".join(own.notes))
+    return own

@@ -1,0 +1,158 @@
+"""From an uploaded table to an explainer."""
+
+from collections.abc import Hashable
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fastanchors_core.models.predictor import is_regressor
+from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.own.describing import file_summary
+from fastanchors_core.own.loaded import SERVED, Own, as_flags
+from fastanchors_core.own.plan import Choices, Plan
+from fastanchors_core.own.tables import own_table
+from fastanchors_core.plots.rows import shown
+from fastanchors_core.readers.limits import MAX_COLUMNS, MAX_ROWS
+from fastanchors_core.readers.models import read_model
+from fastanchors_core.ui.own.column_editor import choose_entries, show_columns
+from fastanchors_core.ui.own.layout import open_upload
+from fastanchors_core.ui.own.state import served
+from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps
+from fastanchors_core.ui.parts.choosing import kept_upload
+from fastanchors_core.ui.tasks import remembered
+
+_UPLOAD = "Upload my own"
+_MOST_CLASSES = 20  # a target with more distinct numbers is taken for a quantity
+_PREVIEWED_ROWS = 100
+_KEPT: dict[str, Any] = {"persist_state": "session"}
+
+
+def show_table_steps() -> Own | None:
+    """Draw the steps and what was understood. Returns the data at the moment that it is loaded."""
+    first, second, third = three_steps("Choose the model")
+    with first:
+        upload = kept_upload("CSV, TSV, Excel, Parquet or JSON Lines", "table-file")
+        st.caption(f"Up to {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
+    if upload is None:
+        second.caption("Train one on the table, or bring your own.")
+        return last_step(third, None, None, "First upload a table.")
+    errors = st.container()
+    st.subheader("What was understood", anchor=False)
+    summary, controls, columns = st.container(), st.container(), st.container()
+    file = plan = None
+    with reporting(errors):
+        file = open_upload(upload, controls)
+    if file is None:
+        return last_step(third, None, None, "First the file has to be readable.")
+    entries = choose_entries(file, st.expander("Column dictionary"), errors)
+    with second:
+        target = st.selectbox(
+            "Column with the true outcome", file.titles, None, key="own-target", **_KEPT
+        )
+        model_name, model = _choose_model(second)
+    key: Hashable = file, target, model_name, id(model), tuple(entries.items())
+    with reporting(errors):
+        plan = remembered(
+            "large-plan",
+            key,
+            lambda: Plan(file, Choices(target, "rf" if model is None else model, entries)),
+        )
+    with columns:
+        is_clear = show_columns(file, plan, entries, errors)
+    if plan is None:
+        return last_step(third, None, None, "First see the message below.")
+    summary.text("\n".join([file_summary(plan), *plan.notes()]))
+    _show_rows(plan)
+    with second:
+        options = {} if model is None else _choose_classes(plan)
+    lacking = _lacking(plan, model, is_clear)
+    flags = {"data": file.name, "target": target, "model": model_name, **vars(file.layout)}
+    flags |= {"columns": "columns.csv" if entries else None, **options}
+    load = None if lacking else partial(_load, plan, options, as_flags(flags))
+    about = "The model is trained on 80% of the rows, and tested on the others."
+    return last_step(
+        third, (key, repr(options)), load, lacking or (about if plan.choices.trains else "All set.")
+    )
+
+
+def _lacking(plan: Plan, model: Any, is_clear: bool) -> str:
+    if model is None:
+        return "First upload a model."
+    if plan.choices.trains and plan.choices.target is None:
+        return "First choose the column that the model should predict."
+    return "" if is_clear else "First settle the unclear columns below."
+
+
+def _load(plan: Plan, options: dict[str, Any], flags: tuple[str, ...]) -> Own:
+    chosen = copy(plan)
+    chosen.choices = replace(plan.choices, **options)
+    return replace(own_table(chosen), flags=flags)
+
+
+def _choose_model(errors: DeltaGenerator) -> tuple[str, Any]:
+    """Its name for the command, and a kind to train or a loaded model, if there is one yet."""
+    kinds = {f"Train: {title}": kind for kind, title in MODEL_TITLES.items()}
+    given = served("tabular")
+    offered = [*kinds, _UPLOAD, *[SERVED_MODEL] * bool(given and given.given_model is not None)]
+    choice = st.selectbox("Model", offered, key="own-model", **_KEPT)
+    if choice in kinds:
+        return kinds[choice], kinds[choice]
+    if given and choice == SERVED_MODEL:
+        return given.model_flag, given.given_model
+    pickles = ", joblib or pickle" * SERVED.allows_pickle
+    upload = kept_upload(f"skops, XGBoost JSON or UBJ{pickles}", "model-file")
+    if upload is not None:
+        with reporting(errors):
+            load = partial(
+                read_model, upload.getvalue(), upload.name, allow_pickle=SERVED.allows_pickle
+            )
+            return upload.name, remembered("large-model", upload.file_id, load)
+    return "", None
+
+
+def _choose_classes(plan: Plan) -> dict[str, Any]:
+    """A threshold or a band for a quantity, or names for a saved model's numbered classes."""
+    choices = plan.choices
+    column = plan.reading.columns.get(choices.target or "")
+    numbers = column.values if column and column.kind == "number" else None
+    if not choices.trains and not is_regressor(choices.model):
+        typed = st.text_input(
+            "Its classes' names, in its order",
+            placeholder="Optional: no; yes",
+            key="own-classes",
+            **_KEPT,
+        )
+        return {"class_names": [name.strip() for name in typed.split(";") if name.strip()] or None}
+    if choices.trains and (numbers is None or numbers.nunique() <= _MOST_CLASSES):
+        return {}
+    way = st.radio(
+        "This is a quantity. Explain whether it is",
+        ["above a threshold", "within a band"],
+        horizontal=True,
+        key="own-way",
+        **_KEPT,
+    )
+    starts = [0.0] * 3 if numbers is None else numbers.quantile([0.25, 0.5, 0.75]).tolist()
+    bar = st.container(horizontal=True)
+
+    def number(label: str, start: float) -> float:
+        key = f"own-{label}-{choices.target}"
+        typed: float = bar.number_input(
+            label, value=float(f"{start:.3g}"), format="%g", key=key, **_KEPT
+        )
+        return typed
+
+    if way == "above a threshold":
+        return {"threshold": number("Threshold", starts[1])}
+    return {"band": (number("From", starts[0]), number("To", starts[2]))}
+
+
+def _show_rows(plan: Plan) -> None:
+    with st.expander("The first rows, by line of the file"):
+        first = {n: one.values.iloc[:_PREVIEWED_ROWS] for n, one in plan.reading.columns.items()}
+        st.dataframe(pd.DataFrame(first), placeholder=shown(None))

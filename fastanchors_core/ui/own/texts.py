@@ -1,0 +1,98 @@
+"""From uploaded texts to an explainer."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from fastanchors_core.demo.reviews import review_model
+from fastanchors_core.own.loaded import Own, as_flags
+from fastanchors_core.own.texts import labelled_texts, own_texts
+from fastanchors_core.plots.words import counted
+from fastanchors_core.readers.tables import TableFile
+from fastanchors_core.readers.texts import read_lines
+from fastanchors_core.ui.own.layout import open_upload
+from fastanchors_core.ui.own.state import served
+from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps
+from fastanchors_core.ui.parts.choosing import kept_upload
+from fastanchors_core.ui.tasks import remembered
+
+_MODELS = {"Train: Random forest": "rf", "DistilBERT, for sentiment (270 MB, once)": "bert"}
+_PREVIEWED = 100
+
+
+def show_text_steps() -> Own | None:
+    """Draw the steps and the first texts. Returns the data at the moment that it is loaded."""
+    first, second, third = three_steps("Choose the model")
+    with first:
+        upload = kept_upload(
+            "A table of texts and labels, or a .txt file of a text per line", "texts-file"
+        )
+    if upload is None:
+        second.caption("Train one on the labels, or use a pretrained one.")
+        return last_step(third, None, None, "First upload the texts.")
+    errors, read = st.container(), None
+    st.subheader("What was understood", anchor=False)
+    with reporting(errors):
+        read = _read(upload, second)
+    if read is None:
+        return last_step(third, None, None, "First see the message below.")
+    (texts, outcomes), flags = read
+    st.text(f"{counted(len(texts), 'text')}. The first ones:")
+    labels = {} if outcomes is None else {"Label": outcomes[:_PREVIEWED].astype("str")}
+    st.dataframe(labels | {"Text": texts[:_PREVIEWED]})
+    given = served("text")
+    offered = [*_MODELS, *[SERVED_MODEL] * bool(given and given.given_model is not None)]
+    choice = second.selectbox("Model", offered, key="own-text-model", persist_state="session")
+    given = given if choice == SERVED_MODEL else None
+    kind = given.model_flag if given else _MODELS[choice]
+
+    def load() -> Own:
+        model = given.given_model if given else kind if kind == "rf" else review_model(kind)
+        own = own_texts(upload.name, texts, outcomes, model, **(given.options if given else {}))
+        return replace(own, flags=as_flags({"data": upload.name, **flags, "model": kind}))
+
+    if kind == "rf" and outcomes is None:
+        return last_step(
+            third, None, None, "A forest needs labels. Choose their column, or another model."
+        )
+    return last_step(third, (upload.file_id, choice, repr(flags)), load, "All set.")
+
+
+def _read(upload: UploadedFile, place: Any) -> tuple[tuple[list[str], Any], dict[str, Any]]:
+    """The texts and their outcomes, and the flags that read them alike."""
+    content = upload.getvalue()
+    if upload.name.lower().endswith(".txt") and b"\t" not in content[:2000]:
+        return (
+            remembered("large-texts", upload.file_id, lambda: read_lines(content, upload.name)),
+            None,
+        ), {}
+    file = open_upload(upload, st.container())
+    for note in file.grid.notes:
+        st.text(note)
+    kept: dict[str, Any] = {"persist_state": "session"}
+    column = place.selectbox(
+        "Column with the texts",
+        file.titles,
+        _wordiest(file),
+        key=f"text-column-{file.name}",
+        **kept,
+    )
+    others = [title for title in file.titles if title != column]
+    target = place.selectbox(
+        "Column with the labels",
+        others,
+        0 if len(others) == 1 else None,
+        key=f"text-target-{file.name}",
+        **kept,
+    )
+    read = remembered(
+        "large-texts", (file, column, target), lambda: labelled_texts(file, column, target)
+    )
+    return read, {"text_column": column, "target": target, **vars(file.layout)}
+
+
+def _wordiest(file: TableFile) -> int:
+    first = file.grid.cells[:_PREVIEWED].astype("str")
+    return int(first.apply(lambda cells: cells.str.len().sum()).argmax())
