@@ -35,6 +35,7 @@ class CodedModel:
         self.categories = {
             place: [str(v) for v in values] for place, values in self._levels.items()
         }
+        self._fractional = {p for p, name in enumerate(self.names) if rows[name].dtype.kind == "f"}
         self.reference = self.encode(rows)
         self.evaluations = self.calls = 0
 
@@ -54,7 +55,7 @@ class CodedModel:
         columns = {
             name: self._levels[place].take(whole[:, place])
             if place in self._levels
-            else whole[:, place]
+            else (coded if place in self._fractional else whole)[:, place]
             for place, name in enumerate(self.names)
         }
         return self._model.predict(pd.DataFrame(columns, copy=False))

@@ -168,9 +168,9 @@ def test_the_image_page_matches_superpixels_and_a_click_switches_one(page, addre
     rule = page.locator(".fa-own-rule .fa-chip")
     expect(rule.first).to_be_visible(timeout=200_000)
     before = rule.count()
+    expect(page.get_by_role("button", name="Start the race")).to_be_visible()
     chart = page.locator(".js-plotly-plot").last
     for expected in (before + 1, before):  # the top left corner is plain background
-        chart.scroll_into_view_if_needed()
         chart.click(position={"x": 12, "y": 12})
         expect(rule).to_have_count(expected)
     page.get_by_role("button", name="zebra", exact=True).click()
@@ -196,7 +196,7 @@ def test_a_prototype_is_reached_from_its_input_and_another_by_a_click(page, addr
     page.goto(f"{address}/tabular?row=7")
     link = page.get_by_role("link", name="in its bank")
     expect(link).to_be_visible()
-    number = link.inner_text().split()[2]
+    number = link.inner_text().split()[-4]
     link.click()
     expect(page.get_by_role("heading", name=f"Prototype {number}", exact=True)).to_be_visible()
     expect(page.get_by_role("heading", name="It serves")).not_to_contain_text("serves 0")

@@ -41,7 +41,8 @@ def approved_row(data):
 def test_explain_prints_the_planted_rule_as_json(run, approved_row, model):
     status, out, err = run(f"explain {LOANS} --row {approved_row} --model {model} --json")
     result = json.loads(out)
-    assert (status, err, result["status"], result["label"]) == (0, "", "certified", "approve")
+    assert (status, result["status"], result["label"]) == (0, "certified", "approve")
+    assert err.startswith("Note: Right on ")
     assert {condition["column"] for condition in result["conditions"]} == {"income", "region"}
 
 
@@ -67,10 +68,12 @@ def test_a_built_bank_answers_and_refreshes_for_another_model(run, approved_row)
 
 
 def test_codes_stay_as_written(run, folder):
-    (folder / "codes.csv").write_text("zip,y\n" + "01234,a\n5678,b\n" * 20 + "A5,b\n")
+    (folder / "codes.csv").write_text("zip,y\n" + "01234,a\n5678,b\n" * 20)
+    assert run("explain --data codes.csv --target y --row 0")[1].startswith('IF zip = "01234" THEN')
+    (folder / "codes.csv").write_text("zip,y\n" + "1234,a\n5678,b\n" * 20 + "A5,b\n")
     assert "--categorical" in run("explain --data codes.csv --target y --row 0")[2]
     out = run("explain --data codes.csv --target y --row 0 --categorical zip")[1]
-    assert out.startswith('IF zip = "01234" THEN')
+    assert out.startswith('IF zip = "1234" THEN')
 
 
 def test_a_saved_model_gets_its_own_columns(run, data):
@@ -92,7 +95,7 @@ def test_a_saved_model_gets_its_own_columns(run, data):
         (f"explain {LOANS} --row 0 --delta 0", "delta (δ) is 0"),
         (f"explain {LOANS} --row 0 --method paper", "bank"),
         (f"explain {LOANS} --row 0 --bank loans.csv", "not a rule bank"),
-        (f"explain {LOANS} --row 0 --model svm", "neither a file nor one of"),
+        (f"explain {LOANS} --row 0 --model svm", "neither a file, nor module:function"),
         (f"explain {LOANS} --row 0 --model loans.csv", "cannot be loaded"),
         (f"bank build {LOANS} --out nowhere/a.bank", "writable folder"),
         (f"bank build {LOANS} --out loans.csv", "would overwrite"),

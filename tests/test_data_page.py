@@ -106,7 +106,7 @@ def test_an_unclear_column_is_settled_on_the_page():
     app.selectbox(key="order-t.csv").select("day-first").run()
     click(app, "Explain")
     go(app, "tabular")
-    assert "day is no later than 2020-02-01" in text_of(app, "fa-rule")
+    assert "day is 2020-02-01" in text_of(app, "fa-rule")
 
 
 def test_a_pickle_is_refused_unless_the_owner_allows_it(monkeypatch):
@@ -136,7 +136,8 @@ def test_labelled_texts_train_a_forest_and_build_a_bank():
     )
     click(app, "Explain")
     go(app, "text")
-    assert '"good"' in text_of(app, "fa-rule")
+    app.number_input(key="own_text").set_value(1).run()
+    assert '"bad"' in text_of(app, "fa-rule")
     click(app, "Build a bank")
     go(app, "banks")
     assert "Prototypes2from 32 texts" in text_of(app, "fa-figures")

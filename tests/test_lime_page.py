@@ -78,7 +78,7 @@ def test_an_upload_is_explained_and_its_text_stays_text():
 def run(capsys, *words):
     status = main(["lime", *map(str, words)])
     printed = capsys.readouterr()
-    return status, printed.out + printed.err
+    return status, printed.err if status else printed.out
 
 
 def test_the_command_explains_a_file_and_compares(capsys, tmp_path):

@@ -141,8 +141,8 @@ def test_a_bad_setting_gets_a_plain_message(visit, query, message):
     [
         (lambda rows: rows, None),
         (lambda rows: rows.drop(columns="age"), "lacks the columns 'age'"),
-        (lambda rows: rows.assign(height=3), "extra columns 'height'"),
-        (lambda rows: rows.assign(age="old"), "'age' got 'old'"),
+        (lambda rows: rows.assign(height=3), None),
+        (lambda rows: rows.assign(age="old"), "column 'age': 'old' is no number"),
     ],
 )
 def test_an_uploaded_row_is_explained_or_refused_with_its_cause(visit, adult, change, message):

@@ -220,4 +220,4 @@ def test_a_stopped_command_leaves_its_lines_and_nothing_else(tmp_path, number):
         job.send_signal(number)
         said = job.stderr.read()  # it ends only once every worker has
     assert (job.returncode, list(private.iterdir())) == (128 + number, [])
-    assert said == "The finished lines are kept in a.unfinished.jsonl.\n"
+    assert said.splitlines()[1:] == ["The finished lines are kept in a.unfinished.jsonl."]

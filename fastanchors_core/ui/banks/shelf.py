@@ -99,17 +99,16 @@ def choose_model(shelved: Shelved) -> Subject:
     )
     usual = shelved.demo or own_for(shelved.domain) or next(alike, next(iter(subjects.values())))
 
-    def title(key: str) -> str:
-        one = subjects[key]
-        return (one.title if all_own() else one.model_title) + " (the bank's own)" * (
-            one == shelved.demo
-        )
-
+    titles = {
+        key: (one.title if isinstance(one, Own) else one.model_title)
+        + " (the bank's own)" * (one == shelved.demo)
+        for key, one in subjects.items()
+    }
     key = st.selectbox(
         "Model",
         list(subjects),
         list(subjects).index(usual.key),
-        format_func=title,
+        format_func=titles.__getitem__,
         key=f"model-for-{hash(shelved.bank)}",
         persist_state="page",
         width=340,

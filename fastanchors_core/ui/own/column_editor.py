@@ -88,7 +88,8 @@ def show_columns(
         "Set type", options=[_AUTOMATIC, *TYPES], required=True
     )
     config["barred"] = st.column_config.CheckboxColumn("Barred", help="No rule may use it.")
-    config["Values"] = st.column_config.TextColumn(width=210)
+    config["Values"] = st.column_config.TextColumn(width=230)
+    config["_index"] = st.column_config.TextColumn(width=150)
     st.data_editor(
         table.set_axis(pd.Index(titles, name="Column")),
         column_config=config,

@@ -47,7 +47,7 @@ def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
         ),
         "encoding": bar.selectbox("Encoding", _ENCODINGS, None, **control("encoding", 170)),
         "skip_lines": typed_numbers(
-            bar.text_input("Skip lines", **control("skip", hint="2, 17")), "line"
+            bar.text_input("Skip lines", **control("skip", hint="None")), "line"
         ),
     }
     sheet = st.session_state.get(f"sheet-{upload.name}")
