@@ -240,3 +240,12 @@ def test_a_large_table_is_sampled_the_same_way_each_time(rng):
 def test_bad_data_is_refused_with_its_cause(table, categorical, message):
     with pytest.raises(FastAnchorsError, match=message):
         TabularExplainer(lambda rows: [0] * len(rows), table, categorical)
+
+
+def test_a_parity_among_many_columns_does_not_pin_them_all():
+    coins = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (2000, 150))).add_prefix("c")
+    needed = ["c3", "c40", "c77", "c90", "c120", "c149"]
+    result = TabularExplainer(lambda rows: rows[needed].sum(axis=1) % 2, coins).explain(coins[:1])
+    assert result.status == "certified"
+    assert set(needed) <= columns_of(result)
+    assert len(result.conditions) < 12

@@ -20,7 +20,7 @@ class Bins:
     """The bins of one column of the reference rows."""
 
     def __init__(self, column: Column) -> None:
-        self._column, present = column, column.sorted_codes[: column.rows_before[-2]]
+        self._column, present = column, np.sort(column.codes)[: column.rows_before[-2]]
         self._thresholds: list[Any] = []
         self._of_code = np.append(np.arange(column.missing_code), _MISSING)
         self._shapes: FloatArray | None = None

@@ -66,7 +66,6 @@ class Column:
         self.codes: IntArray = codes.astype(np.int32)
         self.counts = np.bincount(codes, minlength=self.missing_code + 1)
         self.rows_before = np.concatenate([[0], np.cumsum(self.counts)])
-        self.sorted_codes = np.sort(self.codes)
 
         # One real cell per code, so the model gets back exactly what the table held.
         example_rows = np.zeros(self.missing_code + 1, dtype=np.intp)

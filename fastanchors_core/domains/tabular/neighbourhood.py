@@ -82,15 +82,18 @@ class RowNeighbourhood:
         redraws = math.prod(sizes[place] for place in spans)
         if min(math.prod(sizes), len(table) * redraws) > limit:
             return None
-        codes, chances = self._alike_rows(spans)
-        for place, span in spans.items():
+        # A span of one value or none leaves nothing to chance, however many such there are.
+        fixed = {place: self._pool(place, spans[place])[0][0] for place in spans if sizes[place] == 1}
+        open_spans = {place: span for place, span in spans.items() if place not in fixed}
+        codes, chances = self._alike_rows(open_spans, fixed)
+        for place, span in open_spans.items():
             codes, chances = _merged(*self._redraw_every_way(codes, chances, place, span))
         return Samples(codes, np.full(len(codes), UNKNOWN, dtype=np.int8)), chances
 
-    def _alike_rows(self, spans: Spans) -> tuple[IntArray, FloatArray]:
+    def _alike_rows(self, spans: Spans, fixed: dict[int, int]) -> tuple[IntArray, FloatArray]:
         """One row for all that differ only in values that break the rule, and their chance."""
         table, keys, room = self._table, np.zeros(len(self._table), dtype=np.int64), 1
-        for place, column in enumerate(table.columns):
+        for place, column in ((p, c) for p, c in enumerate(table.columns) if p not in fixed):
             first, end = spans.get(place, (0, len(column.counts)))
             digits = np.zeros(len(column.counts), dtype=np.int64)
             digits[first:end] = np.arange(1, end - first + 1)
@@ -100,16 +103,22 @@ class RowNeighbourhood:
         groups, distinct = pd.factorize(keys)
         example = np.empty(len(distinct), dtype=np.intp)
         example[groups] = np.arange(len(table))
-        return _merged(table.codes[example], np.bincount(groups) / len(table))
+        codes = table.codes[example]
+        codes[:, list(fixed)] = list(fixed.values())
+        return _merged(codes, np.bincount(groups) / len(table))
+
+    def _pool(self, place: int, span: tuple[int, int]) -> tuple[IntArray, FloatArray]:
+        """The codes that a value outside the span is redrawn from, and their chances."""
+        column = self._table.columns[place]
+        if not column.rows_in(span):
+            return self.own[place : place + 1], np.ones(1)
+        pool = span[0] + np.flatnonzero(column.counts[span[0] : span[1]])
+        return pool, column.counts[pool] / column.rows_in(span)
 
     def _redraw_every_way(
         self, codes: IntArray, chances: FloatArray, place: int, span: tuple[int, int]
     ) -> tuple[IntArray, FloatArray]:
-        column = self._table.columns[place]
-        pool, odds = self.own[place : place + 1], np.ones(1)
-        if column.rows_in(span):
-            pool = span[0] + np.flatnonzero(column.counts[span[0] : span[1]])
-            odds = column.counts[pool] / column.rows_in(span)
+        pool, odds = self._pool(place, span)
         inside = (codes[:, place] >= span[0]) & (codes[:, place] < span[1])
         redrawn = np.repeat(codes[~inside], len(pool), axis=0)
         redrawn[:, place] = np.tile(pool, np.count_nonzero(~inside))

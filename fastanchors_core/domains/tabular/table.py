@@ -48,6 +48,10 @@ class Table:
         self.meanings = {column.name: column.meaning for column in self.columns}
         self.reader = RowReader(self.columns, self.folding)
         self.codes: IntArray = np.stack([column.codes for column in self.columns], axis=1)
+        self._sorted = np.sort(np.stack([column.codes for column in self.columns]), axis=1)
+        before = [column.rows_before for column in self.columns]
+        self._rows_before = np.concatenate(before, dtype=np.int32)
+        self._before_starts = np.cumsum([0, *map(len, before)])
         self._natives = [column.native() for column in self.columns]
 
     def __len__(self) -> int:
@@ -148,16 +152,18 @@ class Table:
         """
         rows = rng.integers(len(self), size=count)
         codes = self.codes[rows]
-        for place, (first, end) in spans.items():
-            column = self.columns[place]
-            broken = np.flatnonzero((codes[:, place] < first) | (codes[:, place] >= end))
-            low, high = column.rows_before[first], column.rows_before[end]
-            codes[broken, place] = (
-                column.sorted_codes[rng.integers(low, high, size=len(broken))]
-                if high > low
-                else own[place]
-            )
-            rows[broken] = -1
+        if not spans:
+            return codes, rows
+        # All columns at once, since a rule on a wide table can have a thousand.
+        places, (first, end) = np.array(list(spans)), np.array(list(spans.values())).T
+        drawn = codes[:, places]
+        which, broken = np.nonzero(((drawn < first) | (drawn >= end)).T)
+        starts = self._before_starts[places]
+        low, high = self._rows_before[starts + first][which], self._rows_before[starts + end][which]
+        has_pool, columns = high > low, places[which]
+        values = own[columns]
+        values[has_pool] = self._sorted[columns[has_pool], rng.integers(low[has_pool], high[has_pool])]
+        codes[broken, columns], rows[broken] = values, -1
         return codes, rows
 
 
