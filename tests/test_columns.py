@@ -65,6 +65,9 @@ def test_a_missing_code_is_a_gap_to_rules_and_a_code_to_the_model(data):
     assert selected(low, coded) == coded.index[coded["debt"].between(0, 19)].tolist()
     assert explainer.apply(low, coded).rows == low.rows
     assert {str(batch["debt"].dtype) for batch in model.batches} == {"int64"}
+    both, other = {"debt": {"missing": [-9, -8]}}, coded.replace({"debt": {-9: -8}})
+    alike = (TabularExplainer(approve, d, columns=both, model_id="m") for d in (coded, other))
+    assert "column settings" in next(alike).bank_mismatch(next(alike).pretrain(n=2))
     with pytest.raises(FastAnchorsError, match=r"several ways \(-9, 0\)"):
         TabularExplainer(model, coded, columns={"debt": {"missing": [-9, 0]}})
 
@@ -106,6 +109,10 @@ def test_a_date_condition_is_worded_and_round():
     days = pd.DataFrame({"start": pd.date_range("2019-01-15", periods=36, freq="30D").repeat(20)})
     result = TabularExplainer(lambda rows: rows["start"].dt.year > 2019, days).explain(days[-1:])
     assert result.text == "IF start is after 2019-12-31 THEN the model predicts True"
+    explainer = TabularExplainer(lambda rows: rows["start"] > "2019-02-14", days)
+    for row in (days[:1], days[-1:]):
+        result = explainer.explain(row)
+        assert len(selected(result, days)) == result.rows
 
 
 @pytest.mark.parametrize(

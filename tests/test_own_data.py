@@ -1,5 +1,6 @@
 """An analyst's own table and model, through the command."""
 
+import io
 import json
 import sys
 
@@ -15,17 +16,25 @@ from sklearn.ensemble import (
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
+    VotingClassifier,
 )
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from fastanchors_core import FastAnchorsError
 from fastanchors_core.cli.main import main
+from fastanchors_core.own.plan import Choices, Plan
+from fastanchors_core.own.tables import own_table
+from fastanchors_core.readers.dictionary import Entry
 from fastanchors_core.readers.models import CONVERSION, PickleRefusedError, read_model
+from fastanchors_core.readers.tables import open_table
 
 ROWS = loans(600)
 OUTCOMES = approve(ROWS)
@@ -116,6 +125,8 @@ def encoded(classifier):
         RandomForestClassifier(5, n_jobs=64),
         GradientBoostingClassifier(n_estimators=5),
         HistGradientBoostingClassifier(max_iter=5),
+        VotingClassifier([("a", DecisionTreeClassifier())], voting="soft"),
+        GridSearchCV(DecisionTreeClassifier(), {"max_depth": [2]}, cv=2, scoring="f1"),
         MLPClassifier((4,), max_iter=5),
         xgboost.XGBClassifier(n_estimators=5),
     ],
@@ -159,6 +170,44 @@ def test_a_model_gets_the_columns_as_it_was_fitted_on_them(run):
     assert rule(run, "--data numbers.csv --model bare.pkl")[:2] == (True, {"income"})
 
 
+def sent_alike(model, content, expected):
+    own = own_table(Plan(open_table(content.encode(), "t"), Choices(model=model)))
+    return own.explainer.predict(own.inputs) == list(expected)
+
+
+@pytest.mark.parametrize(
+    "cells", [["1", "2", ""], ["1", "2", "2.5"], ["TRUE", "FALSE", ""], ["a", "b", "None"]]
+)
+def test_dummies_are_made_again_as_pandas_made_them(cells):
+    content = ",c,n\n" + "".join(f"{n},{cells[n % 3]},0\n" for n in range(30))
+    dummies = pd.get_dummies(pd.read_csv(io.StringIO(content)), columns=["c"], dummy_na=True)
+    model = DecisionTreeClassifier().fit(dummies.assign(**{"Unnamed: 0": 0}), np.arange(30) % 3)
+    assert sent_alike(model, content, np.arange(30) % 3)
+
+
+def test_an_encoder_that_has_lost_its_names_still_gets_its_own_spelling():
+    content = "c,n\n" + " a,0\n b,0\n ?,0\n" * 10
+    first = make_column_transformer(
+        (SimpleImputer(strategy="most_frequent"), ["c"]), remainder="passthrough"
+    )
+    second = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), [0]))
+    model = make_pipeline(first, second, DecisionTreeClassifier())
+    assert sent_alike(
+        model.fit(pd.read_csv(io.StringIO(content)), np.arange(30) % 3), content, np.arange(30) % 3
+    )
+
+
+def test_codes_stay_numbers_an_index_is_no_input_and_more_rows_keep_the_style():
+    lines = [f"{n * 7 % 31}\t{n % 3}\t1.000,5\t{n % 3 == 1}" for n in range(30)]
+    file = open_table("\n".join(["\tcode\tsum\ty", *lines]).encode(), "t")
+    own = own_table(Plan(file, Choices("y", "rf", {"code": Entry("category")})))
+    assert own.explainer.explain(own.at([1])).text.startswith("IF code = 1 THEN")
+    assert own.read_rows(b"code\tsum\n1\t7.500\n", "more").rows.to_dict("list") == {
+        "code": [1],
+        "sum": [7500],
+    }
+
+
 def test_a_quantity_needs_a_threshold_or_a_band(run):
     skops.io.dump(LinearRegression().fit(NUMBERS, NUMBERS["income"]), "m.skops")
     assert "--threshold or --band" in run("explain --data loans.csv --model m.skops --row 0", 2)[1]
@@ -192,6 +241,7 @@ def test_mistakes_are_named(run):
         ("explain --data same.csv --target outcome --row 0", "only one class, 'deny'"),
         (f"explain {LOANS} --model other.pkl --row 0", "needs the columns 'income_2'"),
         (f"explain {LOANS} --bar regoin --row 0", "'regoin', but loans.csv has no such column"),
+        (f"explain {LOANS} --cuts start 01.07.2020 --row 0", "like 2024-07-01"),
         (f"explain {LOANS} --threshold 3 --row 0", "needs numbers"),
         (f"report {LOANS} --model gbt --ids L-9 --out r.html", "No row has 'L-9' in 'loan_no'"),
         ("explain --demo adult --bar sex --row 0", "--bar goes with --data only"),
@@ -219,8 +269,14 @@ def test_an_uploaded_model_runs_no_code_and_reads_no_file(run, tmp_path):
     assert read_model((tmp_path / "model.skops").read_bytes(), "m", allow_pickle=False).get_depth()
     tree.tree_.children_left[0] = 10**6
     booster = xgboost.XGBClassifier(n_estimators=1).fit(NUMBERS, OUTCOMES == "deny").get_booster()
-    looping = json.loads(booster.save_raw("json"))
-    looping["learner"]["gradient_booster"]["model"]["trees"][0]["split_indices"][0] = 10**6
+    crashing = json.loads(booster.save_raw("json"))
+    crashing["learner"]["gradient_booster"]["model"]["trees"][0]["parents"][1] = 10**9
+    boosted = GradientBoostingClassifier(n_estimators=2).fit(NUMBERS, OUTCOMES)
+    second = boosted.estimators_[1, 0]
+    second.tree_.feature[0], second.n_features_in_ = 2**30, 2**31
+    svm = SVC().fit(NUMBERS, OUTCOMES)
+    assert read_model(skops.io.dumps(svm), "m", allow_pickle=False).predict(NUMBERS).size
+    svm._n_support[0] = 10**8
     for content, message in [
         (skops.io.dumps(make_pipeline(FunctionTransformer(approve), tree)), "'planted.approve'"),
         (
@@ -228,7 +284,9 @@ def test_an_uploaded_model_runs_no_code_and_reads_no_file(run, tmp_path):
             "paths of files",
         ),
         (skops.io.dumps(tree), "impossible nodes"),
-        (json.dumps(looping).encode(), "impossible nodes|cannot be loaded"),
+        (json.dumps(crashing).encode(), "damaged|cannot be loaded"),
+        (skops.io.dumps(boosted), "impossible nodes"),
+        (skops.io.dumps(svm), "impossible nodes"),
         (skops.io.dumps([1]), "not a fitted model"),
         (b'{"a": 1}', "cannot be loaded as an XGBoost"),
         (b"a,b", "neither an skops file"),

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastanchors_core import FastAnchorsError
+from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.dictionary import Entry, entries_csv, read_entries
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.tables import open_table
@@ -76,6 +77,7 @@ SAVINGS = {
     "title": "Towns of 2021\nMade:,today\n\n" + CLEAN,
     "padded title": "Towns,,,\n" + CLEAN,
     "footer": CLEAN + "Total,1.5,3004,\nSource: the census\n",
+    "remark": "# made, by, us, today\n" + CLEAN,
     "header again": CLEAN.replace("Bern", "town,rate,count,day\nBern"),
     "dotted dates": dated("31.01.2020", "3.2.2021"),
     "american dates": dated("1/31/20", "2/3/21"),
@@ -140,6 +142,9 @@ def test_the_header_is_told_from_data(content, titles, rows):
         (b"a,b\n$5,2\n\xe2\x82\xac6,3\n", "Line 3.* other cells are in"),
         (b"a,b\n5%,2\n0.5,3\n", "Line 3.* no percent sign"),
         (b"a,b\n" + b"1,2\n" * 20 + b"ten,3\n4,5\n", "Line 22, column 'a': 'ten' is no number"),
+        (b"a,b\n24-01-15,2\n", "Line 2.* start with the year"),
+        (b"\xef\xbb\xbfa,b\nx,\xfc\n", "line 2 is not"),
+        (b'# made today\n{"a": 1}\n', "Line 1 .* no whole JSON object"),
         (b"a,b\n01/02/2024,2\n", "Line 2.* the day or the month"),
         (b"a,b\n13/02/2024,2\n14/02/2024,2\n02/13/2024,3\n", "Line 4.* is no date"),
     ],
@@ -153,6 +158,7 @@ def test_the_user_settles_what_is_unclear():
     assert column("1,234", decimal="comma") == [1.234]
     assert column("1,234", decimal="point") == [1234]
     assert column("01/02/2024", date_order="month-first") == [pd.Timestamp("2024-01-02")]
+    assert column("24-01-15", date_order="year-first") == [pd.Timestamp("2024-01-15")]
     assert read("1,2\n3,9\n", header_line=1).columns.tolist() == ["1", "2"]
     assert len(read("a,b\nc,d\n", header_line=0)) == 2
     assert read("a,b\nkg,m\n1,2\n", skip_lines=(2,))["a"].tolist() == [1]
@@ -172,12 +178,25 @@ def test_the_user_settles_what_is_unclear():
         (["0.1234567890123456789"], [0.1234567890123456789]),
         (["9007199254740993"], [9007199254740993]),
         (["2020-01-01T23:30:00-02:00"], [pd.Timestamp("2020-01-02 01:30")]),
+        (["2024-01-16 10:00:00 UTC+02:00"], [pd.Timestamp("2024-01-16 08:00")]),
+        (["1", "1-", "2"], ["1", "1-", "2"]),
         (["31/12/99 2:30 PM"], [pd.Timestamp("1999-12-31 14:30")]),
         (['"Great" film', "fine"], ['"Great" film', "fine"]),
     ],
 )
 def test_cells_get_their_values(cells, values):
     assert column(*cells) == values
+
+
+@pytest.mark.parametrize(("last", "rows"), [("TOTAL Q4,15", 5), (",15", 5), ("Total Recall,7", 6)])
+def test_a_last_line_is_a_total_if_it_adds_up(last, rows):
+    assert len(read("film,n\na,1\nb,2\nc,3\nd,4\ne,5\n" + last)) == rows
+
+
+def test_a_date_column_takes_missing_codes_and_excels_day_numbers():
+    file = open_table(b"a,b,c\n2020-01-31,43861,-9\n-9,44230,1\n", "t")
+    table = file.read({"b": Wish("date")}, Wish(missing=["-9"])).frame()
+    assert table.to_dict("list") == {"a": [DAYS[0], pd.NaT], "b": [*DAYS], "c": [-9, 1]}
 
 
 def test_a_stored_number_is_never_in_doubt_and_stored_text_stays_text():

@@ -66,7 +66,11 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     add("--header-line", type=int, metavar="N", help="from 1, or 0 for none")
     add("--skip-lines", type=int, nargs="+", metavar="N", help="lines that are no rows")
     add("--decimal", choices=["point", "comma"], help="the decimal mark")
-    add("--date-order", choices=["day-first", "month-first"], help="of dates like 01/02/2024")
+    add(
+        "--date-order",
+        choices=["day-first", "month-first", "year-first"],
+        help="of dates like 01/02/2024",
+    )
 
 
 def add_table_source(parser: argparse.ArgumentParser, demos: Sequence[str]) -> None:

@@ -73,6 +73,9 @@ class TabularExplainer(Explainer):
             rule, label = rule.conditions, rule.label if label is None else label
         if label is None:
             raise FastAnchorsError("Give a result, or with bare conditions the label= they claim.")
+        known = self._domain.survey.labels
+        if label not in known and str(label) in map(str, known):
+            raise FastAnchorsError(f"label is {label!r}, but the model gives {brief_list(known)}.")
         rows = own_columns(self, rows)
         meets = meeting(self._domain.table, self._domain.read_conditions(rule), rows)
         met = rows[meets]
@@ -131,6 +134,8 @@ def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
         raise FastAnchorsError("rows must be a DataFrame with at least one row.")
     if lacking := [name for name in names if name not in rows]:
         raise FastAnchorsError(f"The rows lack the columns {brief_list(lacking)}.")
+    if rows[names].shape[1] > len(names):
+        raise FastAnchorsError("The rows repeat the name of one of the data's columns.")
     return rows[names]
 
 

@@ -10,13 +10,15 @@ from sklearn.utils.metaestimators import available_if
 
 from fastanchors_core.errors import FastAnchorsError, brief
 
+GAP = "nan"
+
 
 @dataclass(frozen=True)
 class Feed:
     """How one of the model's columns is made from one of the table's."""
 
     source: str
-    level: str | None = None  # it is the `get_dummies` column of this value
+    level: Any = None  # it is the `get_dummies` column of this value, or of GAP
     spelling: Mapping[Any, Any] | None = None  # such as "Private" -> " Private"
     categories: tuple[Any, ...] | None = None  # it has the category dtype, with these
 
@@ -24,7 +26,7 @@ class Feed:
         """The model's column."""
         values = rows[self.source]
         if self.level is not None:
-            return values.astype(str).eq(self.level) & values.notna()
+            return values.isna() if self.level == GAP else values.isin([self.level])
         if self.spelling:
             values = values.replace(dict(self.spelling))
         if self.categories is None:

@@ -1,7 +1,6 @@
 """What a fitted model is made of, and what it says about the columns that it takes."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -37,17 +36,17 @@ def column_names(model: Any) -> list[str] | None:
     return None
 
 
-def known_categories(model: Any) -> dict[str, list[Any]]:
-    """For each column that the model encodes, the values that it has seen."""
-    known = dict(booster_categories(model))
-    for part, _ in parts_of(model):
+def known_categories(model: Any) -> list[tuple[str | None, list[Any]]]:
+    """Each column that the model encodes: its name there, if any, and the values it has seen."""
+    known: list[tuple[str | None, list[Any]]] = [*booster_categories(model).items()]
+    for part, owner in parts_of(model):
+        if not isinstance(lists := getattr(part, "__dict__", {}).get("categories_"), list):
+            continue
         # In a pipeline, an imputer's array reaches the encoder without names.
-        steps = [step for _, step in getattr(part, "steps", ())] or [part]
-        encoder = next((step for step in steps if hasattr(step, "categories_")), None)
-        if encoder is not None:
-            with suppress(AttributeError, ValueError):
-                named = zip(steps[0].feature_names_in_, encoder.categories_, strict=True)
-                known |= {str(name): values.tolist() for name, values in list(named)}
+        first = owner.steps[0][1] if hasattr(owner, "steps") else part
+        names = list(getattr(part, "feature_names_in_", getattr(first, "feature_names_in_", ())))
+        names = names if len(names) == len(lists) else [None] * len(lists)
+        known += [(name, values.tolist()) for name, values in zip(names, lists, strict=True)]
     return known
 
 

@@ -1,7 +1,7 @@
 """Models trained on the spot: the paper's three for tables, and a forest for texts."""
 
 import warnings
-from collections.abc import Sized
+from collections.abc import Collection, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,10 +34,14 @@ class Trained:
     labels: list[Any]
 
 
-def train(kind: str, rows: pd.DataFrame, outcomes: "pd.Series[Any]") -> Trained:
+def train(
+    kind: str, rows: pd.DataFrame, outcomes: "pd.Series[Any]", categorical: Collection[str] = ()
+) -> Trained:
     """Fit "rf", "gbt" or "nn". The same data and library versions give the same model."""
     return _fit(
-        make_pipeline(_encoder(rows, kind == "nn"), _classifier(kind, outcomes)), rows, outcomes
+        make_pipeline(_encoder(rows, categorical, kind == "nn"), _classifier(kind, outcomes)),
+        rows,
+        outcomes,
     )
 
 
@@ -79,8 +83,8 @@ def _fit(pipeline: Pipeline, rows: Sized, outcomes: "pd.Series[Any]") -> Trained
     return Trained(pipeline, labels.tolist())
 
 
-def _encoder(rows: pd.DataFrame, scale: bool) -> ColumnTransformer:
-    numeric = rows.select_dtypes("number").columns.tolist()
+def _encoder(rows: pd.DataFrame, categorical: Collection[str], scale: bool) -> ColumnTransformer:
+    numeric = [name for name in rows.select_dtypes("number").columns if name not in categorical]
     dates = rows.select_dtypes("datetime").columns.tolist()
     categories = [name for name in rows.columns if name not in numeric + dates]
     one_hot = OneHotEncoder(

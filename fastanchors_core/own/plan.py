@@ -1,5 +1,6 @@
 """What the user chose for a table, and what follows from it for each column."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -41,7 +42,7 @@ class Plan:
         require_columns(file, [choices.target], "The target")
         self.entries = {name: choices.entries.get(name, Entry()) for name in titles}
         others = [name for name in titles if name != choices.target]
-        self.match = None if choices.trains else Match(choices.model, others)
+        self.match = None if choices.trains else Match(choices.model, file.grid.cells[others])
         saved = not choices.trains
         wishes = {name: entry.wish(saved) for name, entry in self.entries.items()}
         self.wishes: dict[str, Wish] = self.match.wishes(wishes) if self.match else wishes
@@ -61,7 +62,9 @@ class Plan:
         column, kind = self.reading.columns[name], self.entries[name].type
         if kind:
             return {"id": ID, "ignore": "ignored"}.get(kind)
-        return None if column.problem else why_unfit(name, column.values)
+        # pandas saves its index without a name.
+        is_index = name == "column 1" and "column 2" not in self.entries
+        return None if column.problem else why_unfit("index" if is_index else name, column.values)
 
     def _left_out(self, others: list[str]) -> dict[str, str]:
         if self.match is None:
@@ -130,7 +133,10 @@ class Plan:
         }
 
     def _cut(self, name: str, cut: str) -> Any:
-        if self.reading.columns[name].kind != "number":
+        kind = self.reading.columns[name].kind
+        if kind == "date" and not re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", cut):
+            raise FastAnchorsError(f"Write the cut point {brief(cut)} of {name!r} like 2024-07-01.")
+        if kind != "number":
             return cut
         if (number := as_number(cut)) is None:
             raise FastAnchorsError(f"The cut point {brief(cut)} of {name!r} is no plain number.")
@@ -150,10 +156,7 @@ class Plan:
             names = [name for name, own in self.left_out.items() if own == why]
             notes.append(f"Left out, as {why}: {brief_list(names)}.")
         notes += [f"{brief_list(m, 3)} are one feature, {g!r}." for g, m in self.groups.items()]
-        styles: dict[str, list[str]] = {}
-        for name in self.inputs:
-            styles.setdefault(self.reading.columns[name].how, []).append(name)
-        notes += [f"Read {brief_list(names, 4)}: {how}." for how, names in styles.items() if how]
+        notes += self.reading.notes(self.inputs)
         unknown = [
             n for n in self.choices.entries if n not in self.entries and n not in self.groups
         ]

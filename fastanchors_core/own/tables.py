@@ -15,7 +15,7 @@ from fastanchors_core.models.training import MODEL_TITLES, check_target, train
 from fastanchors_core.own.holding_out import accuracy_text, as_labels, split
 from fastanchors_core.own.loaded import MoreRows, Own
 from fastanchors_core.own.matching import check_levels
-from fastanchors_core.own.plan import Choices, Plan
+from fastanchors_core.own.plan import Plan
 from fastanchors_core.plots.rows import shown
 from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.grid import Layout
@@ -36,7 +36,7 @@ def own_table(plan: Plan) -> Own:
     rows, outcomes, notes = _rows(plan, plan.reading), _outcomes(plan, plan.reading), plan.notes()
     columns = plan.dictionary()
     if choices.trains:
-        model, names, held_out = _trained(choices, rows, outcomes, notes)
+        model, names, held_out = _trained(plan, rows, outcomes, notes)
         for name in (name for name in columns if name in rows and not rows[name].hasnans):
             columns[name].pop("missing", None)  # or a gap would reach the model as that code
     else:
@@ -104,8 +104,9 @@ def _ids(plan: Plan, reading: Reading) -> "pd.Series[str] | None":
 
 
 def _trained(
-    choices: Choices, rows: pd.DataFrame, outcomes: "pd.Series[Any] | None", notes: list[str]
+    plan: Plan, rows: pd.DataFrame, outcomes: "pd.Series[Any] | None", notes: list[str]
 ) -> tuple[Any, list[Any] | None, IntArray]:
+    choices = plan.choices
     if outcomes is None:
         raise FastAnchorsError("Training a model needs --target, the column of true outcomes.")
     if choices.class_names:
@@ -123,7 +124,8 @@ def _trained(
     most = min(_MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS // rows.shape[1])
     if len(training) > most:
         notes.append(f"The model was trained on a random {most:,} of the rows.")
-    trained = train(choices.model, rows.iloc[training[:most]], outcomes.iloc[training[:most]])
+    some = training[:most]
+    trained = train(choices.model, rows.iloc[some], outcomes.iloc[some], plan.categorical(rows))
     return trained.pipeline, trained.labels, held_out
 
 
@@ -170,10 +172,11 @@ def _more_rows(plan: Plan, labels: list[Label], content: bytes, name: str) -> Mo
             *["NA"] * (kind == "category" and bool((column.values == "NA").any())),
         }
         wishes[title] = replace(plan.wishes[title], kind=kind, kept=kept)
-    reading = file.read(wishes)
+    reading = file.read(wishes, like=plan.reading)
     outcomes = _outcomes(plan, reading)
     truths = None if outcomes is None else as_labels(outcomes, labels)
-    return MoreRows(_rows(plan, reading), truths, _ids(plan, reading), file.grid.notes)
+    notes = *file.grid.notes, *reading.notes(plan.inputs)
+    return MoreRows(_rows(plan, reading), truths, _ids(plan, reading), notes)
 
 
 def rows_like(reference: pd.DataFrame, target: str, content: bytes, name: str) -> MoreRows:

@@ -60,7 +60,10 @@ def rows_report(
             f"A report holds at most {MAX_REPORT_ROWS} rows, not {len(rows):,}. For more, write a "
             "CSV file with explain_many or `fastanchors explain --all`."
         )
-    names = list(dict.fromkeys([sensitive] if isinstance(sensitive, str) else sensitive))
+    is_list = isinstance(sensitive, Iterable) and not isinstance(sensitive, str)
+    names: list[Any] = list(
+        dict.fromkeys(sensitive if is_list else [sensitive] * (sensitive is not None))
+    )
     for name in names:
         source.place_of(name)
     ids, results, cases, counts = list(map(shown, rows.index)), [], [], []

@@ -20,7 +20,8 @@ MISSING = frozenset(
 _MISSING_VALUE = MISSING | {"-", "--", "–", "—", ".", "None", "none", "na", "n.a.", "NaT"}
 _MISSING_VALUE |= {"#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
 _MOSTLY = 0.9
-_CODE = r"0[0-9]+|[0-9]{19,}"  # a number would lose its zeros or its last digits
+_CODE = r"0[0-9]+|[0-9]{19,}|[1-6]-"  # a number would lose zeros or digits; the last is a grade
+_WHOLE, _AS_PANDAS = r"-?(0|[1-9][0-9]{0,17})(\.0)?", r"\x00?-?[0-9]+(\.[0-9]+)?"
 _CELLS_TRIED = 200
 
 
@@ -28,9 +29,9 @@ _CELLS_TRIED = 200
 class Wish:
     """What the user or the model says about a column."""
 
-    kind: Literal["number", "date", "category", "not date"] | None = None
-    missing: Collection[str] = ()  # besides the usual marks
-    kept: Collection[str] = ()  # usual marks that are values here
+    kind: Literal["number", "date", "category", "code"] | None = None  # codes may stay numbers
+    missing: Collection[str] = ()  # besides the usual marks; among numbers, not those that are
+    kept: Collection[str] = ()  # marks that are values in a column of text
     zeros_are_codes: bool = True
 
 
@@ -53,6 +54,8 @@ class TextColumn:
         self._which, distinct = pd.factorize(cells)
         self._distinct = pd.Series(distinct, dtype="str")
         gaps = self._distinct.isin([*_MISSING_VALUE, *wish.missing])
+        if wish.missing and wish.kind != "date" and not look_like_dates(self._distinct).any():
+            gaps &= ~look_like_numbers(self._distinct)  # a saved model is sent its -9
         self._present = self._distinct[~gaps]
         self._counts = np.bincount(self._which, minlength=len(distinct))[~gaps]
         self._odd: pd.Series[str] = self._present[:0]
@@ -63,6 +66,9 @@ class TextColumn:
         kind, present = self._wish.kind, self._present
         if kind == "category" or present.empty:
             return None
+        if kind == "code":
+            plain = present.str.fullmatch(_WHOLE if self._wish.zeros_are_codes else _AS_PANDAS)
+            return Numbers.of(present) if plain.all() else None
         if kind == "date":
             return Dates.of(present)
         if kind == "number" or self._mostly(look_like_numbers):
@@ -111,18 +117,22 @@ class TextColumn:
         )
 
     def _dates(self, study: Dates, order: str | None) -> ColumnReading:
-        moments = study.values(order or "day-first")
+        moments = study.values(
+            order or ("year-first" if study.may_start_with_year else "day-first")
+        )
         if self._wish.kind is None and moments.isna().mean() > 1 / 2:  # such as 12-34-56
             return self._text()
         if moments.isna().any():
             return self._refusal(study.cells[moments.isna()].iloc[0], _not_a("date"))
         if order is None:
-            advice = "Choose the date order (--date-order day-first or month-first)"
-            return self._refusal(study.unclear(), f"may start with the day or the month. {advice}")
+            ways = "the year, " * study.may_start_with_year + "the day or the month"
+            advice = "Choose the date order (--date-order day-first, month-first or year-first)"
+            return self._refusal(study.unclear(), f"may start with {ways}. {advice}")
         return ColumnReading(self._spread(moments), "date", study.how(order))
 
     def _text(self, problem: str | None = None) -> ColumnReading:
         marks = {*MISSING, *self._wish.missing} - {*self._wish.kept}
+        marks -= {mark for mark in marks if mark.lstrip("-").isdecimal()}  # see `missing`
         if len(self._present) > 2 and self._present.str.fullmatch("[A-Z]{2}").all():
             marks -= {"NA"} - {*self._wish.missing}  # Namibia, or North America
         known = self._distinct[~self._distinct.isin(marks)].str.lstrip(EXACT)

@@ -13,8 +13,15 @@ _YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
 _YEAR_LAST = rf"([0-9]{{1,2}})([-/]|\. ?)([0-9]{{1,2}})(?:[-/]|\. ?)({_YEAR})"
 _IN_WORDS = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- /]{_MONTH}|{_MONTH}[- /]{_DAY}),?[- /]{_YEAR}"
 _ANY = rf"(?i)(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}){_TIME}"
-_ZONE = r":[0-9.]+ ?(?:Z|UTC|GMT|[+-][0-9]{2}(?::?[0-9]{2})?)$"
+_ZONE = r":[0-9.]+ ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?)$"
 _SHORT_YEAR = rf"(?i)^((?!.*[0-9]{{4}}).*[a-z]{{3}}.*[- /])([0-9]{{2}})(?={_TIME}$)"
+_SHORT_ISO = "[0-9]{2}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
+_PLACES = {  # of the year, the month and the day
+    "day-first": ("year", "second", "first"),
+    "month-first": ("year", "first", "second"),
+    "year-first": ("first", "second", "year"),
+}
+_EXCEL_START = pd.Timestamp("1899-12-30")
 _CENTURY_TURNS = 69  # as in POSIX
 
 
@@ -39,13 +46,22 @@ class Dates:
         return cls(cells, parts.astype({"first": int, "second": int}))
 
     @property
+    def may_start_with_year(self) -> bool:
+        """As 24-01-15 may."""
+        return bool(self.cells.str.fullmatch(f"{_SHORT_ISO}{_TIME}").all())
+
+    @property
     def evidence(self) -> str | None:
         """The order, if some day is past the twelfth."""
+        if self.may_start_with_year:
+            return None
         day, month = ((self.parts[name] > 12).sum() for name in ("first", "second"))
         return None if not day + month else "day-first" if day >= month else "month-first"
 
     def order(self, given: str | None, elsewhere: str | None) -> str | None:
         """The order to read them in, unless that would be a guess."""
+        if self.may_start_with_year:
+            return given
         differ = self.parts[self.parts["first"] != self.parts["second"]]
         is_settled = differ["separator"].str.startswith(".").all()  # nobody writes 12.31.2020
         return given or self.evidence or ("day-first" if is_settled else elsewhere)
@@ -53,18 +69,21 @@ class Dates:
     def unclear(self) -> str:
         """A cell that has two readings."""
         differs = self.parts["first"] != self.parts["second"]
-        return str(self.cells[self.parts.index[differs][0]])
+        return str(self.cells[self.parts.index].iloc[int(differs.argmax())])
 
     def values(self, order: str) -> "pd.Series[Any]":
         """The moments, with NaT for any that does not exist. A time zone is converted to UTC."""
         parts, texts = self.parts, self.cells.copy()
         if len(parts):
-            day, month = ("first", "second")[:: 1 if order == "day-first" else -1]
-            years = parts["year"].astype(int)
+            year, month, day = _PLACES[order]
+            years = parts[year].astype(int)
             years += (years < 100) * (1900 + 100 * (years < _CENTURY_TURNS))
             spelt = [one.astype(str).str.zfill(2) for one in (years, parts[month], parts[day])]
             texts[parts.index] = spelt[0] + "-" + spelt[1] + "-" + spelt[2] + parts["time"]
-        moments = _parsed(texts, "ISO8601")
+        texts = texts.str.replace(r" ?(?:UTC|GMT)([+-])", r"\1", regex=True)  # dateutil flips these
+        moments = _parsed(texts.where(texts.str.match("[0-9]{4}")), "ISO8601")
+        if (serials := self.cells.str.fullmatch("[1-6][0-9]{4}")).any():  # days, as Excel counts
+            moments[serials] = _EXCEL_START + pd.to_timedelta(texts[serials].astype(int), "D")
         left = moments.isna() & look_like_dates(self.cells)
         left &= ~texts.str.match(r"[0-9]{4}[-/.](?:1[3-9]|[2-9][0-9])")  # or they would be swapped
         if left.any():

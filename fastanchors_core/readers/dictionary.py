@@ -58,12 +58,14 @@ class Entry:
 
     def wish(self, as_saved_model: bool) -> Wish:
         """How to read the column. A saved model was most likely fitted on pandas' reading."""
-        kind: Any = {"id": "category", "ignore": "category", "": None}.get(self.type, self.type)
-        if as_saved_model and self.type == "category":
-            kind = "not date"
+        kinds: Any = {"id": "category", "ignore": "category", "category": "code", "": None}
         words = [code for code in self.missing if as_number(code) is None]
-        marks = words if kind != "category" or not as_saved_model else ()
-        return Wish(kind, marks, zeros_are_codes=not as_saved_model)
+        return Wish(
+            kinds.get(self.type, self.type),
+            self.missing,
+            words * as_saved_model,
+            zeros_are_codes=not as_saved_model,
+        )
 
 
 KEYS = tuple(field.name for field in fields(Entry))

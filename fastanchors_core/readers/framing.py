@@ -11,22 +11,26 @@ from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.readers.cells import MISSING
 from fastanchors_core.readers.dates import look_like_dates
 from fastanchors_core.readers.grid import EXACT, Grid, Layout
-from fastanchors_core.readers.numbers import look_like_numbers
+from fastanchors_core.readers.numbers import Numbers, look_like_numbers
 
 _LINES_STUDIED = 200
 _MOST_FOOTER_LINES = 10
+_COLUMNS_SUMMED = 5
+_SUBTOTAL = r"(?i)(sub-? ?total|total|zwischensumme|summe):?"
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|insgesamt|average|mean):?")
 
 
 def framed(grid: Grid, name: str, layout: Layout) -> tuple[pd.DataFrame, list[str]]:
     """The rows under their titles, and a note on each thing that was left out or assumed."""
     cells = grid.cells.drop(index=list(layout.skip_lines), errors="ignore")
-    cells = cells[~_are_fillers(cells)]
+    fillers = _are_fillers(cells)
+    ruled, cells = cells[fillers][(cells[fillers] != "").any(axis=1)], cells[~fillers]
     cells = cells.loc[:, (cells != "").any()]
     if cells.empty:
         raise FastAnchorsError(f"{name} is empty. It needs a header line and at least one row.")
     start, has_header = _start(cells.iloc[:_LINES_STUDIED], name, layout.header_line, cells)
     notes = _skipped(cells.iloc[:start], "above the table")
+    notes += _skipped(ruled, "of dashes")
     header, rows = cells.iloc[start], cells.iloc[start + has_header :]
     if has_header:
         repeats = _equal_to(rows, header)
@@ -37,6 +41,10 @@ def framed(grid: Grid, name: str, layout: Layout) -> tuple[pd.DataFrame, list[st
     if not end:
         raise FastAnchorsError(f"{name} has a header line but no rows.")
     rows = rows.iloc[:end]
+    if len(sums := rows.index[rows.iloc[:, 0].str.fullmatch(_SUBTOTAL)]):
+        notes.append(
+            f"These lines were read as rows, but may be sums: {brief_list(sums.tolist())}."
+        )
     _check_widths(grid, rows, header, name)
     titles = header.str.replace(EXACT, "") if has_header else pd.Series("", header.index)
     used = (titles != "") | (rows != "").any()
@@ -86,7 +94,8 @@ def _start(
         if given not in cells.index:
             raise FastAnchorsError(f"Line {given} of {name} is empty, so it cannot be the header.")
         return int(cells.index.searchsorted(given)), True
-    is_filled = (head != "").to_numpy()
+    remarks = head.iloc[:, 0].str.match("#+ [^o]|//").cummin().to_numpy(bool)  # but "# of visits"
+    is_filled = (head != "").to_numpy() & ~(remarks & ~remarks.all())[:, None]
     filled, usual = is_filled.sum(axis=1), np.quantile(is_filled.sum(axis=1), 0.9, method="higher")
     wide = np.flatnonzero(filled > usual / 2)
     if given == 0:
@@ -132,10 +141,24 @@ def _end(rows: pd.DataFrame) -> int:
         filled = line[line != ""]
         is_new = not (rows[filled.index[0]].iloc[: end - 1] == filled.iloc[0]).any()
         is_remark = len(filled) == 1 and len(line) > 2 and not look_like_numbers(filled).all()
-        if not (is_new and (is_remark or _TOTAL.fullmatch(filled.iloc[0]))):
+        is_total = _TOTAL.fullmatch(filled.iloc[0]) and is_new
+        may_sum = not line.iloc[0] or _TOTAL.match(filled.iloc[0])
+        if not (is_total or (is_new and is_remark) or (may_sum and _sums_up(rows.iloc[:end]))):
             break
         end -= 1
     return end
+
+
+def _sums_up(rows: pd.DataFrame) -> bool:
+    """Whether, in one of the first columns of numbers, the last row is the sum of the others."""
+    for place in rows.columns[look_like_numbers(rows.iloc[-1])][:_COLUMNS_SUMMED]:
+        cells = rows[place][look_like_numbers(rows[place])]
+        study = Numbers.of(cells)
+        if study.problem(mark := study.evidence or "point") is None:
+            *parts, last = study.values(mark)
+            if last and np.count_nonzero(parts) > 3 and np.isclose(sum(parts), last, rtol=1e-4):
+                return True
+    return False
 
 
 def _check_widths(grid: Grid, rows: pd.DataFrame, header: "pd.Series[str]", name: str) -> None:

@@ -30,7 +30,7 @@ class Layout:
     header_line: int | None = None  # 0 for none
     skip_lines: tuple[int, ...] = ()
     decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
 
 
 @dataclass(frozen=True)

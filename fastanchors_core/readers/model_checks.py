@@ -11,6 +11,8 @@ import numpy as np
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.parts import parts_of
 
+_ENSEMBLES = ("GradientBoosting", "RandomForest", "ExtraTrees", "RandomTrees", "Isolation")
+
 
 def check_model(model: Any, name: str) -> Any:
     """The model, set to one process. Raises if any part of it is unsafe to call."""
@@ -24,7 +26,7 @@ def check_model(model: Any, name: str) -> Any:
         except Exception:
             is_sound = False
         if not is_sound:
-            raise FastAnchorsError(f"{name} is damaged: one of its trees has impossible nodes.")
+            raise FastAnchorsError(f"{name} is damaged: it has impossible nodes or sizes.")
         if "n_jobs" in getattr(part, "__dict__", ()):
             part.n_jobs = 1
     return model
@@ -44,7 +46,23 @@ def _is_sound(part: Any, width: int) -> bool:
         return has_sets and _leads_down(
             nodes["left"], nodes["right"], nodes["feature_idx"], inner, width
         )
+    if hasattr(part, "_n_support"):
+        return _svm_is_sound(part)
+    if kind.startswith(_ENSEMBLES):  # it checks an input's width itself, and its trees then do not
+        trees = [tree for tree, _ in parts_of(part.estimators_) if type(tree).__name__ == "Tree"]
+        return all(tree.feature.max() < part.n_features_in_ for tree in trees)
     return kind != "Booster" or _booster_is_sound(part)
+
+
+def _svm_is_sound(svm: Any) -> bool:
+    vectors, counts = svm.support_vectors_.shape[0], svm._n_support
+    if not hasattr(svm, "classes_"):
+        return bool(svm._dual_coef_.shape == (1, vectors) and len(svm.support_) == vectors)
+    sizes = svm._dual_coef_.shape, len(svm.support_), counts.sum(), len(svm._intercept_)
+    pairs = len(counts) * (len(counts) - 1) // 2
+    return bool(
+        counts.min() >= 0 and sizes == ((len(counts) - 1, vectors), vectors, vectors, pairs)
+    )
 
 
 def _booster_is_sound(booster: Any) -> bool:

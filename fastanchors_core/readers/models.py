@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import re
+import subprocess
 import sys
 from collections.abc import Callable
 from functools import reduce
@@ -24,9 +25,14 @@ _ALLOWED_TYPES = re.compile(
     r"|sklearn\.neural_network\._stochastic_optimizers\.(Adam|SGD)Optimizer"
     r"|sklearn\.ensemble\._hist_gradient_boosting\.predictor\.TreePredictor"
     r"|sklearn\.calibration\._(CalibratedClassifier|SigmoidCalibration)"
+    r"|sklearn\.utils\._bunch\.Bunch|sklearn\.compose\._column_transformer\.make_column_selector"
+    r"|sklearn\.model_selection\._split\.\w*(KFold|Split)|sklearn\.metrics\._scorer\._\w*Scorer"
+    r"|sklearn\.metrics\._(classification|ranking|regression)\.[a-z]\w*_(score|loss|error)"
+    r"|sklearn\.feature_selection\._univariate_selection\.(chi2|f_classif|f_regression)"
     r"|xgboost\.core\.Booster|xgboost\.sklearn\.XGB(RF)?(Classifier|Regressor)"
 )
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+_TRIAL_SECONDS = 300
 _PICKLE_SUFFIXES = (".joblib", ".pkl", ".pickle", ".sav", ".jbl")
 
 
@@ -107,12 +113,15 @@ def _skops(content: bytes, name: str) -> Any:
             f"{name} holds {brief_list(refused)}, which is not on the list of types that are safe "
             "to open. If you trust it, save it with joblib and give that file to --model."
         )
+    if "xgboost.core.Booster" in asked:
+        _try_apart(f"import skops.io; skops.io.loads(content, trusted={asked!r})", content, name)
     return skops.io.loads(content, trusted=asked)
 
 
 def _xgboost(content: bytes, name: str) -> Any:
     import xgboost  # slow to import
 
+    _try_apart("import xgboost; xgboost.Booster(model_file=bytearray(content))", content, name)
     booster = xgboost.Booster(model_file=bytearray(content))
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
     is_classifier = objective in ("binary:logistic", "multi:softprob", "multi:softmax")
@@ -121,3 +130,11 @@ def _xgboost(content: bytes, name: str) -> Any:
     )
     model.load_model(bytearray(content))
     return model
+
+
+def _try_apart(code: str, content: bytes, name: str) -> None:
+    """XGBoost can crash while it reads a damaged model, so another process goes first."""
+    command = [sys.executable, "-P", "-c", f"import sys; content = sys.stdin.buffer.read(); {code}"]
+    trial = subprocess.run(command, input=content, capture_output=True, timeout=_TRIAL_SECONDS)
+    if trial.returncode not in (0, 1):  # 1 is an exception, which loading it here will name
+        raise FastAnchorsError(f"{name} is damaged: XGBoost crashes on it.")

@@ -120,6 +120,7 @@ class Numbers:
         said = ["decimal comma"] * (mark == "comma") + ["thousands separators"] * bool(
             has_groups.any()
         )
+        said += ["a minus behind, or brackets"] * bool(self.cells.str.contains(r"[-)]$").any())
         return ", ".join(
             said + ["12% is read as 12" if u == "%" else f"in {u}" for u in self.units]
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.readers.cells import MISSING, ColumnReading, TextColumn, Wish, plain_numbers
 from fastanchors_core.readers.delimited import read_delimited
 from fastanchors_core.readers.framing import distinct_titles, framed
@@ -18,7 +18,7 @@ from fastanchors_core.readers.text_files import decode
 from fastanchors_core.readers.workbooks import read_workbook
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_JSON_START = re.compile(r'((#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]')  # a remark is then refused
 _CHOICES = {"decimal": ("point", "comma"), "date_order": ("day-first", "month-first")}
 
 
@@ -36,9 +36,15 @@ class TableFile:
         return self.grid.cells.columns.tolist()
 
     def read(
-        self, wishes: Mapping[str, Wish] | None = None, usual: Wish | None = None
+        self,
+        wishes: Mapping[str, Wish] | None = None,
+        usual: Wish | None = None,
+        like: "Reading | None" = None,
     ) -> "Reading":
-        """Give each column its type. One column's sure style settles another's doubt."""
+        """Give each column its type. One column's sure style settles another's doubt.
+
+        Failing that, the style of an earlier file does, if this one is `like` it.
+        """
         cells, usual = self.grid.cells, usual or Wish()
         studied = {
             title: self._studied(cells[title], (wishes or {}).get(title, usual))
@@ -48,19 +54,24 @@ class TableFile:
         given = {key: getattr(self.layout, key) for key in _CHOICES}
         found = {key: [way for way in ways if way in seen] for key, ways in _CHOICES.items()}
         elsewhere = {key: ways[0] if len(ways) == 1 else None for key, ways in found.items()}
+        elsewhere |= {k: like.style[k] for k in _CHOICES if like and not found[k]}
         columns = {
             title: one.read(given, elsewhere, self.grid.delimiter)
             if isinstance(one, TextColumn)
             else one
             for title, one in studied.items()
         }
-        return Reading(self, columns)
+        return Reading(self, columns, elsewhere)
 
     def _studied(self, values: "pd.Series[Any]", wish: Wish) -> TextColumn | ColumnReading:
         if values.dtype == "str":
             is_stored_as_text = self.grid.form == "Parquet" and wish.kind is None
             marks = values.isin(MISSING - {""})
-            if is_stored_as_text and not marks.any() and values.str.fullmatch("[0-9]*").all():
+            if (
+                is_stored_as_text
+                and not marks.any()
+                and values.str.fullmatch("[0-9]*[.]?[0-9]*").all()
+            ):
                 wish = replace(wish, kind="category")
             return TextColumn(values, wish)
         kind: Any = "date" if values.dtype.kind == "M" else "number"
@@ -81,6 +92,14 @@ class Reading:
 
     file: TableFile
     columns: dict[str, ColumnReading]
+    style: dict[str, str | None]  # the decimal mark and date order that it surely has
+
+    def notes(self, names: Iterable[str]) -> list[str]:
+        """What was decided for these columns."""
+        styles: dict[str, list[str]] = {}
+        for name in names:
+            styles.setdefault(self.columns[name].how, []).append(name)
+        return [f"Read {brief_list(alike, 4)}: {how}." for how, alike in styles.items() if how]
 
     def frame(self, names: Iterable[str] | None = None) -> pd.DataFrame:
         """These columns, with rows from 0. It raises if one of them is in doubt."""

@@ -1,6 +1,7 @@
 """Bytes as text, whichever way they were saved."""
 
 import codecs
+import re
 import unicodedata
 from pathlib import Path
 
@@ -13,6 +14,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "UTF-16"),
     (codecs.BOM_UTF16_BE, "UTF-16"),
 )
+_SURELY_UTF8 = re.compile(rb"\A\xef\xbb\xbf|[\xc2\xc3][\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -30,7 +32,12 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str,
     for tried in [encoding] if encoding else marked[:1] or ["UTF-8", "Windows-1252"]:
         try:
             text = content.decode(tried)
-        except UnicodeError:
+        except UnicodeError as error:
+            if tried == "UTF-8" and not encoding and _SURELY_UTF8.search(content):
+                line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+                raise FastAnchorsError(
+                    f"{name} is in UTF-8, but line {line} is not. Save all of it in one encoding."
+                ) from error
             continue
         except LookupError as error:
             raise FastAnchorsError(f"{encoding!r} is no encoding. Try one like cp1250.") from error

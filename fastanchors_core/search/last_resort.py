@@ -53,7 +53,9 @@ def _freed_in_groups(inquiry: Inquiry, features: list[int]) -> Search[list[list[
         parts = np.array_split(inquiry.rng.permutation(left), min(count, len(left)))
         groups: list[list[int]] = [part.tolist() for part in parts]
         misses = yield from _misses(inquiry, [freed + g for g in groups], _SAMPLES_PER_FEATURE)
-        idle = [f for group, missed in zip(groups, misses, strict=True) if not missed for f in group]
+        idle = [
+            f for group, missed in zip(groups, misses, strict=True) if not missed for f in group
+        ]
         sizes = sorted({len(idle) * step // _STEPS for step in range(1, _STEPS + 1)} - {0})
         if steps := [freed + idle[:size] for size in sizes]:
             misses = yield from _misses(inquiry, steps, _SAMPLES_PER_STEP)

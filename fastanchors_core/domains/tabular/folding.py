@@ -46,6 +46,10 @@ class Folding:
                     f"columns are {brief_list(self.given_names, 20)}."
                 )
 
+    def settings(self) -> list[Any]:
+        """All that decides what the model is sent for given features."""
+        return [*self._groups.items(), *((name, repr(v)) for name, v in self._fillers.items())]
+
     def fold(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Rows of the data as features."""
         frame = self.fold_groups(frame)

@@ -83,7 +83,9 @@ class RowNeighbourhood:
         if min(math.prod(sizes), len(table) * redraws) > limit:
             return None
         # A span of one value or none leaves nothing to chance, however many such there are.
-        fixed = {place: self._pool(place, spans[place])[0][0] for place in spans if sizes[place] == 1}
+        fixed = {
+            place: self._pool(place, spans[place])[0][0] for place in spans if sizes[place] == 1
+        }
         open_spans = {place: span for place, span in spans.items() if place not in fixed}
         codes, chances = self._alike_rows(open_spans, fixed)
         for place, span in open_spans.items():

@@ -42,6 +42,10 @@ def _tests(condition: ColumnCondition, language: _Language) -> list[str]:
         if value in levels:
             return [test("flag", 1, levels[value])]
         return [test("flag", 0, column) for column in levels.values()]
+    if language is _SQL and condition.meaning.is_date and value and " " not in value:
+        # SQLite compares dates as text, which it may hold with or without a time.
+        midnight = f"{value} 00:00:00"
+        return [test(">=", value), test("<=", midnight)] if op == "==" else [test(op, midnight)]
     if op == "missing" and codes:
         ways = [test(op), *(test("==", code) for code in codes)]
         return [f"({language.forms['or'].join(ways)})"]

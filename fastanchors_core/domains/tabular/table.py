@@ -71,6 +71,7 @@ class Table:
         values += [
             (name, m.barred, m.cuts) for name, m in self.meanings.items() if m.barred or m.cuts
         ]
+        values += self.folding.settings()
         cells = self.codes.astype("<i4").tobytes()
         return hashlib.sha256(json.dumps(values).encode() + cells).hexdigest()
 
@@ -162,7 +163,9 @@ class Table:
         low, high = self._rows_before[starts + first][which], self._rows_before[starts + end][which]
         has_pool, columns = high > low, places[which]
         values = own[columns]
-        values[has_pool] = self._sorted[columns[has_pool], rng.integers(low[has_pool], high[has_pool])]
+        values[has_pool] = self._sorted[
+            columns[has_pool], rng.integers(low[has_pool], high[has_pool])
+        ]
         codes[broken, columns], rows[broken] = values, -1
         return codes, rows
 

@@ -37,7 +37,7 @@ def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
     given: dict[str, Any] = {
         "decimal": bar.selectbox("Decimal mark", ["point", "comma"], None, **control("decimal")),
         "date_order": bar.selectbox(
-            "Date order", ["day-first", "month-first"], None, **control("order")
+            "Date order", ["day-first", "month-first", "year-first"], None, **control("order")
         ),
         "header_line": bar.number_input(
             "Header line (0: none)", 0, value=None, **control("header")
