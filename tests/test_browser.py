@@ -117,9 +117,8 @@ def test_own_data_is_explained_in_three_steps_and_stays_text_everywhere(page, ad
     def stays_text(expected):
         main = page.get_by_test_id("stMain")
         expect(main).to_contain_text(expected)
-        assert (
-            main.locator("img[src*=localhost], a[href*=example], em, b:text-is('x')").count() == 0
-        )
+        found = main.locator("img[src*=localhost], a[href*='example.com'], em, b:text-is('x')")
+        assert found.evaluate_all("all => all.map(one => one.parentNode.outerHTML)") == []
 
     page.goto(f"{address}/data")
     upload(f"{ODD[3]};{ODD[2]}\n1,234;1,234\n")
@@ -140,6 +139,8 @@ def test_own_data_is_explained_in_three_steps_and_stays_text_everywhere(page, ad
         page.get_by_role("button", name="Download the report").click()
     report = download.value.path().read_text()
     page.get_by_role("button", name="Build a bank").click()
+    page.get_by_role("main").get_by_role("button", name="Stop").click()
+    page.get_by_role("button", name="Resume").click()
     page.get_by_role("link", name="in its bank").click()
     expect(page.get_by_text("All prototypes")).to_be_visible()
     stays_text(ODD[3])

@@ -81,6 +81,10 @@ def test_an_upload_is_explained_and_carried_to_every_page(loaded, tmp_path, monk
     assert "Prototypes4from 480 rows" in text_of(app, "fa-figures")
     for view in ("Map", "Model at a glance", "Repair", "Build"):
         assert errors_of(app.segmented_control(key="view").set_value(view).run()) == []
+    bank = app.session_state["own-bank-tabular"]
+    go(app, "data")
+    click(app, "Explain")
+    assert app.session_state["own-bank-tabular"] is bank
     assert "Loaded" not in "".join(text.value for text in visit().text)
 
 
@@ -91,8 +95,12 @@ def test_bad_files_get_a_message_and_the_loaded_work_stays(loaded):
         assert message in errors_of(upload(app, "table-file", "bad.csv", content))[0]
     same = spreadsheet().assign(outcome="deny").to_csv(index=False).encode()
     upload(app, "table-file", "same.csv", same).selectbox(key="own-target").select("outcome").run()
-    assert "only one class" in errors_of(app.button(key="load-own").click().run())[0]
-    assert app.text[0].value.startswith("Loaded: loans.csv: XGBoost")
+    assert any("only one class" in caption.value for caption in app.caption)
+    assert app.text[0].value.startswith("Loaded, 600 rows: loans.csv: XGBoost")
+    upload(app, "table-file", "loans.csv", CONTENT)
+    upload(app, "dictionary-file", "d.csv", b"column;barred;cuts\nincome;yes;30,50\n")
+    assert "part of a number" in errors_of(app)[0]
+    assert app.button(key="load-own").disabled
 
 
 def test_an_unclear_column_is_settled_on_the_page():

@@ -82,6 +82,8 @@ SAVINGS = {
     "dotted dates": dated("31.01.2020", "3.2.2021"),
     "american dates": dated("1/31/20", "2/3/21"),
     "worded dates": dated('"January 31st, 2020"', "03-Feb-21"),
+    "compact dates": dated("20200131", "20210203"),
+    "json times": EXPECTED.assign(day=DAYS.as_unit("ms").astype(int)).to_json(orient="records"),
     "mixed dates": dated("2020/01/31 00:00", "3 Feb 2021"),
     "excel": workbook(*SHEET, other_sheet=True),
     "parquet": EXPECTED.astype({"town": "category"}).to_parquet(),
@@ -98,9 +100,9 @@ def test_ways_of_saving_give_the_same_table(way):
 @pytest.mark.parametrize(
     ("way", "note"),
     [
-        ("title", "above the table were skipped: 1, 2 ('Towns of 2021')"),
-        ("footer", "below the table were skipped: 4, 5"),
-        ("header again", "repeat the header were skipped: 3"),
+        ("title", "above the table: lines 1, 2 ('Towns of 2021')"),
+        ("footer", "below the table: lines 4, 5"),
+        ("header again", "repeat of the header: line 3"),
         ("excel", "and not 'About'"),
     ],
 )

@@ -50,13 +50,14 @@ def report(arguments: argparse.Namespace) -> None:
         else inputs_at(inputs, arguments.rows, "--rows")
     )
     assert isinstance(rows, pd.DataFrame)
+    predicted = f", predicting {arguments.target}" * bool(arguments.target)
     page = rows_report(
         source.explainer,
         rows,
         source.default_bank() if bank is None else bank,
         sensitive=arguments.sensitive,
-        title=f"Decisions explained: {own.title if own else 'Adult'}",
-        notes=filter(None, [own.accuracy, *own.notes] if own else []),
+        title=f"Decisions explained: {own.title if own else 'Adult'}{predicted}",
+        notes=filter(None, [own.about, *own.notes] if own else []),
         progress=True,
         **search_options(arguments),
     )

@@ -31,6 +31,8 @@ class Own:
     ids: "pd.Series[str] | None" = None
     accuracy: str = ""
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # those of the notes that nobody should miss
+    target: str | None = None
     usable: Sequence[int] | None = None  # the positions that can be explained, if not all
     flags: tuple[str, ...] = ()  # of the command that loads the same
     options: Mapping[str, Any] = field(default_factory=dict)  # of a text or image explainer
@@ -44,6 +46,11 @@ class Own:
     def title(self) -> str:
         """Its name among the demos."""
         return f"{self.name}: {self.model_title}"
+
+    @property
+    def about(self) -> str:
+        """Its title, what it predicts, and how well."""
+        return f"{self.title}{f', predicting {self.target!r}' * bool(self.target)}. {self.accuracy}"
 
     @property
     def model_flag(self) -> str:

@@ -101,7 +101,7 @@ class Match:
         if width != len(names):
             raise FastAnchorsError(
                 f"The model takes {width} columns and knows no names for them, but the data has "
-                f"{len(names)}: {brief_list(names)}. Name the target, and ignore the others."
+                f"{len(names)}: {brief_list(names)}. Give the others the type ignore."
             )
         note = "The model knows no column names, so it gets the columns in the file's order."
         return Adapted(self._model, {name: Feed(name) for name in names}, takes_arrays=True), [note]

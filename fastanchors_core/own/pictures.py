@@ -53,5 +53,6 @@ def own_pictures(
         held_out=split(np.arange(len(pictures)))[1][:_MOST_HELD_OUT],
         ids=pd.Series([title for title, _ in pictures]),
         notes=tuple(notes),
+        warnings=tuple(notes),
         options=options,
     )

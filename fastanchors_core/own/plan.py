@@ -71,9 +71,7 @@ class Plan:
             return self.unfit
         if self.match.feeds:
             needed = set(self.match.sources())
-            return {
-                n: self.unfit.get(n, "not used by the model") for n in others if n not in needed
-            }
+            return {n: self.unfit.get(n, "unused by the model") for n in others if n not in needed}
         if self.match.width() not in (None, len(others)):
             return self.unfit
         # Nothing says what a function reads, so it is sent every column that is not ignored.
@@ -149,6 +147,14 @@ class Plan:
         grouped = {name for members in self.groups.values() for name in members}
         return [n for n in dict.fromkeys(named) if rows[n].dtype.kind in "iuf" and n not in grouped]
 
+    def _spellings(self, name: str) -> str | None:
+        if self.reading.columns[name].values.dtype != "str":
+            return None
+        distinct = self.reading.columns[name].values.dropna().drop_duplicates()
+        alike = sorted(distinct[distinct.str.lower().duplicated(keep=False)], key=str.lower)
+        note = f"In {name!r}, values that differ only in case stay apart: {brief_list(alike, 4)}."
+        return note if alike else None
+
     def notes(self) -> list[str]:
         """What was skipped, left out, joined or decided."""
         notes = list(self.file.grid.notes)
@@ -157,6 +163,9 @@ class Plan:
             notes.append(f"Left out, as {why}: {brief_list(names)}.")
         notes += [f"{brief_list(m, 3)} are one feature, {g!r}." for g, m in self.groups.items()]
         notes += self.reading.notes(self.inputs)
+        notes += filter(
+            None, map(self._spellings, filter(None, [self.choices.target, *self.inputs]))
+        )
         unknown = [
             n for n in self.choices.entries if n not in self.entries and n not in self.groups
         ]

@@ -34,13 +34,13 @@ def own_table(plan: Plan) -> Own:
             f"{' '.join(plan.notes())}".rstrip()
         )
     rows, outcomes, notes = _rows(plan, plan.reading), _outcomes(plan, plan.reading), plan.notes()
-    columns = plan.dictionary()
+    columns, warnings = plan.dictionary(), list[str]()
     if choices.trains:
         model, names, held_out = _trained(plan, rows, outcomes, notes)
         for name in (name for name in columns if name in rows and not rows[name].hasnans):
             columns[name].pop("missing", None)  # or a gap would reach the model as that code
     else:
-        model, names = _adapted(plan, rows, outcomes, notes)
+        model, names = _adapted(plan, rows, outcomes, warnings)
         held_out = split(np.arange(len(rows)))[1]
     table = ModelledTable(
         model, names, rows, rows, plan.categorical(rows), columns, choices.model_id
@@ -67,7 +67,9 @@ def own_table(plan: Plan) -> Own:
         outcomes=outcomes,
         ids=_ids(plan, plan.reading),
         accuracy=accuracy,
-        notes=tuple(notes),
+        notes=(*notes, *warnings),
+        warnings=tuple(warnings),
+        target=choices.target,
         table=table,
         read_rows=partial(_more_rows, plan, labels),
     )
@@ -88,7 +90,12 @@ def _outcomes(plan: Plan, reading: Reading) -> "pd.Series[Any] | None":
         return None
     values = reading.frame([target])[target]
     values = values.mask(values.isin(plan.codes(target)))
-    if values.dtype.kind in "iuf" and (choices.threshold, choices.band) != (None, None):
+    if (choices.threshold, choices.band) != (None, None):
+        if values.dtype.kind not in "iuf":
+            raise FastAnchorsError(
+                f"A threshold or a band needs numbers, but the target {target!r} has none. Choose "
+                "the quantity that is predicted or, for a saved model, no target."
+            )
         return pd.Series(
             Bands(choices.threshold, choices.band)(values.to_numpy(float)), name=target
         )
@@ -111,12 +118,6 @@ def _trained(
         raise FastAnchorsError("Training a model needs --target, the column of true outcomes.")
     if choices.class_names:
         raise FastAnchorsError("--class-names is for a saved model. The target names the classes.")
-    if (choices.threshold, choices.band) != (None, None) and not outcomes.dropna().isin(
-        Bands(choices.threshold, choices.band).names
-    ).all():
-        raise FastAnchorsError(
-            f"A threshold or a band needs numbers, but {outcomes.name!r} has none."
-        )
     check_target(outcomes)
     training, held_out = split(np.flatnonzero(outcomes.notna()), outcomes)
     if unknown := int(outcomes.isna().sum()):

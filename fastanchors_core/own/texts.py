@@ -86,6 +86,7 @@ def own_texts(
         outcomes=outcomes,
         accuracy=accuracy,
         notes=(note,) * (len(usable) < len(texts)),
+        target=None if outcomes is None else str(outcomes.name),
         usable=usable,
         options=options,
     )

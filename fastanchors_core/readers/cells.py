@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import brief
-from fastanchors_core.readers.dates import Dates, look_like_dates
+from fastanchors_core.readers.dates import Dates, are_digit_dates, look_like_dates
 from fastanchors_core.readers.grid import EXACT
 from fastanchors_core.readers.numbers import Numbers, look_like_numbers
 
@@ -32,7 +32,7 @@ class Wish:
     kind: Literal["number", "date", "category", "code"] | None = None  # codes may stay numbers
     missing: Collection[str] = ()  # besides the usual marks; among numbers, not those that are
     kept: Collection[str] = ()  # marks that are values in a column of text
-    zeros_are_codes: bool = True
+    zeros_are_codes: bool = True  # False reads all digits as numbers, as pandas does
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ class TextColumn:
         if kind == "code":
             plain = present.str.fullmatch(_WHOLE if self._wish.zeros_are_codes else _AS_PANDAS)
             return Numbers.of(present) if plain.all() else None
-        if kind == "date":
+        if kind == "date" or (
+            kind is None and self._wish.zeros_are_codes and are_digit_dates(present)
+        ):
             return Dates.of(present)
         if kind == "number" or self._mostly(look_like_numbers):
             is_number = look_like_numbers(present)

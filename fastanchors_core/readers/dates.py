@@ -21,6 +21,8 @@ _PLACES = {  # of the year, the month and the day
     "month-first": ("year", "first", "second"),
     "year-first": ("first", "second", "year"),
 }
+_COMPACT = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+_MILLISECONDS, _DAY_MILLISECONDS = "-?[0-9]{9,13}", 86_400_000
 _EXCEL_START = pd.Timestamp("1899-12-30")
 _CENTURY_TURNS = 69  # as in POSIX
 
@@ -28,6 +30,13 @@ _CENTURY_TURNS = 69  # as in POSIX
 def look_like_dates(cells: "pd.Series[str]") -> "pd.Series[bool]":
     """Which cells have the shape of a date."""
     return cells.str.fullmatch(_ANY)
+
+
+def are_digit_dates(cells: "pd.Series[str]") -> bool:
+    """Whether all are like 20240131, or whole days in milliseconds, as pandas writes to JSON."""
+    if cells[:1].str.fullmatch(_MILLISECONDS).all() and cells.str.fullmatch(_MILLISECONDS).all():
+        return bool((cells.astype(int) % _DAY_MILLISECONDS == 0).all())
+    return bool(cells[:1].str.fullmatch(_COMPACT).all() and cells.str.fullmatch(_COMPACT).all())
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,8 @@ class Dates:
         moments = _parsed(texts.where(texts.str.match("[0-9]{4}")), "ISO8601")
         if (serials := self.cells.str.fullmatch("[1-6][0-9]{4}")).any():  # days, as Excel counts
             moments[serials] = _EXCEL_START + pd.to_timedelta(texts[serials].astype(int), "D")
+        if (counted := self.cells.str.fullmatch(_MILLISECONDS)).any():
+            moments[counted] = pd.to_datetime(texts[counted].astype(int), unit="ms")
         left = moments.isna() & look_like_dates(self.cells)
         left &= ~texts.str.match(r"[0-9]{4}[-/.](?:1[3-9]|[2-9][0-9])")  # or they would be swapped
         if left.any():
@@ -97,6 +108,7 @@ class Dates:
         said += ["two-digit years as 1969 to 2068"] * (
             not self.cells.str.contains("[0-9]{4}").all()
         )
+        said += ["digits as dates"] * bool(self.cells.str.fullmatch("-?[0-9]+").any())
         return ", ".join(said + ["converted to UTC"] * bool(self.cells.str.contains(_ZONE).any()))
 
 

@@ -16,7 +16,7 @@ from fastanchors_core.readers.numbers import Numbers, look_like_numbers
 _LINES_STUDIED = 200
 _MOST_FOOTER_LINES = 10
 _COLUMNS_SUMMED = 5
-_SUBTOTAL = r"(?i)(sub-? ?total|total|zwischensumme|summe):?"
+_SUBTOTAL = r"(?i)(sub-? ?total|zwischensumme)\b.*|(total|summe):?"
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|insgesamt|average|mean):?")
 
 
@@ -30,11 +30,11 @@ def framed(grid: Grid, name: str, layout: Layout) -> tuple[pd.DataFrame, list[st
         raise FastAnchorsError(f"{name} is empty. It needs a header line and at least one row.")
     start, has_header = _start(cells.iloc[:_LINES_STUDIED], name, layout.header_line, cells)
     notes = _skipped(cells.iloc[:start], "above the table")
-    notes += _skipped(ruled, "of dashes")
+    notes += _skipped(ruled, "as a rule of dashes")
     header, rows = cells.iloc[start], cells.iloc[start + has_header :]
     if has_header:
         repeats = _equal_to(rows, header)
-        notes += _skipped(rows[repeats], "that repeat the header")
+        notes += _skipped(rows[repeats], "as a repeat of the header")
         rows = rows[~repeats]
     end = _end(rows)
     notes += _skipped(rows.iloc[end:], "below the table")
@@ -180,4 +180,4 @@ def _skipped(lines: pd.DataFrame, where: str) -> list[str]:
         return []
     said = " ".join(cell.lstrip(EXACT) for cell in lines.iloc[0] if cell)
     numbers = brief_list(lines.index.tolist())
-    return [f"Lines {where} were skipped: {numbers} ({brief(said, 50)})."]
+    return [f"Skipped {where}: line{'s' * (len(lines) > 1)} {numbers} ({brief(said, 50)})."]

@@ -9,6 +9,7 @@ from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.plots.markup import join, note, tag
 from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.words import share
+from fastanchors_core.ui.own.page import show_loaded
 from fastanchors_core.ui.shell import page_named
 
 _WAYS_IN = {
@@ -48,6 +49,7 @@ def show_home() -> None:
     """Draw the page."""
     st.title("FastAnchors", anchor=False)
     st.markdown("#### Explain a model's prediction with an if-then rule that you can trust.")
+    show_loaded()
     with st.container(horizontal=True):
         for name, label in _WAYS_IN.items():
             target = page_named(name)

@@ -29,6 +29,7 @@ class Task:
         self.updates: list[Any] = []
         self.cancel = threading.Event()
         self.abandoned = False  # cancelled by us, not by the visitor, so it may be started again
+        self.is_due_again = False
         self._error: Exception | None = None
         self._finished = threading.Event()
         self._changed = threading.Event()
@@ -58,6 +59,10 @@ class Task:
         self.post(done / total)
         if self.cancel.is_set():
             raise StoppedError
+
+    def repeat(self) -> None:
+        """Have the next run of the script start this work anew."""
+        self.is_due_again = True
 
     def abandon(self) -> None:
         """Stop work that nobody is waiting for."""
@@ -127,6 +132,6 @@ def abandon_others(kind: str, key: Hashable) -> None:
 def task(kind: str, key: Hashable, work: Callable[[Task], None]) -> Task:
     """This visitor's task for the key, started if need be."""
     abandon_others(kind, key)
-    if not has_task(kind, key):
+    if not has_task(kind, key) or _shelf(kind)[key].is_due_again:
         forget(kind, key)
     return remembered(kind, key, lambda: Task(work))

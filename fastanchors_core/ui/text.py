@@ -7,6 +7,15 @@ from fastanchors_core.errors import FastAnchorsError, brief
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # After Markdown, Streamlit still finds links, :emoji: and arrows. An invisible joiner parts them.
 _PATTERN_STARTS = re.compile(r"(?<=[:@<>-])(?=\S)|(?<=www)(?=\.)")
+_CONTROLS = {
+    "--decimal": "(“Decimal mark”)",
+    "--date-order": "(“Date order”)",
+    "--header-line": "(“Header line”)",
+    "--skip-lines": "(“Skip lines”)",
+    "--columns": "(“Missing codes”)",
+    "--categorical": "(“Set type”)",
+    "--class-names": "(on the page “Your data”)",
+}
 
 
 def literal(text: str) -> str:
@@ -20,3 +29,10 @@ def typed_numbers(typed: str, noun: str) -> tuple[int, ...]:
     if not re.fullmatch(r"([\s,;]*[0-9]{1,9}\b)*[\s,;]*", typed):
         raise FastAnchorsError(f"{brief(typed)} is no list of {noun} numbers, such as 3, 17, 42.")
     return tuple(map(int, re.findall("[0-9]+", typed)))
+
+
+def in_page_words(message: str) -> str:
+    """A message that the command shares, naming the page's controls instead of flags."""
+    return re.sub(
+        r"\((--[a-z-]+)[^()]*\)", lambda found: _CONTROLS.get(found[1], found[0]), message
+    )

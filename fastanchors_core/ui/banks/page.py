@@ -10,6 +10,7 @@ from fastanchors_core.ui.banks.overview import show_glance, show_overview
 from fastanchors_core.ui.banks.repair import show_repair
 from fastanchors_core.ui.banks.shelf import SHELF_KEY, choose_bank
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
+from fastanchors_core.ui.own.state import all_own, bank_of
 
 _VIEWS = {
     "Overview": show_overview,
@@ -44,6 +45,10 @@ def show_banks_page() -> None:
     with bank_place:
         shelved = choose_bank(bank_place, "Bank", SHELF_KEY)
     link_place = st.container()
+    if view != _BUILD and (lacking := [own.title for own in all_own() if bank_of(own) is None]):
+        with bank_place.container(horizontal=True, vertical_alignment="center"):
+            st.text(f"There is no bank yet for {lacking[0]}.")
+            st.button("Build one", on_click=st.session_state.update, args=({"view": _BUILD},))
     if view == _BUILD:
         show_build(shelved)
     elif shelved:

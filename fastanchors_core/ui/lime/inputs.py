@@ -113,5 +113,5 @@ def _own() -> Bench | None:
     table, anchors = own.table, own.explainer
     assert table is not None
     assert isinstance(anchors, TabularExplainer)
-    st.caption(literal(f"{own.title}. {own.accuracy}"))
+    st.caption(literal(own.about))
     return remembered("large-bench", own.key, lambda: Bench(own.name, own.key, table, anchors))

@@ -11,7 +11,7 @@ from fastanchors_core.readers.tables import TableFile
 from fastanchors_core.ui.own.steps import reporting
 from fastanchors_core.ui.parts.choosing import kept_upload
 from fastanchors_core.ui.tasks import remembered
-from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.text import in_page_words, literal
 
 _EDITS = "column-edits"
 _AUTOMATIC = "automatic"
@@ -26,27 +26,32 @@ _TEXTS = {
 
 def choose_entries(
     file: TableFile, place: DeltaGenerator, errors: DeltaGenerator
-) -> dict[str, Entry]:
-    """An uploaded dictionary, with the visitor's edits on top. A wrong entry is left out."""
+) -> tuple[dict[str, Entry], bool]:
+    """An uploaded dictionary with the visitor's edits on top, and whether all of it is sound."""
     entries: dict[str, Entry] = {}
-    with place, reporting(errors):
-        if upload := kept_upload(
-            "A column dictionary: a table with a line per column", "dictionary-file"
-        ):
-            entries |= read_entries(upload.getvalue(), upload.name)
+    left, right = place.columns([3, 1], vertical_alignment="bottom")
+    with left:
+        upload = kept_upload(
+            "Or upload a column dictionary: a table with a line per column", "dictionary-file"
+        )
+    unread = len(_edits(file)) + 1
+    with reporting(errors):
+        entries |= read_entries(upload.getvalue(), upload.name) if upload else {}
+        unread -= 1
     for name, cells in _edits(file).items():
         with reporting(errors):
             entries[name] = Entry.read(name, entries.get(name, Entry()).cells() | cells)
+            unread -= 1
     entries = {name: entry for name, entry in entries.items() if entry != Entry()}
-    if entries:
-        place.download_button(
-            "Save these settings as columns.csv",
-            entries_csv(entries),
-            "columns.csv",
-            "text/csv",
-            on_click="ignore",
-        )
-    return entries
+    right.download_button(
+        "Save as columns.csv",
+        entries_csv(entries),
+        "columns.csv",
+        "text/csv",
+        on_click="ignore",
+        disabled=not entries,
+    )
+    return entries, not unread
 
 
 def _edits(file: TableFile) -> dict[str, dict[str, str]]:
@@ -88,7 +93,8 @@ def show_columns(
         "Set type", options=[_AUTOMATIC, *TYPES], required=True
     )
     config["barred"] = st.column_config.CheckboxColumn("Barred", help="No rule may use it.")
-    config["Values"] = st.column_config.TextColumn(width=230)
+    config["Values"] = st.column_config.TextColumn(width=200)
+    config["Use"] = st.column_config.TextColumn(width=180)
     config["_index"] = st.column_config.TextColumn(width=150)
     st.data_editor(
         table.set_axis(pd.Index(titles, name="Column")),
@@ -102,5 +108,5 @@ def show_columns(
     )
     problems = [one["problem"] for one in summaries if one["problem"]]
     for problem in problems[:3]:
-        errors.error(literal(problem))
+        errors.error(literal(in_page_words(problem)))
     return not problems

@@ -6,7 +6,7 @@ from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.bank_words import NOUNS
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.pictures import show_picture_steps
-from fastanchors_core.ui.own.state import all_own
+from fastanchors_core.ui.own.state import all_own, served
 from fastanchors_core.ui.own.table import show_table_steps
 from fastanchors_core.ui.own.texts import show_text_steps
 from fastanchors_core.ui.shell import page_named
@@ -18,11 +18,10 @@ def show_data_page() -> None:
     """Draw the page."""
     st.title("Explain your own data", anchor=False)
     st.caption(
-        "What you load here is used on every page, until you reload or close this tab. No other "
+        "What you upload is used on every page, until you reload or close this tab. No other "
         "visitor sees it."
     )
-    for own in all_own():
-        _show_loaded(own)
+    show_loaded()
     kind = st.segmented_control(
         "You have", list(_KINDS), default="A table", required=True, key="have", bind="query-params"
     )
@@ -30,9 +29,16 @@ def show_data_page() -> None:
         st.switch_page(page_named(loaded.domain))
 
 
-def _show_loaded(own: Own) -> None:
+def show_loaded() -> None:
+    """A box for each kind of own data, with the ways to it."""
+    for own in all_own():
+        _show_one(own)
+
+
+def _show_one(own: Own) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         size = counted(len(own.inputs), NOUNS[own.domain])
-        st.text(f"Loaded: {own.title}, {size}. {own.accuracy}", width="stretch")
+        origin = "From the command line" if own is served(own.domain) else "Loaded"
+        st.text(f"{origin}, {size}: {own.about}", width="stretch")
         for name in (own.domain, *["lime"] * (own.domain == "tabular"), "banks"):
             st.page_link(page_named(name))

@@ -4,10 +4,11 @@ import streamlit as st
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.own.loaded import SERVED, Own
-from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.text import in_page_words, literal
 
 DOMAINS = ("tabular", "text", "image")
 YOURS = "Yours"
+_MOST_WARNINGS = 3
 
 
 def served(domain: str) -> Own | None:
@@ -28,6 +29,7 @@ def all_own() -> list[Own]:
 
 def keep(own: Own) -> None:
     """Let it take the place of the visitor's earlier data of its domain, on every page."""
+    st.session_state.pop("data", None)  # a choice of the demo ends here
     if own is not own_for(own.domain):
         st.session_state[f"own-{own.domain}"] = own
         st.session_state.pop(f"own-bank-{own.domain}", None)
@@ -54,8 +56,10 @@ def choose_data(domain: str) -> Own | None:
     )
     if choice != YOURS:
         return None
-    st.caption(literal(f"{own.title}. {own.accuracy}"))
+    st.caption(literal(own.about))
+    for warning in own.warnings[:_MOST_WARNINGS]:
+        st.warning(literal(in_page_words(warning)))
     if own.notes:
         with st.sidebar.expander(f"How it was read ({len(own.notes)})"):
-            st.text("\n\n".join(own.notes))
+            st.text(in_page_words("\n\n".join(own.notes)))
     return own

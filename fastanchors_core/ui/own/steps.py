@@ -9,10 +9,10 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.readers.models import CONVERSION, PickleRefusedError
-from fastanchors_core.ui.own.state import keep
+from fastanchors_core.ui.own.state import bank_of, keep, own_for
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import forget, has_task
-from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.text import in_page_words, literal
 
 SERVED_MODEL = "The server's model"
 _LOADING = "large-loading"
@@ -32,24 +32,36 @@ def reporting(place: DeltaGenerator) -> Iterator[None]:
     try:
         yield
     except FastAnchorsError as error:
-        place.error(literal(str(error)))
+        place.error(literal(in_page_words(str(error))))
         if isinstance(error, PickleRefusedError):
             place.code(CONVERSION, wrap_lines=True)
 
 
+def wait_for(place: DeltaGenerator, lacking: str) -> None:
+    """Draw the last step, and say why it cannot be taken yet."""
+    place.caption(literal(lacking))
+    place.button("Explain", type="primary", disabled=True, key="load-own")
+
+
 def last_step(
-    place: DeltaGenerator, key: Hashable, load: Callable[[], Own] | None, about: str
+    place: DeltaGenerator, domain: str, key: Hashable, load: Callable[[], Own], about: str
 ) -> Own | None:
-    """Draw the button, and return the data once it has been loaded. `load` is None until it can."""
-    with place:
-        st.caption(about)
-        is_clicked = st.button("Explain", type="primary", disabled=load is None, key="load-own")
-        if load is None or not (is_clicked or has_task(_LOADING, key)):
-            return None
-        own = None
-        with reporting(place):
-            own = awaited(_LOADING, key, "Preparing the model", lambda _: load())
+    """Draw the button, and return the data once it has been loaded. `key` holds every choice."""
+    present, state = own_for(domain), st.session_state
+    is_loaded = state.get(f"loaded-{domain}") == key
+    if present and not is_loaded:
+        bank = ", and its bank" * (bank_of(present) is not None)
+        about += f" These choices hold once you press Explain, which replaces what is loaded{bank}."
+    place.caption(about)
+    is_clicked = place.button("Explain", type="primary", key="load-own")
+    if not is_clicked and not has_task(_LOADING, key):
+        return None
+    own, progress = present if is_loaded else None, place.empty()
+    with reporting(place), progress.container():
+        own = own or awaited(_LOADING, key, "Preparing the model", lambda _: load())
+    progress.empty()
     forget(_LOADING, key)
     if own:
+        state[f"loaded-{domain}"] = key
         keep(own)
     return own

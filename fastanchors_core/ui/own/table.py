@@ -10,8 +10,9 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.predictor import is_regressor
-from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.models.training import MODEL_TITLES, check_target
 from fastanchors_core.own.describing import file_summary
 from fastanchors_core.own.loaded import SERVED, Own, as_flags
 from fastanchors_core.own.plan import Choices, Plan
@@ -19,12 +20,14 @@ from fastanchors_core.own.tables import own_table
 from fastanchors_core.plots.rows import shown
 from fastanchors_core.readers.limits import MAX_COLUMNS, MAX_ROWS
 from fastanchors_core.readers.models import read_model
+from fastanchors_core.readers.tables import TableFile
 from fastanchors_core.ui.own.column_editor import choose_entries, show_columns
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
-from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps
+from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
 from fastanchors_core.ui.parts.choosing import kept_upload
 from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.text import in_page_words
 
 _UPLOAD = "Upload my own"
 _MOST_CLASSES = 20  # a target with more distinct numbers is taken for a quantity
@@ -40,7 +43,8 @@ def show_table_steps() -> Own | None:
         st.caption(f"Up to {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
     if upload is None:
         second.caption("Train one on the table, or bring your own.")
-        return last_step(third, None, None, "First upload a table.")
+        wait_for(third, "First upload a table.")
+        return None
     errors = st.container()
     st.subheader("What was understood", anchor=False)
     summary, controls, columns = st.container(), st.container(), st.container()
@@ -48,44 +52,64 @@ def show_table_steps() -> Own | None:
     with reporting(errors):
         file = open_upload(upload, controls)
     if file is None:
-        return last_step(third, None, None, "First the file has to be readable.")
-    entries = choose_entries(file, st.expander("Column dictionary"), errors)
+        wait_for(third, "First the file has to be readable.")
+        return None
+    entries, is_sound = choose_entries(file, st.container(), errors)
     with second:
-        target = st.selectbox(
-            "Column with the true outcome", file.titles, None, key="own-target", **_KEPT
-        )
+        target = _choose_target(file)
         model_name, model = _choose_model(second)
     key: Hashable = file, target, model_name, id(model), tuple(entries.items())
+    choices = Choices(target, "rf" if model is None else model, entries)
     with reporting(errors):
-        plan = remembered(
-            "large-plan",
-            key,
-            lambda: Plan(file, Choices(target, "rf" if model is None else model, entries)),
-        )
+        plan = remembered("large-plan", key, lambda: Plan(file, choices))
     with columns:
-        is_clear = show_columns(file, plan, entries, errors)
-    if plan is None:
-        return last_step(third, None, None, "First see the message below.")
-    summary.text("\n".join([file_summary(plan), *plan.notes()]))
-    _show_rows(plan)
-    with second:
-        options = {} if model is None else _choose_classes(plan)
-    lacking = _lacking(plan, model, is_clear)
+        is_sound &= show_columns(file, plan, entries, errors)
+    options: dict[str, Any] = {}
+    if plan is not None:
+        summary.text(in_page_words("\n".join([file_summary(plan), *plan.notes()])))
+        _show_rows(plan)
+        with second:
+            options = {} if model is None else _choose_classes(plan)
+    if plan is None or not is_sound:
+        wait_for(third, "First see the message below.")
+        return None
+    if lacking := _lacking(plan, model, options):
+        wait_for(third, lacking)
+        return None
     flags = {"data": file.name, "target": target, "model": model_name, **vars(file.layout)}
     flags |= {"columns": "columns.csv" if entries else None, **options}
-    load = None if lacking else partial(_load, plan, options, as_flags(flags))
-    about = "The model is trained on 80% of the rows, and tested on the others."
-    return last_step(
-        third, (key, repr(options)), load, lacking or (about if plan.choices.trains else "All set.")
+    about = "The model is trained on 80% of the rows, and tested on the others." * choices.trains
+    load = partial(_load, plan, options, as_flags(flags))
+    return last_step(third, "tabular", (key, repr(options)), load, about or "All set.")
+
+
+def _choose_target(file: TableFile) -> str | None:
+    """The choice carries over to another file that has this column."""
+    state, titles = st.session_state, file.titles
+    if state.get("own-target-for") != titles:
+        state["own-target-for"], last = titles, state.get("own-last-target")
+        state["own-target"] = last if last in titles else None
+    target: str | None = st.selectbox(
+        "Column with the true outcome", titles, None, key="own-target", **_KEPT
     )
+    state["own-last-target"] = target or state.get("own-last-target")
+    return target
 
 
-def _lacking(plan: Plan, model: Any, is_clear: bool) -> str:
+def _lacking(plan: Plan, model: Any, options: dict[str, Any]) -> str:
+    choices = plan.choices
     if model is None:
         return "First upload a model."
-    if plan.choices.trains and plan.choices.target is None:
+    if options.get("threshold", 0) is None or None in options.get("band", ()):
+        return "First give the threshold, or both ends of the band."
+    if choices.trains and choices.target is None:
         return "First choose the column that the model should predict."
-    return "" if is_clear else "First settle the unclear columns below."
+    try:
+        if choices.trains and choices.target and not options:
+            check_target(plan.reading.columns[choices.target].values.rename(choices.target))
+    except FastAnchorsError as error:
+        return str(error)
+    return ""
 
 
 def _load(plan: Plan, options: dict[str, Any], flags: tuple[str, ...]) -> Own:
@@ -137,14 +161,13 @@ def _choose_classes(plan: Plan) -> dict[str, Any]:
         key="own-way",
         **_KEPT,
     )
-    starts = [0.0] * 3 if numbers is None else numbers.quantile([0.25, 0.5, 0.75]).tolist()
+    quartiles = [] if numbers is None else numbers.quantile([0.25, 0.5, 0.75]).tolist()
+    starts: list[Any] = [float(f"{value:.3g}") for value in quartiles] or [None] * 3
     bar = st.container(horizontal=True)
 
-    def number(label: str, start: float) -> float:
+    def number(label: str, start: float | None) -> float | None:
         key = f"own-{label}-{choices.target}"
-        typed: float = bar.number_input(
-            label, value=float(f"{start:.3g}"), format="%g", key=key, **_KEPT
-        )
+        typed: float | None = bar.number_input(label, value=start, format="%g", key=key, **_KEPT)
         return typed
 
     if way == "above a threshold":

@@ -14,7 +14,7 @@ from fastanchors_core.readers.tables import TableFile
 from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
-from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps
+from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
 from fastanchors_core.ui.parts.choosing import kept_upload
 from fastanchors_core.ui.tasks import remembered
 
@@ -31,13 +31,15 @@ def show_text_steps() -> Own | None:
         )
     if upload is None:
         second.caption("Train one on the labels, or use a pretrained one.")
-        return last_step(third, None, None, "First upload the texts.")
+        wait_for(third, "First upload the texts.")
+        return None
     errors, read = st.container(), None
     st.subheader("What was understood", anchor=False)
     with reporting(errors):
         read = _read(upload, second)
     if read is None:
-        return last_step(third, None, None, "First see the message below.")
+        wait_for(third, "First see the message below.")
+        return None
     (texts, outcomes), flags = read
     st.text(f"{counted(len(texts), 'text')}. The first ones:")
     labels = {} if outcomes is None else {"Label": outcomes[:_PREVIEWED].astype("str")}
@@ -54,10 +56,9 @@ def show_text_steps() -> Own | None:
         return replace(own, flags=as_flags({"data": upload.name, **flags, "model": kind}))
 
     if kind == "rf" and outcomes is None:
-        return last_step(
-            third, None, None, "A forest needs labels. Choose their column, or another model."
-        )
-    return last_step(third, (upload.file_id, choice, repr(flags)), load, "All set.")
+        wait_for(third, "A forest needs labels. Choose their column, or another model.")
+        return None
+    return last_step(third, "text", (upload.file_id, choice, repr(flags)), load, "All set.")
 
 
 def _read(upload: UploadedFile, place: Any) -> tuple[tuple[list[str], Any], dict[str, Any]]:

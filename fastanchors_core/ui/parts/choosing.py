@@ -45,7 +45,9 @@ def kept_upload(label: str, key: str) -> UploadedFile | None:
     shown = st.file_uploader(label, key=key, on_change=lambda: state.update({kept: state[key]}))
     upload: UploadedFile | None = shown or state.get(kept)
     if upload and not shown:
-        st.caption(literal(f"Still using {upload.name}. Upload another file to replace it."))
+        bar = st.container(horizontal=True, vertical_alignment="center")
+        bar.caption(literal(f"Still using {upload.name}."), width="content")
+        bar.button("Remove", key=f"remove-{key}", type="tertiary", on_click=state.pop, args=(kept,))
     return upload
 
 

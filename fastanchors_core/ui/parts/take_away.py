@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from fastanchors_core.own.loaded import Own, as_flags
+from fastanchors_core.own.loaded import SERVED, Own, as_flags
 from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.report import html_report
 from fastanchors_core.results import Explanation
@@ -59,7 +59,10 @@ def _command(own: Own, request: Request) -> str:
         return "# No command repeats this answer, since the input is not one of the file's."
     options = {**request.options, "bank": request.bank_code if request.bank else None}
     words = ["fastanchors", "explain", *own.flags, *as_flags(options), "--no-reuse"]
-    return f"{shlex.join(words)} {request.case.code}"
+    hint = "# Save columns.csv on the page “Your data”.\n" * (
+        "columns.csv" in own.flags and own is not SERVED.own
+    )
+    return f"{hint}{shlex.join(words)} {request.case.code}"
 
 
 def _python_lines(shipped: Shipped, request: Request, result: Explanation) -> str:

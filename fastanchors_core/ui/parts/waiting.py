@@ -6,7 +6,7 @@ from typing import TypeVar
 import streamlit as st
 
 from fastanchors_core.bank.building import Report
-from fastanchors_core.ui.tasks import forget, has_task, task
+from fastanchors_core.ui.tasks import has_task, task
 
 T = TypeVar("T")
 
@@ -42,5 +42,5 @@ def awaited(
         result: T = running.updates[-1][0]
         return result
     bar.caption(f"{doing}: stopped.")
-    control.button(again, key=f"again-{kind}", on_click=forget, args=(kind, key))
+    control.button(again, key=f"again-{kind}", on_click=running.repeat)
     return None

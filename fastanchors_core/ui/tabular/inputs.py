@@ -1,5 +1,6 @@
 """Part 1 for tables: choose a row, edit one, or upload some."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,12 @@ MOST_CELLS_LISTED = 100_000
 
 
 class RowPicker:
-    """It holds nothing of any visitor's choices."""
+    """For one run of the page."""
 
     def __init__(self, source: Rows) -> None:
         self._source, self._noun = source, "test row" if source.is_demo else "row"
         self.key = "row" if source.is_demo else "own_row"
+        self.in_view = source  # the rows that the visitor is choosing from
         self._classes = sorted(source.labels.unique().tolist(), key=str)
 
     def pick(self) -> Case | None:
@@ -149,6 +151,11 @@ class RowPicker:
                 f"The outcome is {truth!r}, but must be empty or one of "
                 f"{brief_list(self._classes)}."
             )
+        self.in_view = replace(
+            source, key=f"{source.key}-{upload.file_id}", rows=more.rows, ids=more.ids
+        )
+        if more.ids is not None:
+            st.text(f"{more.ids.name}: {shown(more.ids[number])}")
         cells = source.table.reader.row(more.rows.iloc[[number]])
         return self._case(cells, f"row {number} of {upload.name}", truth)
 

@@ -81,4 +81,4 @@ class TabularPage:
         ]
 
     def show_more_exports(self, request: Request) -> None:
-        show_report(self._rows, request)
+        show_report(self._picker.in_view, request)

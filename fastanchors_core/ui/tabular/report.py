@@ -1,7 +1,5 @@
 """The report on several rows, for an auditor."""
 
-import re
-
 import pandas as pd
 import streamlit as st
 
@@ -14,6 +12,8 @@ from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
 from fastanchors_core.ui.tabular.rows import Rows
 from fastanchors_core.ui.text import literal, typed_numbers
 
+_IDS_OFFERED = 2000  # any other can be typed
+
 
 def show_report(source: Rows, request: Request) -> None:
     """Choose rows and sensitive columns, and write the file on a click."""
@@ -23,15 +23,8 @@ def show_report(source: Rows, request: Request) -> None:
         "changes that flip it, and the settings and fingerprints."
     )
     left, right = st.columns(2, gap="large")
-    by = "number" if source.ids is None else literal(str(source.ids.name))
-    first = (
-        ["0", "1", "2"][: len(source.rows)]
-        if source.ids is None
-        else source.ids.dropna()[:3].tolist()
-    )
-    typed = left.text_input(
-        f"Rows, by {by}, with commas between", ", ".join(first), key=f"report-rows-{source.key}"
-    )
+    with left:
+        typed = _choose_rows(source)
     sensitive = right.multiselect(
         "Sensitive columns",
         source.table.names,
@@ -70,10 +63,19 @@ def show_report(source: Rows, request: Request) -> None:
             )
 
 
-def _chosen(source: Rows, typed: str) -> pd.DataFrame:
+def _choose_rows(source: Rows) -> str | tuple[str, ...]:
+    """Ids, or a typed list of numbers."""
+    key = f"report-rows-{source.key}"
+    if source.ids is None:
+        return st.text_input("Rows, by number", ", ".join("012"[: len(source.rows)]), key=key)
+    offered = source.ids[:_IDS_OFFERED].dropna().unique().tolist()
+    label = literal(f"Rows, by {source.ids.name}")
+    return tuple(st.multiselect(label, offered, offered[:3], accept_new_options=True, key=key))
+
+
+def _chosen(source: Rows, typed: str | tuple[str, ...]) -> pd.DataFrame:
     rows = source.rows if source.ids is None else source.rows.set_axis(pd.Index(source.ids))
-    ids = [part.strip() for part in re.split("[,;\n]", typed) if part.strip()]
-    wanted = list(dict.fromkeys(typed_numbers(typed, "row") if source.ids is None else ids))
+    wanted = list(dict.fromkeys(typed_numbers(typed, "row") if isinstance(typed, str) else typed))
     if unknown := [one for one in wanted if one not in rows.index]:
         raise FastAnchorsError(f"There is no row {brief_list(unknown)}.")
     if not wanted:

@@ -70,7 +70,7 @@ def own_rows(own: Own) -> Rows:
     assert own.read_rows is not None
     return Rows(
         key=own.key,
-        title=own.title,
+        title=own.title + f", predicting {own.target}" * bool(own.target),
         is_demo=False,
         model=own.model,
         explainer=own.explainer,
@@ -81,5 +81,5 @@ def own_rows(own: Own) -> Rows:
         labels=own.explainer.matching_rows(()),
         read_more=own.read_rows,
         ids=own.ids,
-        notes=tuple(filter(None, [own.accuracy, *own.notes])),
+        notes=tuple(filter(None, [own.about, *own.notes])),
     )
