@@ -30,7 +30,7 @@ def choose_bank(
         "Rule bank",
         ["Pretrained" if is_demo else YOURS, "None", "Upload"],
         help="Rules worked out ahead of time for typical inputs, called prototypes.",
-        key="bank",
+        key="bank" if is_demo else "own_bank",
         bind="query-params",
     )
     try:
