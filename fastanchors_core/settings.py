@@ -6,9 +6,10 @@ from numbers import Integral, Real
 from typing import get_args
 
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import Method
+from fastanchors_core.types import EffortLevel, Method
 
 METHODS: tuple[Method, ...] = get_args(Method)
+EFFORT_LEVELS: tuple[EffortLevel, ...] = get_args(EffortLevel)
 
 
 def checked_share(name: str, value: object, example: float) -> float:
@@ -30,6 +31,13 @@ def checked_count(name: str, value: object, least: int) -> int:
     return int(value)
 
 
+def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise FastAnchorsError(
+            f"{name} is {brief(value)}, but must be one of {', '.join(choices)}."
+        )
+
+
 def _checked_seconds(value: object) -> float:
     if not isinstance(value, Real) or math.isnan(value) or float(value) <= 0:
         raise FastAnchorsError(f"max_seconds is {brief(value)}, but must be a number above 0.")
@@ -43,6 +51,7 @@ class Settings:
     method: Method = "fast"
     precision: float = 0.95
     delta: float = 0.05
+    effort: EffortLevel = "medium"
     seed: int = 0
     reuse: bool = True
     max_samples: int | None = None
@@ -51,10 +60,8 @@ class Settings:
     beam_width: int = 1
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise FastAnchorsError(
-                f"method is {brief(self.method)}, but must be one of {', '.join(METHODS)}."
-            )
+        _check_choice("method", self.method, METHODS)
+        _check_choice("effort", self.effort, EFFORT_LEVELS)
         if self.reuse not in (True, False):
             raise FastAnchorsError(f"reuse is {brief(self.reuse)}, but must be True or False.")
         checked = {

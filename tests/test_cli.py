@@ -155,3 +155,11 @@ def test_a_text_error_names_the_flag(run, line, message):
     status, _, err = run(line)
     assert status == 2
     assert message in err
+
+
+def test_effort_reaches_the_search(run, adult):
+    def samples(level):
+        line = f"explain --demo adult --row 3 --json --no-reuse --effort {level}"
+        return json.loads(run(line)[1])["samples"]
+
+    assert samples("low") < samples("high")

@@ -12,7 +12,7 @@ from word_game import play
 
 from fastanchors_core import TabularExplainer
 from fastanchors_core.search.certificate import Certifier, certified_lower_bound, log_evidence
-from fastanchors_core.search.effort import Pace
+from fastanchors_core.search.effort import ONLINE, SLOW_WORDS, SUPERPIXELS, WORDS, Pace
 from fastanchors_core.search.inquiry import Outcome
 
 TARGET, DELTA = 0.95, 0.05
@@ -64,6 +64,30 @@ def test_delta_is_shared_over_every_rule_tried():
         for seed in range(trials)
     )
     assert 0 < passed <= at_most(delta, trials)
+
+
+@pytest.mark.parametrize("blank_agrees", [False, True])
+@pytest.mark.parametrize("effort", [ONLINE, WORDS, SLOW_WORDS, SUPERPIXELS])
+def test_the_stakes_of_all_tests_stay_within_delta(effort, blank_agrees, monkeypatch):
+    staked, sample = [], Certifier._sample
+
+    def record(self, rule, forecast_miss, delta):
+        staked.append(delta)
+        return sample(self, rule, forecast_miss, delta)
+
+    def try_everything(inquiry):
+        inquiry.blank_agrees = blank_agrees
+        certifier = Certifier(inquiry, effort.pace)
+        yield from certifier.test_empty()
+        for word in range(39):
+            yield from certifier.test((word,), 0.0)
+        return Outcome("unreached", (), None)
+
+    monkeypatch.setattr(Certifier, "_sample", record)
+    play(try_everything, lambda kept: kept[:, 39] == 1, 40)
+    assert len(staked) == 40
+    assert staked[0] == pytest.approx(DELTA * (effort.pace.empty_stake if blank_agrees else 0.1))
+    assert 0.95 * DELTA < sum(staked) <= DELTA
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from word_game import play
+from word_game import Words, play
 
 from fastanchors_core.search.bounds import kl_bounds
+from fastanchors_core.search.forecast import Forecaster
 from fastanchors_core.search.guided import GuidedSearch
+from fastanchors_core.search.inquiry import Inquiry
+from fastanchors_core.search.planner import Planner
 from fastanchors_core.search.published import published_search
 from fastanchors_core.search.space import Space
 
@@ -35,6 +38,15 @@ def test_asks_first_whether_the_empty_rule_is_enough(search):
     assert outcome.rule == ()
     assert outcome.status in ("certified", "estimated")
     assert samples <= 160  # one look, at the empty rule's tenth of δ
+
+
+def test_of_equally_wide_rules_the_most_precise_is_planned():
+    inquiry = Inquiry(Words(6), np.random.default_rng(0), target=0.95, delta=0.05)
+    forecaster = Forecaster(inquiry.around, 256, inquiry.rng)
+    weights = np.zeros(12)
+    weights[1::2] = [0, 5, 0, 0, 9, 0]  # word 1 is enough, but word 4 is surer
+    forecaster.use(weights, constant=0.0)
+    assert Planner(inquiry, forecaster, aim=0.02, feature_cost=0).plan([()]) == (4,)
 
 
 def test_few_free_words_are_enumerated():

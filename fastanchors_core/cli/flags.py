@@ -9,7 +9,7 @@ from fastanchors_core.domains.image.segmenting import SEGMENTERS
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Options
 from fastanchors_core.readers.grid import Layout
-from fastanchors_core.settings import METHODS, Settings
+from fastanchors_core.settings import EFFORT_LEVELS, METHODS, Settings
 
 # The destinations of each group's flags.
 FILE_FLAGS = tuple(field.name for field in fields(Layout))
@@ -163,6 +163,12 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
     parser.add_argument("--method", choices=METHODS, default=Settings.method)
     add_goal(parser)
+    parser.add_argument(
+        "--effort",
+        choices=EFFORT_LEVELS,
+        default=Settings.effort,
+        help="more gives wider rules, from more evaluations (default: %(default)s)",
+    )
     parser.add_argument("--no-reuse", action="store_true", help="never return a stored rule as is")
     parser.add_argument("--max-samples", type=int, help="most model evaluations")
     parser.add_argument("--max-seconds", type=float, help="most time")
@@ -175,6 +181,7 @@ def search_options(arguments: argparse.Namespace) -> Options:
         method=arguments.method,
         precision=arguments.precision,
         delta=arguments.delta,
+        effort=arguments.effort,
         seed=arguments.seed,
         reuse=not arguments.no_reuse,
         max_samples=arguments.max_samples,

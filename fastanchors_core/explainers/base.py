@@ -21,7 +21,7 @@ from fastanchors_core.explainers.progress import reporter
 from fastanchors_core.explainers.writing import write_results
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.settings import Settings, checked_count
-from fastanchors_core.types import Label, Method
+from fastanchors_core.types import EffortLevel, Label, Method
 from fastanchors_core.workers.pool import Where
 
 
@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     method: Method
     precision: float
     delta: float
+    effort: EffortLevel
     seed: int
     reuse: bool
     max_samples: int | None
@@ -48,8 +49,9 @@ class Explainer(BankKeeper):
         """The widest rule found under which the model keeps its prediction for `x`.
 
         Options: `method` ("fast", "paper" or "vanilla"), `precision` (τ, 0.95), `delta` (δ, 0.05),
-        `seed` (0), `reuse` (True: return a stored certified rule that covers `x`), the limits
-        `max_samples`, `max_seconds` and `max_conditions`, and `beam_width` (1; not for "fast").
+        `effort` ("low", "medium" or "high": how much "fast" spends on a wider rule), `seed` (0),
+        `reuse` (True: return a stored certified rule that covers `x`), the limits `max_samples`,
+        `max_seconds` and `max_conditions`, and `beam_width` (1; not for "fast").
         """
         return _result_of(self.stream(x, bank, **options))
 

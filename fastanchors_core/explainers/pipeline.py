@@ -130,6 +130,7 @@ class _Run:
         around = self._domain.around(self._item, self._label, self._fast, lent)
         rng = np.random.default_rng(settings.seed)
         inquiry = Inquiry(around, rng, settings.precision, delta, settings.max_conditions)
+        inquiry.blank_agrees = self._masked_label == self._label
         start: Rule | None = None
         if bank:
             prototype = bank.items[number]
@@ -138,7 +139,7 @@ class _Run:
             self._borrowed = Borrowed(number, prototype, label, distance, matches)
             yield self._borrowed
         search: Search[Outcome] = (
-            GuidedSearch(inquiry, self._domain.effort).run(
+            GuidedSearch(inquiry, self._domain.effort.at(settings.effort)).run(
                 start or (), test_borrowed=unproven is not None
             )
             if self._fast
@@ -146,7 +147,7 @@ class _Run:
         )
         driver = Driver(inquiry, self._label, self._meter, remember=self._fast)
         if self._masked_label is not None:
-            driver.know(np.zeros_like(around.own), self._masked_label == self._label)
+            driver.know(np.zeros_like(around.own), inquiry.blank_agrees)
         outcome = yield from driver.run(search, self._steps)
         if self._base_rate is None and (empty := inquiry.measured(())):
             self._base_rate = empty.value

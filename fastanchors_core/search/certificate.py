@@ -17,7 +17,7 @@ from fastanchors_core.search.space import Rule
 # The alternatives: "misses are only this fraction of those allowed", each with its weight.
 _ALTERNATIVES = ((0.02, 0.15), (0.25, 0.25), (0.5, 0.4), (0.7, 0.15), (0.85, 0.05))
 _LARGEST_LOOK = 20_000
-_UNSEEN_SHARE = 0.1
+_LONG_SHOT = 0.1  # the stake on an empty rule that nothing speaks for
 
 
 def log_evidence(hits: int, draws: int, precision: float) -> float:
@@ -71,31 +71,31 @@ class Certifier:
         self._inquiry = inquiry
         self._pace = pace
         self._tests = 0
-        self._delta = inquiry.delta
+        self._unspent = inquiry.delta
 
-    def test_unseen(self, rule: Rule) -> Search[Verdict]:
-        """Try a rule before anything is known. It seldom passes, so it gets a small share of δ."""
-        assert not self._tests, "its share must be set aside before the others are dealt"
-        delta = _UNSEEN_SHARE * self._delta
-        self._delta -= delta
-        verdict, _ = yield from self._judge(rule, 0.0, delta)
+    def test_empty(self) -> Search[Verdict]:
+        """Try the empty rule before anything is known. It seldom passes if the blank disagrees."""
+        stake = self._pace.empty_stake if self._inquiry.blank_agrees else _LONG_SHOT
+        verdict, _ = yield from self._judge((), 0.0, stake)
         return verdict
 
     def test(self, rule: Rule, forecast_miss: float) -> Search[Verdict]:
         """Certify the rule or give up. The forecast only sizes the batches."""
-        # The k-th test gets δ / (k (k + 1)), and these add up to δ.
-        delta = self._delta / ((self._tests + 1) * (self._tests + 2))
-        verdict, is_exact = yield from self._judge(rule, forecast_miss, delta)
+        stakes, done = self._pace.stakes, self._tests
+        stake = stakes[done] if done < len(stakes) else 1 / (done + 2)
+        verdict, is_exact = yield from self._judge(rule, forecast_miss, stake)
         self._tests += not is_exact
         return verdict
 
     def _judge(
-        self, rule: Rule, forecast_miss: float, delta: float
+        self, rule: Rule, forecast_miss: float, stake: float
     ) -> Search[tuple[Verdict, bool]]:
-        inquiry = self._inquiry
+        """Each test takes a share of what is left of δ, so all together never take more than δ."""
+        inquiry, delta = self._inquiry, stake * self._unspent
         forecast_miss = min(forecast_miss, 0.9 * self._most_misses(rule))
         expected = self._draws_wanted(0, 0, forecast_miss, delta)
         exact = yield from self._count_exactly(rule, limit=min(expected, _LARGEST_LOOK))
+        self._unspent -= 0 if exact else delta
         verdict = exact or (yield from self._sample(rule, forecast_miss, delta))
         _, real_miss = inquiry.around.reach(rule)
         verdict.passed = verdict.passed and reaches(1 - real_miss, inquiry.target)

@@ -7,6 +7,10 @@ and shorter, and take more samples to certify.
 import math
 from dataclasses import dataclass, replace
 
+from fastanchors_core.types import EffortLevel
+
+_BOLDEST = 0.95  # no aim or patience goes past this: a rule at the target itself never passes
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pace:
@@ -20,6 +24,9 @@ class Pace:
     growth: float = 0.0
     margin: float = 1.0  # log evidence sought beyond the need, so that one call mostly suffices
     forecast_weight: float = 4.0  # as the draws in which the target allows this many misses
+    # The shares of what is left of δ that the first tests take. After them, test k takes 1/(k+1).
+    stakes: tuple[float, ...] = ()
+    empty_stake: float = 0.1  # the empty rule's, if hiding everything keeps the prediction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +47,37 @@ class Effort:
     is_sparse: bool = False  # see `Surrogate`
     # If set, exploring only asks whether each planned condition is needed, with this many samples.
     challenge: int | None = None
-    usual_features: float = math.inf  # with more, exploring grows in proportion
+    usual_features: float = math.inf
+    features_to_double: float = 40  # so many beyond the usual ones add the exploring once more
     # From this round on the aim halves after a failed test: the surrogate is evidently too hopeful.
     wary_round: float = math.inf
     informed_share: float = 1.0  # of the exploring, when a prior already knows the features
+
+    def at(self, level: EffortLevel) -> "Effort":
+        """This job's effort as the user asked for it. "medium" is what was tuned."""
+        if level == "low":
+            return self._lowered()
+        return self._raised() if level == "high" else self
+
+    def _lowered(self) -> "Effort":
+        aim = 0.6 * self.aim
+        pace = replace(self.pace, patience=0.85 * self.pace.patience, patience_if_wide=0)
+        return replace(self, aim=aim, bold_aim=aim, pace=pace)
+
+    def _raised(self) -> "Effort":
+        def bolder(share: float) -> float:
+            return share + 0.45 * (_BOLDEST - share)
+
+        pace = self.pace
+        patience, if_wide = map(bolder, (pace.patience, pace.patience + pace.patience_if_wide))
+        return replace(
+            self,
+            exploring=tuple(4 * count for count in self.exploring),
+            challenge=self.challenge and 3 * self.challenge,
+            aim=bolder(self.aim),
+            bold_aim=bolder(self.bold_aim),
+            pace=replace(pace, patience=patience, patience_if_wide=if_wide - patience),
+        )
 
 
 ONLINE = Effort(
@@ -68,19 +102,29 @@ OFFLINE = Effort(
     min_coverage=1e-4,
 )
 WORDS = Effort(  # for a quick model, where a call costs more than its inputs do
-    exploring=(200, 60),
+    exploring=(30, 26),
     aim=0.53,
-    bold_aim=0.85,
+    bold_aim=0.9,
     caution=0.95,
-    pace=Pace(patience=0.62, patience_if_wide=0.16, look=128, growth=1.5, margin=0.4),
+    pace=Pace(
+        patience=0.56,
+        patience_if_wide=0.18,
+        look=120,
+        growth=0.6,
+        margin=0.2,
+        forecast_weight=5.5,
+        stakes=(0.82, 0.65),
+        empty_stake=0.4,
+    ),
     rounds=10,
     pool_size=384,
     feature_cost=0.0,
-    borrowed_samples=24,
+    borrowed_samples=16,
     widenings=0,
     is_sparse=True,
-    challenge=20,
-    usual_features=40,
+    challenge=28,
+    usual_features=28,
+    features_to_double=8,
     wary_round=2,
     informed_share=0.5,
 )
@@ -88,22 +132,43 @@ SLOW_WORDS = replace(  # more calls, to waste fewer evaluations
     WORDS,
     exploring=(160, 100, 100),
     aim=0.55,
-    bold_aim=0.9,
-    pace=replace(WORDS.pace, look=32, growth=0.4, margin=0.2),
+    pace=replace(
+        WORDS.pace,
+        patience=0.62,
+        patience_if_wide=0.16,
+        look=32,
+        growth=0.4,
+        forecast_weight=4,
+        stakes=(0.7, 0.5),
+    ),
     pool_size=1024,
+    borrowed_samples=24,
+    challenge=20,
+    usual_features=40,
+    features_to_double=40,
     wary_round=3,
     informed_share=0.7,  # a slow model's bank is small
 )
 SUPERPIXELS = replace(  # every evaluation is slow, and most pictures have few parts
     WORDS,
-    exploring=(36, 20, 20),
-    aim=0.47,
-    bold_aim=0.47,
+    exploring=(26, 26, 26),
+    aim=0.4,
+    bold_aim=0.8,
+    caution=1.0,
     pace=Pace(
-        patience=0.6, patience_if_wide=0.08, look=24, growth=0.4, margin=0.2, forecast_weight=2
+        patience=0.55,
+        patience_if_wide=0.08,
+        look=16,
+        growth=0.2,
+        margin=0.02,
+        forecast_weight=3,
+        stakes=(0.7, 0.4),
+        empty_stake=0.65,
     ),
-    pool_size=256,
+    pool_size=768,
     borrowed_samples=8,
-    challenge=10,
+    challenge=6,
+    usual_features=20,
+    features_to_double=30,
     informed_share=1.0,
 )

@@ -49,7 +49,7 @@ class GuidedSearch:
         if base_rate is not None and reaches(base_rate, inquiry.target):
             return Outcome("certified", (), Precision.exact(base_rate))
         if base_rate is None:
-            verdict = yield from self._certifier.test_unseen(())
+            verdict = yield from self._certifier.test_empty()
             if verdict.passed:
                 return Outcome("certified", (), verdict.precision)
             self._learn(verdict.answers)
@@ -100,7 +100,8 @@ class GuidedSearch:
         """Sample where the answer probably lies, and measure the borrowed rule on the way."""
         rule, challenge = borrowed, self._effort.challenge
         share = self._effort.informed_share if self._surrogate.has_prior else 1
-        growth = max(1, self._inquiry.around.space.feature_count / self._effort.usual_features)
+        extra = max(0, self._inquiry.around.space.feature_count - self._effort.usual_features)
+        growth = 1 + extra / self._effort.features_to_double
         for turn, usual in enumerate(self._effort.exploring):
             count = round(growth * usual)
             planner = self._planner(self._aim)

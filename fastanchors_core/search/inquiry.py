@@ -48,6 +48,7 @@ class Inquiry:
     target: float
     delta: float
     max_conditions: int | None = None
+    blank_agrees: bool = False  # whether the prediction is known to hold with every part hidden
     tallies: dict[Rule, tuple[int, int]] = field(default_factory=dict)
     history: list[Answered] | None = None  # every answer, if a list is given
     in_hand: Outcome | None = None  # a certified rule that the search is trying to better

@@ -15,6 +15,7 @@ _STEP_COST = 0.08  # keeps the planner from inching along one column
 _MAX_ADDITIONS = 60
 _HOPE = 3.0  # a rule is tested if it is forecast to miss at most this many times too often
 _RIVALS_SHOWN = 3
+_TIE_BREAK = 1e-5  # any two words cost the same coverage, and then the more precise one wins
 
 
 def worth(coverage: float, features: int, feature_cost: float) -> float:
@@ -99,6 +100,7 @@ class Planner:
                 for condition in np.flatnonzero(choosable).tolist():
                     choosable[condition] = self._inquiry.allows(self._space.adding(rule, condition))
             worths = outlook.width - self._feature_cost * outlook.features
+            worths -= _TIE_BREAK * outlook.miss
             self._judged[rule] = shortfall, worths, choosable
         return self._judged[rule]
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fastanchors_core.explainers.base import Options
-from fastanchors_core.settings import METHODS, Settings
+from fastanchors_core.settings import EFFORT_LEVELS, METHODS, Settings
 
 
 def choose_settings() -> tuple[Options, bool]:
@@ -31,6 +31,16 @@ def choose_settings() -> tuple[Options, bool]:
             bind="query-params",
         )
         with st.expander("More settings"):
+            effort = st.radio(
+                "Effort",
+                EFFORT_LEVELS,
+                index=EFFORT_LEVELS.index(Settings.effort),
+                horizontal=True,
+                help="How many evaluations “fast” spends on finding a wider rule. The certificate "
+                "is the same at every level. A rule stored in the bank needs no search.",
+                key="effort",
+                bind="query-params",
+            )
             delta = st.number_input(
                 "Risk of a wrong certificate (δ)",
                 value=Settings.delta,
@@ -56,6 +66,11 @@ def choose_settings() -> tuple[Options, bool]:
             bind="query-params",
         )
     options = Options(
-        method=method, precision=precision, delta=delta, seed=seed, max_conditions=max_conditions
+        method=method,
+        precision=precision,
+        delta=delta,
+        effort=effort,
+        seed=seed,
+        max_conditions=max_conditions,
     )
     return options, slow_motion
