@@ -1,7 +1,6 @@
 """Pictures beside alibi: `python -m benchmarks.image --photos FOLDER --tables FILE`."""
 
 import argparse
-import json
 from functools import partial
 from importlib import import_module
 from itertools import groupby, zip_longest
@@ -11,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.environment import environment
 from benchmarks.image_matching import compare_matching
 from benchmarks.image_peer import alibi_rule
 from benchmarks.image_tables import run_tables
@@ -19,7 +17,7 @@ from benchmarks.image_yolo import trained_yolo
 from benchmarks.masked_lanes import MaskedLanes
 from benchmarks.masked_report import ALL_LANES, FAST_LANES, Plan, markdown, run_plan
 from benchmarks.peak_memory import in_new_process, megabytes
-from benchmarks.records import kept, rounded
+from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core import ImageClassifier, ImageExplainer, RuleBank
 from fastanchors_core.demo import load_pictures
 from fastanchors_core.domains.image.picture import Picture
@@ -32,7 +30,7 @@ _TITLES = {"tables": "Truth tables", "resnet18": "ResNet-18", "yolo": "YOLOv8n-c
 _PLANS = {"resnet18": Plan(10, FAST_LANES, 200, 32), "yolo": Plan(24, ALL_LANES, 400, 100)}
 _TEST_PHOTOS = 96
 _MATCHED_PHOTOS = 36
-_YOLO_SIDE, _YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 60, 24
+YOLO_SIDE, YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 60, 24
 _MEMORY_SAMPLES = (100, 400)
 
 
@@ -43,12 +41,11 @@ def main() -> None:
     parser.add_argument("--tables", type=Path, required=True, help="truth tables, as .npz")
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "image")
-    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
+    parser.add_argument("--record", type=Path, help="update what was run in this JSON summary")
     arguments = parser.parse_args()
     summary = {part: _run(part, arguments) for part in arguments.parts}
     if arguments.record:
-        recorded = {"environment": environment(), **summary}
-        arguments.record.write_text(json.dumps(recorded, indent=1) + "\n")
+        record_parts(arguments.record, summary)
     for part, figures in summary.items():
         print(markdown(_TITLES[part], figures) if part in _TITLES else f"{part}: {figures}", "\n")
 
@@ -80,7 +77,7 @@ def split_photos(folder: Path) -> tuple[list[Path], list[Path]]:
 
 def prepare_yolo(training: list[Path], test: list[Path], folder: Path) -> Path:
     """Train the model and build its bank beside it, unless that is done."""
-    weights = trained_yolo(training, test, folder, side=_YOLO_SIDE, epochs=_YOLO_EPOCHS)
+    weights = trained_yolo(training, test, folder, side=YOLO_SIDE, epochs=YOLO_EPOCHS)
     if not (path := weights.with_suffix(".bank")).exists():
         ImageExplainer(ImageClassifier(weights)).pretrain(training, _YOLO_PROTOTYPES).save(path)
     return weights

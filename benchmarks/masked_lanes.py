@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from benchmarks.truth import Truth
 from fastanchors_core import Borrowed, RuleBank
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.types import Condition, Json, Method
@@ -15,8 +16,6 @@ from fastanchors_core.types import Condition, Json, Method
 Lane = Callable[[int], Json]  # an input's number, which is also the seed
 # Explains one input. It returns the sizes of its model calls, and its rule's length.
 Peer = Callable[[Any], tuple[list[int], int]]
-_CLOSE_CALL = 0.015  # a rule measured this close to τ is measured again, on more samples
-_SECOND_LOOK = 4
 
 
 class MaskedLanes:
@@ -32,8 +31,8 @@ class MaskedLanes:
         truth_samples: int,
     ) -> None:
         self._explainer, self._bank, self._inputs = explainer, bank, inputs
-        self._parts, self._peer, self._truth_samples = parts, peer, truth_samples
-        self._precision = cache(self._measure)
+        self._parts, self._peer = parts, peer
+        self._truth = Truth(explainer, inputs, truth_samples)
         self.lanes: dict[str, Lane] = {
             "alibi": self._theirs,
             "vanilla": partial(self._ours, "vanilla", None),
@@ -57,15 +56,7 @@ class MaskedLanes:
         result = self._explainer.explain(x, bank, method=method, seed=number)
         seconds = time.perf_counter() - started
         costs = _costs(seconds, result.samples, result.model_calls, len(result.conditions))
-        rule = frozenset(result.conditions)
-        truth = self._precision(number, rule, self._truth_samples)
-        if abs(truth - result.target) < _CLOSE_CALL:
-            truth = self._precision(number, rule, _SECOND_LOOK * self._truth_samples)
-        return costs | {"status": result.status, "true_precision": truth}
-
-    def _measure(self, number: int, rule: frozenset[Condition], samples: int) -> float:
-        x = self._inputs[number]
-        return self._explainer.measure(x, rule, samples=samples, seed=number).precision
+        return costs | {"status": result.status, "true_precision": self._truth.of(number, result)}
 
     def ht_against_random(self, number: int, samples: int) -> Json:
         """The precision of `fast`'s borrowed rule, and of as many parts picked at random."""
@@ -78,7 +69,7 @@ class MaskedLanes:
         parts = self._parts(x)
         places = np.random.default_rng(number).choice(len(parts), len(rule), replace=False)
         rules = {"borrowed": rule, "random": frozenset(parts[place] for place in places)}
-        return {name: self._precision(number, kept, samples) for name, kept in rules.items()}
+        return {name: self._truth.measured(number, kept, samples) for name, kept in rules.items()}
 
 
 def _costs(seconds: float, evaluations: int, calls: int, length: int) -> Json:

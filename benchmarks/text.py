@@ -1,18 +1,16 @@
 """RT-Polarity beside alibi: `python -m benchmarks.text`."""
 
 import argparse
-import json
 import logging
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.environment import environment
 from benchmarks.masked_lanes import MaskedLanes, Peer
 from benchmarks.masked_report import ALL_LANES, FAST_LANES, Plan, markdown, run_plan
 from benchmarks.peak_memory import in_new_process, megabytes
-from benchmarks.records import kept, rounded
+from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import TEXT_MODEL_TITLES
 from fastanchors_core.domains.text.words import words_of
@@ -31,13 +29,12 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, help="default: 150 for rf and 30 for bert")
     parser.add_argument("--all-lanes", action="store_true", help="vanilla and paper on bert too")
     parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "text")
-    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
+    parser.add_argument("--record", type=Path, help="update what was run in this JSON summary")
     arguments = parser.parse_args()
     models = {kind: _run_model(kind, arguments) for kind in arguments.models}
     memory = kept(arguments.folder / "memory.json", _memory) if "bert" in models else None
     if arguments.record:
-        summary = {"environment": environment(), "models": models, "bert_megabytes": memory}
-        arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
+        record_parts(arguments.record, models | ({"bert_megabytes": memory} if memory else {}))
     print("\n\n".join(markdown(TEXT_MODEL_TITLES[kind], one) for kind, one in models.items()))
     if memory:
         print(f"\nPeak memory with DistilBERT, in MB: {memory}")

@@ -212,3 +212,16 @@ def test_a_prototype_is_reached_from_its_input_and_another_by_a_click(page, addr
     page.get_by_role("link", name="Back to the Tabular page").click()
     expect(page.get_by_role("link", name=f"See prototype {number} in")).to_be_visible()
     assert "row=7" in page.url
+
+
+def test_the_benchmarks_page_draws_recorded_runs_and_runs_a_comparison(page, address):
+    page.goto(f"{address}/benchmarks")
+    expect(page.locator(".js-plotly-plot")).to_have_count(4)
+    page.get_by_text("RT-Polarity, DistilBERT").last.click()
+    expect(page.get_by_text("for 30 test inputs")).to_be_visible()
+    assert "peers=RT-Polarity" in page.url
+    rows = page.get_by_role("spinbutton", name="Rows")
+    rows.fill("1")
+    rows.press("Enter")
+    page.get_by_role("button", name="Run the comparison").click()
+    expect(page.locator(".fa-totals tbody tr")).to_have_count(5)

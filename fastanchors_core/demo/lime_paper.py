@@ -1,6 +1,5 @@
 """The two experiments of "The metric-aware kernel-width choice for LIME", with our code."""
 
-import json
 from collections.abc import Callable
 
 import numpy as np
@@ -10,11 +9,9 @@ from fastanchors_core.demo.tables import ModelledTable, cancer_table, synthetic_
 from fastanchors_core.lime.comparing import SETTINGS, compare
 from fastanchors_core.lime.sampling import Sampler
 from fastanchors_core.lime.study import Study
-from fastanchors_core.locations import ASSETS
 from fastanchors_core.types import Json
 
 DIMENSIONS = (10, 20, 30, 40)
-RECORD = ASSETS / "benchmarks" / "lime.json"
 # Table 1 of Barrera-Vicent, Paluzo-Hidalgo and Gutiérrez-Naranjo (2023), in the order of SETTINGS.
 PUBLISHED: list[Json] = [
     {"csi": 99.39, "csi_variance": 0.1},
@@ -35,12 +32,6 @@ def reproduce(report: Report, seed: int = 0, rows: int | None = None) -> Json:
     cancer, *synthetic = (over_test_rows(table, seed, rows, advance) for table in tables)
     figure = {str(n): [s["csi"] for s in one] for n, one in zip(DIMENSIONS, synthetic, strict=True)}
     return {"seed": seed, "table_1": cancer, "figure_1": figure}
-
-
-def recorded() -> Json:
-    """The run of `reproduce` that ships with the product, with its `environment`."""
-    record: Json = json.loads(RECORD.read_text("utf-8"))
-    return record
 
 
 def over_test_rows(

@@ -13,6 +13,7 @@ from plotly.subplots import make_subplots
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.lime.comparing import SETTINGS, Compared, SweepPoint
 from fastanchors_core.lime.kernel import Kernel
+from fastanchors_core.plots.frames import framed
 from fastanchors_core.plots.lime_words import OWN_LANE, samples_text
 from fastanchors_core.types import IntArray
 
@@ -62,7 +63,7 @@ def kernel_chart(compared: Sequence[Compared], differing: IntArray, columns: int
         title = f"{kernel.metric.capitalize()} distance from the row"
         figure.update_xaxes(title=title, range=[0, along[-1]], **place)
     figure.update_yaxes(title="Kernel weight", range=[0, 1.05], col=1)
-    return _framed(figure, 340, top=56)
+    return framed(figure, 340, top=56)
 
 
 def repeats_chart(compared: Sequence[Compared], names: Sequence[ColumnName]) -> go.Figure:
@@ -91,7 +92,7 @@ def repeats_chart(compared: Sequence[Compared], names: Sequence[ColumnName]) -> 
     figure.update_xaxes(title="Weight", zeroline=True, exponentformat="e", nticks=5)
     ticks = {"tickvals": list(range(len(names))), "ticktext": list(map(_label, names))}
     figure.update_yaxes(range=[len(names) - 0.5, -0.5], zeroline=False, showgrid=False, **ticks)
-    return _framed(figure, 110 + 44 * len(names))
+    return framed(figure, 110 + 44 * len(names))
 
 
 def ranking_chart(compared: Sequence[Compared], names: Sequence[ColumnName]) -> go.Figure:
@@ -117,7 +118,7 @@ def ranking_chart(compared: Sequence[Compared], names: Sequence[ColumnName]) -> 
     ticks = sorted({1, *np.linspace(1, columns, 6).round().astype(int).tolist()})
     figure.update_xaxes(title="Repeat", dtick=max(1, len(compared[0].stability.explanations) // 10))
     figure.update_yaxes(range=[columns + 0.5, 0.5], tickvals=ticks)
-    return _framed(figure.update_yaxes(title="Rank", col=1), 340 + 6 * len(names))
+    return framed(figure.update_yaxes(title="Rank", col=1), 340 + 6 * len(names))
 
 
 def width_chart(
@@ -166,7 +167,7 @@ def dimensions_chart(csi: Mapping[str, Sequence[float]]) -> go.Figure:
             **_style(lane) | {"mode": "lines+markers+text"},
         )
     figure.update_xaxes(title="Columns", type="category").update_yaxes(title="CSI", range=[-5, 110])
-    return _framed(figure, 380, top=10)
+    return framed(figure, 380, top=10)
 
 
 def _width_name(lane: int) -> str:
@@ -191,7 +192,7 @@ def _swept(curves: Mapping[str, tuple[int, Sequence[SweepPoint]]], along: list[f
     figure.update_xaxes(range=[math.log10(min(along)) - 0.05, math.log10(max(along)) + 0.05])
     figure.update_yaxes(range=[-4, 104], col=1).update_yaxes(range=[-0.04, 1.04], col=2)
     figure.update_yaxes(type="log", dtick=1, range=[-0.2, math.log10(most) + 0.2], col=3)
-    return _framed(figure, 320)
+    return framed(figure, 320)
 
 
 def _style(lane: int, hollow: Sequence[bool] = ()) -> dict[str, Any]:
@@ -215,11 +216,3 @@ def _label(name: ColumnName) -> str:
     if len(lines) > 2:  # long names tend to differ at their ends
         lines = [lines[0], f"…{str(name)[1 - _LONGEST_NAME :]}"]
     return "<br>".join(html.escape(line, quote=False) for line in lines)
-
-
-def _framed(figure: go.Figure, height: int, top: int = 34) -> go.Figure:
-    legend = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "x": 0}
-    figure.update_annotations(font_size=14)
-    return figure.update_layout(
-        height=height, margin={"l": 0, "r": 10, "t": top, "b": 0}, legend=legend, dragmode=False
-    )

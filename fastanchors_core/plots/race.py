@@ -12,7 +12,7 @@ from fastanchors_core.plots.markup import Html, join, quiet, table, tag
 from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import counted, duration, share
 
-_COLOURS = {"vanilla": "#8a8f98", "paper": "#d9822b", "fast": "#2f7fe0"}
+METHOD_COLOURS = {"vanilla": "#8a8f98", "paper": "#d9822b", "fast": "#2f7fe0"}
 
 
 def race_chart(lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> go.Figure:
@@ -32,7 +32,7 @@ def race_chart(lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> go.Figure
             y=[lane.title for lane in lanes],
             x=[value for value, _ in bars],
             text=[text + mark for (_, text), mark in zip(bars, marks, strict=True)],
-            marker_color=[_COLOURS[lane.method] for lane in lanes],
+            marker_color=[METHOD_COLOURS[lane.method] for lane in lanes],
             orientation="h",
             textposition="outside",
             cliponaxis=False,

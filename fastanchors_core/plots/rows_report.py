@@ -80,7 +80,7 @@ def rows_report(
     parts = [("Sensitive columns", _sensitive_table(counts))] * bool(counts)
     method = ("Settings and fingerprints", _method(explainer, bank, Settings(**options), notes))
     reading = (note(tag("b", "", a), " ", b) for a, b in cautions("its answer", "rows", "column"))
-    opening = [_summary(ids, results, view), tag("div", "fa-cards", *reading)]
+    opening = [_summary(ids, results, view), tag("p", ""), tag("div", "fa-cards", *reading)]
     return html_page(title, opening, [*parts, *cases, method])
 
 

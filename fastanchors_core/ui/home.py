@@ -19,6 +19,7 @@ _WAYS_IN = {
     "image": "Explain a picture",
     "lime": "Compare LIME's kernels",
     "banks": "Inspect a rule bank",
+    "benchmarks": "See the benchmarks",
 }
 _IDEAS = (
     (

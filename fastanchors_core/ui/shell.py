@@ -20,6 +20,7 @@ _PAGES = {
     "image": ("Image", "image"),
     "lime": ("LIME", "tune"),
     "banks": ("Banks", "inventory_2"),
+    "benchmarks": ("Benchmarks", "speed"),
 }
 _PAGE_STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }

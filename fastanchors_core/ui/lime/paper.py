@@ -5,7 +5,8 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.demo.lime_paper import PUBLISHED, recorded, reproduce
+from fastanchors_core.demo.lime_paper import PUBLISHED, reproduce
+from fastanchors_core.demo.recorded import recorded
 from fastanchors_core.plots.lime_charts import dimensions_chart
 from fastanchors_core.plots.lime_tables import beside_published
 from fastanchors_core.types import Json
@@ -22,7 +23,7 @@ def show_paper(seed: int) -> Callable[[], None]:
         "Gutiérrez-Naranjo, 2023). We explain a forest on every test row, with 5,000 samples "
         "and 10 repeats. The table and row above play no part."
     )
-    place, record = st.empty(), recorded()
+    place, record = st.empty(), recorded("lime")
     _draw(place.container(), record, f"Recorded with our code on {record['environment']['date']}")
     asked = st.session_state.get(_RUN)
     st.button(

@@ -40,7 +40,7 @@ def choose_bank(
             return bank, f"RuleBank.load({upload.name!r})" if is_demo else upload.name, False
         if choice not in ("None", "Upload"):
             if isinstance(origin, Shipped):
-                return *_pretrained(bench.key, origin, messages), True
+                return *pretrained(bench.key, origin, messages), True
             return own_bank(origin, controls, messages), OWN_BANK_FILE, True
     except FastAnchorsError as error:
         messages.error(literal(f"{error} The page goes on without a bank."))
@@ -53,7 +53,8 @@ def _loading() -> dict[tuple[str, Path], Task]:
     return {}
 
 
-def _pretrained(model_key: str, shipped: Shipped, messages: DeltaGenerator) -> tuple[RuleBank, str]:
+def pretrained(model_key: str, shipped: Shipped, messages: DeltaGenerator) -> tuple[RuleBank, str]:
+    """A demo's bank and its `Request.bank_code`. A refresh shows its progress in `messages`."""
     skip_key = f"skip-refresh-{model_key}"
     if st.session_state.get(skip_key):
         path = shipped.bank_path

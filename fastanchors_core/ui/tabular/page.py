@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from fastanchors_core.demo import AdultDemo, load_adult
 from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.plots.markup import Html
@@ -12,17 +11,12 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
 from fastanchors_core.ui.own.state import choose_data
+from fastanchors_core.ui.tabular.demo import loaded_demo, shipped
 from fastanchors_core.ui.tabular.details import show_details
 from fastanchors_core.ui.tabular.inputs import RowPicker
 from fastanchors_core.ui.tabular.report import show_report
-from fastanchors_core.ui.tabular.rows import Rows, demo_rows, own_rows
+from fastanchors_core.ui.tabular.rows import Rows, own_rows
 from fastanchors_core.ui.tabular.rule_editor import edit_rule
-
-
-@st.cache_resource(show_spinner="Loading the model. The first time, it is trained on the spot…")
-def _loaded(kind: str) -> tuple[AdultDemo, Rows]:
-    demo = load_adult(kind)
-    return demo, demo_rows(demo)
 
 
 def _open_demo() -> tuple[Rows, Shipped]:
@@ -37,14 +31,11 @@ def _open_demo() -> tuple[Rows, Shipped]:
         key="model",
         bind="query-params",
     )
-    demo, rows = _loaded(kind)
+    demo, rows = loaded_demo(kind)
     st.sidebar.caption(
         f"Right on {share((rows.labels == demo.test.outcomes).mean())} of the test rows."
     )
-    code = f"from fastanchors_core.demo import load_adult\n\ndemo = load_adult({kind!r})\n"
-    return rows, Shipped(
-        MODEL_TITLES, demo.shipped_bank_path, demo.bank, f"{code}explainer = demo.explainer"
-    )
+    return rows, shipped(demo)
 
 
 class TabularPage:

@@ -60,7 +60,12 @@ class TextPicker:
         bar = st.container(horizontal=True, vertical_alignment="bottom")
         ways = [*["Paper's example"] * self._is_demo, "Choose", "Type", "Upload"]
         source = bar.segmented_control(
-            "Input", ways, default=ways[0], required=True, key="input" if self._is_demo else "own_input", bind="query-params"
+            "Input",
+            ways,
+            default=ways[0],
+            required=True,
+            key="input" if self._is_demo else "own_input",
+            bind="query-params",
         )
         if source == "Choose":
             return self._choose(bar)

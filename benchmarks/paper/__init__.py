@@ -1,0 +1,1 @@
+"""The evaluation of “Accelerating Anchors”, with our code."""

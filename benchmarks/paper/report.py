@@ -1,0 +1,35 @@
+"""A run's summary as Markdown tables, and as a file of figures."""
+
+from pathlib import Path
+
+from benchmarks.records import table
+from fastanchors_core.plots.benchmark_charts import fidelity_chart, sorted_times_chart
+from fastanchors_core.plots.benchmark_tables import ideas_cells, table_2_cells
+from fastanchors_core.plots.markup import Html
+from fastanchors_core.plots.report import html_page
+from fastanchors_core.types import Json
+
+
+def markdown(summary: Json) -> str:
+    """A table per part and task."""
+    return "\n\n".join(
+        f"### {task['title']}, {task['inputs']} inputs\n\n{table(*cells(task))}"
+        for part, cells in (("table", table_2_cells), ("ideas", ideas_cells))
+        for task in summary[part].values()
+    )
+
+
+def write_figures(summary: Json, folder: Path) -> Path:
+    """Figures 3 and 4 for every task, in one page that needs no network."""
+    charts = [
+        (f"Figure {number}: {task['title']}", chart(task))
+        for task in summary["table"].values()
+        for number, chart in ((3, sorted_times_chart), (4, fidelity_chart))
+    ]
+    parts = [
+        (title, Html(chart.to_html(full_html=False, include_plotlyjs=not place)))
+        for place, (title, chart) in enumerate(charts)
+    ]
+    path = folder / "figures.html"
+    path.write_text(html_page("The paper's figures, with our code", [], parts), "utf-8")
+    return path

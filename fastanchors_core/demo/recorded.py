@@ -1,0 +1,41 @@
+"""The benchmark results that ship in assets/benchmarks/.
+
+A run has a `title`, its `environment`, how many `inputs`, and figures for each of its `lanes`.
+"""
+
+import json
+
+from fastanchors_core.locations import ASSETS
+from fastanchors_core.types import Json
+
+_ADULT = {"rf": "Adult, forest", "nn": "Adult, network", "gbt": "Adult, XGBoost"}
+_TEXTS = {"rf": "RT-Polarity, forest", "bert": "RT-Polarity, DistilBERT"}
+_PICTURES = {
+    "resnet18": "Photographs, ResNet-18",
+    "tables": "ResNet-18's truth tables",
+    "yolo": "Photographs, YOLOv8n-cls",
+}
+
+
+def recorded(name: str) -> Json:
+    """What one benchmark wrote with --record."""
+    record: Json = json.loads((ASSETS / "benchmarks" / f"{name}.json").read_text("utf-8"))
+    return record
+
+
+def peer_runs() -> list[Json]:
+    """Our methods beside alibi, on every model that was measured."""
+    tables, texts, pictures = map(recorded, ("tabular", "text", "image"))
+    first, last = tables["rows"]
+    where = {"inputs": last - first + 1, "environment": tables["environment"]}
+    adult = {kind: where | {"lanes": m["classes"]["all"]} for kind, m in tables["models"].items()}
+    return [
+        runs[kind] | {"title": title}
+        for runs, titles in ((adult, _ADULT), (texts, _TEXTS), (pictures, _PICTURES))
+        for kind, title in titles.items()
+    ]
+
+
+def paper_runs(part: str) -> list[Json]:
+    """The paper's Table 2 ("table"), or what each idea contributes ("ideas")."""
+    return list(recorded("paper")[part].values())

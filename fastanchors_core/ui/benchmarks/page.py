@@ -1,0 +1,138 @@
+"""The recorded benchmarks, each with where it was measured."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from fastanchors_core.demo.recorded import paper_runs, peer_runs
+from fastanchors_core.explainers.race import LANES
+from fastanchors_core.plots import benchmark_charts as charts
+from fastanchors_core.plots import benchmark_tables as cells
+from fastanchors_core.plots.markup import table
+from fastanchors_core.plots.sections import figure_cards
+from fastanchors_core.types import Json
+from fastanchors_core.ui.benchmarks.live import show_live
+from fastanchors_core.ui.links import opening_link, warn_of_ignored
+from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+
+_HEADLINES = ("Adult, forest", "RT-Polarity, DistilBERT", "Photographs, ResNet-18")
+_IDEAS = {
+    "vanilla": "Anchors as published",
+    "paper": "The bank alone: the nearest prototype's rule, moved by HT",
+    "paper, random conditions": "The same, but HT lands on random conditions",
+    "paper, same class": "The same, from a prototype of the predicted class",
+    "paper, own rule": "A perfect bank, in which each input is its own prototype",
+    "fast, no bank": "Our guided search alone",
+    "fast, no bank, low effort": "The same, settling for a narrower rule",
+    "fast, no bank, high effort": "The same, spending more on a wider rule",
+    "fast, borrowed rule": "Both: the guided search, starting from the bank",
+    "fast, bank reuse": "Both, returning a stored rule if one covers the row",
+}
+
+
+def show_benchmarks_page() -> None:
+    """Draw the page."""
+    link, peers = opening_link(), peer_runs()
+    st.title("Benchmarks", anchor=False)
+    st.markdown(
+        "These results are **recorded**, at a target precision of τ = 95%. Times depend on the "
+        "machine, so trust the ratios, or [run a comparison here](#live)."
+    )
+    warnings = st.container()
+    st.html(figure_cards([_headline(run) for run in peers if run["title"] in _HEADLINES]))
+    _show_peers(peers)
+    _show_ideas(paper_runs("ideas"))
+    _show_paper(paper_runs("table"))
+    with warnings:
+        warn_of_ignored(link, {})
+    st.header("Run a comparison here", anchor="live", divider="gray")
+    show_live()
+
+
+def _headline(run: Json) -> tuple[str, str, str]:
+    banked, alone = (run["lanes"][f"fast, {n}"]["faster_than_alibi"] for n in ("bank", "no bank"))
+    return run["title"], f"{banked:.0f}× faster", f"than alibi with our bank, {alone:.0f}× without"
+
+
+def _show_peers(runs: Sequence[Json]) -> None:
+    st.header("Beside other libraries", anchor="peers", divider="gray")
+    run = _choose(runs, "peers")
+    left, right = st.columns([3, 2], gap="large")
+    left.html(table(*cells.peer_cells(run)))
+    left.caption(
+        "Means per input. alibi and anchor-exp are other Anchors libraries, and the rest are our "
+        "methods, of which “fast” is the default. An evaluation is one input sent to the model. "
+        "A dash means not measured."
+    )
+    left.caption(_origin(run))
+    with right:
+        _draw(charts.cost_chart(run))
+
+
+def _show_ideas(runs: Sequence[Json]) -> None:
+    st.header("Do the rules have the precision they claim?", anchor="precision", divider="gray")
+    run = _choose(runs, "precision_of")
+    raced = {lane.title for lane in LANES}
+    _draw(charts.precision_chart({n: lane for n, lane in run["lanes"].items() if n in raced}))
+    st.caption(f"Each dot is an accepted rule, measured again on fresh samples. {_origin(run)}")
+
+    st.header("What each idea contributes", anchor="ideas", divider="gray")
+    run = _choose(runs, "ideas")
+    header, rows = cells.ideas_cells(run)
+    st.html(table([header[0], "Idea", *header[1:]], ([n, _IDEAS[n], *rest] for n, *rest in rows)))
+    st.caption(
+        f"With a bank of {run['prototypes']:,} prototypes. The reduction is the share of vanilla's "
+        f"evaluations saved, with its 95% interval. {_origin(run)}"
+    )
+
+
+def _show_paper(runs: Sequence[Json]) -> None:
+    st.header("The paper's results beside ours", anchor="paper", divider="gray")
+    st.markdown(
+        "“Accelerating Anchors via Specialization and Feature Transformation” starts the search "
+        "from a bank of N prototypes. Here it runs against vanilla, with none of our own ideas."
+    )
+    st.html(table(*cells.largest_bank_cells(runs)))
+    st.caption(
+        "Acceleration is vanilla's total time over the method's, and brackets are 95% intervals. "
+        "The paper used Llama 2 with 7 billion weights, and a YOLOv8 trained on ImageNet. "
+        "On texts and pictures a borrowed rule seldom fits, and with a quick model, embedding the "
+        "input takes longer than the bank saves."
+    )
+    run = _choose(runs, "paper")
+    st.html(table(*cells.table_2_cells(run)))
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.subheader("Figure 3: time per input", anchor=False)
+        _draw(charts.sorted_times_chart(run))
+    with right:
+        st.subheader("Figure 4: the rules against N", anchor=False)
+        _draw(charts.fidelity_chart(run))
+    st.caption(f"True precision also counts the searches that reached no anchor. {_origin(run)}")
+
+
+def _choose(runs: Sequence[Json], key: str) -> Json:
+    by_title = {run["title"]: run for run in runs}
+    title = st.pills(
+        "Data and model",
+        list(by_title),
+        default=runs[0]["title"],
+        required=True,
+        key=key,
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    return by_title[title]
+
+
+def _draw(figure: go.Figure) -> None:
+    st.plotly_chart(figure, config=CHART_CONFIG)
+
+
+def _origin(run: Json) -> str:
+    where = run["environment"]
+    return (
+        f"Recorded on {where['date']}, for {run['inputs']:,} test inputs, on {where['cores']} "
+        f"cores of an {where['processor']} under {where['system']}."
+    ).replace("(R)", "")

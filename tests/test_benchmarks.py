@@ -1,0 +1,84 @@
+"""The benchmarks' own arithmetic, and the paper's command at its smallest."""
+
+import json
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import approve
+
+from benchmarks.image_tables import TruthTable
+from benchmarks.make_truth_tables import packed_table
+from benchmarks.paper import __main__ as command
+from benchmarks.paper.measures import against_vanilla
+from benchmarks.paper.tasks import TASKS, Loaded
+from fastanchors_core import TabularExplainer
+
+
+def lane(seconds, evaluations, precision=(1, 1), accepted=(True, True)):
+    figures = {"precision": precision, "accepted": accepted, "coverage": 0.5, "conditions": 1}
+    return pd.DataFrame({"seconds": seconds, "evaluations": evaluations, **figures})
+
+
+def test_the_papers_measures_are_ratios_of_sums_and_resample_inputs_in_pairs():
+    figures = against_vanilla(
+        lane([1, 2], [100, 100], [0.9, 0.2], [True, False]), lane([1, 8], [100, 900])
+    )
+    assert [figures[f"acceleration{end}"] for end in ("", "_low", "_high")] == [3, 1, 4]
+    assert (figures["reduction"], figures["reduction_low"]) == (0.8, 0)
+    assert (figures["accepted"], figures["below_target"]) == (0.5, 1)
+
+
+def test_a_truth_table_is_made_in_the_order_that_it_is_read():
+    packed = np.packbits(np.arange(32) & 0b00110 == 0b00110)
+    table = TruthTable(packed)
+    assert packed_table(table.explainer, table.picture).tolist() == packed.tolist()
+    assert (table.ours("fast", 0)["length"], table.outcome([1], 0, "")["true_precision"]) == (
+        2,
+        0.5,
+    )
+
+
+def test_the_papers_command_records_draws_and_resumes(data, bank, tmp_path, monkeypatch, capsys):
+    asked = []
+
+    def model(rows):
+        asked.append(len(rows))
+        return approve(rows)
+
+    explainer = TabularExplainer(model, data, model_id="approve")
+    loaded = Loaded(explainer, None, data.iloc[:4].to_dict("records"), lambda: bank)
+    small = {"sizes": (2, 4), "inputs": 3, "idea_inputs": 3, "truth_samples": 200, "n_jobs": 1}
+    monkeypatch.setitem(
+        TASKS, "adult-rf", replace(TASKS["adult-rf"], load=lambda _: loaded, **small)
+    )
+    record = tmp_path / "paper.json"
+    record.write_text('{"table": {"adult-nn": "earlier"}}')
+    flags = ["--tasks", "adult-rf", "--folder", str(tmp_path), "--record", str(record)]
+    monkeypatch.setattr(sys, "argv", ["paper", *flags])
+
+    command.main()
+    first, cost = json.loads(record.read_text()), sum(asked)
+    assert first["table"]["adult-nn"] == "earlier"
+    assert list(first["table"]["adult-rf"]["lanes"]) == ["vanilla", "2", "4"]
+    assert first["ideas"]["adult-rf"]["lanes"]["fast, bank reuse"]["reduction"] > 0.5
+    assert "| N = 4 |" in capsys.readouterr().out
+    assert "Figure 4: Adult, forest" in (tmp_path / "figures.html").read_text("utf-8")
+
+    asked.clear()
+    command.main()
+    assert (
+        json.loads(record.read_text())["table"]["adult-rf"]["lanes"]
+        == first["table"]["adult-rf"]["lanes"]
+    )
+    assert sum(asked) < cost / 20
+
+
+def test_a_quick_run_cannot_be_recorded(tmp_path, monkeypatch, capsys):
+    flags = ["--tasks", "adult-rf", "--quick", "--record", str(tmp_path / "paper.json")]
+    monkeypatch.setattr(sys, "argv", ["paper", *flags])
+    with pytest.raises(SystemExit):
+        command.main()
+    assert "too small to --record" in capsys.readouterr().err

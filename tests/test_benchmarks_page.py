@@ -1,0 +1,50 @@
+"""The Benchmarks page, driven by Streamlit's AppTest."""
+
+from streamlit.testing.v1 import AppTest
+from test_page import errors_of, text_of
+
+from fastanchors_core.demo.recorded import paper_runs, peer_runs, recorded
+from fastanchors_core.locations import APP_ROOT
+
+
+def visit(**query):
+    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=200)
+    app.query_params.update(query)
+    return app.switch_page("pages/benchmarks.py").run()
+
+
+def captions(app):
+    return " ".join(caption.value for caption in app.caption)
+
+
+def test_it_shows_the_recorded_figures_with_their_hardware():
+    app, tables = visit(), recorded("tabular")
+    assert errors_of(app) == []
+    faster = tables["models"]["rf"]["classes"]["all"]["fast, bank"]["faster_than_alibi"]
+    assert f"{faster:.0f}× faster" in text_of(app, "fa-figures")
+    assert f"Recorded on {tables['environment']['date']}" in captions(app)
+    assert tables["environment"]["processor"].replace("(R)", "") in captions(app)
+    for published in ("2.71×", "1.98×", "1.85×", "2.21×", "1.69×", "1.81×"):
+        assert published in text_of(app, "Published")
+
+
+def test_every_recorded_run_can_be_linked_to():
+    ideas, table = paper_runs("ideas"), paper_runs("table")
+    for place, peers in enumerate(peer_runs()):
+        idea, row = ideas[place % len(ideas)], table[place % len(table)]
+        titles = {"precision_of": idea["title"], "ideas": idea["title"], "paper": row["title"]}
+        app = visit(peers=peers["title"], **titles)
+        assert (errors_of(app), list(app.warning)) == ([], [])
+        assert f"{peers['lanes']['alibi']['evaluations']:,.0f}" in text_of(app, "than alibi")
+        assert f"{idea['lanes']['paper']['evaluations']:,.0f}" in text_of(app, "Idea")
+        assert f"{row['lanes']['vanilla']['coverage']:.1%}" in text_of(app, "True precision")
+
+
+def test_a_comparison_runs_only_when_asked_for(adult):
+    app = visit()
+    assert text_of(app, "fa-totals") == ""
+    app.number_input[0].set_value(1)
+    next(button for button in app.button if button.label == "Run the comparison").click().run()
+    assert errors_of(app) == []
+    assert "baseline" in text_of(app, "fa-totals")
+    assert "means over 1 test row" in captions(app)

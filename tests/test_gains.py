@@ -1,0 +1,86 @@
+"""The gains over vanilla, as seeded counts of evaluations and coverage. Nothing here is timed.
+
+Each bound lies a little below what is measured, since other library versions train other forests.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.image_tables import TruthTable
+from fastanchors_core import RuleBank
+from fastanchors_core.demo import load_reviews
+
+TABLES = Path(__file__).with_name("truth-tables.npz")
+
+
+def means(explainer, inputs, bank=None, **options):
+    results = explainer.explain_many(inputs, bank, seed=0, **options)
+    return pd.DataFrame(
+        {
+            "evaluations": result.samples,
+            "coverage": result.coverage,
+            "length": len(result.conditions),
+            "certified": result.status == "certified",
+        }
+        for result in results
+    ).mean()
+
+
+def assert_gain(ours, vanilla, fewer, wider):
+    assert vanilla.evaluations / ours.evaluations >= fewer
+    assert ours.coverage / vanilla.coverage >= wider
+
+
+@pytest.fixture(scope="module")
+def rows(adult):
+    return adult.test.rows.iloc[:40]
+
+
+@pytest.fixture(scope="module")
+def vanilla(adult, rows):
+    return means(adult.explainer, rows, method="vanilla")
+
+
+def test_on_adult_the_guided_search_alone_saves_evaluations(adult, rows, vanilla):
+    ours = means(adult.explainer, rows)
+    assert_gain(ours, vanilla, fewer=5, wider=1.1)
+    assert ours.certified == 1
+
+
+def test_on_adult_the_papers_bank_alone_saves_evaluations(adult, rows, vanilla):
+    ours = means(adult.explainer, rows, RuleBank.load(adult.shipped_bank_path), method="paper")
+    assert_gain(ours, vanilla, fewer=2.1, wider=0.8)
+
+
+def test_on_adult_stored_rules_save_most_evaluations_and_are_wider(adult, rows, vanilla):
+    bank = RuleBank.load(adult.shipped_bank_path)
+    if adult.explainer.bank_mismatch(bank):
+        pytest.skip("These library versions train another forest than the shipped bank's.")
+    ours = means(adult.explainer, rows, bank)
+    assert_gain(ours, vanilla, fewer=45, wider=1.55)
+    assert ours.certified == 1
+
+
+def test_on_reviews_fast_saves_evaluations_at_vanillas_coverage():
+    demo = load_reviews("rf")
+    texts = demo.test.texts[:60]
+    ours = means(demo.explainer, texts)
+    assert_gain(ours, means(demo.explainer, texts, method="vanilla"), fewer=3.3, wider=0.95)
+    assert ours.certified == 1
+
+
+def test_on_resnets_truth_tables_fast_saves_evaluations_and_keeps_the_promise():
+    with np.load(TABLES) as packed:
+        tables = [TruthTable(packed[name]) for name in packed.files]
+    ours, vanilla = (
+        pd.DataFrame(table.ours(method, seed) for table in tables for seed in range(10))
+        for method in ("fast", "vanilla")
+    )
+    assert_gain(
+        ours.mean(numeric_only=True), vanilla.mean(numeric_only=True), fewer=6.7, wider=0.97
+    )
+    assert set(ours.status) == {"certified"}
+    assert (ours.true_precision < 0.95).mean() <= 0.05
