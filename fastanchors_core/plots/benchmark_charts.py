@@ -40,7 +40,9 @@ def cost_chart(run: Json) -> go.Figure:
     widest = max(lane["coverage"] for lane in run["lanes"].values())
     title = "Model evaluations per rule (fewer is better; log scale)"
     figure.update_xaxes(title=title, type="log", dtick="D2", minorloglabels="complete")
-    figure.update_yaxes(title="Coverage (wider is better)", tickformat=".0%", range=[0, 1.15 * widest])
+    figure.update_yaxes(
+        title="Coverage (wider is better)", tickformat=".0%", range=[0, 1.15 * widest]
+    )
     return framed(figure, 360, top=10)
 
 
