@@ -128,7 +128,7 @@ TASKS = {
         partial(_short_reviews, "llama"),
         _row(_N, (117, 136, 144, 158, 169), (13, 29, 34, 39, 42)),
         sizes=(12,),
-        inputs=5,
+        inputs=16,
         idea_inputs=0,
         truth_samples=100,
         is_slow=True,
