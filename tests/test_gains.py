@@ -3,6 +3,7 @@
 Each bound lies a little below what is measured, since other library versions train other forests.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -84,3 +85,15 @@ def test_on_resnets_truth_tables_fast_saves_evaluations_and_keeps_the_promise():
     )
     assert set(ours.status) == {"certified"}
     assert (ours.true_precision < 0.95).mean() <= 0.05
+
+
+def test_measuring_shortens_the_forests_narrowest_rules(adult, monkeypatch):
+    rows = adult.test.rows.iloc[:200]
+    rich = rows[np.array(adult.explainer.predict(rows)) == ">50K"]
+    ours = means(adult.explainer, rich)
+    domain = adult.explainer._subject.domain
+    monkeypatch.setattr(type(domain), "effort", replace(domain.effort, trim_below=0))
+    planned_only = means(adult.explainer, rich)
+    assert ours.length <= planned_only.length - 0.3
+    assert ours.coverage >= 0.97 * planned_only.coverage
+    assert ours.certified == 1

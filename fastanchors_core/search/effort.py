@@ -42,6 +42,7 @@ class Effort:
     pool_size: int
     feature_cost: float  # see `planner.worth`
     min_coverage: float = 0.0  # a narrower rule is not worth certifying
+    trim_below: float = 0.0  # a plan that covers less competes with `unpinning.trimmed`
     borrowed_samples: int = 48
     widenings: int = 3  # tries to better a certified rule
     is_sparse: bool = False  # see `Surrogate`
@@ -85,10 +86,11 @@ ONLINE = Effort(
     aim=0.53,
     bold_aim=0.68,
     caution=0.9,
-    pace=Pace(patience=0.72),
+    pace=Pace(patience=0.72, margin=0.7, stakes=(0.7, 0.6)),
     rounds=6,
     pool_size=1024,
     feature_cost=0.5,
+    trim_below=2e-4,
 )
 OFFLINE = Effort(
     exploring=(400, 1200),

@@ -9,10 +9,10 @@ from fastanchors_core.search.certificate import Certifier, Verdict, reaches
 from fastanchors_core.search.effort import ONLINE, Effort
 from fastanchors_core.search.forecast import Forecaster
 from fastanchors_core.search.inquiry import Answered, Inquiry, Outcome, Search
-from fastanchors_core.search.last_resort import loosened_pins
 from fastanchors_core.search.planner import Planner
 from fastanchors_core.search.space import Rule, without
 from fastanchors_core.search.surrogate import Surrogate
+from fastanchors_core.search.unpinning import loosened_pins, trimmed
 
 _BOLD_GAIN = 0.02  # in coverage
 _FINAL_SAMPLES = 400
@@ -22,6 +22,7 @@ _NARROW = 0.01  # a plan that covers less is in a region that the surrogate hard
 _NEARBY_RULES = 12
 _FREED_SHARE = 0.3
 _PINNED_COVERAGE = 0.05  # above this, as with two coins, a rule on every feature still explains
+_MOST_TRIMMED = 20  # features; trimming's samples grow with their number
 _WIDENING_SAMPLES = 40  # per condition
 _WIDENING_GAIN = 0.4  # in worth; less does not pay for another test
 
@@ -68,6 +69,8 @@ class GuidedSearch:
             if self._is_too_poor(planner, rule):
                 return Outcome("unreached", rule, None, "No rule seems worth certifying.")
             if turn == 0:
+                if outcome := (yield from self._trim(rule)):
+                    return outcome
                 rule = self._bolder(rule)
             if rule and planner.is_worth_testing(rule):
                 verdict = yield from self._test(rule)
@@ -78,6 +81,21 @@ class GuidedSearch:
                 count = max(self._effort.exploring[-1], _FEWEST_IN_DOUBT)
                 yield from self._probe(self._probes(rule, count, doubt=True))
         return (yield from self._fall_back())
+
+    def _trim(self, planned: Rule) -> Search[Outcome | None]:
+        """Where the plan fits hardly any input, a rule found by measuring is often shorter."""
+        inquiry = self._inquiry
+        is_wide_table = inquiry.around.space.feature_count > _MOST_TRIMMED
+        if is_wide_table or inquiry.around.reach(planned)[0] >= self._effort.trim_below:
+            return None
+        measured, planner = (yield from trimmed(inquiry, planned)), self._planner(self._aim)
+        is_worthier = planner.worth_of(planned) > planner.worth_of(measured)
+        for rule in [planned] * (is_worthier and planner.is_worth_testing(planned)) + [measured]:
+            if rule and inquiry.allows(rule):
+                verdict = yield from self._test(rule)
+                if verdict.passed:
+                    return (yield from self._widen(rule, verdict))
+        return None
 
     def _planner(self, aim: float) -> Planner:
         miss = min(aim * (1 - self._inquiry.target), _LOOSEST_AIM)
