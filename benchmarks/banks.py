@@ -1,6 +1,5 @@
 """Banks at scale, on Adult: `python -m benchmarks.banks`."""
 
-import argparse
 import json
 import time
 from functools import partial
@@ -10,12 +9,11 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from benchmarks.environment import environment
+from benchmarks.command import new_parser, resumable
 from benchmarks.peak_memory import in_new_process, megabytes
-from benchmarks.records import kept, rounded
+from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo import load_adult
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.settings import Settings
 from fastanchors_core.threads import one_thread
@@ -31,17 +29,14 @@ _LARGE_TABLE, _LARGE_TABLE_PROTOTYPES = 1_000_000, 50
 
 def main() -> None:
     """Run what is not yet done, and print the figures."""
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__, "banks")
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
-    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "banks")
-    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    summary = {part: _run(part, arguments.folder) for part in arguments.parts}
-    text = json.dumps({"environment": environment(), **summary}, indent=1)
-    if arguments.record:
-        arguments.record.write_text(text + "\n")
-    print(text)
+    with resumable(parser, arguments) as where:
+        summary = {part: _run(part, arguments.folder) for part in arguments.parts}
+        if arguments.record:
+            record_parts(arguments.record, summary, where)
+        print(json.dumps(summary, indent=1))
 
 
 def _run(part: str, folder: Path) -> Json:

@@ -42,6 +42,13 @@ def environment() -> Json:
     }
 
 
+def described(where: Json) -> str:
+    """An environment as a sentence."""
+    versions = ", ".join(f"{name} {version}" for name, version in where["versions"].items())
+    hardware = f"{where['cores']} cores ({where['processor']}, {where['system']})"
+    return f"Measured on {where['date']}, on {hardware}, with {versions}."
+
+
 def _processor() -> str:
     with suppress(OSError):
         for line in Path("/proc/cpuinfo").read_text().splitlines():

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.command import existing, new_parser, resumable
 from benchmarks.image_matching import compare_matching
 from benchmarks.image_peer import alibi_rule
 from benchmarks.image_tables import run_tables
@@ -21,12 +22,16 @@ from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core import ImageClassifier, ImageExplainer, RuleBank
 from fastanchors_core.demo import load_pictures
 from fastanchors_core.domains.image.picture import Picture
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.readers.images import picture_files
 from fastanchors_core.types import Json
 
-_PARTS = ("tables", "resnet18", "yolo", "matching", "fifty", "memory")
-_TITLES = {"tables": "Truth tables", "resnet18": "ResNet-18", "yolo": "YOLOv8n-cls"}
+_PARTS = ("tables", "held-out", "resnet18", "yolo", "matching", "fifty", "memory")
+_TITLES = {
+    "tables": "Truth tables",
+    "held-out": "Truth tables not used for tuning",
+    "resnet18": "ResNet-18",
+    "yolo": "YOLOv8n-cls",
+}
 _PLANS = {"resnet18": Plan(10, FAST_LANES, 200, 32), "yolo": Plan(24, ALL_LANES, 400, 100)}
 _TEST_PHOTOS = 96
 _MATCHED_PHOTOS = 36
@@ -36,26 +41,27 @@ _MEMORY_SAMPLES = (100, 400)
 
 def main() -> None:
     """Run what is not yet done, and print the report."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=Path, required=True, help="a folder per class")
-    parser.add_argument("--tables", type=Path, required=True, help="truth tables, as .npz")
+    parser = new_parser(__doc__, "image")
+    parser.add_argument("--photos", type=existing, required=True, help="a folder per class")
+    parser.add_argument("--tables", type=existing, required=True, help="truth tables, as .npz")
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
-    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "image")
-    parser.add_argument("--record", type=Path, help="update what was run in this JSON summary")
     arguments = parser.parse_args()
-    summary = {part: _run(part, arguments) for part in arguments.parts}
-    if arguments.record:
-        record_parts(arguments.record, summary)
-    for part, figures in summary.items():
-        print(markdown(_TITLES[part], figures) if part in _TITLES else f"{part}: {figures}", "\n")
+    with resumable(parser, arguments) as where:
+        summary = {part: _run(part, arguments) for part in arguments.parts}
+        if arguments.record:
+            record_parts(arguments.record, summary, where)
+        for part, figures in summary.items():
+            print(
+                markdown(_TITLES[part], figures) if part in _TITLES else f"{part}: {figures}", "\n"
+            )
 
 
 def _run(part: str, arguments: argparse.Namespace) -> Json:
-    folder = arguments.folder / part
+    folder = arguments.folder / ("tables" if part == "held-out" else part)
     folder.mkdir(parents=True, exist_ok=True)
     training, test = split_photos(arguments.photos)
-    if part == "tables":
-        return run_tables(arguments.tables, folder)
+    if part in ("tables", "held-out"):
+        return run_tables(arguments.tables, folder, held_out=part == "held-out")
     if part == "memory":
         return kept(folder / "peaks.json", partial(_memory, test[0]))
     if part == "yolo":

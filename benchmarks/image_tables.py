@@ -66,13 +66,14 @@ def _columns(pixels: Pixels) -> IntArray:
     return np.asarray(np.indices(pixels.shape[:2])[1])
 
 
-def run_tables(path: Path, folder: Path) -> Json:
-    """Every table in an .npz file, with its place as the seed."""
+def run_tables(path: Path, folder: Path, held_out: bool) -> Json:
+    """An .npz file's tables, with their place as the seed. Those at even places served tuning."""
     folder.mkdir(parents=True, exist_ok=True)
     with np.load(path) as tables:
         done = [
             kept(folder / f"{seed}.json", partial(TruthTable(tables[name]).all_lanes, seed))
             for seed, name in enumerate(tqdm(tables.files, desc="tables"))
+            if seed % 2 or not held_out
         ]
     lanes = {name: pd.DataFrame([one[name] for one in done]) for name in done[0]}
     return {

@@ -1,6 +1,5 @@
 """LIME: the paper's experiments, and time beside lime-stability. `python -m benchmarks.lime`."""
 
-import argparse
 import json
 import time
 import tracemalloc
@@ -13,13 +12,12 @@ import pandas as pd
 from lime_stability.stability import LimeTabularExplainerOvr
 from tqdm import tqdm
 
-from benchmarks.environment import environment
+from benchmarks.command import new_parser, resumable
 from benchmarks.records import kept, rounded
 from fastanchors_core import LimeExplainer
 from fastanchors_core.demo.lime_paper import reproduce
 from fastanchors_core.demo.tables import cancer_table
 from fastanchors_core.lime.comparing import SETTINGS
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Json
 
@@ -28,19 +26,17 @@ _TIMED_ROWS = 10
 
 def main() -> None:
     """Run what is not yet done, and print the figures."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "lime")
-    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
+    parser = new_parser(__doc__, "lime")
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    with one_thread():
-        summary = kept(arguments.folder / "paper.json", _paper) | {
-            "speed": _speed(arguments.folder)
-        }
-    text = json.dumps({"environment": environment(), **summary}, indent=1)
-    if arguments.record:
-        arguments.record.write_text(text + "\n")
-    print(text)
+    with resumable(parser, arguments) as where:
+        with one_thread():
+            summary = kept(arguments.folder / "paper.json", _paper) | {
+                "speed": _speed(arguments.folder)
+            }
+        text = json.dumps({"environment": where, **summary}, indent=1)
+        if arguments.record:
+            arguments.record.write_text(text + "\n")
+        print(text)
 
 
 def _paper() -> Json:

@@ -5,19 +5,17 @@ import json
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
-from pathlib import Path
 
 import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_digits
 from tqdm import tqdm
 
-from benchmarks.environment import environment
+from benchmarks.command import new_parser, resumable
 from benchmarks.records import cell, kept, rounded, table
 from benchmarks.tabular_lanes import Lane, open_lanes
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo.adult import AdultDemo, Split
 from fastanchors_core.demo.splits import train_and_test
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.training import train
 from fastanchors_core.settings import Settings
 from fastanchors_core.threads import one_thread
@@ -52,24 +50,22 @@ _TABLES: dict[str, Callable[[], pd.DataFrame]] = {
 
 def main() -> None:
     """Run what is not yet done, and print the figures."""
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__, "tables")
     parser.add_argument("--tables", nargs="+", choices=_TABLES, default=list(_TABLES))
     parser.add_argument("--rows", type=int, default=100, help="test rows for our lanes")
     parser.add_argument("--peer-rows", type=int, default=20, help="those that alibi gets too")
-    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "tables")
-    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    tables = {name: _run(name, arguments) for name in arguments.tables}
-    if arguments.record:
-        summary = {"environment": environment(), "tables": tables}
-        arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
-    lines = (
-        [f"{name}: {lane}", *(form(figures) for form in _COLUMNS.values())]
-        for name, lanes in tables.items()
-        for lane, figures in lanes.items()
-    )
-    print(table(["Lane", *_COLUMNS], lines))
+    with resumable(parser, arguments) as where:
+        tables = {name: _run(name, arguments) for name in arguments.tables}
+        if arguments.record:
+            summary = {"environment": where, "tables": tables}
+            arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
+        lines = (
+            [f"{name}: {lane}", *(form(figures) for form in _COLUMNS.values())]
+            for name, lanes in tables.items()
+            for lane, figures in lanes.items()
+        )
+        print(table(["Lane", *_COLUMNS], lines))
 
 
 def _with_forest(name: str) -> AdultDemo:

@@ -1,6 +1,5 @@
 """From a file to an explanation, as the file grows: `python -m benchmarks.own_data`."""
 
-import argparse
 import json
 import time
 from functools import partial
@@ -10,11 +9,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.environment import environment
+from benchmarks.command import new_parser, resumable
 from benchmarks.peak_memory import in_new_process, megabytes
 from benchmarks.records import cell, kept, rounded, table
 from fastanchors_core.demo.adult import TARGET, adult_splits
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.own.plan import Choices, Plan
 from fastanchors_core.own.tables import own_table
 from fastanchors_core.readers.tables import open_table
@@ -36,22 +34,20 @@ _COLUMNS = {
 
 def main() -> None:
     """Run what is not yet done, and print the figures."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "own-data")
-    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
+    parser = new_parser(__doc__, "own-data")
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    runs = {
-        f"{rows:,} × {columns:,}": kept(
-            arguments.folder / f"{rows}-{columns}.json", partial(_run, rows, columns)
-        )
-        for rows, columns in _SHAPES
-    }
-    if arguments.record:
-        summary = {"environment": environment(), "tables": runs}
-        arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
-    lines = ([name, *(form(run) for form in _COLUMNS.values())] for name, run in runs.items())
-    print(table(["Table", *_COLUMNS], lines))
+    with resumable(parser, arguments) as where:
+        runs = {
+            f"{rows:,} × {columns:,}": kept(
+                arguments.folder / f"{rows}-{columns}.json", partial(_run, rows, columns)
+            )
+            for rows, columns in _SHAPES
+        }
+        if arguments.record:
+            summary = {"environment": where, "tables": runs}
+            arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
+        lines = ([name, *(form(run) for form in _COLUMNS.values())] for name, run in runs.items())
+        print(table(["Table", *_COLUMNS], lines))
 
 
 def _spreadsheet(rows: int, columns: int) -> pd.DataFrame:

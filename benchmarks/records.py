@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.environment import environment
 from fastanchors_core.types import Json
 
 Cell = Callable[[Json], str]
@@ -22,10 +21,10 @@ def kept(path: Path, work: Callable[..., Json]) -> Json:
     return result
 
 
-def record_parts(path: Path, parts: Json) -> None:
+def record_parts(path: Path, parts: Json, where: Json) -> None:
     """Update these parts of a JSON summary. Each says where it was measured, so others can stay."""
     earlier = json.loads(path.read_text()) if path.exists() else {}
-    new = {name: {"environment": environment(), **figures} for name, figures in parts.items()}
+    new = {name: {"environment": where, **figures} for name, figures in parts.items()}
     path.write_text(json.dumps(earlier | new, indent=1) + "\n")
 
 

@@ -4,7 +4,6 @@ Every lane explains a row before any explains the next, so a drift in the machin
 all alike. Each row is saved as it ends, and running the command again resumes.
 """
 
-import argparse
 import json
 import time
 from pathlib import Path
@@ -12,14 +11,13 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from benchmarks.environment import environment
+from benchmarks.command import new_parser, resumable
 from benchmarks.records import kept
 from benchmarks.tabular_lanes import Lane, open_lanes
 from benchmarks.tabular_memory import extra_megabytes
 from benchmarks.tabular_report import LANES, markdown, summarise
 from fastanchors_core import TabularExplainer
 from fastanchors_core.demo import AdultDemo, load_adult
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Json
@@ -29,22 +27,21 @@ _WARM_UP_ROW = -1
 
 def main() -> None:
     """Run what is not yet done, and print the report."""
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__, "tabular")
     parser.add_argument("--models", nargs="+", choices=MODEL_TITLES, default=list(MODEL_TITLES))
     parser.add_argument("--rows", type=int, default=200, help="test rows per model")
     parser.add_argument("--first-row", type=int, default=0)
-    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "tabular")
-    parser.add_argument("--record", type=Path, help="also write the summary here, as JSON")
     arguments = parser.parse_args()
-    numbers = range(arguments.first_row, arguments.first_row + arguments.rows)
-    summary: Json = {"environment": environment(), "rows": [numbers[0], numbers[-1]], "models": {}}
-    for kind in arguments.models:
-        folder = arguments.folder / kind
-        folder.mkdir(parents=True, exist_ok=True)
-        summary["models"][kind] = _run_model(load_adult(kind), numbers, folder)
-    if arguments.record:
-        arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
-    print(markdown(summary))
+    with resumable(parser, arguments) as where:
+        numbers = range(arguments.first_row, arguments.first_row + arguments.rows)
+        summary: Json = {"environment": where, "rows": [numbers[0], numbers[-1]], "models": {}}
+        for kind in arguments.models:
+            folder = arguments.folder / kind
+            folder.mkdir(parents=True, exist_ok=True)
+            summary["models"][kind] = _run_model(load_adult(kind), numbers, folder)
+        if arguments.record:
+            arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
+        print(markdown(summary))
 
 
 def _run_model(demo: AdultDemo, numbers: range, folder: Path) -> Json:

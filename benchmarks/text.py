@@ -4,9 +4,9 @@ import argparse
 import logging
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+from benchmarks.command import new_parser, resumable
 from benchmarks.masked_lanes import MaskedLanes, Peer
 from benchmarks.masked_report import ALL_LANES, FAST_LANES, Plan, markdown, run_plan
 from benchmarks.peak_memory import in_new_process, megabytes
@@ -14,7 +14,6 @@ from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import TEXT_MODEL_TITLES
 from fastanchors_core.domains.text.words import words_of
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 
@@ -24,20 +23,21 @@ _MEMORY_TEXT = "He was really nice today and helped me a lot."
 
 def main() -> None:
     """Run what is not yet done, and print the report."""
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__, "text")
     parser.add_argument("--models", nargs="+", choices=_PLANS, default=list(_PLANS))
     parser.add_argument("--sentences", type=int, help="default: 150 for rf and 30 for bert")
     parser.add_argument("--all-lanes", action="store_true", help="vanilla and paper on bert too")
-    parser.add_argument("--folder", type=Path, default=cache_folder() / "benchmarks" / "text")
-    parser.add_argument("--record", type=Path, help="update what was run in this JSON summary")
     arguments = parser.parse_args()
-    models = {kind: _run_model(kind, arguments) for kind in arguments.models}
-    memory = kept(arguments.folder / "memory.json", _memory) if "bert" in models else None
-    if arguments.record:
-        record_parts(arguments.record, models | ({"bert_megabytes": memory} if memory else {}))
-    print("\n\n".join(markdown(TEXT_MODEL_TITLES[kind], one) for kind, one in models.items()))
-    if memory:
-        print(f"\nPeak memory with DistilBERT, in MB: {memory}")
+    with resumable(parser, arguments) as where:
+        models = {kind: _run_model(kind, arguments) for kind in arguments.models}
+        memory = kept(arguments.folder / "memory.json", _memory) if "bert" in models else None
+        if arguments.record:
+            record_parts(
+                arguments.record, models | ({"bert_megabytes": memory} if memory else {}), where
+            )
+        print("\n\n".join(markdown(TEXT_MODEL_TITLES[kind], one) for kind, one in models.items()))
+        if memory:
+            print(f"\nPeak memory with DistilBERT, in MB: {memory}")
 
 
 def _run_model(kind: str, arguments: argparse.Namespace) -> Json:

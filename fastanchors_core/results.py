@@ -9,6 +9,7 @@ from fastanchors_core.events import Borrowed, Step
 from fastanchors_core.showing import Showable
 from fastanchors_core.types import (
     Conditions,
+    EffortLevel,
     IntArray,
     Json,
     Label,
@@ -36,6 +37,7 @@ class Explanation(Showable):
     text: str
     target: float
     delta: float
+    effort: EffortLevel
     seed: int
     neighbourhood: str
     base_rate: float | None

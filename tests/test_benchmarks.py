@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 from planted import approve
 
+from benchmarks import command as shared
+from benchmarks.command import new_parser, resumable
+from benchmarks.environment import environment
 from benchmarks.image_tables import TruthTable
 from benchmarks.make_truth_tables import packed_table
 from benchmarks.paper import __main__ as command
@@ -82,3 +85,49 @@ def test_a_quick_run_cannot_be_recorded(tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit):
         command.main()
     assert "too small to --record" in capsys.readouterr().err
+
+
+def begin(*flags):
+    parser = new_parser("A benchmark.", "unused")
+    return resumable(parser, parser.parse_args(map(str, flags)))
+
+
+def test_a_resumed_run_says_so_and_keeps_the_date_that_it_began(tmp_path, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr(shared, "environment", lambda: environment() | {"date": "2001-02-03"})
+        with begin("--folder", tmp_path):
+            assert "Resuming" not in capsys.readouterr().err
+    with begin("--folder", tmp_path) as where:
+        assert where["date"] == "2001-02-03"
+    printed = capsys.readouterr()
+    assert "Resuming" in printed.err
+    assert f"numpy {np.__version__}" in printed.out
+
+
+@pytest.mark.parametrize("changed", ["processor", "versions", "code"])
+def test_a_run_is_not_resumed_with_other_hardware_libraries_or_code(tmp_path, capsys, changed):
+    with begin("--folder", tmp_path) as where:
+        (tmp_path / "started.json").write_text(json.dumps(where | {changed: "other"}))
+    with pytest.raises(SystemExit), begin("--folder", tmp_path):
+        pass
+    assert f"have changed since: {changed}." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flag", "path"),
+    [("--folder", "file"), ("--record", "missing/a.json"), ("--record", ""), ("--photos", "no")],
+)
+def test_a_bad_path_is_refused_before_any_work(tmp_path, monkeypatch, capsys, flag, path):
+    (tmp_path / "file").touch()
+    flags = ["--folder", str(tmp_path / "run"), flag, str(tmp_path / path)]
+    monkeypatch.setattr(sys, "argv", ["paper", *flags])
+    monkeypatch.setattr(command, "_run", lambda *_: pytest.fail("The work began."))
+    with pytest.raises(SystemExit):
+        command.main()
+    assert flag in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_an_interrupted_run_says_how_to_go_on(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="130"), begin("--folder", tmp_path):
+        raise KeyboardInterrupt
+    assert "The same command resumes." in capsys.readouterr().err

@@ -43,7 +43,7 @@ def test_every_recorded_run_can_be_linked_to():
 def test_a_comparison_runs_only_when_asked_for(adult):
     app = visit()
     assert text_of(app, "fa-totals") == ""
-    app.number_input[0].set_value(1)
+    next(box for box in app.selectbox if box.label == "Rows").set_value(1)
     next(button for button in app.button if button.label == "Run the comparison").click().run()
     assert errors_of(app) == []
     assert "baseline" in text_of(app, "fa-totals")

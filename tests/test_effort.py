@@ -41,3 +41,8 @@ def test_only_more_effort_certifies_a_rule_that_is_barely_precise_enough(effort)
 def test_an_unknown_level_is_refused_with_the_choices(adult, effort):
     with pytest.raises(FastAnchorsError, match="must be one of low, medium, high"):
         adult.explainer.explain(adult.test.rows.iloc[0], effort=effort)
+
+
+def test_a_result_records_the_effort_that_was_asked_for(adult):
+    result = adult.explainer.explain(adult.test.rows.iloc[0], effort="low")
+    assert result.to_dict()["effort"] == "low"

@@ -9,12 +9,14 @@ from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.report import html_page
 from fastanchors_core.types import Json
 
+_PARTS = {"table": ("Table 2", table_2_cells), "ideas": ("What each idea contributes", ideas_cells)}
+
 
 def markdown(summary: Json) -> str:
     """A table per part and task."""
     return "\n\n".join(
-        f"### {task['title']}, {task['inputs']} inputs\n\n{table(*cells(task))}"
-        for part, cells in (("table", table_2_cells), ("ideas", ideas_cells))
+        f"### {heading}: {task['title']}, {task['inputs']} inputs\n\n{table(*cells(task))}"
+        for part, (heading, cells) in _PARTS.items()
         for task in summary[part].values()
     )
 

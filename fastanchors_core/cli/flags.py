@@ -167,7 +167,8 @@ def add_search(parser: argparse.ArgumentParser) -> None:
         "--effort",
         choices=EFFORT_LEVELS,
         default=Settings.effort,
-        help="more gives wider rules, from more evaluations (default: %(default)s)",
+        help="for fast: more gives wider rules on average, from more evaluations; a bank's stored "
+        "rule is returned at any level, unless --no-reuse (default: %(default)s)",
     )
     parser.add_argument("--no-reuse", action="store_true", help="never return a stored rule as is")
     parser.add_argument("--max-samples", type=int, help="most model evaluations")

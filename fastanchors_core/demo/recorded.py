@@ -12,7 +12,7 @@ _ADULT = {"rf": "Adult, forest", "nn": "Adult, network", "gbt": "Adult, XGBoost"
 _TEXTS = {"rf": "RT-Polarity, forest", "bert": "RT-Polarity, DistilBERT"}
 _PICTURES = {
     "resnet18": "Photographs, ResNet-18",
-    "tables": "ResNet-18's truth tables",
+    "held-out": "ResNet-18's truth tables",
     "yolo": "Photographs, YOLOv8n-cls",
 }
 

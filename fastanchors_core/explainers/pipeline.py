@@ -193,6 +193,7 @@ class _Run:
             ),
             target=settings.precision,
             delta=settings.delta,
+            effort=settings.effort,
             seed=settings.seed,
             neighbourhood=domain.neighbourhood_name,
             base_rate=self._base_rate,

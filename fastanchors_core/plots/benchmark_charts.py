@@ -43,7 +43,7 @@ def cost_chart(run: Json) -> go.Figure:
     figure.update_yaxes(
         title="Coverage (wider is better)", tickformat=".0%", range=[0, 1.15 * widest]
     )
-    return framed(figure, 360, top=10)
+    return framed(figure, 320, top=10)
 
 
 def precision_chart(lanes: Json) -> go.Figure:
@@ -114,7 +114,7 @@ def fidelity_chart(run: Json) -> go.Figure:
             )
     lowest = min(0.9, *(lane["precision"] - 0.01 for lane in run["lanes"].values()))
     widest = max(lane["coverage"] for lane in run["lanes"].values())
-    figure.update_yaxes(tickformat=".0%", range=[lowest, 1], col=1)
+    figure.update_yaxes(tickformat=".0%", range=[lowest, 1.005], col=1)
     figure.update_yaxes(tickformat=".0%", range=[0, 1.2 * widest], col=2)
     figure.update_xaxes(title="Prototypes, N", type="category")
     return framed(figure, 340)

@@ -18,7 +18,7 @@ from fastanchors_core.ui.tasks import Task, task
 
 _RUN = "benchmark-run"  # the model and the rows that the visitor asked for
 _CHECK_SAMPLES = 4000
-_MOST_ROWS = 30
+_ROW_COUNTS = (1, 5, 10, 20, 30)
 
 
 def show_live() -> None:
@@ -29,7 +29,7 @@ def show_live() -> None:
     )
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     kind = bar.selectbox("Model", MODEL_TITLES, format_func=MODEL_TITLES.__getitem__, width=200)
-    count = bar.number_input("Rows", 1, _MOST_ROWS, 5, width=130)
+    count = bar.selectbox("Rows", _ROW_COUNTS, index=_ROW_COUNTS.index(5), width=130)
     if bar.button("Run the comparison", type="primary"):
         rows = random.Random().sample(range(len(adult_splits()[1].rows)), count)
         st.session_state[_RUN] = kind, tuple(rows)

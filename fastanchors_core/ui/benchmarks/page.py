@@ -17,17 +17,18 @@ from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.parts.explaining import CHART_CONFIG
 
 _HEADLINES = ("Adult, forest", "RT-Polarity, DistilBERT", "Photographs, ResNet-18")
+_FEW_INPUTS = 50  # among fewer, one or two hard inputs decide a ratio of totals
 _IDEAS = {
     "vanilla": "Anchors as published",
-    "paper": "The bank alone: the nearest prototype's rule, moved by HT",
-    "paper, random conditions": "The same, but HT lands on random conditions",
-    "paper, same class": "The same, from a prototype of the predicted class",
-    "paper, own rule": "A perfect bank, in which each input is its own prototype",
+    "paper": "The bank alone: the nearest prototype's rule, moved onto the input",
+    "paper, random conditions": "The bank alone, but its rule is moved onto random conditions",
+    "paper, same class": "The bank alone, lending only within the predicted class",
+    "paper, own rule": "The bank alone, with each test input as its own prototype",
     "fast, no bank": "Our guided search alone",
-    "fast, no bank, low effort": "The same, settling for a narrower rule",
-    "fast, no bank, high effort": "The same, spending more on a wider rule",
-    "fast, borrowed rule": "Both: the guided search, starting from the bank",
-    "fast, bank reuse": "Both, returning a stored rule if one covers the row",
+    "fast, no bank, low effort": "Our search alone, settling for narrower rules",
+    "fast, no bank, high effort": "Our search alone, spending more on wider rules",
+    "fast, borrowed rule": "Both: our search, starting from a prototype's rule",
+    "fast, bank reuse": "Both, returning a stored rule if one fits; “fast, bank” on tables above",
 }
 
 
@@ -52,22 +53,23 @@ def show_benchmarks_page() -> None:
 
 def _headline(run: Json) -> tuple[str, str, str]:
     banked, alone = (run["lanes"][f"fast, {n}"]["faster_than_alibi"] for n in ("bank", "no bank"))
-    return run["title"], f"{banked:.0f}× faster", f"than alibi with our bank, {alone:.0f}× without"
+    basis = f"on {'only ' * (run['inputs'] < _FEW_INPUTS)}{run['inputs']} inputs"
+    meaning = f"than alibi with our bank, {alone:.0f}× without, {basis}"
+    return run["title"], f"{banked:.0f}× faster", meaning
 
 
 def _show_peers(runs: Sequence[Json]) -> None:
     st.header("Beside other libraries", anchor="peers", divider="gray")
     run = _choose(runs, "peers")
-    left, right = st.columns([3, 2], gap="large")
-    left.html(table(*cells.peer_cells(run)))
-    left.caption(
+    st.html(table(*cells.peer_cells(run)))
+    st.caption(
         "Means per input. alibi and anchor-exp are other Anchors libraries, and the rest are our "
         "methods, of which “fast” is the default. An evaluation is one input sent to the model. "
-        "A dash means not measured."
+        "Rule length counts columns, words or superpixels. A dash means not measured."
     )
-    left.caption(_origin(run))
-    with right:
-        _draw(charts.cost_chart(run))
+    caveat = " Over so few, the hardest one or two weigh most." * (run["inputs"] < _FEW_INPUTS)
+    st.caption(_origin(run) + caveat)
+    _draw(charts.cost_chart(run))
 
 
 def _show_ideas(runs: Sequence[Json]) -> None:
@@ -83,7 +85,8 @@ def _show_ideas(runs: Sequence[Json]) -> None:
     st.html(table([header[0], "Idea", *header[1:]], ([n, _IDEAS[n], *rest] for n, *rest in rows)))
     st.caption(
         f"With a bank of {run['prototypes']:,} prototypes. The reduction is the share of vanilla's "
-        f"evaluations saved, with its 95% interval. {_origin(run)}"
+        f"evaluations saved, with its 95% interval. A range on one column can take two "
+        f"conditions. {_origin(run)}"
     )
 
 

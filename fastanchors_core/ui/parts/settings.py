@@ -36,8 +36,8 @@ def choose_settings() -> tuple[Options, bool]:
                 EFFORT_LEVELS,
                 index=EFFORT_LEVELS.index(Settings.effort),
                 horizontal=True,
-                help="How many evaluations “fast” spends on finding a wider rule. The certificate "
-                "is the same at every level. A rule stored in the bank needs no search.",
+                help="More effort gives “fast” wider rules on average, though not for every "
+                "input. It changes neither the certificate nor a rule stored in the bank.",
                 key="effort",
                 bind="query-params",
             )
