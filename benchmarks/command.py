@@ -11,11 +11,11 @@ from pathlib import Path
 import fastanchors_core
 from benchmarks.environment import described, environment
 from benchmarks.records import kept
-from fastanchors_core.locations import cache_folder
+from fastanchors_core.locations import ASSETS, cache_folder
 from fastanchors_core.types import Json
 
 _STAMP = "started.json"
-_NOT_MEASURED = {"ui", "cli", "plots"}
+_UNTIMED = {"ui", "cli", "plots"}
 _INTERRUPTED = 130
 
 
@@ -49,9 +49,11 @@ def resumable(parser: argparse.ArgumentParser, arguments: argparse.Namespace) ->
     try:
         folder.mkdir(parents=True, exist_ok=True)
         began = kept(folder / _STAMP, lambda: now)
+        other_inputs = _other_inputs(arguments)
     except (OSError, json.JSONDecodeError) as error:
         parser.error(f"--folder {folder} cannot be used: {error}")
-    if changed := [key for key in now if key != "date" and now[key] != began.get(key)]:
+    changed = [key for key in now if key != "date" and now[key] != began.get(key)] + other_inputs
+    if changed:
         parser.error(
             f"{folder} holds a run from {began.get('date')}, and these have changed since: "
             f"{', '.join(changed)}. Delete that folder, or give another --folder."
@@ -65,9 +67,22 @@ def resumable(parser: argparse.ArgumentParser, arguments: argparse.Namespace) ->
     print(f"\n{described(began)}")
 
 
+def _other_inputs(arguments: argparse.Namespace) -> list[str]:
+    """The flags that name other files than when this folder first met them."""
+    changed = []
+    for flag, path in vars(arguments).items():
+        if isinstance(path, Path) and flag not in ("folder", "record"):
+            now = {"path": str(path.resolve())}
+            if kept(arguments.folder / f"given-{flag}.json", now.copy) != now:
+                changed.append(f"--{flag}")
+    return changed
+
+
 def _code_digest() -> str:
+    """Of all that decides a figure: the library, the benchmarks and the shipped banks."""
     package, digest = Path(fastanchors_core.__file__).parent, hashlib.sha256()
-    for path in sorted(package.rglob("*.py")):
-        if path.relative_to(package).parts[0] not in _NOT_MEASURED:
+    library = [p for p in package.rglob("*.py") if p.relative_to(package).parts[0] not in _UNTIMED]
+    for group in (library, Path(__file__).parent.rglob("*.py"), ASSETS.rglob("*.bank")):
+        for path in sorted(group):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]

@@ -13,7 +13,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from benchmarks.masked_lanes import MaskedLanes
-from benchmarks.records import cell, kept, rounded, table
+from benchmarks.records import cell, in_turn, kept, rounded, table
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 
@@ -49,9 +49,7 @@ def run_plan(runner: MaskedLanes, plan: Plan, folder: Path) -> Json:
     folder.mkdir(parents=True, exist_ok=True)
 
     def run(number: int) -> Json:
-        # The order turns, so that no lane always follows the same one.
-        order = names[number % len(names) :] + names[: number % len(names)]
-        runs = {name: runner.lanes[name](number) for name in order}
+        runs = {name: runner.lanes[name](number) for name in in_turn(names, number)}
         return {"runs": runs, "ht": runner.ht_against_random(number, plan.ht_samples)}
 
     numbers = tqdm(range(plan.inputs), desc=folder.name, unit=" inputs")

@@ -1,7 +1,6 @@
 """Three tables besides Adult, beside alibi: `python -m benchmarks.other_tables`."""
 
 import argparse
-import json
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
@@ -11,7 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from tqdm import tqdm
 
 from benchmarks.command import new_parser, resumable
-from benchmarks.records import cell, kept, rounded, table
+from benchmarks.records import cell, kept, record_parts, rounded, table
 from benchmarks.tabular_lanes import Lane, open_lanes
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo.adult import AdultDemo, Split
@@ -58,8 +57,7 @@ def main() -> None:
     with resumable(parser, arguments) as where:
         tables = {name: _run(name, arguments) for name in arguments.tables}
         if arguments.record:
-            summary = {"environment": where, "tables": tables}
-            arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
+            record_parts(arguments.record, tables, where)
         lines = (
             [f"{name}: {lane}", *(form(figures) for form in _COLUMNS.values())]
             for name, lanes in tables.items()

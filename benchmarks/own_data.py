@@ -1,6 +1,5 @@
 """From a file to an explanation, as the file grows: `python -m benchmarks.own_data`."""
 
-import json
 import time
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 
 from benchmarks.command import new_parser, resumable
 from benchmarks.peak_memory import in_new_process, megabytes
-from benchmarks.records import cell, kept, rounded, table
+from benchmarks.records import cell, kept, record_parts, rounded, table
 from fastanchors_core.demo.adult import TARGET, adult_splits
 from fastanchors_core.own.plan import Choices, Plan
 from fastanchors_core.own.tables import own_table
@@ -44,8 +43,7 @@ def main() -> None:
             for rows, columns in _SHAPES
         }
         if arguments.record:
-            summary = {"environment": where, "tables": runs}
-            arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
+            record_parts(arguments.record, runs, where)
         lines = ([name, *(form(run) for form in _COLUMNS.values())] for name, run in runs.items())
         print(table(["Table", *_COLUMNS], lines))
 

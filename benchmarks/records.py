@@ -28,6 +28,12 @@ def record_parts(path: Path, parts: Json, where: Json) -> None:
     path.write_text(json.dumps(earlier | new, indent=1) + "\n")
 
 
+def in_turn(lanes: Iterable[str], number: int) -> list[str]:
+    """The lanes' order for one input. It turns, so that no lane is always the first."""
+    names = list(lanes)
+    return names[number % len(names) :] + names[: number % len(names)]
+
+
 def rounded(figures: Json) -> Json:
     """Figures as plain JSON, to five digits."""
     return {name: None if pd.isna(v) else float(f"{v:.5g}") for name, v in figures.items()}

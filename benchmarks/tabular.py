@@ -4,7 +4,6 @@ Every lane explains a row before any explains the next, so a drift in the machin
 all alike. Each row is saved as it ends, and running the command again resumes.
 """
 
-import json
 import time
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from benchmarks.command import new_parser, resumable
-from benchmarks.records import kept
+from benchmarks.records import in_turn, kept, record_parts
 from benchmarks.tabular_lanes import Lane, open_lanes
 from benchmarks.tabular_memory import extra_megabytes
 from benchmarks.tabular_report import LANES, markdown, summarise
@@ -34,13 +33,14 @@ def main() -> None:
     arguments = parser.parse_args()
     with resumable(parser, arguments) as where:
         numbers = range(arguments.first_row, arguments.first_row + arguments.rows)
-        summary: Json = {"environment": where, "rows": [numbers[0], numbers[-1]], "models": {}}
+        summary: Json = {}
         for kind in arguments.models:
             folder = arguments.folder / kind
             folder.mkdir(parents=True, exist_ok=True)
-            summary["models"][kind] = _run_model(load_adult(kind), numbers, folder)
+            figures = _run_model(load_adult(kind), numbers, folder)
+            summary[kind] = {"first_row": numbers[0], "inputs": len(numbers), **figures}
         if arguments.record:
-            arguments.record.write_text(json.dumps(summary, indent=1) + "\n")
+            record_parts(arguments.record, summary, where)
         print(markdown(summary))
 
 
@@ -66,8 +66,7 @@ def _run_model(demo: AdultDemo, numbers: range, folder: Path) -> Json:
 
 
 def _run_row(lanes: dict[str, Lane], number: int) -> Json:
-    # The order turns, so that no lane always follows the same one.
-    order = [LANES[(number + place) % len(LANES)] for place in range(len(LANES))]
+    order = in_turn(LANES, number)
     return {"runs": [{"row": number, "lane": name, **lanes[name](number)} for name in order]}
 
 

@@ -67,7 +67,7 @@ _COLUMNS: dict[str, Cell] = {
 def markdown(summary: Json) -> str:
     """The tables of docs/benchmarks.md."""
     parts, costs = [], []
-    for kind, model in summary["models"].items():
+    for kind, model in summary.items():
         rows = []
         for label, lanes in model["classes"].items():
             heading = f"**{label.replace('all', 'All')}, {lanes['alibi']['inputs']:.0f} rows**"

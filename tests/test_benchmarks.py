@@ -15,9 +15,13 @@ from benchmarks.environment import environment
 from benchmarks.image_tables import TruthTable
 from benchmarks.make_truth_tables import packed_table
 from benchmarks.paper import __main__ as command
+from benchmarks.paper import ideas
 from benchmarks.paper.measures import against_vanilla
 from benchmarks.paper.tasks import TASKS, Loaded
+from benchmarks.records import record_parts
 from fastanchors_core import TabularExplainer
+from fastanchors_core.explainers.pipeline import explanation_work
+from fastanchors_core.search.answering import together
 
 
 def lane(seconds, evaluations, precision=(1, 1), accepted=(True, True)):
@@ -67,6 +71,9 @@ def test_the_papers_command_records_draws_and_resumes(data, bank, tmp_path, monk
     assert first["table"]["adult-nn"] == "earlier"
     assert list(first["table"]["adult-rf"]["lanes"]) == ["vanilla", "2", "4"]
     assert first["ideas"]["adult-rf"]["lanes"]["fast, bank reuse"]["reduction"] > 0.5
+    cached = first["ideas"]["adult-rf"]["lanes"]["vanilla, cached"]
+    assert cached["reduction"] > 0
+    assert cached["precisions"] == first["ideas"]["adult-rf"]["lanes"]["vanilla"]["precisions"]
     assert "| N = 4 |" in capsys.readouterr().out
     assert "Figure 4: Adult, forest" in (tmp_path / "figures.html").read_text("utf-8")
 
@@ -77,6 +84,47 @@ def test_the_papers_command_records_draws_and_resumes(data, bank, tmp_path, monk
         == first["table"]["adult-rf"]["lanes"]
     )
     assert sum(asked) < cost / 20
+
+
+def test_the_ablations_change_what_is_borrowed(explainer, bank, data):
+    subject, opened = explainer._subject, explainer._open(bank)
+    items = subject.domain.read_many(data.iloc[:60])
+
+    def borrowed(lane):
+        works = (
+            explanation_work(subject, item, ["deny"], 0, lane.bank, lane.settings)
+            for item, label in zip(items, subject.labels(items), strict=True)
+            if label == "deny"
+        )
+        return [result.borrowed for result in together(works, subject.predict, 60)]
+
+    lanes = ideas._lanes(opened, opened, "approve")
+    usual = borrowed(lanes["paper"])
+    assert "deny" in {one.prototype_label for one in usual}
+    assert {one.prototype_label for one in borrowed(lanes["paper, same class"])} == {"approve"}
+    scrambled = borrowed(lanes["paper, random conditions"])
+    assert [one.prototype for one in scrambled] == [one.prototype for one in usual]
+    matches = [match for one in scrambled for match in one.matches if match.target]
+    assert any(match.source.column != match.target.column for match in matches)
+
+
+def test_recording_one_part_keeps_the_others(tmp_path):
+    for part in ("rf", "nn"):
+        record_parts(tmp_path / "a.json", {part: {"inputs": 1}}, {"date": part})
+    assert json.loads((tmp_path / "a.json").read_text()) == {
+        part: {"environment": {"date": part}, "inputs": 1} for part in ("rf", "nn")
+    }
+
+
+def test_a_run_is_not_resumed_on_other_photographs(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(command, "_run", lambda *_: {"table": {}, "ideas": {}})
+    flags = ["paper", "--folder", str(tmp_path / "run"), "--photos"]
+    monkeypatch.setattr(sys, "argv", [*flags, str(tmp_path)])
+    command.main()
+    monkeypatch.setattr(sys, "argv", [*flags, str(tmp_path / "run")])
+    with pytest.raises(SystemExit):
+        command.main()
+    assert "have changed since: --photos." in capsys.readouterr().err
 
 
 def test_a_quick_run_cannot_be_recorded(tmp_path, monkeypatch, capsys):

@@ -220,8 +220,7 @@ def test_the_benchmarks_page_draws_recorded_runs_and_runs_a_comparison(page, add
     page.get_by_text("RT-Polarity, DistilBERT").last.click()
     expect(page.get_by_text("for 30 test inputs")).to_be_visible()
     assert "peers=RT-Polarity" in page.url
-    rows = page.get_by_role("spinbutton", name="Rows")
-    rows.fill("1")
-    rows.press("Enter")
+    page.get_by_role("combobox", name="Rows").click()
+    page.get_by_role("option", name="1", exact=True).click()
     page.get_by_role("button", name="Run the comparison").click()
     expect(page.locator(".fa-totals tbody tr")).to_have_count(5)

@@ -3,6 +3,7 @@
 Each bound lies a little below what is measured, since other library versions train other forests.
 """
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,7 +60,8 @@ def test_on_adult_the_papers_bank_alone_saves_evaluations(adult, rows, vanilla):
 def test_on_adult_stored_rules_save_most_evaluations_and_are_wider(adult, rows, vanilla):
     bank = RuleBank.load(adult.shipped_bank_path)
     if adult.explainer.bank_mismatch(bank):
-        pytest.skip("These library versions train another forest than the shipped bank's.")
+        reason = "These library versions train another forest than the shipped bank's. Rebuild it."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     ours = means(adult.explainer, rows, bank)
     assert_gain(ours, vanilla, fewer=45, wider=1.55)
     assert ours.certified == 1

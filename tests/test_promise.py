@@ -121,9 +121,10 @@ def test_the_trap_fools_the_published_test(trap):
     assert wrong > at_most(DELTA, len(results))
 
 
-def test_the_promise_without_a_bank(trap):
+@pytest.mark.parametrize(("effort", "trials"), [("low", 60), ("medium", 150), ("high", 60)])
+def test_the_promise_without_a_bank(trap, effort, trials):
     table, explainer, exact_precision = trap
-    results = [explainer.explain(table.iloc[2 * seed], seed=seed) for seed in range(150)]
+    results = [explainer.explain(table.iloc[2 * s], seed=s, effort=effort) for s in range(trials)]
     certified = [result for result in results if result.status == "certified"]
     assert len(certified) >= 0.95 * len(results)
     assert sum(exact_precision(r.conditions) < TARGET for r in certified) <= DELTA * len(results)

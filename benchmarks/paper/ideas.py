@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -23,10 +25,13 @@ from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.explainers.many import Lane
 from fastanchors_core.explainers.pipeline import explanation_work, own_labels
 from fastanchors_core.search.answering import Work, together
+from fastanchors_core.search.driver import Driver, Meter
+from fastanchors_core.search.inquiry import Inquiry
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Condition, Json, Label
 
 _AT_ONCE = 64
+_CACHED = "vanilla, cached"
 
 
 class _Scrambled:
@@ -69,11 +74,21 @@ def _within_class(bank: OpenBank, label: Label) -> OpenBank:
     return narrowed
 
 
+def _always_remembering() -> AbstractContextManager[Any]:
+    """Gives any method the cache of `fast`, to tell that gain from the gain of its search."""
+
+    def driver(inquiry: Inquiry, label: Label, meter: Meter, remember: bool) -> Driver:
+        return Driver(inquiry, label, meter, remember=True)
+
+    return patch("fastanchors_core.explainers.pipeline.Driver", driver)
+
+
 def _lanes(bank: OpenBank, own: OpenBank, label: Label) -> dict[str, Lane]:
     """The lanes for inputs of one class. In the bank `own`, each input is its own prototype."""
     paper, searching = Settings(method="paper"), Settings(reuse=False)
     lanes = {
         "vanilla": Lane(None, Settings(method="vanilla")),
+        _CACHED: Lane(None, Settings(method="vanilla")),
         "paper": Lane(bank, paper),
         "paper, random conditions": Lane(_with_random_ht(bank), paper),
         "paper, same class": Lane(_within_class(bank, label), paper),
@@ -103,7 +118,8 @@ def run_ideas(task: Task, loaded: Loaded, folder: Path) -> Json:
 
     def run(name: str) -> Json:
         works = (work(name, number) for number in range(len(items)))
-        results = together(works, subject.predict, _AT_ONCE, lambda: None)
+        with _always_remembering() if name == _CACHED else nullcontext():
+            results = together(works, subject.predict, _AT_ONCE, lambda: None)
         return {"runs": [outcome(n, one, truth.of(n, one)) for n, one in enumerate(results)]}
 
     records: list[Json] = []

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from benchmarks.paper.measures import against_vanilla, by_lane, outcome
 from benchmarks.paper.tasks import Loaded, Task
-from benchmarks.records import kept
+from benchmarks.records import in_turn, kept
 from benchmarks.truth import Truth
 from fastanchors_core import RuleBank
 from fastanchors_core.threads import one_thread
@@ -45,10 +45,9 @@ def run_table(task: Task, loaded: Loaded, banks: dict[int, RuleBank], folder: Pa
 
 
 def _explain(task: Task, loaded: Loaded, lanes: dict[str, RuleBank | None], number: int) -> Json:
-    """The order turns, so that no lane always follows the same one."""
-    explainer, x, names, runs = loaded.explainer, loaded.test[number], list(lanes), []
+    explainer, x, runs = loaded.explainer, loaded.test[number], []
     truth = Truth(explainer, loaded.test, task.truth_samples)
-    for name in names[number % len(names) :] + names[: number % len(names)]:
+    for name in in_turn(lanes, number):
         bank, started = lanes[name], time.perf_counter()
         result = explainer.explain(x, bank, method="paper" if bank else "vanilla", seed=number)
         seconds = time.perf_counter() - started

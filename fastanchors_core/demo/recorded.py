@@ -26,9 +26,7 @@ def recorded(name: str) -> Json:
 def peer_runs() -> list[Json]:
     """Our methods beside alibi, on every model that was measured."""
     tables, texts, pictures = map(recorded, ("tabular", "text", "image"))
-    first, last = tables["rows"]
-    where = {"inputs": last - first + 1, "environment": tables["environment"]}
-    adult = {kind: where | {"lanes": m["classes"]["all"]} for kind, m in tables["models"].items()}
+    adult = {kind: run | {"lanes": run["classes"]["all"]} for kind, run in tables.items()}
     return [
         runs[kind] | {"title": title}
         for runs, titles in ((adult, _ADULT), (texts, _TEXTS), (pictures, _PICTURES))

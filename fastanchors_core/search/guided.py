@@ -68,9 +68,11 @@ class GuidedSearch:
             rule = planner.plan([rule, ()])
             if self._is_too_poor(planner, rule):
                 return Outcome("unreached", rule, None, "No rule seems worth certifying.")
-            if turn == 0:
+            if turn == 0 and self._calls_for_trimming(rule):
                 if outcome := (yield from self._trim(rule)):
                     return outcome
+                continue  # what the failed tests taught goes into a new plan
+            if turn == 0:
                 rule = self._bolder(rule)
             if rule and planner.is_worth_testing(rule):
                 verdict = yield from self._test(rule)
@@ -82,12 +84,14 @@ class GuidedSearch:
                 yield from self._probe(self._probes(rule, count, doubt=True))
         return (yield from self._fall_back())
 
-    def _trim(self, planned: Rule) -> Search[Outcome | None]:
+    def _calls_for_trimming(self, planned: Rule) -> bool:
         """Where the plan fits hardly any input, a rule found by measuring is often shorter."""
+        around = self._inquiry.around
+        is_narrow = around.reach(planned)[0] < self._effort.trim_below
+        return is_narrow and around.space.feature_count <= _MOST_TRIMMED
+
+    def _trim(self, planned: Rule) -> Search[Outcome | None]:
         inquiry = self._inquiry
-        is_wide_table = inquiry.around.space.feature_count > _MOST_TRIMMED
-        if is_wide_table or inquiry.around.reach(planned)[0] >= self._effort.trim_below:
-            return None
         measured, planner = (yield from trimmed(inquiry, planned)), self._planner(self._aim)
         is_worthier = planner.worth_of(planned) > planner.worth_of(measured)
         for rule in [planned] * (is_worthier and planner.is_worth_testing(planned)) + [measured]:
@@ -95,6 +99,7 @@ class GuidedSearch:
                 verdict = yield from self._test(rule)
                 if verdict.passed:
                     return (yield from self._widen(rule, verdict))
+        self._aim *= self._effort.caution
         return None
 
     def _planner(self, aim: float) -> Planner:

@@ -11,6 +11,7 @@ from fastanchors_core.plots import benchmark_charts as charts
 from fastanchors_core.plots import benchmark_tables as cells
 from fastanchors_core.plots.markup import table
 from fastanchors_core.plots.sections import figure_cards
+from fastanchors_core.plots.words import duration
 from fastanchors_core.types import Json
 from fastanchors_core.ui.benchmarks.live import show_live
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
@@ -20,11 +21,12 @@ _HEADLINES = ("Adult, forest", "RT-Polarity, DistilBERT", "Photographs, ResNet-1
 _FEW_INPUTS = 50  # among fewer, one or two hard inputs decide a ratio of totals
 _IDEAS = {
     "vanilla": "Anchors as published",
+    "vanilla, cached": "The same, but never asking the model about one input twice",
     "paper": "The bank alone: the nearest prototype's rule, moved onto the input",
     "paper, random conditions": "The bank alone, but its rule is moved onto random conditions",
     "paper, same class": "The bank alone, lending only within the predicted class",
     "paper, own rule": "The bank alone, with each test input as its own prototype",
-    "fast, no bank": "Our guided search alone",
+    "fast, no bank": "Our guided search alone, which has that cache too",
     "fast, no bank, low effort": "Our search alone, settling for narrower rules",
     "fast, no bank, high effort": "Our search alone, spending more on wider rules",
     "fast, borrowed rule": "Both: our search, starting from a prototype's rule",
@@ -68,8 +70,19 @@ def _show_peers(runs: Sequence[Json]) -> None:
         "Rule length counts columns, words or superpixels. A dash means not measured."
     )
     caveat = " Over so few, the hardest one or two weigh most." * (run["inputs"] < _FEW_INPUTS)
-    st.caption(_origin(run) + caveat)
+    st.caption(_one_off_costs(run) + _origin(run) + caveat)
     _draw(charts.cost_chart(run))
+
+
+def _one_off_costs(run: Json) -> str:
+    if "set_up" not in run:
+        return "One-off costs, such as building a bank, are left out. "
+    bank, rows = run["bank"], run["set_up"]["reference_rows"]
+    return (
+        f"One-off costs are left out: each of our methods first asks about {rows:,} reference "
+        f"rows, and the bank took {bank['evaluations']:,} evaluations and "
+        f"{duration(bank['seconds'])} to build. "
+    )
 
 
 def _show_ideas(runs: Sequence[Json]) -> None:
