@@ -116,6 +116,11 @@ class TabularExplainer(Explainer):
         return single_flips(self._domain.survey, self._domain.read(x), self._subject.labels)
 
 
+def domain_of(explainer: TabularExplainer) -> TabularDomain:
+    """For our own pages, which watch parts of a search."""
+    return explainer._domain
+
+
 def table_of(explainer: TabularExplainer) -> Table:
     """The reference table, for our own pages and reports."""
     return explainer._domain.table

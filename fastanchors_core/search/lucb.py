@@ -52,6 +52,12 @@ def pull(inquiry: Inquiry, arms: list[Arm], count: int) -> Search[None]:
         arm.agrees = np.concatenate([arm.agrees, answer.agrees])
 
 
+def exploration_level(arm_count: int, turn: int, delta: float) -> float:
+    """The level for `kl_bounds` at which all arms' bounds hold in all turns, from 1."""
+    rate = math.log(_RATE_SCALE * arm_count * turn**_RATE_POWER / delta)
+    return rate + math.log(rate)
+
+
 def best_arms(inquiry: Inquiry, arms: list[Arm], keep: int) -> Search[list[Arm]]:
     """The `keep` most precise arms, to within the tolerance, best first."""
     if unseen := [arm for arm in arms if not len(arm.agrees)]:
@@ -64,8 +70,7 @@ def best_arms(inquiry: Inquiry, arms: list[Arm], keep: int) -> Search[list[Arm]]
         leaders, others = ranking[:keep], ranking[keep:]
         if not len(others):
             break
-        rate = math.log(_RATE_SCALE * len(arms) * turn**_RATE_POWER / inquiry.delta)
-        lower, upper = kl_bounds(hits, draws, rate + math.log(rate))
+        lower, upper = kl_bounds(hits, draws, exploration_level(len(arms), turn, inquiry.delta))
         weakest, challenger = leaders[lower[leaders].argmin()], others[upper[others].argmax()]
         if upper[challenger] - lower[weakest] <= TOLERANCE:
             break

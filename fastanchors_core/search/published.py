@@ -39,6 +39,18 @@ def published_search(
     return (yield from _grow(inquiry, start, beam_width, widest_of_all=borrowed is not None))
 
 
+def first_arms(inquiry: Inquiry) -> list[Arm]:
+    """The candidates for a rule's first condition, without samples."""
+    return _extensions(inquiry, [_fresh_arm(inquiry, ())], wider_than=-1.0)
+
+
+def published_test(inquiry: Inquiry, rule: Rule) -> Search[bool]:
+    """Whether the search would accept this rule, on fresh samples."""
+    arm = _fresh_arm(inquiry, rule)
+    yield from pull(inquiry, [arm], BATCH)
+    return _passes(inquiry, (yield from _settle(inquiry, arm, inquiry.delta)))
+
+
 def _grow(inquiry: Inquiry, start: Arm, beam_width: int, widest_of_all: bool) -> Search[Outcome]:
     delta = inquiry.delta / (1 + (beam_width - 1) * len(inquiry.around.space))
     beam, tried = [start], [start]

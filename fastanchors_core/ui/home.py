@@ -12,15 +12,16 @@ from fastanchors_core.plots.words import share
 from fastanchors_core.ui.own.page import show_loaded
 from fastanchors_core.ui.shell import page_named
 
-_WAYS_IN = {
-    "data": "Use your own data",
-    "tabular": "Explain a row of a table",
-    "text": "Explain a text",
-    "image": "Explain a picture",
-    "lime": "Compare LIME's kernels",
-    "banks": "Inspect a rule bank",
-    "benchmarks": "See the benchmarks",
+_FIRST_STEPS = {"learn": "Learn it in ten minutes", "data": "Explain your own data"}
+_OTHER_PAGES = {
+    "tabular": "Why does a model give this person a low income?",
+    "text": "Which words make this review positive?",
+    "image": "Which part of this photograph makes it a zebra?",
+    "lime": "When do LIME's weights turn into noise?",
+    "banks": "Where does a rule bank help, and where not?",
+    "benchmarks": "How fast and how precise is it, beside other libraries?",
 }
+_CARDS_PER_ROW = 3
 _IDEAS = (
     (
         "1. Borrow",
@@ -52,7 +53,7 @@ def show_home() -> None:
     st.markdown("#### Explain a model's prediction with an if-then rule that you can trust.")
     show_loaded()
     with st.container(horizontal=True):
-        for name, label in _WAYS_IN.items():
+        for name, label in _FIRST_STEPS.items():
             target = page_named(name)
             if st.button(label, type="primary", icon=target.icon):
                 st.switch_page(target)
@@ -76,6 +77,13 @@ def show_home() -> None:
         ),
     )
     st.html(tag("div", "fa-cards", join(note(tag("b", "", head), text) for head, text in meanings)))
+
+    st.header("See it work", anchor=False, divider="gray")
+    rows = range(0, len(_OTHER_PAGES), _CARDS_PER_ROW)
+    places = [place for _ in rows for place in st.columns(_CARDS_PER_ROW, border=True)]
+    for place, (name, question) in zip(places, _OTHER_PAGES.items(), strict=False):
+        place.page_link(page_named(name))
+        place.caption(question)
 
     st.header("How the rule is found", anchor=False, divider="gray")
     for place, (title, text) in zip(st.columns(len(_IDEAS), border=True), _IDEAS, strict=True):

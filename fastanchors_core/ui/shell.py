@@ -14,6 +14,7 @@ from fastanchors_core.ui.text import literal
 _inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)
 _PAGES = {
     "home": ("Home", "home"),
+    "learn": ("Learn", "school"),
     "data": ("Your data", "upload_file"),
     "tabular": ("Tabular", "table_chart"),
     "text": ("Text", "notes"),

@@ -11,7 +11,7 @@ from fastanchors_core.plots.bank_words import evaluation_basis, evaluation_figur
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_model, open_demo
 from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table
-from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.parts.charts import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
 from fastanchors_core.ui.tasks import remembered
 

@@ -9,7 +9,7 @@ from fastanchors_core.plots.bank_words import FEATURES, overview_facts, overview
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, choose_model, open_demo
 from fastanchors_core.ui.banks.tables import offer_json
-from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.parts.charts import CHART_CONFIG
 from fastanchors_core.ui.tasks import remembered
 
 

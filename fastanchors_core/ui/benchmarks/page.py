@@ -15,7 +15,7 @@ from fastanchors_core.plots.words import duration
 from fastanchors_core.types import Json
 from fastanchors_core.ui.benchmarks.live import show_live
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
-from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.parts.charts import CHART_CONFIG
 
 _HEADLINES = ("Adult, forest", "RT-Polarity, DistilBERT", "Photographs, ResNet-18")
 _FEW_INPUTS = 50  # among fewer, one or two hard inputs decide a ratio of totals

@@ -5,31 +5,21 @@ import streamlit as st
 from fastanchors_core.domains.image.picture import SegmentCondition, on_segments
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.parts.charts import clickable_chart
 
 
 def edit_superpixels(view: PictureView, conditions: Conditions, key: str) -> Conditions:
     """Draw the controls, starting at this rule, and return the rule that they now make."""
     state = st.session_state
     state.setdefault(key, [condition.segment for condition in on_segments(conditions)])
-    # A chart keeps its selection, so each click gets a new one; a second click would undo nothing.
-    chart_key = f"{key}-chart-{state.setdefault('picture-clicks', 0)}"
 
-    def switch() -> None:
-        state["picture-clicks"] += 1
-        for point in state[chart_key]["selection"]["points"][:1]:
-            clicked, kept = view.segment_at(point["y"], point["x"]), state[key]
-            state[key] = [s for s in kept if s != clicked] if clicked in kept else [*kept, clicked]
+    def switch(x: float, y: float) -> None:
+        clicked, kept = view.segment_at(int(y), int(x)), state[key]
+        state[key] = [s for s in kept if s != clicked] if clicked in kept else [*kept, clicked]
 
     st.caption("Click a superpixel, or its number below, to keep it or to let it go.")
     rule = tuple(map(SegmentCondition, state[key]))
-    st.plotly_chart(
-        view.clickable(rule),
-        config=CHART_CONFIG,
-        key=chart_key,
-        on_select=switch,
-        selection_mode="points",
-    )
+    clickable_chart(view.clickable(rule), key, switch)
     st.pills(
         "Superpixels kept",
         view.segments,

@@ -10,7 +10,7 @@ from fastanchors_core.demo.recorded import recorded
 from fastanchors_core.plots.lime_charts import dimensions_chart
 from fastanchors_core.plots.lime_tables import beside_published
 from fastanchors_core.types import Json
-from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.parts.charts import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited
 
 _RUN = "lime-paper-run"  # the seed and the number of the run that the visitor asked for

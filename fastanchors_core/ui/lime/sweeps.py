@@ -10,7 +10,7 @@ from fastanchors_core.lime.kernel import Kernel, lime_width, suited_width
 from fastanchors_core.lime.study import Study
 from fastanchors_core.plots import lime_charts, lime_tables
 from fastanchors_core.plots.lime_words import OWN_LANE
-from fastanchors_core.ui.parts.explaining import CHART_CONFIG
+from fastanchors_core.ui.parts.charts import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import remembered
 

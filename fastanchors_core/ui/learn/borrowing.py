@@ -1,0 +1,99 @@
+"""Steps 3 and 4: a prototype's box, moved by HT and refined by VT."""
+
+import math
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.demo.toy import box_of, samples_in, toy_explainer
+from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.events import Match
+from fastanchors_core.plots.markup import join, note, table, tag
+from fastanchors_core.plots.rows import RowView
+from fastanchors_core.plots.sections import step_title
+from fastanchors_core.plots.toy_map import GREY, ORANGE
+from fastanchors_core.plots.words import counted, status_line
+from fastanchors_core.results import Explanation
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, box_figures, new_map, show_map
+
+_SAMPLES_SHOWN = 200
+
+
+@st.cache_resource(show_spinner="Building the bank…")
+def _bank(prototypes: int) -> RuleBank:
+    return toy_explainer().pretrain(n=prototypes, progress=False)
+
+
+@st.cache_resource(show_spinner=False, max_entries=KEPT_RESULTS)
+def _search(lesson: Lesson, has_bank: bool = True) -> Explanation:
+    bank = _bank(lesson.prototypes) if has_bank else None
+    point = lesson.point._asdict()
+    return toy_explainer().explain(point, bank, precision=lesson.target, reuse=False)
+
+
+def _moved(result: Explanation) -> Conditions:
+    return next((step.rule for step in result.steps if step.kind == "HT"), ())
+
+
+def show_borrowing(lesson: Lesson, map_place: DeltaGenerator) -> None:
+    """Draw step 3."""
+    st.markdown(
+        "A **bank** holds boxes that were found ahead of time for N typical applicants, the "
+        "**prototypes**. The star borrows the box of the nearest one that got the same answer. "
+        "Any side that would leave the star outside moves just past it. That is the **horizontal "
+        "transformation (HT)**, and it takes no samples. Drag N to give the star nearer prototypes."
+    )
+    bank, result = _bank(lesson.prototypes), _search(lesson)
+    borrowed, moved = result.borrowed, _moved(result)
+    assert borrowed is not None  # every target on offer is above the toy's base rates
+    away = math.dist(lesson.point, borrowed.prototype_input)
+    distance = ("Distance", f"{away:.0f}", f"to the nearest of {counted(len(bank), 'prototype')}")
+    st.html(box_figures(box_of(lesson.point, moved), lesson, distance))
+    if borrowed.matches:
+        st.html(table(["The prototype's side", "What HT did"], map(_fate, borrowed.matches)))
+    drawing = new_map().points(
+        [one.record for one in bank.prototypes], "prototypes", color=GREY, size=9, symbol="diamond"
+    )
+    drawing.box(tuple(match.source for match in borrowed.matches), "its box", ORANGE, "dash")
+    drawing.points([borrowed.prototype_input], "the lender", color=ORANGE, size=16, symbol="diamond")
+    with map_place:
+        show_map(drawing.box(moved, "after HT").around(lesson.point))
+
+
+def _fate(match: Match) -> list[str]:
+    (source,) = phrases([match.source])
+    if match.fate == "moved" and match.target:
+        return [source, f"moved to {phrases([match.target])[0]}"]
+    return [source, match.fate]
+
+
+def show_refining(lesson: Lesson, map_place: DeltaGenerator) -> None:
+    """Draw step 4."""
+    st.markdown(
+        "The borrowed box is only a start. The search samples in and around it, tightens the "
+        "sides that let the wrong answer in, and lets go of those that do nothing. That is the "
+        "**vertical transformation (VT)**. Raise τ, and it has to tighten further."
+    )
+    _bank(lesson.prototypes)  # here, where its spinner may show
+    result, point = _search(lesson), lesson.point
+    steps = result.steps
+    number = len(steps)
+    if len(steps) > 1:
+        number = st.slider("Step of the search", 1, len(steps), len(steps), key=f"step-{lesson}")
+    rule = steps[number - 1].rule if steps else result.conditions
+    alone = _search(lesson, has_bank=False).samples
+    spent = steps[number - 1].samples if number < len(steps) else result.samples
+    cost = ("Evaluations", f"{spent:,}", f"so far; {alone:,} in all without a bank")
+    parts: list[object] = [box_figures(box_of(point, rule), lesson, cost)]
+    if steps:
+        title = step_title(RowView(point._asdict()), steps, number)
+        parts.insert(0, tag("p", "", tag("b", "", f"Step {number}: "), title))
+    if number == len(steps):
+        parts.append(note(status_line(result)))
+    st.html(join(parts))
+    drawing = new_map().samples(samples_in(point, rule, _SAMPLES_SHOWN))
+    drawing.box(_moved(result), "after HT", ORANGE, "dash").box(rule, "this step")
+    with map_place:
+        show_map(drawing.around(point))

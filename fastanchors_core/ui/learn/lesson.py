@@ -1,0 +1,54 @@
+"""What the Learn page's steps share: the class's choices, and the map."""
+
+from dataclasses import dataclass
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from fastanchors_core.demo.toy import SIDE, Box, Point, margin
+from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.plots.markup import Html, join, tag
+from fastanchors_core.plots.sections import figure_cards, rule_sentence
+from fastanchors_core.plots.toy_map import ToyMap
+from fastanchors_core.plots.words import share
+from fastanchors_core.ui.parts.charts import clickable_chart
+
+KEPT_RESULTS = 32  # of each kind, for all visitors; they hold nothing of anyone's
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What the class has chosen."""
+
+    point: Point
+    target: float
+    prototypes: int
+
+
+def new_map() -> ToyMap:
+    """The toy's decision regions."""
+    return ToyMap(Point._fields, SIDE, margin)
+
+
+def show_map(figure: go.Figure) -> None:
+    """A click on it moves the applicant."""
+
+    def move(x: float, y: float) -> None:
+        st.session_state.update(Point(int(x), int(y))._asdict())
+
+    clickable_chart(figure, "toy-map", move)
+
+
+def box_figures(box: Box, lesson: Lesson, *more: tuple[str, str, str]) -> Html:
+    """The rule in words, with its exact precision and coverage and any further cards."""
+    label, is_precise = lesson.point.label, box.precision >= lesson.target
+    sentence = (
+        rule_sentence(phrases(box.conditions), label)
+        if box.conditions
+        else tag("div", "fa-rule", "No condition: the box holds everyone.")
+    )
+    cards = [
+        ("Precision", share(box.precision), "✓ reaches τ" if is_precise else "✕ below τ"),
+        ("Coverage", share(box.coverage), "of all applicants"),
+    ]
+    return join([sentence, figure_cards([*cards, *more])])

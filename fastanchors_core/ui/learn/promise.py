@@ -1,0 +1,69 @@
+"""Step 5: what a certificate promises."""
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fastanchors_core.demo.toy import Box, Point, samples_in
+from fastanchors_core.demo.toy_trials import repeated_tests
+from fastanchors_core.plots.markup import note
+from fastanchors_core.plots.toy_charts import tries_chart
+from fastanchors_core.plots.words import share
+from fastanchors_core.settings import Settings
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.learn.boxes import boxes_around
+from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, box_figures, new_map, show_map
+from fastanchors_core.ui.parts.charts import CHART_CONFIG
+
+_TRIES = 50
+_TITLES = {"vanilla": "Published test", "fast": "Certificate"}
+_TOO_WIDE, _GOOD = "A box just below τ", "A box well above τ"
+_GOOD_MISSES = 0.4  # as a share of the misses that τ allows
+_SAMPLES_SHOWN = 200
+
+
+@st.cache_resource(show_spinner="Testing the box…", max_entries=KEPT_RESULTS)
+def _tries(point: Point, conditions: Conditions, target: float) -> dict[str, pd.DataFrame]:
+    return repeated_tests(point, conditions, target, _TRIES)
+
+
+def show_promise(lesson: Lesson, map_place: DeltaGenerator) -> None:
+    """Draw the step."""
+    st.markdown(
+        "With lucky samples, a box below τ looks good enough, and the published test accepts it. "
+        "A **certificate** asks for evidence that luck can hardly give: the chance that a search "
+        f"certifies a box below τ is at most **δ = {Settings.delta:.0%}**. It promises that the "
+        f"model repeats itself, not that the model is right. Here one box takes each test {_TRIES} "
+        "times."
+    )
+    kind = st.segmented_control(
+        "Box to test",
+        [_TOO_WIDE, _GOOD],
+        default=_TOO_WIDE,
+        required=True,
+        key="tested",
+        label_visibility="collapsed",
+    )
+    point, box, drawing = lesson.point, _box(lesson, kind), new_map()
+    if box is None:
+        st.html(note("The star is so near the boundary that no square is that precise. Move it."))
+    else:
+        st.html(box_figures(box, lesson))
+        rows = {
+            f"<b>{_TITLES[method]}</b><br>accepts {tries['passed'].sum()} of {len(tries)} "
+            f"({share(tries['passed'].mean())})<br>{tries['samples'].mean():,.0f} samples each": tries
+            for method, tries in _tries(point, box.conditions, lesson.target).items()
+        }
+        st.plotly_chart(tries_chart(rows, lesson.target), config=CHART_CONFIG, key="tries")
+        drawing.samples(samples_in(point, box.conditions, _SAMPLES_SHOWN))
+        drawing.box(box.conditions, "the tested box")
+    with map_place:
+        show_map(drawing.around(point))
+
+
+def _box(lesson: Lesson, kind: str) -> Box | None:
+    boxes, target = boxes_around(lesson.point), lesson.target
+    if kind == _TOO_WIDE:
+        below = (box for box in boxes if box.conditions and box.precision < target)
+        return max(below, key=lambda box: box.precision)
+    return next((box for box in boxes if 1 - box.precision <= _GOOD_MISSES * (1 - target)), None)
