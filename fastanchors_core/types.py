@@ -12,6 +12,7 @@ Pixels: TypeAlias = NDArray[np.uint8]  # RGB, with the channels last
 
 Json: TypeAlias = dict[str, Any]
 Label: TypeAlias = str | int | float | bool
+DOMAINS = ("tabular", "text", "image")
 Method: TypeAlias = Literal["fast", "paper", "vanilla"]
 EffortLevel: TypeAlias = Literal["low", "medium", "high"]
 Status: TypeAlias = Literal["certified", "estimated", "unreached", "stopped"]

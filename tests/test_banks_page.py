@@ -3,16 +3,15 @@
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
-from test_page import errors_of, text_of
+import visiting
+from functools import partial
+from visiting import errors_of, text_of
 
 from fastanchors_core.demo.catalogue import BANKED_DEMOS, Demo
 from fastanchors_core.locations import APP_ROOT
 
 
-def visit(**query):
-    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=200)
-    app.query_params.update(query)
-    return app.switch_page("pages/banks.py").run()
+visit = partial(visiting.visit, "banks")
 
 
 def click(app, label):

@@ -1,16 +1,15 @@
 """The Benchmarks page, driven by Streamlit's AppTest."""
 
 from streamlit.testing.v1 import AppTest
-from test_page import errors_of, text_of
+import visiting
+from functools import partial
+from visiting import errors_of, text_of
 
 from fastanchors_core.demo.recorded import paper_runs, peer_runs, recorded
 from fastanchors_core.locations import APP_ROOT
 
 
-def visit(**query):
-    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=200)
-    app.query_params.update(query)
-    return app.switch_page("pages/benchmarks.py").run()
+visit = partial(visiting.visit, "benchmarks")
 
 
 def captions(app):

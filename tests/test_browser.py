@@ -13,6 +13,7 @@ import pytest
 from planted import approve, loans
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.serving.server import running_server
 from fastanchors_core.ui.tabular.inputs import OPENING_ROW
 
 QUIET = [
@@ -36,26 +37,9 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def address(browser, adult, tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "fastanchors_core.cli", "--no-browser", "--port", str(port)]
-    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("elsewhere")) as server:
-        try:
-            wait_for(server, port)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
-
-
-def wait_for(server, port):
-    for _ in range(600):
-        assert server.poll() is None, "the server ended"
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.1)
-    pytest.fail("the server did not start")
+def address(browser, adult, cache_folder):
+    with running_server(cache_folder) as server:
+        yield server.address
 
 
 @pytest.fixture
@@ -224,3 +208,18 @@ def test_the_benchmarks_page_draws_recorded_runs_and_runs_a_comparison(page, add
     page.get_by_role("option", name="1", exact=True).click()
     page.get_by_role("button", name="Run the comparison").click()
     expect(page.locator(".fa-totals tbody tr")).to_have_count(5)
+
+
+def test_home_leads_to_learn_where_bounds_close_and_a_click_moves_the_point(page, address):
+    page.goto(address)
+    expect(page.locator(".fa-rule")).to_contain_text("THEN the model predicts")
+    expect(page.get_by_role("main").get_by_role("link")).to_have_count(6)
+    page.get_by_role("button", name="Learn it in ten minutes").click()
+    expect(page.locator(".fa-label")).to_have_text("approve")
+    page.locator(".js-plotly-plot").first.click(position={"x": 110, "y": 60})
+    expect(page.locator(".fa-label")).to_have_text("deny")
+    assert "income=" in page.url
+    page.get_by_role("button", name="Next step").click()
+    page.get_by_role("button", name="Play").click()
+    expect(page.get_by_text("✓ settled")).to_be_visible()
+    expect(page.get_by_role("button", name="Play")).to_be_visible()

@@ -10,7 +10,9 @@ import skops.io
 from sklearn.linear_model import LinearRegression
 from streamlit.testing.v1 import AppTest
 from test_own_data import APPROVED, NUMBERS, spreadsheet
-from test_page import errors_of, text_of
+import visiting
+from functools import partial
+from visiting import errors_of, text_of
 
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo.pictures import gallery
@@ -23,9 +25,7 @@ REGRESSOR = LinearRegression().fit(NUMBERS, NUMBERS["income"])
 
 
 def visit(page="data", **query):
-    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=200)
-    app.query_params.update(query)
-    return app.switch_page(f"pages/{page}.py").run()
+    return visiting.visit(page, **query)
 
 
 def go(app, page):

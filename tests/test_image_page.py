@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 import torch
 from streamlit.testing.v1 import AppTest
-from test_page import errors_of, python_lines, text_of
+import visiting
+from functools import partial
+from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core import ImageClassifier
 from fastanchors_core.demo import PicturesDemo
@@ -17,10 +19,7 @@ from fastanchors_core.pixels import encode_png, read_pixels
 from fastanchors_core.plots.pictures import PictureView
 
 
-def visit(**query):
-    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=300)
-    app.query_params.update(query)
-    return app.switch_page("pages/image.py").run()
+visit = partial(visiting.visit, "image")
 
 
 def test_a_rules_superpixels_are_drawn_as_the_model_saw_them():
@@ -64,7 +63,11 @@ def quick_yolo(monkeypatch):
     monkeypatch.setattr(PicturesDemo, "training_pictures", lambda _: pictures)
 
 
-def test_a_model_without_a_bank_borrows_one_and_can_build_its_own(quick_yolo):
+def test_a_model_without_a_bank_borrows_one_and_builds_its_own_with_no_cache(
+    quick_yolo, monkeypatch, tmp_path
+):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("FASTANCHORS_CACHE", str(tmp_path / "file"))
     app = visit(image_model="YOLOv8n-cls")
     assert errors_of(app) == []
     assert "Prototype" in text_of(app, "fa-pairs")
@@ -75,5 +78,5 @@ def test_a_model_without_a_bank_borrows_one_and_can_build_its_own(quick_yolo):
 
 
 def test_without_the_extra_it_shows_the_command(monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.images.page.has_image_extra", lambda: False)
-    assert "[image]" in visit().code[0].value
+    monkeypatch.setattr("fastanchors_core.extras._is_there", lambda module: module != "timm")
+    assert visit().code[0].value == "pip install timm"

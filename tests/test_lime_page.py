@@ -7,7 +7,9 @@ from functools import partial
 import pytest
 from planted import approve, loans
 from streamlit.testing.v1 import AppTest
-from test_page import errors_of, text_of
+import visiting
+from functools import partial
+from visiting import errors_of, text_of
 
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo.lime_paper import reproduce
@@ -15,10 +17,7 @@ from fastanchors_core.locations import APP_ROOT
 from fastanchors_core.models.scorer import Scorer
 
 
-def visit(**query):
-    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=120)
-    app.query_params.update({"repeats": "3"} | query)
-    return app.switch_page("pages/lime.py").run()
+visit = partial(visiting.visit, "lime", repeats="3")
 
 
 def standings(app):

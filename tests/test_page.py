@@ -4,6 +4,9 @@ import html
 import re
 
 import pytest
+import visiting
+from functools import partial
+from visiting import errors_of, python_lines, text_of
 from streamlit.testing.v1 import AppTest
 
 from fastanchors_core.explainers.base import Explainer
@@ -13,27 +16,7 @@ from fastanchors_core.ui.tabular.inputs import OPENING_ROW
 
 @pytest.fixture
 def visit(adult):
-    def visit(**query):
-        app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=120)
-        app.query_params.update(query)
-        return app.switch_page("pages/tabular.py").run()
-
-    return visit
-
-
-def text_of(app, containing=""):
-    blocks = [element.proto.body for element in app.get("html")]
-    markup = " ".join(b for b in blocks if containing in b and not b.startswith("<style"))
-    return html.unescape(re.sub(r"<[^>]*>", "", markup))
-
-
-def errors_of(app):
-    assert not app.exception
-    return [re.sub(r"[\\\u2060]", "", error.value) for error in app.error]
-
-
-def python_lines(app):
-    return app.code[0].value
+    return partial(visiting.visit, "tabular")
 
 
 def test_the_home_page_shows_a_real_rule():

@@ -3,20 +3,19 @@
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
-from test_page import errors_of, python_lines, text_of
+import visiting
+from functools import partial
+from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core import FastAnchorsError
 from fastanchors_core.locations import APP_ROOT
 
 
-def visit(text_model="Random forest", **query):
-    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=300)
-    app.query_params.update(query, **({"text_model": text_model} if text_model else {}))
-    return app.switch_page("pages/text.py").run()
+visit = partial(visiting.visit, "text", text_model="Random forest")
 
 
 def test_it_opens_on_the_papers_example():
-    app = visit(text_model=None)
+    app = visiting.visit("text")
     assert errors_of(app) == []
     names = {}
     exec(python_lines(app), names)
@@ -55,8 +54,8 @@ def test_an_upload_in_any_usual_encoding(encoding):
 
 
 def test_without_the_extra_it_shows_the_command(monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.texts.page.has_text_extra", lambda: False)
-    assert "[text]" in visit().code[0].value
+    monkeypatch.setattr("fastanchors_core.extras._is_there", lambda module: False)
+    assert visit().code[0].value == "pip install torch transformers"
 
 
 def test_without_the_encoder_the_forest_is_still_explained(monkeypatch):

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from fastanchors_core.cli.preparing import prepare
+from fastanchors_core.types import DOMAINS
 from fastanchors_core.cli import building, inspecting, tables
 from fastanchors_core.cli.app import start_app
 from fastanchors_core.cli.explaining import explain
@@ -73,6 +75,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     # Abbreviated flags would stop working whenever a later release adds a similar one.
     _add_app(commands.add_parser("app", help="start the dashboard", allow_abbrev=False))
+    _add_prepare(
+        commands.add_parser("prepare", help="fetch and train all demos now", allow_abbrev=False)
+    )
     _add_explain(
         commands.add_parser("explain", help="explain one input, or all", allow_abbrev=False)
     )
@@ -107,6 +112,15 @@ def _add_app(parser: argparse.ArgumentParser) -> None:
     add_source(parser, with_demos=False)
     parser.add_argument("--bank", type=Path, help="a rule bank for --data")
     parser.set_defaults(run=start_app, demo=None, text=None, image=None)
+
+
+def _add_prepare(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Download and train all that the demos need, so that they start at once and need no "
+        "network. With every extra installed, it fetches about 1 GB."
+    )
+    parser.add_argument("--only", nargs="+", choices=DOMAINS, help="default: all three")
+    parser.set_defaults(run=prepare)
 
 
 def _add_explain(parser: argparse.ArgumentParser) -> None:

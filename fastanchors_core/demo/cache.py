@@ -10,11 +10,12 @@ from typing import TypeVar
 
 import joblib
 
+from fastanchors_core.bank.file_format import write_bank
 from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Explainer
-from fastanchors_core.files import replacing
+from fastanchors_core.files import caching
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.models import training
 
@@ -35,10 +36,7 @@ def cached_model(name: str, train: Callable[[], T], made_from: str = "") -> T:
         model: T = joblib.load(path)
         return model
     trained = train()
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            joblib.dump(trained, file, compress=1)
+    caching(path, lambda file: joblib.dump(trained, file, compress=1))
     return trained
 
 
@@ -53,10 +51,13 @@ def current_bank(explainer: Explainer, shipped: Path, progress: bool | Report) -
         if explainer.bank_mismatch(refreshed) is None:
             return refreshed
     refreshed = explainer.refresh(bank, n_jobs=-1, progress=progress)
-    with suppress(OSError, FastAnchorsError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        refreshed.save(path)
+    cache_bank(refreshed, path)
     return refreshed
+
+
+def cache_bank(bank: RuleBank, path: Path) -> None:
+    """Save a bank that can be built again."""
+    caching(path, lambda file: write_bank(bank, file))
 
 
 def refreshed_bank_path(shipped: Path) -> Path:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from fastanchors_core.extras import require_extra
 from fastanchors_core.errors import FastAnchorsError, brief
 
 T = TypeVar("T")
 
-INSTALL_TEXT = 'pip install ".[text]"'
 _FALLBACK_WINDOW = 512
 _MOST_PADDING = 1.2  # the longest row of a batch, over the shortest
 
@@ -87,20 +87,11 @@ def folder_version(folder: Path) -> str:
     return f"{folder.name}@{max(file.stat().st_mtime_ns for file in folder.iterdir())}"
 
 
-def has_text_extra() -> bool:
-    """Whether torch and transformers are installed."""
-    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
-
-
 def load_hub_model(name: Any, auto_class: str, device: str | None = None) -> HubModel:
     """Load with one of transformers' Auto classes. No code from the model's files is run."""
     if not isinstance(name, str | os.PathLike):
         raise FastAnchorsError(f"A model is named by a hub name or a folder, not by {brief(name)}.")
-    if not has_text_extra():
-        raise FastAnchorsError(
-            f"The model {name} needs PyTorch and transformers. In the FastAnchors folder, "
-            f"run: {INSTALL_TEXT}"
-        )
+    require_extra("text", f"The model {name}")
     key = str(name), auto_class, device or best_device()
     with _loading:
         model = _loaded.get(key) or _load(*key)

@@ -2,11 +2,13 @@
 
 import pickle
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from fastanchors_core.extras import require_extra
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.threads import one_thread
 from fastanchors_core.workers.window import finished_futures
@@ -15,6 +17,7 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 8
 EMPTY_SECONDS = 30  # how long a cluster may have no worker
+_worker_turn = threading.Lock()  # a user's model may not bear two of a worker's threads at once
 
 
 class Cluster:
@@ -65,12 +68,8 @@ class Cluster:
 @contextmanager
 def open_cluster(pickled: bytes, address: str) -> Iterator[Cluster]:
     """Connect, and hand the shared value to each worker, also to those that join later."""
-    try:
-        from distributed import Client, WorkerPlugin
-    except ImportError as error:
-        raise FastAnchorsError(
-            'A scheduler needs Dask. In the FastAnchors folder, run: pip install ".[cluster]"'
-        ) from error
+    require_extra("cluster", "A scheduler")
+    from distributed import Client, WorkerPlugin
 
     class Carrier(WorkerPlugin):  # local, so that it is sent by value to a scheduler without us
         def __init__(self, content: bytes) -> None:
@@ -110,7 +109,7 @@ def _on_worker(plugin: str, call: bytes) -> Any:
 
     carrier: Any = get_worker().plugins[plugin]
     function, task = pickle.loads(call)
-    with one_thread():  # its lock also keeps a worker's threads from sharing the model
+    with _worker_turn, one_thread():
         if not hasattr(carrier, "shared"):
             carrier.shared = pickle.loads(carrier.content)
         return function(carrier.shared, task, None)

@@ -13,13 +13,13 @@ import numpy as np
 from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.extras import require_extra
 from fastanchors_core.models.hub import folder_version, local_copy_first
 from fastanchors_core.models.image.network import (
     IMAGENET_MEAN,
     IMAGENET_STD,
     Network,
     cropping_steps,
-    require_image_extra,
 )
 from fastanchors_core.models.image.yolo import is_yolo, load_yolo
 
@@ -30,7 +30,7 @@ _OTHER_WEIGHTS = (".pth", ".onnx", ".safetensors", ".bin", ".ckpt", ".h5")
 
 def load_network(name: str) -> Network:
     """By a hub name, a folder, "torchvision:NAME" or a YOLO file. No code in them is run."""
-    require_image_extra(name)
+    require_extra("image", f"The model {name}")
     if name.startswith(_TORCHVISION):
         return _from_torchvision(name.removeprefix(_TORCHVISION))
     if is_yolo(name):
@@ -51,7 +51,7 @@ def load_network(name: str) -> Network:
 
 def from_module(module: Any) -> Network:
     """A copy, so that the user's own keeps its mode and device."""
-    require_image_extra(type(module).__name__)
+    require_extra("image", f"The model {type(module).__name__}")
     import torch
 
     if not isinstance(module, torch.nn.Module) or type(module).__module__.startswith(

@@ -11,7 +11,6 @@ from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError
 
-INSTALL_IMAGE = 'pip install ".[image]"'
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _IMAGENET_CLASSES = 1000
 
@@ -27,20 +26,6 @@ class Network:
     labels: Sequence[str] | None
     version: str | None  # differs whenever the weights do
     logits: Callable[[Any], Any] = lambda output: output
-
-
-def has_image_extra() -> bool:
-    """Whether the libraries for image networks are installed."""
-    return all(map(importlib.util.find_spec, ("torch", "torchvision", "timm", "transformers")))
-
-
-def require_image_extra(name: object) -> None:
-    """Say how to install them if they are not."""
-    if not has_image_extra():
-        raise FastAnchorsError(
-            f"The model {name} needs PyTorch, torchvision and timm. In the FastAnchors folder, "
-            f"run: {INSTALL_IMAGE}"
-        )
 
 
 def cropping_steps(transform: Any) -> Any:

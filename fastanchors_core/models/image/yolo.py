@@ -8,16 +8,18 @@ import threading
 from contextlib import suppress
 from operator import itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from fastanchors_core.extras import require_extra
+from fastanchors_core.files import caching
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.image.network import Network, cropping_steps
 
-INSTALL_YOLO = 'pip install ".[yolo]"'
 _PUBLISHED = re.compile(r"yolo(v8|11|26)[nsmlx]-cls(\.pt)?")
 # Without these it probes the network, sends analytics, unpickles anything, and installs the
 # packages that a checkpoint names.
@@ -37,11 +39,7 @@ def published_path(name: str) -> Path:
 
 def import_ultralytics() -> Any:
     """The library, with its side effects on the process prevented or undone."""
-    if not importlib.util.find_spec("ultralytics"):
-        raise FastAnchorsError(
-            "YOLO models need ultralytics, which is under the AGPL-3.0. In the FastAnchors "
-            f"folder, run: {INSTALL_YOLO}"
-        )
+    require_extra("yolo", "A YOLO model, whose library is under the AGPL-3.0,")
     import torch
 
     with suppress(OSError):
@@ -67,7 +65,21 @@ def import_ultralytics() -> Any:
 
 def load_yolo(name: str) -> Network:
     """From a local file, or by a published name, which is downloaded once."""
-    path = _weights(name)
+    if Path(name).is_file():
+        return _load(Path(name).resolve())
+    if not _PUBLISHED.fullmatch(name):
+        raise FastAnchorsError(
+            f"There is no file {name}. Give a .pt file's path, or a published name such as "
+            "yolov8n-cls."
+        )
+    path = published_path(name)
+    with suppress(FastAnchorsError, OSError):  # a damaged copy is fetched again
+        if path.is_file():
+            return _load(path)
+    return _fetched(path)
+
+
+def _load(path: Path) -> Network:
     ultralytics = import_ultralytics()
     try:
         model = ultralytics.YOLO(path)
@@ -107,25 +119,21 @@ def _preprocessing(model: Any) -> Any:
     return stored if fits else classify_transforms(size)
 
 
-def _weights(name: str) -> Path:
-    if Path(name).is_file():
-        return Path(name).resolve()
-    if not _PUBLISHED.fullmatch(name):
-        raise FastAnchorsError(
-            f"There is no file {name}. Give a .pt file's path, or a published name such as "
-            "yolov8n-cls."
-        )
-    path = published_path(name)
-    if not path.is_file():
-        import_ultralytics()
+def _fetched(path: Path) -> Network:
+    """Downloaded beside the cache and then copied there, so that a failing cache stops nothing."""
+    import_ultralytics()
+    with TemporaryDirectory(prefix="fastanchors-") as folder:
+        fresh = Path(folder) / path.name
         with suppress(Exception):  # whatever went wrong, the advice is the same
-            _download(path)
-    if not path.is_file():
-        raise FastAnchorsError(
-            f"{path.name} could not be downloaded from the Ultralytics releases on GitHub. Check "
-            f"your network, or fetch it elsewhere and save it as {path}."
-        )
-    return path
+            _download(fresh)
+        if not fresh.is_file():
+            raise FastAnchorsError(
+                f"{path.name} could not be downloaded from the Ultralytics releases on GitHub. "
+                f"Check your network, or fetch it elsewhere and save it as {path}."
+            )
+        network = _load(fresh)
+        caching(path, lambda file: file.write(fresh.read_bytes()))
+    return network
 
 
 def _download(path: Path) -> None:

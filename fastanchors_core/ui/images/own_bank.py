@@ -9,6 +9,8 @@ import streamlit as st
 from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import PicturesDemo
+from fastanchors_core.demo.cache import cache_bank
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import has_task
@@ -17,29 +19,39 @@ OWN_PROTOTYPES = 8
 _EVERY = 5  # of the training pictures. Embedding them shows no progress, so it must be brief.
 
 
+@st.cache_resource(show_spinner=False)
+def _banks() -> dict[Path, RuleBank]:
+    """Held for all visitors, so that a failing cache loses no build."""
+    return {}
+
+
+def bank_at(path: Path) -> RuleBank:
+    """The bank that was saved there, or would have been."""
+    banks = _banks()
+    return banks[path] if path in banks else banks.setdefault(path, RuleBank.load(path))
+
+
 def own_bank_path(demo: PicturesDemo) -> Path | None:
-    """Draw the offer, and return the model's own bank once there is one."""
+    """Draw the offer. Once the model has a bank of its own, return its path for `bank_at`."""
     digest = hashlib.sha256(str(demo.model.model_id).encode()).hexdigest()[:12]
-    path = cache_folder() / f"pictures-{demo.kind}-{digest}.bank"
-    if not path.exists():
-        st.caption(
-            "This model has no bank of its own, so it borrows ResNet-18's rules as starting "
-            "points. Every rule is still tested on this model."
-        )
-        cost = f"{OWN_PROTOTYPES} prototypes from the demo's pictures. On a CPU it takes minutes."
-        if has_task("own-bank", path) or st.button("Build its own bank", help=cost):
-            awaited("own-bank", path, "Building", lambda report: _build(demo, path, report))
-        if path.exists():
-            st.rerun()
-        return None
-    st.caption("It uses a bank that was built for it here.")
-    return path
+    path, banks = cache_folder() / f"pictures-{demo.kind}-{digest}.bank", _banks()
+    with suppress(FastAnchorsError):  # a missing or damaged one is built again
+        bank_at(path)
+        st.caption("It uses a bank that was built for it here.")
+        return path
 
+    def build(report: Report) -> None:
+        pictures = demo.training_pictures()[::_EVERY]
+        banks[path] = demo.explainer.pretrain(pictures, OWN_PROTOTYPES, progress=report)
+        cache_bank(banks[path], path)
 
-def _build(demo: PicturesDemo, path: Path, report: Report) -> RuleBank:
-    pictures = demo.training_pictures()[::_EVERY]
-    bank = demo.explainer.pretrain(pictures, OWN_PROTOTYPES, progress=report)
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    bank.save(path)
-    return bank
+    st.caption(
+        "This model has no bank of its own, so it borrows ResNet-18's rules as starting points. "
+        "Every rule is still tested on this model."
+    )
+    cost = f"{OWN_PROTOTYPES} prototypes from the demo's pictures. On a CPU it takes minutes."
+    if has_task("own-bank", path) or st.button("Build its own bank", help=cost):
+        awaited("own-bank", path, "Building", build)
+    if path in banks:
+        st.rerun()
+    return None

@@ -13,7 +13,7 @@ from fastanchors_core.domains.image.hiding import FILLS
 from fastanchors_core.domains.image.segmenting import DEFAULT_SEGMENTS, SEGMENTERS
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
-from fastanchors_core.models.image.network import INSTALL_IMAGE, has_image_extra
+from fastanchors_core.ui.parts.extras import has_extra
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.pictures import PictureView
@@ -21,7 +21,7 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
 from fastanchors_core.ui.images.inputs import PicturePicker
-from fastanchors_core.ui.images.own_bank import own_bank_path
+from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
 from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.parts.flips import show_flips
@@ -46,11 +46,6 @@ def _demo(kind: str, **options: Any) -> PicturesDemo:
     return PicturesDemo(kind, _model(kind), ImageExplainer(_model(kind), **options))
 
 
-@st.cache_resource(show_spinner=False)
-def _bank(path: Path) -> RuleBank:
-    return RuleBank.load(path)
-
-
 def _download_notice(kind: str) -> str:
     return f"Loading. The first time, this fetches {_DOWNLOADS[kind]}…"
 
@@ -62,11 +57,8 @@ def show_image_page() -> None:
         "A network names what it sees. The picture is cut into patches called superpixels, and a "
         "rule names those that the answer rests on."
     )
-    if has_image_extra():
+    if has_extra("image"):
         show_domain_page(ImagePage)
-    else:
-        st.info("This page needs PyTorch, torchvision and timm. In the FastAnchors folder, run:")
-        st.code(INSTALL_IMAGE, "shell")
 
 
 def _open_demo() -> tuple[Workbench, PicturePicker]:
@@ -85,7 +77,7 @@ def _open_demo() -> tuple[Workbench, PicturePicker]:
     path = built or demo.shipped_bank_path
 
     def open_bank(report: Report) -> RuleBank:
-        bank = _bank(path)
+        bank = bank_at(path)
         demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
         return bank
 

@@ -4,9 +4,9 @@ import streamlit as st
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.own.loaded import SERVED, Own
+from fastanchors_core.types import DOMAINS
 from fastanchors_core.ui.text import in_page_words, literal
 
-DOMAINS = ("tabular", "text", "image")
 YOURS = "Yours"
 _MOST_WARNINGS = 3
 

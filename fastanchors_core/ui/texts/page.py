@@ -10,7 +10,7 @@ from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
 from fastanchors_core.domains.text.words import Text
 from fastanchors_core.explainers.text import DEFAULT_MASK
-from fastanchors_core.models.hub import INSTALL_TEXT, has_text_extra
+from fastanchors_core.ui.parts.extras import has_extra
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
 from fastanchors_core.own.loaded import Own
@@ -50,11 +50,8 @@ def _download_notice(names: list[str]) -> str:
 def show_text_page() -> None:
     """Draw the page, or say what it lacks."""
     st.title("Which words decided this?", anchor=False)
-    if has_text_extra():
+    if has_extra("text"):
         show_domain_page(TextPage)
-    else:
-        st.info("This page needs PyTorch and transformers. In the FastAnchors folder, run:")
-        st.code(INSTALL_TEXT, "shell")
 
 
 def _open_demo() -> tuple[Workbench, TextPicker]:

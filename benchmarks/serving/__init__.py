@@ -1,0 +1,1 @@
+"""The dashboard under load, on a real server on loopback."""

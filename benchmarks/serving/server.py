@@ -1,0 +1,68 @@
+"""A dashboard in a process of its own, started as users start it."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+COMMAND = (sys.executable, "-m", "fastanchors_core.cli")
+_START_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Server:
+    """A running dashboard."""
+
+    address: str
+    process: psutil.Process
+
+    @property
+    def megabytes(self) -> float:
+        """Its present size."""
+        return float(self.process.memory_info().rss / 1e6)
+
+    def busy_cores(self, seconds: float = 1.0) -> float:
+        """How many cores it keeps busy over the next moment."""
+        return float(self.process.cpu_percent(seconds) / 100)
+
+
+@contextmanager
+def running_server(cache: Path, command: Sequence[str] = COMMAND) -> Iterator[Server]:
+    """On a free port of 127.0.0.1, from an empty directory."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with (
+        TemporaryDirectory() as elsewhere,
+        subprocess.Popen(
+            [*command, "--no-browser", "--port", str(port)],
+            cwd=elsewhere,
+            env=os.environ | {"FASTANCHORS_CACHE": str(cache.resolve())},
+            stdout=subprocess.DEVNULL,
+        ) as started,
+    ):
+        process = psutil.Process(started.pid)
+        try:
+            _wait_for(started, port)
+            yield Server(f"http://127.0.0.1:{port}", process)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for one in [*process.children(recursive=True), process]:
+                    one.kill()
+
+
+def _wait_for(started: "subprocess.Popen[bytes]", port: int) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while started.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise RuntimeError("The dashboard did not start.")

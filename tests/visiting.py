@@ -1,0 +1,29 @@
+"""Opening pages with Streamlit's AppTest, and reading them."""
+
+import html
+import re
+
+from streamlit.testing.v1 import AppTest
+
+from fastanchors_core.locations import APP_ROOT
+
+
+def visit(page, **query):
+    app = AppTest.from_file(APP_ROOT / "app.py", default_timeout=300)
+    app.query_params.update(query)
+    return app.switch_page(f"pages/{page}.py").run()
+
+
+def text_of(app, containing=""):
+    blocks = [element.proto.body for element in app.get("html")]
+    markup = " ".join(b for b in blocks if containing in b and not b.startswith("<style"))
+    return html.unescape(re.sub(r"<[^>]*>", "", markup))
+
+
+def errors_of(app):
+    assert not app.exception
+    return [re.sub(r"[\\\u2060]", "", error.value) for error in app.error]
+
+
+def python_lines(app):
+    return app.code[0].value
