@@ -1,4 +1,4 @@
-"""How much a user may bring. docs/own-data.md lists these."""
+"""How much a user may bring. docs/limits.md lists these."""
 
 import io
 import zipfile
