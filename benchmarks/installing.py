@@ -35,7 +35,9 @@ def main() -> None:
         venv.create(folder / "env", with_pip=True)
         programs = folder / "env" / "bin"
         source = f"git+{ROOT.as_uri()}" if arguments.git else _wheel(folder).as_uri()
-        _output(programs / "pip", "install", "-q", f"fastanchors{'[all]' * arguments.all} @ {source}")
+        _output(
+            programs / "pip", "install", "-q", f"fastanchors{'[all]' * arguments.all} @ {source}"
+        )
         assert ("\ntorch==" in _output(programs / "pip", "freeze")) == arguments.all
         _check_command(programs / "fastanchors")
         _check_dashboard(programs / "fastanchors", folder / "cache", arguments.all)

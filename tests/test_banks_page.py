@@ -1,15 +1,13 @@
 """The Banks page, driven by Streamlit's AppTest."""
 
+from functools import partial
+
 import pytest
 import streamlit as st
-from streamlit.testing.v1 import AppTest
 import visiting
-from functools import partial
 from visiting import errors_of, text_of
 
 from fastanchors_core.demo.catalogue import BANKED_DEMOS, Demo
-from fastanchors_core.locations import APP_ROOT
-
 
 visit = partial(visiting.visit, "banks")
 

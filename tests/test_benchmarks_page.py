@@ -1,13 +1,11 @@
 """The Benchmarks page, driven by Streamlit's AppTest."""
 
-from streamlit.testing.v1 import AppTest
-import visiting
 from functools import partial
+
+import visiting
 from visiting import errors_of, text_of
 
 from fastanchors_core.demo.recorded import paper_runs, peer_runs, recorded
-from fastanchors_core.locations import APP_ROOT
-
 
 visit = partial(visiting.visit, "benchmarks")
 

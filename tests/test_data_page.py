@@ -7,16 +7,13 @@ from dataclasses import replace
 
 import pytest
 import skops.io
-from sklearn.linear_model import LinearRegression
-from streamlit.testing.v1 import AppTest
-from test_own_data import APPROVED, NUMBERS, spreadsheet
 import visiting
-from functools import partial
+from sklearn.linear_model import LinearRegression
+from test_own_data import APPROVED, NUMBERS, spreadsheet
 from visiting import errors_of, text_of
 
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo.pictures import gallery
-from fastanchors_core.locations import APP_ROOT
 from fastanchors_core.own.loaded import SERVED
 from fastanchors_core.ui.banks.building import USUAL_SIZES
 

@@ -2,14 +2,13 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
 from PIL import Image
-from planted import approve, loans
+from planted import loans
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
@@ -83,7 +82,9 @@ def test_the_commands_run(page, reader, adult, capsys):
         words = shlex.split(line, comments=True)
         command._parser().parse_args(words or ["app"])
         if not ONLY_PARSED.search(" ".join(words)):
-            one_core = ["--jobs", "1"] * (words[0] == "bank" and "--data" in words or "--all" in words)
+            one_core = ["--jobs", "1"] * (
+                (words[0] == "bank" and "--data" in words) or "--all" in words
+            )
             assert command.main([*words, *one_core]) == 0, (line, capsys.readouterr().err)
 
 

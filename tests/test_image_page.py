@@ -2,22 +2,19 @@
 
 import base64
 import re
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from streamlit.testing.v1 import AppTest
 import visiting
-from functools import partial
 from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core import ImageClassifier
 from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.domains.image.picture import Picture, SegmentCondition
-from fastanchors_core.locations import APP_ROOT
 from fastanchors_core.pixels import encode_png, read_pixels
 from fastanchors_core.plots.pictures import PictureView
-
 
 visit = partial(visiting.visit, "image")
 

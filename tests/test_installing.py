@@ -61,7 +61,9 @@ def test_published_yolo_weights_are_fetched_again_when_the_cache_fails(
 
     yolo.import_ultralytics().YOLO("yolov8n-cls.yaml").save(tmp_path / "made.pt")
     weights = (tmp_path / "made.pt").read_bytes()
-    monkeypatch.setenv("FASTANCHORS_CACHE", str(tmp_path / ("made.pt" if fault != "damaged" else "c")))
+    monkeypatch.setenv(
+        "FASTANCHORS_CACHE", str(tmp_path / ("made.pt" if fault != "damaged" else "c"))
+    )
     if fault == "damaged":
         yolo.published_path("yolov8n-cls").parent.mkdir(parents=True)
         yolo.published_path("yolov8n-cls").write_bytes(weights[:1000])

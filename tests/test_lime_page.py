@@ -5,17 +5,13 @@ import re
 from functools import partial
 
 import pytest
-from planted import approve, loans
-from streamlit.testing.v1 import AppTest
 import visiting
-from functools import partial
+from planted import approve, loans
 from visiting import errors_of, text_of
 
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo.lime_paper import reproduce
-from fastanchors_core.locations import APP_ROOT
 from fastanchors_core.models.scorer import Scorer
-
 
 visit = partial(visiting.visit, "lime", repeats="3")
 

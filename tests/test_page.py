@@ -1,13 +1,12 @@
 """The Tabular page, driven by Streamlit's AppTest."""
 
-import html
 import re
+from functools import partial
 
 import pytest
 import visiting
-from functools import partial
-from visiting import errors_of, python_lines, text_of
 from streamlit.testing.v1 import AppTest
+from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.locations import APP_ROOT

@@ -1,15 +1,13 @@
 """The Text page, driven by Streamlit's AppTest."""
 
+from functools import partial
+
 import pytest
 import streamlit as st
-from streamlit.testing.v1 import AppTest
 import visiting
-from functools import partial
 from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.locations import APP_ROOT
-
 
 visit = partial(visiting.visit, "text", text_model="Random forest")
 

@@ -28,9 +28,13 @@ def _neighbours(server: Server) -> Json:
 _ON_ONE_SERVER: dict[str, Callable[[Server], Json]] = {
     "crowd": partial(trials.crowd, count=_VISITORS),
     "neighbours": _neighbours,
-    "leaving": lambda on: {way: trials.leaving(on, [way]) for way in ("close", "switch", "reload", "stay")},
+    "leaving": lambda on: {
+        way: trials.leaving(on, [way]) for way in ("close", "switch", "reload", "stay")
+    },
     "explanations": lambda on: {"megabytes": trials.megabytes_over_explanations(on, _EXPLANATIONS)},
-    "uploads": lambda on: {"megabytes": trials.megabytes_over_uploads(on, _UPLOADS, _UPLOADED_ROWS)},
+    "uploads": lambda on: {
+        "megabytes": trials.megabytes_over_uploads(on, _UPLOADS, _UPLOADED_ROWS)
+    },
 }
 _PARTS = (*_ON_ONE_SERVER, "cache")
 

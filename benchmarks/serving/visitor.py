@@ -53,7 +53,9 @@ class Visitor:
 
     def set(self, label: str, value: str | float) -> Self:
         """Choose from a list, or type a number."""
-        field: dict[str, Any] = {"string_value" if isinstance(value, str) else "double_value": value}
+        field: dict[str, Any] = {
+            "string_value" if isinstance(value, str) else "double_value": value
+        }
         state = WidgetState(id=self._widget(label).id, **field)
         self._values[state.id] = state
         return self._rerun()
@@ -76,7 +78,9 @@ class Visitor:
             web.trust_env = False
             web.get(f"{self._address}/_stcore/health")
             web.headers["X-Xsrftoken"] = web.cookies["_streamlit_xsrf"]
-            web.put(self._address + urls.upload_url, files={name: (name, content)}).raise_for_status()
+            web.put(
+                self._address + urls.upload_url, files={name: (name, content)}
+            ).raise_for_status()
             if earlier := self._values.get(state.id):
                 (file,) = earlier.file_uploader_state_value.uploaded_file_info
                 web.delete(self._address + file.file_urls.delete_url).raise_for_status()

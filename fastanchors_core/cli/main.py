@@ -12,8 +12,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fastanchors_core.cli.preparing import prepare
-from fastanchors_core.types import DOMAINS
 from fastanchors_core.cli import building, inspecting, tables
 from fastanchors_core.cli.app import start_app
 from fastanchors_core.cli.explaining import explain
@@ -26,9 +24,11 @@ from fastanchors_core.cli.flags import (
     add_workers,
 )
 from fastanchors_core.cli.lime import explain_with_lime
+from fastanchors_core.cli.preparing import prepare
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.study import SAMPLES
 from fastanchors_core.settings import Settings
+from fastanchors_core.types import DOMAINS
 
 
 def main(argv: Sequence[str] | None = None) -> int:

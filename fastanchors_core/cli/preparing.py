@@ -10,7 +10,6 @@ from fastanchors_core.locations import cache_folder
 from fastanchors_core.types import DOMAINS
 
 
-
 def prepare(arguments: argparse.Namespace) -> None:
     """Do every chore that can be done, with a line on each."""
     _check_cache()

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import joblib
 
-from fastanchors_core.bank.file_format import write_bank
 from fastanchors_core.bank.building import Report
+from fastanchors_core.bank.file_format import write_bank
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Explainer

@@ -1,6 +1,5 @@
 """Loading a hub model by name or folder, with failures in plain words."""
 
-import importlib.util
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -9,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from fastanchors_core.extras import require_extra
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.extras import require_extra
 
 T = TypeVar("T")
 

@@ -42,7 +42,9 @@ class ToyMap:
                 x=x * side, y=y * side, text=f"<b>{name}</b>", showarrow=False
             )
 
-    def box(self, conditions: Conditions, name: str, colour: str = BLUE, dash: str = "solid") -> Self:
+    def box(
+        self, conditions: Conditions, name: str, colour: str = BLUE, dash: str = "solid"
+    ) -> Self:
         """A rule."""
         bounds = {column: [0, self._side] for column in self._columns}
         for condition in on_columns(conditions):

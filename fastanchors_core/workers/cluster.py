@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from fastanchors_core.extras import require_extra
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.extras import require_extra
 from fastanchors_core.threads import one_thread
 from fastanchors_core.workers.window import finished_futures
 

@@ -1,6 +1,5 @@
 """What every image library's classifier comes down to."""
 
-import importlib.util
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

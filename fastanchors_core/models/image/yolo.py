@@ -1,7 +1,6 @@
 """YOLO classifiers. ultralytics is AGPL-3.0, so it is imported only when one is asked for."""
 
 import hashlib
-import importlib.util
 import os
 import re
 import threading
@@ -14,9 +13,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.extras import require_extra
 from fastanchors_core.files import caching
-from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.image.network import Network, cropping_steps
 

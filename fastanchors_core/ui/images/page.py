@@ -1,6 +1,5 @@
 """The Image page's share of the skeleton."""
 
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -13,7 +12,6 @@ from fastanchors_core.domains.image.hiding import FILLS
 from fastanchors_core.domains.image.segmenting import DEFAULT_SEGMENTS, SEGMENTERS
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
-from fastanchors_core.ui.parts.extras import has_extra
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.pictures import PictureView
@@ -24,6 +22,7 @@ from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
 from fastanchors_core.ui.own.state import choose_data
+from fastanchors_core.ui.parts.extras import has_extra
 from fastanchors_core.ui.parts.flips import show_flips
 from fastanchors_core.ui.skeleton import show_domain_page
 from fastanchors_core.ui.tasks import remembered

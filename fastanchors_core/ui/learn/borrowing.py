@@ -57,7 +57,9 @@ def show_borrowing(lesson: Lesson, map_place: DeltaGenerator) -> None:
         [one.record for one in bank.prototypes], "prototypes", color=GREY, size=9, symbol="diamond"
     )
     drawing.box(tuple(match.source for match in borrowed.matches), "its box", ORANGE, "dash")
-    drawing.points([borrowed.prototype_input], "the lender", color=ORANGE, size=16, symbol="diamond")
+    drawing.points(
+        [borrowed.prototype_input], "the lender", color=ORANGE, size=16, symbol="diamond"
+    )
     with map_place:
         show_map(drawing.box(moved, "after HT").around(lesson.point))
 

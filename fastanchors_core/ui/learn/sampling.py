@@ -49,7 +49,11 @@ def show_sampling(lesson: Lesson, map_place: DeltaGenerator) -> None:
     st.plotly_chart(chart, config=CHART_CONFIG, key="bounds")
     is_settled = now.doubt <= TOLERANCE
     cards = [
-        ("Samples so far", f"{sum(one.samples for one in now.candidates):,}", "each one's in brackets"),
+        (
+            "Samples so far",
+            f"{sum(one.samples for one in now.candidates):,}",
+            "each one's in brackets",
+        ),
         ("Overlap", share(now.doubt), f"with the leader; it stops at {TOLERANCE:.0%}"),
         ("Chosen" if is_settled else "Leader", name(now.leader), "✓ settled" * is_settled),
     ]
@@ -57,7 +61,9 @@ def show_sampling(lesson: Lesson, map_place: DeltaGenerator) -> None:
     drawing = new_map().samples(now.samples)
     for one in now.candidates:
         if one.was_sampled or one is now.leader:
-            drawing.box(one.conditions, name(one), colour(one), "solid" if one is now.leader else "dash")
+            drawing.box(
+                one.conditions, name(one), colour(one), "solid" if one is now.leader else "dash"
+            )
     with map_place:
         show_map(drawing.around(lesson.point))
     if is_playing:

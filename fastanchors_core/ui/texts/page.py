@@ -10,7 +10,6 @@ from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
 from fastanchors_core.domains.text.words import Text
 from fastanchors_core.explainers.text import DEFAULT_MASK
-from fastanchors_core.ui.parts.extras import has_extra
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
 from fastanchors_core.own.loaded import Own
@@ -19,6 +18,7 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
 from fastanchors_core.ui.own.state import choose_data
+from fastanchors_core.ui.parts.extras import has_extra
 from fastanchors_core.ui.parts.flips import show_flips
 from fastanchors_core.ui.skeleton import show_domain_page
 from fastanchors_core.ui.tasks import remembered
