@@ -77,7 +77,7 @@ class Visitor:
         with requests.Session() as web:
             web.trust_env = False
             web.get(f"{self._address}/_stcore/health")
-            web.headers["X-Xsrftoken"] = web.cookies["_streamlit_xsrf"]
+            web.headers["X-Xsrftoken"] = str(web.cookies["_streamlit_xsrf"])
             web.put(
                 self._address + urls.upload_url, files={name: (name, content)}
             ).raise_for_status()
@@ -141,7 +141,7 @@ class Visitor:
         content = self._socket.recv(_PATIENCE_SECONDS)
         assert isinstance(content, bytes)
         self.received += content
-        message = ForwardMsg.FromString(content)
+        message: ForwardMsg = ForwardMsg.FromString(content)
         kind = message.WhichOneof("type")
         if kind == "new_session":  # it opens every run
             self._session = message.new_session.initialize.session_id

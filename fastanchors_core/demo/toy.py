@@ -69,9 +69,12 @@ def shrinking_boxes(point: Point) -> list[Box]:
 
 def _square(point: Point, reach: int) -> Conditions:
     sides = (
-        ColumnCondition(name, op, bound)
+        side
         for name, value in point._asdict().items()
-        for op, bound in ((">", value - reach), ("<=", value + reach))
+        for side in (
+            ColumnCondition(name, ">", value - reach),
+            ColumnCondition(name, "<=", value + reach),
+        )
     )
     return tuple(side for side in sides if 0 < side.value < SIDE)
 

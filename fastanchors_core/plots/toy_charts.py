@@ -54,7 +54,7 @@ def bounds_chart(precisions: Mapping[str, Precision], colours: Sequence[str]) ->
 
 
 def tries_chart(tries: Mapping[str, pd.DataFrame], target: float) -> go.Figure:
-    """A mark for the `precision` that each try measured, by whether it `passed`; a row per label."""
+    """A row per label, with a mark for each try: its `precision`, and whether it `passed`."""
     figure, rng = go.Figure(), np.random.default_rng(0)
     for place, frame in enumerate(tries.values()):
         for passed, name, marker in (

@@ -18,7 +18,7 @@ from fastanchors_core.pixels import MAX_PIXELS, decode
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.types import Label, Pixels
 from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.parts.choosing import kept_upload
+from fastanchors_core.ui.parts.choosing import choose_way, kept_upload
 from fastanchors_core.ui.tasks import remembered
 
 OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
@@ -39,15 +39,7 @@ class PicturePicker:
 
     def pick(self) -> Case | None:
         """Draw the controls and return the picture that they point at."""
-        bar = st.container(horizontal=True, vertical_alignment="bottom")
-        source = bar.segmented_control(
-            "Input",
-            ["Gallery", "Upload"],
-            default="Gallery",
-            required=True,
-            key="input",
-            bind="query-params",
-        )
+        bar, source = choose_way(["Gallery", "Upload"], "input")
         if source == "Upload":
             return self._upload()
         if isinstance(self._source, Own):

@@ -17,13 +17,14 @@ from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
+from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
 from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
 from fastanchors_core.ui.own.state import choose_data
+from fastanchors_core.ui.parts.choosing import choose_model
 from fastanchors_core.ui.parts.extras import has_extra
-from fastanchors_core.ui.parts.flips import show_flips
+from fastanchors_core.ui.parts_page import PartsPage
 from fastanchors_core.ui.skeleton import show_domain_page
 from fastanchors_core.ui.tasks import remembered
 
@@ -61,13 +62,7 @@ def show_image_page() -> None:
 
 
 def _open_demo() -> tuple[Workbench, PicturePicker]:
-    kind = st.sidebar.selectbox(
-        "Model",
-        list(IMAGE_MODEL_TITLES),
-        format_func=IMAGE_MODEL_TITLES.__getitem__,
-        key="image_model",
-        bind="query-params",
-    )
+    kind = choose_model(IMAGE_MODEL_TITLES, "image_model")
     about_bank, options = st.sidebar.container(), _choose_superpixels()
     with st.spinner(_download_notice(kind)):
         demo = _demo(kind, **options)
@@ -106,15 +101,12 @@ def _open_own(own: Own) -> tuple[Workbench, PicturePicker]:
     return bench, PicturePicker(own, explainer, key, options)
 
 
-class ImagePage:
+class ImagePage(PartsPage):
     """The photograph demo, or the visitor's pictures. See `DomainPage` for each method."""
 
     def __init__(self) -> None:
         own = choose_data("image")
-        self.bench, self._picker = _open_own(own) if own else _open_demo()
-
-    def pick_input(self) -> Case | None:
-        return self._picker.pick()
+        super().__init__(*(_open_own(own) if own else _open_demo()))
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
         if not result.conditions and result.status in ("certified", "estimated"):
@@ -122,20 +114,11 @@ class ImagePage:
                 for fill in (fill for fill in FILLS if fill != st.session_state.get("hide", fill)):
                     change = ({"hide": fill},)
                     st.button(f"Hide with {fill}", on_click=st.session_state.update, args=change)
-        explainer = self._picker.explainer
-        return show_flips(
-            self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)
-        )
+        return super().show_details(case, result)
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
         assert isinstance(case.view, PictureView)
         return edit_superpixels(case.view, conditions, key)
-
-    def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
-        return []
-
-    def show_more_exports(self, request: Request) -> None:
-        """There are none."""
 
 
 def _choose_superpixels() -> dict[str, Any]:

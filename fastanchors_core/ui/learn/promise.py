@@ -8,7 +8,6 @@ from fastanchors_core.demo.toy import Box, Point, samples_in
 from fastanchors_core.demo.toy_trials import repeated_tests
 from fastanchors_core.plots.markup import note
 from fastanchors_core.plots.toy_charts import tries_chart
-from fastanchors_core.plots.words import share
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.learn.boxes import boxes_around
@@ -49,16 +48,18 @@ def show_promise(lesson: Lesson, map_place: DeltaGenerator) -> None:
         st.html(note("The star is so near the boundary that no square is that precise. Move it."))
     else:
         st.html(box_figures(box, lesson))
-        rows = {
-            f"<b>{_TITLES[method]}</b><br>accepts {tries['passed'].sum()} of {len(tries)} "
-            f"({share(tries['passed'].mean())})<br>{tries['samples'].mean():,.0f} samples each": tries
-            for method, tries in _tries(point, box.conditions, lesson.target).items()
-        }
+        by_method = _tries(point, box.conditions, lesson.target)
+        rows = {_caption(method, tries): tries for method, tries in by_method.items()}
         st.plotly_chart(tries_chart(rows, lesson.target), config=CHART_CONFIG, key="tries")
         drawing.samples(samples_in(point, box.conditions, _SAMPLES_SHOWN))
         drawing.box(box.conditions, "the tested box")
     with map_place:
         show_map(drawing.around(point))
+
+
+def _caption(method: str, tries: pd.DataFrame) -> str:
+    accepted = f"accepts {tries['passed'].sum()} of {len(tries)}"
+    return f"<b>{_TITLES[method]}</b><br>{accepted}<br>{tries['samples'].mean():,.0f} samples each"
 
 
 def _box(lesson: Lesson, kind: str) -> Box | None:

@@ -1,6 +1,6 @@
-"""Part 1's controls for choosing one of a demo's test inputs."""
+"""The controls with which every domain's page chooses its model and its input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,33 @@ from fastanchors_core.types import Label
 from fastanchors_core.ui.text import literal
 
 _ANY = "Any"
+
+
+def choose_model(titles: Mapping[str, str], key: str, opening: str | None = None) -> str:
+    """One of a demo's models, in the sidebar. Links spell it by its title."""
+    kinds = list(titles)
+    return st.sidebar.selectbox(
+        "Model",
+        kinds,
+        index=kinds.index(opening or kinds[0]),
+        format_func=titles.__getitem__,
+        key=key,
+        bind="query-params",
+    )
+
+
+def choose_way(ways: Sequence[str], key: str, is_linked: bool = True) -> tuple[DeltaGenerator, str]:
+    """Open the bar of input controls with the ways to give an input. Return it and the way."""
+    bar = st.container(horizontal=True, vertical_alignment="bottom")
+    way = bar.segmented_control(
+        "Input",
+        ways,
+        default=ways[0],
+        required=True,
+        key=key,
+        bind="query-params" if is_linked else None,
+    )
+    return bar, way
 
 
 def choose_number(

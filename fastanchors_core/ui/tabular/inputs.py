@@ -15,7 +15,7 @@ from fastanchors_core.models.scoring import top_score
 from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.types import IntArray, Label
 from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.parts.choosing import choose_number, passes_filters
+from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
 from fastanchors_core.ui.tabular.row_editor import edit_row
 from fastanchors_core.ui.tabular.rows import Rows
 from fastanchors_core.ui.tasks import remembered
@@ -36,10 +36,8 @@ class RowPicker:
 
     def pick(self) -> Case | None:
         """Draw the controls and return the row that they point at."""
-        source, bar = self._source, st.container(horizontal=True, vertical_alignment="bottom")
-        way = bar.segmented_control(
-            "Input", ["Choose", "Edit", "Upload"], default="Choose", required=True, key="source"
-        )
+        source = self._source
+        bar, way = choose_way(["Choose", "Edit", "Upload"], "source", is_linked=False)
         if way == "Upload":
             return self._upload()
         number = self._choose(bar)

@@ -11,6 +11,7 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
 from fastanchors_core.ui.own.state import choose_data
+from fastanchors_core.ui.parts.choosing import choose_model
 from fastanchors_core.ui.tabular.demo import loaded_demo, shipped
 from fastanchors_core.ui.tabular.details import show_details
 from fastanchors_core.ui.tabular.inputs import RowPicker
@@ -24,13 +25,7 @@ def _open_demo() -> tuple[Rows, Shipped]:
         "Adult census data: a model predicts whether a person earns over \\$50K a year, and "
         "a rule says what that prediction rests on."
     )
-    kind = st.sidebar.selectbox(
-        "Model",
-        list(MODEL_TITLES),
-        format_func=MODEL_TITLES.__getitem__,
-        key="model",
-        bind="query-params",
-    )
+    kind = choose_model(MODEL_TITLES, "model")
     demo, rows = loaded_demo(kind)
     st.sidebar.caption(
         f"Right on {share((rows.labels == demo.test.outcomes).mean())} of the test rows."

@@ -20,7 +20,12 @@ from fastanchors_core.plots.texts import TextView
 from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
 from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.parts.choosing import choose_number, kept_upload, passes_filters
+from fastanchors_core.ui.parts.choosing import (
+    choose_number,
+    choose_way,
+    kept_upload,
+    passes_filters,
+)
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import remembered
 
@@ -57,16 +62,8 @@ class TextPicker:
 
     def pick(self) -> Case | None:
         """Draw the controls and return the text that they point at."""
-        bar = st.container(horizontal=True, vertical_alignment="bottom")
         ways = [*["Paper's example"] * self._is_demo, "Choose", "Type", "Upload"]
-        source = bar.segmented_control(
-            "Input",
-            ways,
-            default=ways[0],
-            required=True,
-            key="input" if self._is_demo else "own_input",
-            bind="query-params",
-        )
+        bar, source = choose_way(ways, "input" if self._is_demo else "own_input")
         if source == "Choose":
             return self._choose(bar)
         if source == "Type":

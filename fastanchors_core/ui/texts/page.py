@@ -13,13 +13,12 @@ from fastanchors_core.explainers.text import DEFAULT_MASK
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
 from fastanchors_core.own.loaded import Own
-from fastanchors_core.plots.markup import Html
-from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
+from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
 from fastanchors_core.ui.own.state import choose_data
+from fastanchors_core.ui.parts.choosing import choose_model
 from fastanchors_core.ui.parts.extras import has_extra
-from fastanchors_core.ui.parts.flips import show_flips
+from fastanchors_core.ui.parts_page import PartsPage
 from fastanchors_core.ui.skeleton import show_domain_page
 from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
@@ -59,14 +58,7 @@ def _open_demo() -> tuple[Workbench, TextPicker]:
         "Film reviews: a model calls a text positive or negative, and a rule names the words that "
         "this rests on."
     )
-    kind = st.sidebar.selectbox(
-        "Model",
-        list(TEXT_MODEL_TITLES),
-        index=list(TEXT_MODEL_TITLES).index(_OPENING_MODEL),
-        format_func=TEXT_MODEL_TITLES.__getitem__,
-        key="text_model",
-        bind="query-params",
-    )
+    kind = choose_model(TEXT_MODEL_TITLES, "text_model", _OPENING_MODEL)
     st.sidebar.caption(_ABOUT[kind])
     fill = st.sidebar.selectbox(
         "Hidden words become",
@@ -110,21 +102,12 @@ def _open_own(own: Own) -> tuple[Workbench, TextPicker]:
     return Workbench(own.key, own.explainer, own, samples, is_quick, False), picker
 
 
-class TextPage:
+class TextPage(PartsPage):
     """The film review demo, or the visitor's texts. See `DomainPage` for each method."""
 
     def __init__(self) -> None:
         own = choose_data("text")
-        self.bench, self._picker = _open_own(own) if own else _open_demo()
-
-    def pick_input(self) -> Case | None:
-        return self._picker.pick()
-
-    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
-        explainer = self._picker.explainer
-        return show_flips(
-            self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)
-        )
+        super().__init__(*(_open_own(own) if own else _open_demo()))
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
         text = Text(case.x)
@@ -144,9 +127,3 @@ class TextPage:
             wrap=True,
         )
         return tuple(words[place] for place in sorted(chosen))
-
-    def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
-        return []
-
-    def show_more_exports(self, request: Request) -> None:
-        """There are none."""
