@@ -15,7 +15,6 @@ from fastanchors_core.locations import ASSETS, cache_folder
 from fastanchors_core.types import Json
 
 _STAMP = "started.json"
-_UNTIMED = {"ui", "cli", "plots"}
 _INTERRUPTED = 130
 
 
@@ -81,8 +80,11 @@ def _other_inputs(arguments: argparse.Namespace) -> list[str]:
 def _code_digest() -> str:
     """Of all that decides a figure: the library, the benchmarks and the shipped banks."""
     package, digest = Path(fastanchors_core.__file__).parent, hashlib.sha256()
-    library = [p for p in package.rglob("*.py") if p.relative_to(package).parts[0] not in _UNTIMED]
-    for group in (library, Path(__file__).parent.rglob("*.py"), ASSETS.rglob("*.bank")):
+    for group in (
+        package.rglob("*.py"),
+        Path(__file__).parent.rglob("*.py"),
+        ASSETS.rglob("*.bank"),
+    ):
         for path in sorted(group):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]

@@ -68,6 +68,8 @@ def _check_dashboard(fastanchors: Path, cache: Path, has_extras: bool) -> None:
                 elif script.stem in ("text", "image"):
                     assert b"pip install torch" in visitor.finish().received, script.stem
                     continue
+                elif script.stem == "data":
+                    visitor.finish().wait_for_widget("Explain")
                 else:
                     visitor.finish().wait_for('class="fa-')
                 assert not visitor.alerts, (script.stem, visitor.alerts)

@@ -2,43 +2,34 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
-
-class _BlasLimit:
-    """BLAS has one limit for the whole process, so only its last user may lift it."""
-
-    def __init__(self) -> None:
-        self._counting = threading.Lock()
-        self._users = 0
-        self._limits = ExitStack()
-
-    @contextmanager
-    def held(self, blas: ThreadpoolController) -> Iterator[None]:
-        with self._counting:
-            if any(library["num_threads"] != 1 for library in blas.info()):
-                self._limits.enter_context(blas.limit(limits=1))
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._counting:
-                self._users -= 1
-                if not self._users:
-                    self._limits.close()
+# BLAS has one limit for the whole process. Overlapping users would restore each other's.
+_turn = threading.RLock()
+_is_pinned = threading.Event()
 
 
-_blas_limit = _BlasLimit()
+def pin_blas() -> None:
+    """Limit BLAS to one thread for good, so that a server's visitors need not take turns.
+
+    It also keeps one visitor's answer from depending on what the others are doing.
+    """
+    if not _is_pinned.is_set():
+        import scipy.linalg  # noqa: F401  It has a BLAS of its own, and only a loaded one is limited.
+
+        with _turn:
+            threadpool_limits(1, "blas")
+            _is_pinned.set()
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Limit BLAS and OpenMP to one thread. Callers never wait for each other."""
-    libraries = ThreadpoolController()
-    with (
-        _blas_limit.held(libraries.select(user_api="blas")),
-        libraries.select(user_api="openmp").limit(limits=1),  # this limit is the calling thread's
-    ):
-        yield
+    """Limit BLAS and OpenMP to one thread."""
+    if _is_pinned.is_set():
+        with threadpool_limits(1, "openmp"):  # this limit is the calling thread's own
+            yield
+    else:
+        with _turn, threadpool_limits(1):
+            yield

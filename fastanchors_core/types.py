@@ -1,5 +1,6 @@
 """Names for the values that pass between all layers."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -9,7 +10,9 @@ BoolArray: TypeAlias = NDArray[np.bool_]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
 Pixels: TypeAlias = NDArray[np.uint8]  # RGB, with the channels last
+Arrays: TypeAlias = Mapping[str, np.ndarray[Any, Any]]
 
+Pulse: TypeAlias = Callable[[], None] | None  # long work calls it often; it raises to end the work
 Json: TypeAlias = dict[str, Any]
 Label: TypeAlias = str | int | float | bool
 DOMAINS = ("tabular", "text", "image")

@@ -41,8 +41,8 @@ def reader(tmp_path, monkeypatch):
     joblib.dump(model, "model.joblib")
     table = data.assign(id=[f"L-{n}" for n in data.index], default=data["income"] > 60)
     table.to_excel("loans.xlsx", index=False)
-    for name in ("loans", "new", "test"):
-        table.to_csv(f"{name}.csv", index=False)
+    for name, more in (("loans", 0), ("new", 0), ("test", 1)):
+        table.assign(debt=table["debt"] + more).to_csv(f"{name}.csv", index=False)
     Path("reviews.csv").write_text("review,stars\n" + "a good film,5\na dull film,1\n" * 20)
     Image.new("RGB", (64, 64), "orange").save("tiger.jpg")  # plain, so that its search is short
     return {"model": model, "data": data, "row": data.iloc[0], "rows": data.iloc[:5]}
@@ -80,7 +80,7 @@ def test_the_commands_run(page, reader, adult, capsys):
     assert lines
     for line in lines:
         words = shlex.split(line, comments=True)
-        command._parser().parse_args(words or ["app"])
+        command.new_parser().parse_args(words or ["app"])
         if not ONLY_PARSED.search(" ".join(words)):
             one_core = ["--jobs", "1"] * (
                 (words[0] == "bank" and "--data" in words) or "--all" in words

@@ -7,14 +7,17 @@ import threading
 import weakref
 
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
-from visiting import visit
+from threadpoolctl import threadpool_info
+from visiting import errors_of, visit
 
 from benchmarks.serving import errands, trials
 from benchmarks.serving.cache_faults import first_answer
 from benchmarks.serving.server import running_server
 from benchmarks.serving.visitor import Visitor
-from fastanchors_core.threads import one_thread
+from fastanchors_core.demo.catalogue import DEMOS
+from fastanchors_core.sharing import Shared
+from fastanchors_core.threads import one_thread, pin_blas
+from fastanchors_core.ui.banks.building import spare_jobs
 
 
 @pytest.fixture(scope="module")
@@ -55,39 +58,83 @@ def test_a_cache_that_is_deleted_under_the_server_costs_only_time(server, cache_
         shutil.copytree(aside, cache_folder, dirs_exist_ok=True)
 
 
-def test_a_visitor_keeps_only_the_last_upload_and_the_last_results(data, monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.tasks._KEPT_PER_KIND", 2)
+def test_a_visitor_keeps_only_the_last_upload(data, monkeypatch):
     monkeypatch.setattr("fastanchors_core.ui.parts.race._SETTLING_SECONDS", 0)
     app, explainers = visit("data"), []
-    for number in range(4):
+    for number in range(3):
         table = data.iloc[number : 200 + number].assign(rich=lambda rows: rows["income"] > 50)
         app.switch_page("pages/data.py").run()
         app.main.file_uploader[0].upload("t.csv", table.to_csv(index=False).encode()).run()
         app.selectbox("own-target").set_value("rich").run()
         app.button("load-own").click().run()
         explainers.append(weakref.ref(app.session_state["own-tabular"].explainer))
+        app.switch_page("pages/lime.py").run()
+        assert not errors_of(app)
     gc.collect()
-    assert [one() is not None for one in explainers] == [False, False, False, True]
-    assert len(app.session_state["kept-search"]) == 2
+    assert [one() is not None for one in explainers] == [False, False, True]
 
 
-def test_work_on_one_thread_never_waits_for_another_and_the_last_lifts_the_limit():
-    def blas_threads():
-        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+def test_a_visitor_keeps_only_the_last_results(adult, monkeypatch):
+    monkeypatch.setattr("fastanchors_core.ui.memory._KEPT_PER_KIND", 2)
+    monkeypatch.setattr("fastanchors_core.ui.parts.race._SETTLING_SECONDS", 0)
+    app = visit("tabular", model="XGBoost", bank="None", row="0")
+    first = weakref.ref(*app.session_state["kept-results"]["search"].values())
+    for row in (1, 2):
+        assert first() is not None
+        app.number_input("row").set_value(row).run()
+        gc.collect()
+    assert first() is None
+    assert max(map(len, app.session_state["kept-results"].values())) == 2
 
-    entered, may_leave = threading.Event(), threading.Event()
+
+def test_the_server_lets_go_of_a_replaced_upload(server):
+    with Visitor(server.address) as visitor:
+        held = []
+        for number in range(3):
+            errands.explain_upload(visitor, number)
+            held.append(server.uploaded_bytes)
+    assert max(held) - min(held) < 2000 < held[0]  # each file has over 14,000 bytes
+
+
+def test_once_blas_is_pinned_work_on_one_thread_never_waits_for_another():
+    entered = threading.Event()
 
     def other():
         with one_thread():
             entered.set()
-            may_leave.wait()
 
-    with threadpool_limits(2):
-        thread = threading.Thread(target=other, daemon=True)
-        with one_thread():
-            thread.start()
-            assert entered.wait(30)
-        assert blas_threads() == {1}
-        may_leave.set()
-        thread.join()
-        assert blas_threads() == {2}
+    pin_blas()
+    with one_thread():
+        threading.Thread(target=other, daemon=True).start()
+        assert entered.wait(30)
+    assert {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"} == {1}
+
+
+def test_only_one_visitor_at_a_time_gets_worker_processes(monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
+    with spare_jobs(DEMOS[0]) as first, spare_jobs(DEMOS[0]) as second:
+        assert (first, second) == (3, 1)
+    with spare_jobs(DEMOS[0]) as again:
+        assert again == 3
+
+
+def test_a_build_on_a_full_disk_does_without_its_workers(explainer, tmp_path, monkeypatch):
+    expected = explainer.pretrain(n=4)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "unwritable"))
+    assert explainer.pretrain(n=4, n_jobs=2).rules == expected.rules
+
+
+def test_a_slow_download_keeps_nobody_from_another_model():
+    class Model:
+        pass
+
+    shared, got = Shared(), []
+
+    def slow():
+        other = threading.Thread(target=lambda: got.append(shared.get("other", Model)), daemon=True)
+        other.start()
+        other.join(30)
+        assert got
+        return Model()
+
+    assert shared.get("slow", slow) is not got[0] is shared.get("other", Model)

@@ -20,7 +20,7 @@ def explain_sentence(visitor: Visitor, sentence: int) -> str:
 
 
 def secret_of(number: int) -> str:
-    """The deciding column of one visitor's table, which no other visitor's has."""
+    """The name of one visitor's file and of its deciding column. No other visitor has it."""
     return f"secret{number}x"
 
 
@@ -30,7 +30,7 @@ def explain_upload(visitor: Visitor, number: int, rows: int = 400) -> str:
     table = pd.DataFrame(values, columns=[secret_of(number), *"abcdefg"])
     table["outcome"] = np.where(values[:, 0] > 500, "yes", "no")
     content = table.to_csv(index=False).encode()
-    visitor.open("data").finish().upload(_TABLE_FIELD, "table.csv", content).finish()
+    visitor.open("data").finish().upload(_TABLE_FIELD, f"{secret_of(number)}.csv", content).finish()
     visitor.set("Column with the true outcome", "outcome").finish()
     return visitor.click("Explain").wait_for(ANSWER)
 

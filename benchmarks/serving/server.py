@@ -1,13 +1,15 @@
 """A dashboard in a process of its own, started as users start it."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,6 +31,14 @@ class Server:
         """Its present size."""
         return float(self.process.memory_info().rss / 1e6)
 
+    @property
+    def uploaded_bytes(self) -> int:
+        """How much of its visitors' files it holds."""
+        with closing(HTTPConnection(self.address.removeprefix("http://"))) as web:
+            web.request("GET", "/_stcore/metrics")
+            metrics = web.getresponse().read().decode()
+        return sum(map(int, re.findall(r'"UploadedFileManager".* (\d+)', metrics)))
+
     def busy_cores(self, seconds: float = 1.0) -> float:
         """How many cores it keeps busy over the next moment."""
         return float(self.process.cpu_percent(seconds) / 100)
@@ -44,7 +54,7 @@ def running_server(cache: Path, command: Sequence[str] = COMMAND) -> Iterator[Se
         subprocess.Popen(
             [*command, "--no-browser", "--port", str(port)],
             cwd=elsewhere,
-            env=os.environ | {"FASTANCHORS_CACHE": str(cache.resolve())},
+            env=_users_environment() | {"FASTANCHORS_CACHE": str(cache.resolve())},
             stdout=subprocess.DEVNULL,
         ) as started,
     ):
@@ -56,6 +66,11 @@ def running_server(cache: Path, command: Sequence[str] = COMMAND) -> Iterator[Se
             with suppress(psutil.NoSuchProcess):
                 for one in [*process.children(recursive=True), process]:
                     one.kill()
+
+
+def _users_environment() -> dict[str, str]:
+    """The tests' limit on threads would hide what visitors can do to each other's results."""
+    return {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
 
 
 def _wait_for(started: "subprocess.Popen[bytes]", port: int) -> None:

@@ -18,7 +18,7 @@ _ERRANDS = (errands.explain_row, errands.explain_upload, errands.explain_sentenc
 _IDLE_CORES = 0.1
 _LONGEST_WAIT_SECONDS = 40
 _ROWS_PER_VISITOR = 50
-_UPLOADS_PER_VISITOR = 4
+_UPLOADS_PER_VISITOR = 10
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:

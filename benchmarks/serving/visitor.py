@@ -65,7 +65,7 @@ class Visitor:
         return self._rerun(WidgetState(id=self._widget(label).id, trigger_value=True))
 
     def upload(self, label: str, name: str, content: bytes) -> Self:
-        """Give a file to an upload field, in place of its last one."""
+        """Give a file to an empty upload field."""
         state = WidgetState(id=self._widget(label).id)
         asking = BackMsg()
         asking.file_urls_request.session_id = self._session
@@ -81,9 +81,6 @@ class Visitor:
             web.put(
                 self._address + urls.upload_url, files={name: (name, content)}
             ).raise_for_status()
-            if earlier := self._values.get(state.id):
-                (file,) = earlier.file_uploader_state_value.uploaded_file_info
-                web.delete(self._address + file.file_urls.delete_url).raise_for_status()
         state.file_uploader_state_value.uploaded_file_info.add(
             name=name, size=len(content), file_id=urls.file_id, file_urls=urls
         )

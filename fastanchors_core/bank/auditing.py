@@ -14,11 +14,11 @@ from fastanchors_core.bank.overview import rule_text, stored_form
 from fastanchors_core.bank.reports import Audit
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.search.answering import Pulse, Work, together
+from fastanchors_core.search.answering import Work, together
 from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.search.driver import LARGEST_BATCH, Meter, Question
-from fastanchors_core.types import Json
+from fastanchors_core.types import Json, Pulse
 from fastanchors_core.workers.pool import Where, in_blocks
 
 QUICK_SAMPLES, SLOW_SAMPLES = 1000, 100

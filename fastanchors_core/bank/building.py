@@ -15,6 +15,7 @@ from fastanchors_core.bank.jobs import Found, Job, JobKind
 from fastanchors_core.bank.prototypes import choose_prototypes
 from fastanchors_core.bank.retrieval import Neighbours, RuleIndex, rule_worth
 from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Lesson
 from fastanchors_core.types import Condition, Conditions, Label
 
@@ -59,13 +60,23 @@ def build_bank(crew: Crew, inputs: Sequence[Any], count: int, recipe: Recipe) ->
     pulse = partial(recipe.report, 0, (1 + certifying) * count)
     pulse()
     items = choose_prototypes(lambda some: crew.embed(some, pulse), inputs, count, recipe.seed)
-    prototypes = list(map(Case, items, subject.labels(items)))
+    prototypes = _labelled(subject, items, pulse)
     build = Build(crew, prototypes, recipe, certifying * len(items))
     if not subject.domain.reuses_rules:
         return build.finish(list(build.other_inputs(inputs, GLIMPSES * len(items))))
     build.certify(prototypes)
     build.certify_uncovered(build.other_inputs(inputs))
     return build.finish()
+
+
+def _labelled(subject: Subject, items: Sequence[Any], pulse: Callable[[], None]) -> list[Case]:
+    """A slow model is asked about a few at a time, so that the build can be stopped between."""
+    size, cases = subject.call_size(items[0]) or len(items), list[Case]()
+    for start in range(0, len(items), size):
+        pulse()
+        some = items[start : start + size]
+        cases += map(Case, some, subject.labels(some))
+    return cases
 
 
 class Build:
@@ -104,7 +115,7 @@ class Build:
         for start in range(0, len(order), 16 * _WAVE):
             items = [fresh[number] for number in order[start : start + 16 * _WAVE]]
             self._samples += len(items)
-            yield from map(Case, items, self._subject.labels(items))
+            yield from _labelled(self._subject, items, partial(self._advance, 0))
 
     def finish(self, glimpsed: Sequence[Case] = ()) -> RuleBank:
         """Give each prototype its general rule and its best certified one."""
@@ -130,7 +141,7 @@ class Build:
             for case, found in zip([*self._prototypes, *glimpsed], studied, strict=True)
             if found.seen
         ]
-        arrays = self._domain.study(lessons)
+        arrays = self._domain.study(lessons, partial(self._advance, 0))
         self._recipe.report(self._total, self._total)
         return RuleBank(self._provenance(), tuple(prototypes), rules, self._embeddings, arrays)
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fastanchors_core.domains.protocol import Arrays
-from fastanchors_core.types import Conditions, FloatArray, Json, Label
+from fastanchors_core.types import Arrays, Conditions, FloatArray, Json, Label
 
 
 @dataclass(frozen=True)

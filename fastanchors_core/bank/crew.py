@@ -15,11 +15,9 @@ import numpy as np
 
 from fastanchors_core.bank.jobs import Found, Job, found_from_arrays, run_jobs
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.search.answering import Pulse
 from fastanchors_core.threads import one_thread
-from fastanchors_core.types import FloatArray
+from fastanchors_core.types import Arrays, FloatArray, Pulse
 from fastanchors_core.workers.checkpoint import Checkpoint
 from fastanchors_core.workers.pool import Pool, Where, open_pool
 

@@ -14,10 +14,9 @@ import numpy as np
 
 from fastanchors_core.bank.archive import CHECKSUM, MANIFEST, MAX_BYTES, checksum, pack, unpack
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
-from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.stored import STORED_FORMS, StoredForm
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import Json, conditions_to_json
+from fastanchors_core.types import Arrays, Json, conditions_to_json
 
 FORMAT = 1
 KIND = "fastanchors-bank"

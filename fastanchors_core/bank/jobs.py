@@ -10,16 +10,16 @@ import numpy as np
 
 from fastanchors_core.bank.horizontal import carry_over
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Arrays, Domain
+from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.events import Precision
-from fastanchors_core.search.answering import Pulse, Work, together
+from fastanchors_core.search.answering import Work, together
 from fastanchors_core.search.driver import Driver, Meter
 from fastanchors_core.search.effort import OFFLINE
 from fastanchors_core.search.guided import GuidedSearch
 from fastanchors_core.search.inquiry import Answered, Inquiry, Outcome, Search
 from fastanchors_core.search.published import published_search
 from fastanchors_core.threads import one_thread
-from fastanchors_core.types import Conditions, Label, conditions_to_json
+from fastanchors_core.types import Arrays, Conditions, Label, Pulse, conditions_to_json
 
 _SAMPLES_KEPT = 300
 _GLIMPSE_SAMPLES = 6

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
+from fastanchors_core.bank.comparing import comparison
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.file_format import read_bank, write_bank
-from fastanchors_core.bank.overview import comparison, overview
+from fastanchors_core.bank.overview import overview
 from fastanchors_core.bank.reports import Comparison, Overview
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.files import replacing

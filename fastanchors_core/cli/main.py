@@ -1,34 +1,16 @@
-"""Arguments, and errors as an exit status."""
+"""Running a command, with errors as an exit status."""
 
-import argparse
 import io
 import os
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
-from fastanchors_core.cli import building, inspecting, tables
-from fastanchors_core.cli.app import start_app
-from fastanchors_core.cli.explaining import explain
-from fastanchors_core.cli.flags import (
-    add_goal,
-    add_inputs,
-    add_search,
-    add_source,
-    add_table_source,
-    add_workers,
-)
-from fastanchors_core.cli.lime import explain_with_lime
-from fastanchors_core.cli.preparing import prepare
+from fastanchors_core.cli.parser import new_parser
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.lime.study import SAMPLES
-from fastanchors_core.settings import Settings
-from fastanchors_core.types import DOMAINS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
         words.insert(0, "app")
-    arguments = _parser().parse_args(words)
+    arguments = new_parser().parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a user's letters
     try:
@@ -65,159 +47,3 @@ def _tidying_up_when_terminated() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="fastanchors",
-        description="Explain predictions with if-then rules. Alone, it starts the dashboard.",
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    # Abbreviated flags would stop working whenever a later release adds a similar one.
-    _add_app(commands.add_parser("app", help="start the dashboard", allow_abbrev=False))
-    _add_prepare(
-        commands.add_parser("prepare", help="fetch and train all demos now", allow_abbrev=False)
-    )
-    _add_explain(
-        commands.add_parser("explain", help="explain one input, or all", allow_abbrev=False)
-    )
-    _add_lime(commands.add_parser("lime", help="explain one row with LIME", allow_abbrev=False))
-    _add_describe(
-        commands.add_parser("describe", help="show how a table is read", allow_abbrev=False)
-    )
-    _add_report(
-        commands.add_parser("report", help="write a report on some rows", allow_abbrev=False)
-    )
-    bank = commands.add_parser("bank", help="build, inspect or repair a rule bank")
-    _add_bank_actions(bank.add_subparsers(required=True, metavar="ACTION"))
-    return parser
-
-
-def _add_app(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--host", default="127.0.0.1", help="address (default: %(default)s)")
-    parser.add_argument("--port", type=int, help="port (default: the first free one from 8501)")
-    parser.add_argument(
-        "--allow-host",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="a name or address under which others may reach the dashboard",
-    )
-    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    parser.add_argument(
-        "--allow-pickle",
-        action="store_true",
-        help="let every visitor upload joblib and pickle files, and so run code on this machine",
-    )
-    add_source(parser, with_demos=False)
-    parser.add_argument("--bank", type=Path, help="a rule bank for --data")
-    parser.set_defaults(run=start_app, demo=None, text=None, image=None)
-
-
-def _add_prepare(parser: argparse.ArgumentParser) -> None:
-    parser.description = (
-        "Download and train all that the demos need, so that they start at once and need no "
-        "network. With every extra installed, it fetches about 1 GB."
-    )
-    parser.add_argument("--only", nargs="+", choices=DOMAINS, help="default: all three")
-    parser.set_defaults(run=prepare)
-
-
-def _add_explain(parser: argparse.ArgumentParser) -> None:
-    add_source(parser)
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--row", type=int, help="the input's position, from 0")
-    which.add_argument("--text", help="a text to explain")
-    which.add_argument("--image", type=Path, help="a picture to explain")
-    which.add_argument("--all", action="store_true", help="explain every input")
-    parser.add_argument(
-        "--out", type=Path, help="for --all: a .csv or .jsonl file (default: print JSON Lines)"
-    )
-    add_inputs(parser)
-    add_workers(parser)
-    add_search(parser)
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.set_defaults(run=explain)
-
-
-def _add_describe(parser: argparse.ArgumentParser) -> None:
-    add_table_source(parser, [])
-    parser.add_argument("--json", action="store_true", help="print it as JSON")
-    parser.set_defaults(run=tables.describe)
-
-
-def _add_report(parser: argparse.ArgumentParser) -> None:
-    add_table_source(parser, ["adult"])
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--rows", type=int, nargs="+", metavar="N", help="positions, from 0")
-    which.add_argument("--ids", nargs="+", metavar="ID", help="values of the id column")
-    parser.add_argument(
-        "--sensitive",
-        nargs="+",
-        default=[],
-        metavar="COLUMN",
-        help="count the rows whose decision each of these changes alone",
-    )
-    parser.add_argument("--out", type=Path, required=True, help="the HTML file to write")
-    add_inputs(parser)
-    add_search(parser)
-    parser.set_defaults(run=tables.report)
-
-
-def _add_lime(parser: argparse.ArgumentParser) -> None:
-    add_table_source(parser, ["cancer", "adult"])
-    parser.add_argument("--row", type=int, required=True, help="the row's position, from 0")
-    parser.add_argument(
-        "--metric", metavar="manhattan|euclidean|K", help="the distance (default: manhattan)"
-    )
-    parser.add_argument("--kernel-width", type=float, help="default: 0.75 * n^(1/K), for n columns")
-    parser.add_argument("--label", help="the class to explain (default: the predicted one)")
-    parser.add_argument("--max-features", type=int, help="most columns in the explanation")
-    parser.add_argument("--samples", type=int, default=SAMPLES, help="default: %(default)s")
-    parser.add_argument("--repeats", type=int, help="also measure stability, over so many repeats")
-    parser.add_argument("--compare", action="store_true", help="compare the paper's three settings")
-    parser.add_argument("--seed", type=int, default=Settings.seed)
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.set_defaults(run=explain_with_lime)
-
-
-def _add_bank_actions(actions: Any) -> None:
-    def action(run: Callable[[argparse.Namespace], None], about: str) -> argparse.ArgumentParser:
-        parser: argparse.ArgumentParser = actions.add_parser(
-            run.__name__, help=about, description=about, allow_abbrev=False
-        )
-        parser.set_defaults(run=run, text=None, image=None)
-        if run is not building.build:
-            parser.add_argument("--bank", type=Path, required=True, help="the bank's file")
-        if run not in (inspecting.info, inspecting.compare):
-            add_source(parser)
-        if run.__module__ == building.__name__:
-            parser.add_argument("--out", type=Path, required=True, help="the file to write")
-        else:
-            parser.add_argument("--json", action="store_true", help="print all of it as JSON")
-        return parser
-
-    build = action(building.build, "build a bank, or resume its build")
-    build.add_argument("--n", type=int, default=1000, help="prototypes (default: %(default)s)")
-    add_goal(build)
-    info = action(inspecting.info, "show what a bank holds")
-    info.add_argument("--prototype", type=int, metavar="N", help="show this prototype instead")
-    compare = action(inspecting.compare, "show how another bank differs")
-    compare.add_argument("--with", dest="other", type=Path, required=True, help="the other bank")
-    evaluate = action(inspecting.evaluate, "find where a bank helps on held-out inputs")
-    evaluate.add_argument("--searches", type=int, help="inputs to explain (default: 100, or 8)")
-    audit = action(inspecting.audit, "measure every rule again on a model")
-    audit.add_argument("--samples", type=int, help="per rule (default: 1000, or 100)")
-    glance = action(inspecting.glance, "show the few rules that cover most of each class")
-    glance.add_argument("--max-rules", type=int, default=5, help="per class (default: 5)")
-    refresh = action(building.refresh, "certify a bank anew")
-    repair = action(building.repair, "drop and add prototypes, and certify anew")
-    numbers: dict[str, Any] = {"type": int, "nargs": "+", "default": [], "metavar": "N"}
-    repair.add_argument("--drop", help="prototypes to drop", **numbers)
-    repair.add_argument("--add", help="inputs to add, by position from 0", **numbers)
-    for parser in (evaluate, glance, repair):
-        add_inputs(parser)
-    for parser in (build, evaluate, audit, refresh, repair):
-        add_workers(parser)
-    for parser in (evaluate, audit):
-        parser.add_argument("--seed", type=int, default=Settings.seed)

@@ -9,6 +9,8 @@ from fastanchors_core.extras import MissingExtraError
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.types import DOMAINS
 
+_ROOM_NEEDED = 60 * 10**6  # bytes; all that the demos keep in the cache fits
+
 
 def prepare(arguments: argparse.Namespace) -> None:
     """Do every chore that can be done, with a line on each."""
@@ -37,10 +39,10 @@ def _check_cache() -> None:
     folder = cache_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
-            file.write(b"test")
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(_ROOM_NEEDED))
     except OSError as error:
         raise FastAnchorsError(
-            f"Nothing can be kept in the cache {folder} ({error.strerror}). Set FASTANCHORS_CACHE "
-            "to a folder that can be written."
+            f"The demos cannot be kept in the cache {folder} ({error.strerror}). Set "
+            "FASTANCHORS_CACHE to a folder that can be written and has room."
         ) from error

@@ -20,6 +20,7 @@ from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.own.loaded import MoreRows, Own
 from fastanchors_core.own.plan import Choices, Plan
 from fastanchors_core.own.tables import own_table, rows_like
+from fastanchors_core.positions import at
 from fastanchors_core.readers.dictionary import Entry, read_entries
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.models import open_model
@@ -132,4 +133,4 @@ def inputs_at(
             raise FastAnchorsError(
                 f"{flag} is {number}, but the rows are numbered 0 to {len(rows) - 1}."
             )
-    return [rows[number] for number in numbers] if isinstance(rows, list) else rows.iloc[numbers]
+    return at(rows, numbers)

@@ -10,8 +10,8 @@ import pandas as pd
 from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import cached_model, current_bank
+from fastanchors_core.demo.checks import check_demo_model
 from fastanchors_core.demo.splits import train_and_test
-from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.training import MODEL_TITLES, Trained, train
@@ -63,10 +63,7 @@ def shipped_bank_path(kind: str) -> Path:
 
 def adult_model(kind: str) -> Trained:
     """One of the models, trained on first use."""
-    if kind not in MODEL_TITLES:
-        raise FastAnchorsError(
-            f"The demo has no model {brief(kind)}. Choose one of {', '.join(MODEL_TITLES)}."
-        )
+    check_demo_model(kind, MODEL_TITLES, "model")
     training, _ = adult_splits()
     return cached_model(f"adult-{kind}", lambda: train(kind, training.rows, training.outcomes))
 

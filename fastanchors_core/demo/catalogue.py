@@ -15,6 +15,7 @@ from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.training import MODEL_TITLES, train
+from fastanchors_core.positions import at
 
 _RETRAINED = "rf-half"
 _HELD_OUT_TEXTS = 400  # each has to be embedded
@@ -31,8 +32,7 @@ class OpenDemo:
 
     def some_held_out(self, numbers: list[int]) -> pd.DataFrame | list[Any]:
         """The held-out inputs at these positions."""
-        inputs = self.held_out
-        return [inputs[n] for n in numbers] if isinstance(inputs, list) else inputs.iloc[numbers]
+        return at(self.held_out, numbers)
 
 
 @dataclass(frozen=True)

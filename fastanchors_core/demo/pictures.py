@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.demo.checks import check_demo_model
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER
+from fastanchors_core.sharing import Shared
 
 DEFAULT_IMAGE_MODEL = "resnet18"
 IMAGE_MODEL_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "yolo": "YOLOv8n-cls"}
@@ -20,6 +21,7 @@ IMAGE_MODEL_NAMES = {
     "yolo": "yolov8n-cls",
 }
 _FOLDER = ASSETS / "pictures"
+_networks = Shared[ImageClassifier]()
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,7 @@ def gallery() -> dict[str, Path]:
 
 def load_pictures(model: str = DEFAULT_IMAGE_MODEL, **options: Any) -> PicturesDemo:
     """The demo for "resnet18", "resnet50" or "yolo". `options` go to `ImageExplainer`."""
-    if model not in IMAGE_MODEL_NAMES:
-        raise FastAnchorsError(
-            f"The demo has no image model {brief(model)}. "
-            f"Choose one of {', '.join(IMAGE_MODEL_NAMES)}."
-        )
-    classifier = ImageClassifier(IMAGE_MODEL_NAMES[model])
+    check_demo_model(model, IMAGE_MODEL_NAMES, "image model")
+    name = IMAGE_MODEL_NAMES[model]
+    classifier = _networks.get(name, lambda: ImageClassifier(name))
     return PicturesDemo(model, classifier, ImageExplainer(classifier, **options))

@@ -9,8 +9,8 @@ import pandas as pd
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import cached_model
+from fastanchors_core.demo.checks import check_demo_model
 from fastanchors_core.demo.splits import train_and_test
-from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.text.classifier import HubClassifier
@@ -63,11 +63,7 @@ def review_splits() -> tuple[Texts, Texts]:
 
 def review_model(kind: str) -> Any:
     """One of the models. It is trained, or downloaded and calibrated, on first use."""
-    if kind not in TEXT_MODEL_TITLES:
-        raise FastAnchorsError(
-            f"The demo has no text model {brief(kind)}. "
-            f"Choose one of {', '.join(TEXT_MODEL_TITLES)}."
-        )
+    check_demo_model(kind, TEXT_MODEL_TITLES, "text model")
     training, _ = review_splits()
     if kind == "rf":
         outcomes = pd.Series(training.outcomes)

@@ -13,6 +13,7 @@ from fastanchors_core.types import BoolArray, Conditions, FloatArray
 
 SIDE = 100  # both columns run from 0 to this
 _ROWS = 1500
+_SAMPLES_SHOWN = 200
 
 
 class Point(NamedTuple):
@@ -110,11 +111,11 @@ def _allowed(
     return values[meets] if meets.any() else np.array([own]), meets
 
 
-def samples_in(point: Point, conditions: Conditions, count: int) -> pd.DataFrame:
+def samples_in(point: Point, conditions: Conditions) -> pd.DataFrame:
     """Samples as the explainer draws them. See `judged`."""
     domain = domain_of(toy_explainer())
     item, rule = domain.read(point._asdict()), domain.read_conditions(conditions)
-    return judged(point, domain.sample(item, rule, count, np.random.default_rng(0)))
+    return judged(point, domain.sample(item, rule, _SAMPLES_SHOWN, np.random.default_rng(0)))
 
 
 def judged(point: Point, samples: pd.DataFrame) -> pd.DataFrame:

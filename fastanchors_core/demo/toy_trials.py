@@ -64,11 +64,10 @@ def lucb_rounds(point: Point) -> list[Round]:
         hits, draws = np.array([(arm.hits, len(arm.agrees)) for arm in arms]).T
         level = exploration_level(len(arms), len(rounds) + 1, inquiry.delta)
         before = [one.samples for one in rounds[-1].candidates] if rounds else draws.tolist()
+        bounds = [side.tolist() for side in kl_bounds(hits, draws, level)]
         candidates = [
             Candidate(inquiry.conditions(arm.rule), Precision(arm.mean, low, high), n, n > was)
-            for arm, low, high, n, was in zip(
-                arms, *kl_bounds(hits, draws, level), draws.tolist(), before, strict=True
-            )
+            for arm, low, high, n, was in zip(arms, *bounds, draws.tolist(), before, strict=True)
         ]
         rounds.append(Round(candidates, samples))
 

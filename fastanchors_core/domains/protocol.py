@@ -1,14 +1,15 @@
 """What the bank and the explainers need from a kind of input."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastanchors_core.search.effort import Effort
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.types import (
+    Arrays,
     BoolArray,
     Condition,
     Conditions,
@@ -17,8 +18,6 @@ from fastanchors_core.types import (
     Json,
     Label,
 )
-
-Arrays: TypeAlias = Mapping[str, np.ndarray[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,7 @@ class Domain(Protocol):
     def embed(self, items: Sequence[Any]) -> FloatArray:
         """Vectors for k-means and retrieval."""
 
-    def study(self, lessons: Sequence[Lesson]) -> Arrays:
+    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
         """What else a bank should keep, where rules cannot be reused.
 
         Arrays about the prototypes' rules are named "rule_…". The others are about the model.

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from fastanchors_core.domains.image.stored import StoredPictures
-from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.tabular.stored import StoredRows
 from fastanchors_core.domains.text.stored import StoredTexts
-from fastanchors_core.types import Condition, Conditions, Json
+from fastanchors_core.types import Arrays, Condition, Conditions, Json
 
 
 class StoredForm(Protocol):

@@ -15,8 +15,9 @@ from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
 from fastanchors_core.explainers.pipeline import explanation_work, own_labels
 from fastanchors_core.results import Explanation
-from fastanchors_core.search.answering import Pulse, together
+from fastanchors_core.search.answering import together
 from fastanchors_core.settings import Settings
+from fastanchors_core.types import Pulse
 from fastanchors_core.workers.pool import Where, in_blocks
 
 # Inputs per task. They never depend on the workers, so neither do the model's batches.

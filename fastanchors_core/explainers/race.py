@@ -1,10 +1,11 @@
 """The methods side by side on one input."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import StoppedError
 from fastanchors_core.explainers.base import Explainer, Options
@@ -50,12 +51,19 @@ def run_race(
     options: Options,
     check_samples: int,
     cancel: threading.Event,
-) -> Iterator[Lane | Finish | None]:
-    """Yield each lane as it starts, None while it runs, and then its finish.
+    pulse: Callable[[], None],
+) -> Iterator[Lane | Finish]:
+    """Yield each lane as it starts and then its finish. In between, call `pulse` often.
 
     Lanes run one after another and share no samples. The last of `lanes` starts first, so that
     stopping a slow vanilla still leaves something to compare.
     """
+
+    def heed(done: int, total: int) -> None:
+        pulse()
+        if cancel.is_set():
+            raise StoppedError
+
     explainer.predict([x])  # no lane pays for a cold model
     for lane in reversed(lanes):
         if cancel.is_set():
@@ -63,19 +71,14 @@ def run_race(
         yield lane
         chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse}
         for event in explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen):
+            pulse()
             if isinstance(event, Explanation):
-                yield Finish(lane, event, _check(explainer, x, event, check_samples, cancel))
-            else:
-                yield None
+                yield Finish(lane, event, _check(explainer, x, event, check_samples, heed))
 
 
 def _check(
-    explainer: Explainer, x: Any, result: Explanation, samples: int, cancel: threading.Event
+    explainer: Explainer, x: Any, result: Explanation, samples: int, heed: Report
 ) -> Measurement | None:
-    def heed(done: int, total: int) -> None:
-        if cancel.is_set():
-            raise StoppedError
-
     try:
         return explainer.measure(
             x, result.conditions, samples=samples, seed=result.seed, progress=heed

@@ -8,9 +8,8 @@ from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.explainers.many import Lane
 from fastanchors_core.results import Explanation
-from fastanchors_core.search.answering import Pulse
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import Json
+from fastanchors_core.types import Json, Pulse
 
 
 @dataclass(frozen=True)

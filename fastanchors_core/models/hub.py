@@ -3,21 +3,22 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.extras import require_extra
+from fastanchors_core.sharing import Shared
 
 T = TypeVar("T")
 
 _FALLBACK_WINDOW = 512
 _MOST_PADDING = 1.2  # the longest row of a batch, over the shortest
 
-_loading = threading.Lock()
-_loaded: "WeakValueDictionary[tuple[str, str, str], HubModel]" = WeakValueDictionary()
+_loaded: "Shared[HubModel]" = Shared()
+_building = threading.Lock()  # transformers patches torch for the whole process while it loads
 
 
 @dataclass(eq=False)
@@ -92,10 +93,7 @@ def load_hub_model(name: Any, auto_class: str, device: str | None = None) -> Hub
         raise FastAnchorsError(f"A model is named by a hub name or a folder, not by {brief(name)}.")
     require_extra("text", f"The model {name}")
     key = str(name), auto_class, device or best_device()
-    with _loading:
-        model = _loaded.get(key) or _load(*key)
-        _loaded[key] = model
-    return model
+    return _loaded.get(key, lambda: _load(*key))
 
 
 def best_device() -> str:
@@ -119,10 +117,16 @@ def _reload(name: str, auto_class: str, device: str) -> HubModel:
 
 
 def _load(name: str, auto_class: str, device: str) -> HubModel:
-    import torch
-    import transformers
-
     def attempt(local_files_only: bool) -> HubModel:
+        if not local_files_only:
+            _download(name)  # first, so that nobody else has to wait for it
+        with _building:
+            return build(local_files_only)
+
+    def build(local_files_only: bool) -> HubModel:
+        import torch
+        import transformers
+
         shared = {"trust_remote_code": False, "local_files_only": local_files_only}
         network, report = getattr(transformers, auto_class).from_pretrained(
             name,
@@ -136,6 +140,18 @@ def _load(name: str, auto_class: str, device: str) -> HubModel:
         return HubModel(name, auto_class, device, network.to(device).eval(), tokenizer, untrained)
 
     return local_copy_first(name, "this kind of transformers model", attempt)
+
+
+def _download(name: str) -> None:
+    """The usual files. transformers fetches any others itself."""
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        hf_hub_download(name, "config.json")
+    except errors.HFValidationError as error:
+        raise OSError(str(error)) from error
+    with suppress(errors.EntryNotFoundError):
+        hf_hub_download(name, "model.safetensors")
 
 
 def local_copy_first(name: str, kind: str, attempt: Callable[[bool], T]) -> T:

@@ -12,6 +12,7 @@ from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.catalogue import OpenDemo
 from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.positions import at
 from fastanchors_core.types import IntArray
 
 
@@ -59,12 +60,7 @@ class Own:
 
     def at(self, positions: Sequence[int]) -> pd.DataFrame | list[Any]:
         """Some of the inputs."""
-        inputs = self.inputs
-        return (
-            [inputs[n] for n in positions]
-            if isinstance(inputs, list)
-            else inputs.iloc[[*positions]]
-        )
+        return at(self.inputs, positions)
 
     def open(self) -> OpenDemo:
         """As the Banks page takes it."""
@@ -95,6 +91,10 @@ class Served:
 
 
 SERVED = Served()
+
+
+def unheard(done: int, total: int) -> None:
+    """Takes the progress of a loading that nobody watches."""
 
 
 def as_flags(options: Mapping[str, Any]) -> tuple[str, ...]:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.naming import model_name
 from fastanchors_core.own.holding_out import split
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.loaded import Own, unheard
 from fastanchors_core.pixels import decode, read_pixels
 from fastanchors_core.types import Pixels
 
@@ -20,12 +21,13 @@ _MOST_HELD_OUT = 100  # each has to be embedded
 
 
 def readable(
-    model: Any, files: Sequence[tuple[str, Path | bytes]]
+    model: Any, files: Sequence[tuple[str, Path | bytes]], report: Report = unheard
 ) -> tuple[list[tuple[str, Pixels]], list[str]]:
     """Each picture as the model sees it, and a note on each file that cannot be read."""
     prepare = model.prepare if isinstance(model, ImageClassifier) else read_pixels
     pictures, notes = [], []
-    for name, file in files:
+    for done, (name, file) in enumerate(files):
+        report(done, len(files))
         try:
             pictures.append((name, prepare(file if isinstance(file, Path) else decode(file, name))))
         except FastAnchorsError as error:
@@ -34,10 +36,14 @@ def readable(
 
 
 def own_pictures(
-    name: str, files: Sequence[tuple[str, Path | bytes]], model: Any, **options: Any
+    name: str,
+    files: Sequence[tuple[str, Path | bytes]],
+    model: Any,
+    report: Report = unheard,
+    **options: Any,
 ) -> Own:
     """`options` go to `ImageExplainer`."""
-    pictures, notes = readable(model, files)
+    pictures, notes = readable(model, files, report)
     if not pictures:
         raise FastAnchorsError(f"No picture can be read. {' '.join(notes[:3])}")
     return Own(

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.models.naming import model_name
 from fastanchors_core.models.thresholded import Bands, Thresholded
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train
 from fastanchors_core.own.holding_out import accuracy_text, as_labels, split
-from fastanchors_core.own.loaded import MoreRows, Own
+from fastanchors_core.own.loaded import MoreRows, Own, unheard
 from fastanchors_core.own.matching import check_levels
 from fastanchors_core.own.plan import Plan
 from fastanchors_core.plots.rows import shown
@@ -25,7 +26,7 @@ from fastanchors_core.types import IntArray, Label
 _MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS = 100_000, 10_000_000
 
 
-def own_table(plan: Plan) -> Own:
+def own_table(plan: Plan, report: Report = unheard) -> Own:
     """Train or adapt the model, and ask it about the reference rows."""
     choices = plan.choices
     if not plan.inputs:
@@ -35,6 +36,7 @@ def own_table(plan: Plan) -> Own:
         )
     rows, outcomes, notes = _rows(plan, plan.reading), _outcomes(plan, plan.reading), plan.notes()
     columns, warnings = plan.dictionary(), list[str]()
+    report(1, 4)
     if choices.trains:
         model, names, held_out = _trained(plan, rows, outcomes, notes)
         for name in (name for name in columns if name in rows and not rows[name].hasnans):
@@ -42,10 +44,12 @@ def own_table(plan: Plan) -> Own:
     else:
         model, names = _adapted(plan, rows, outcomes, warnings)
         held_out = split(np.arange(len(rows)))[1]
+    report(2, 4)
     table = ModelledTable(
         model, names, rows, rows, plan.categorical(rows), columns, choices.model_id
     )
     explainer = table.explainer()
+    report(3, 4)
     labels = [*(map(str, names or ())), *explainer.matching_rows(()).unique().tolist()]
     accuracy = ""
     if outcomes is not None:

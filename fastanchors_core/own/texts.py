@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, words_of
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.naming import model_name
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train_on_words
 from fastanchors_core.own.holding_out import accuracy_text, as_labels, split
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.loaded import Own, unheard
 from fastanchors_core.own.plan import require_columns
 from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.tables import TableFile
@@ -36,7 +37,12 @@ def labelled_texts(
 
 
 def own_texts(
-    name: str, texts: list[str], outcomes: "pd.Series[Any] | None", model: Any, **options: Any
+    name: str,
+    texts: list[str],
+    outcomes: "pd.Series[Any] | None",
+    model: Any,
+    report: Report = unheard,
+    **options: Any,
 ) -> Own:
     """`model` is "rf", to train a forest, or a loaded one. `options` go to `TextExplainer`."""
     usable = [
@@ -68,7 +74,9 @@ def own_texts(
         check_target(outcomes.iloc[positions])
         training, held_out = split(positions[outcomes.iloc[positions].notna()], outcomes)
         training = training[:_MOST_TRAINING_TEXTS]
+        report(1, 3)
         trained = train_on_words([texts[n] for n in training], outcomes.iloc[training])
+        report(2, 3)
         model, title = trained.pipeline, MODEL_TITLES["rf"]
         explainer = TextExplainer(model, class_names=trained.labels, **options)
         outcomes = as_labels(outcomes, list(map(str, trained.labels)))

@@ -9,13 +9,13 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-_COLOURS = ("#2f7fe0", "#d9701a", "#12a06b", "#9a4cc4", "#d6457a", "#a89000")
+from fastanchors_core.plots.colours import GREY, RED, SERIES
+from fastanchors_core.plots.frames import framed
+
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "star", "pentagon")
-_GREY, _CHOSEN = "#8a8f98", "#f012be"
+_CHOSEN = "#f012be"
 _SCALE = ((0, "#f0b429"), (0.5, "#2aa198"), (1, "#6a6ff0"))  # each end shows on light and on dark
 _MOST_INPUTS_DRAWN = 1500
-_MARGIN = {"l": 0, "r": 10, "t": 30, "b": 0}
-_LEGEND = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "x": 0}
 COLOURINGS = {"Class": "label", "Precision": "precision", "Use": "inputs"}
 
 
@@ -44,7 +44,7 @@ def spread_chart(prototypes: pd.DataFrame, feature: str) -> go.Figure:
     figure.update_xaxes(tickformat=".1~%").update_xaxes(tickformat="d", col=1)
     figure.update_xaxes(dtick=max(1, int(prototypes["length"].max()) // 6), col=1)
     figure.update_yaxes(title="Prototypes", col=1).update_annotations(font_size=14)
-    return _framed(figure, 300).update_layout(barmode="stack", bargap=0.08, dragmode=False)
+    return _framed(figure, 300).update_layout(barmode="stack", bargap=0.08)
 
 
 def map_chart(
@@ -54,7 +54,7 @@ def map_chart(
     figure = go.Figure()
     if inputs is not None:
         drawn = inputs[:: -(-len(inputs) // _MOST_INPUTS_DRAWN)]
-        dots = {"color": _GREY, "size": 4, "opacity": 0.45}
+        dots = {"color": GREY, "size": 4, "opacity": 0.45}
         figure.add_trace(_points(drawn, "test inputs", dots, hoverinfo="skip"))
     size = 7 if len(prototypes) > 300 else 12
     if colouring == "Class":
@@ -79,7 +79,7 @@ def map_chart(
     figure.add_trace(_points(own, f"prototype {chosen}", ring, hoverinfo="skip"))
     hidden = {"showticklabels": False, "showgrid": False, "zeroline": False}
     figure.update_xaxes(**hidden).update_yaxes(**hidden)
-    return _framed(figure, 520).update_layout(hovermode="closest", margin_t=0)
+    return _framed(figure, 520).update_layout(hovermode="closest", margin_t=0, dragmode="zoom")
 
 
 def size_chart(sizes: pd.DataFrame) -> go.Figure:
@@ -92,7 +92,7 @@ def size_chart(sizes: pd.DataFrame) -> go.Figure:
             y=sizes[name],
             error_y={"array": sizes[f"{name}_error"].fillna(0), "thickness": 1},
             mode="lines+markers",
-            line_color=_COLOURS[0],
+            line_color=SERIES[0],
             showlegend=False,
             hovertemplate="%{x:,} prototypes: %{y}<extra></extra>",
             row=1,
@@ -100,22 +100,22 @@ def size_chart(sizes: pd.DataFrame) -> go.Figure:
         )
     figure.update_xaxes(title="Prototypes (N)", type="log", tickvals=sizes["n"].tolist())
     figure.update_yaxes(rangemode="tozero").update_yaxes(tickformat="+.1~%", col=2)
-    return _framed(figure.update_annotations(font_size=14), 300).update_layout(dragmode=False)
+    return _framed(figure, 300)
 
 
 def audit_chart(rules: pd.DataFrame) -> go.Figure:
     """Each rule's precision now, against what the bank stored."""
     figure, measured = go.Figure(), rules.dropna(subset="precision")
     kinds = (
-        (False, "not stale", {"color": _COLOURS[0], "size": 5, "opacity": 0.6}),
-        (True, "stale", {"color": "#e0453a", "symbol": "x", "size": 7}),
+        (False, "not stale", {"color": SERIES[0], "size": 5, "opacity": 0.6}),
+        (True, "stale", {"color": RED, "symbol": "x", "size": 7}),
     )
     for is_stale, name, marker in kinds:
         own = measured[measured["stale"] == is_stale]
         points = own.assign(x=own["stored_precision"], y=own["precision"])
         figure.add_trace(_points(points, name, marker, text=_hovers(own), hoverinfo="text"))
     ends = [rules["stored_precision"].min(), 1]
-    line = {"color": _GREY, "dash": "dash", "width": 1}
+    line = {"color": GREY, "dash": "dash", "width": 1}
     figure.add_scatter(x=ends, y=ends, mode="lines", line=line, name="unchanged", hoverinfo="skip")
     figure.update_xaxes(title="Stored precision", tickformat=".1~%")
     return _framed(figure.update_yaxes(title="Precision now", tickformat=".1~%"), 380)
@@ -124,7 +124,7 @@ def audit_chart(rules: pd.DataFrame) -> go.Figure:
 def _by_class(prototypes: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     """The commonest classes, and then all others as one."""
     labels = prototypes["label"].value_counts().index.tolist()
-    named = labels[: len(_COLOURS)]
+    named = labels[: len(SERIES)]
     groups = [(_escaped(label), prototypes[prototypes["label"] == label]) for label in named]
     others = prototypes[~prototypes["label"].isin(named)]
     return groups + [(f"{len(labels) - len(named)} other classes", others)] * (len(others) > 0)
@@ -135,7 +135,7 @@ def _pattern(number: int) -> dict[str, Any]:
 
 
 def _colour(number: int) -> str:
-    return _COLOURS[number] if number < len(_COLOURS) else _GREY
+    return SERIES[number] if number < len(SERIES) else GREY
 
 
 def _prototype_points(own: pd.DataFrame, name: str, marker: dict[str, Any]) -> go.Scatter:
@@ -161,4 +161,4 @@ def _escaped(text: object) -> str:
 
 
 def _framed(figure: go.Figure, height: int) -> go.Figure:
-    return figure.update_layout(height=height, margin=_MARGIN, legend=_LEGEND, showlegend=True)
+    return framed(figure, height).update_layout(showlegend=True)

@@ -4,12 +4,13 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from fastanchors_core.plots.colours import PURPLE, RED
 from fastanchors_core.plots.frames import framed
 from fastanchors_core.plots.race import METHOD_COLOURS
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 
-_PEER_COLOUR, _BELOW_COLOUR = "#9a4cc4", "#e0453a"
+_PEER_COLOUR, _BELOW_COLOUR = PURPLE, RED
 _SYMBOLS = {
     "alibi": "diamond",
     "anchor-exp": "diamond-open",

@@ -13,16 +13,16 @@ from plotly.subplots import make_subplots
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.lime.comparing import SETTINGS, Compared, SweepPoint
 from fastanchors_core.lime.kernel import Kernel
+from fastanchors_core.plots.colours import GREY, SERIES
 from fastanchors_core.plots.frames import framed
 from fastanchors_core.plots.lime_words import OWN_LANE, samples_text
 from fastanchors_core.types import IntArray
 
 # In the order of SETTINGS, and then the visitor's own kernel, as c0 to c3 in style.css.
-_COLOURS = ("#2f7fe0", "#d9701a", "#12a06b", "#9a4cc4")
+_COLOURS = SERIES[:4]
 _DASHES = ("dot", "dash", "solid", "solid")
 _SYMBOLS = ("circle-open", "diamond", "square", "circle")
-_GREY = "#8a8f98"
-_COLUMN_COLOURS = (*_COLOURS, "#d6457a", "#a89000", "#1aa3b8", _GREY)
+_COLUMN_COLOURS = (*SERIES, "#1aa3b8", GREY)
 _MARKER_SYMBOLS = 7
 _SWEPT = {
     "csi": "Stability (CSI)",
@@ -51,7 +51,7 @@ def kernel_chart(compared: Sequence[Compared], differing: IntArray, columns: int
             customdata=np.column_stack([counts, kernel.weights(distances)]),
             hovertemplate="%{customdata[0]:,} samples, each of weight %{customdata[1]:.2g}"
             "<extra></extra>",
-            marker={"color": _GREY, "opacity": 0.6},
+            marker={"color": GREY, "opacity": 0.6},
             name="where the samples lie (tallest bar = 1)",
             showlegend=not lane,
             **place,

@@ -9,6 +9,7 @@ from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.domains.text.words import Text
 from fastanchors_core.lime.results import LimeExplanation
 from fastanchors_core.plots import sections
+from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
 from fastanchors_core.plots.markup import join, note, stylesheet, table, tag
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.plots.refining import refining_chart
@@ -19,7 +20,6 @@ from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
 from fastanchors_core.showing import Painter
 
-_BLUE, _ORANGE, _GREY = "#2f7fe0", "#d9701a", "#8a8f98"
 _MOST_WEIGHTS = 15
 # Jupyter reads dollar signs as mathematics, except inside these.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
@@ -43,8 +43,8 @@ def _anchor_figures(result: Explanation) -> dict[str, go.Figure]:
     }
     shares = {name: value for name, value in known.items() if value is not None}
     values = list(shares.values())
-    bars = go.Bar(x=list(shares), y=values, text=list(map(share, values)), marker_color=_BLUE)
-    precision = go.Figure(bars).add_hline(result.target, line={"dash": "dash", "color": _GREY})
+    bars = go.Bar(x=list(shares), y=values, text=list(map(share, values)), marker_color=BLUE)
+    precision = go.Figure(bars).add_hline(result.target, line={"dash": "dash", "color": GREY})
     precision.update_yaxes(title="How often the prediction holds", tickformat=".0%", range=[0, 1])
     steps = {"refining": refining_chart(result.steps, result.target)} if result.steps else {}
     return {"precision": precision, **steps}
@@ -76,7 +76,7 @@ def _lime_figures(result: LimeExplanation) -> dict[str, go.Figure]:
         y=[html.escape(name, quote=False) for name in names],
         error_x={"array": margins},
         orientation="h",
-        marker_color=[_BLUE if weight > 0 else _ORANGE for weight in weights],
+        marker_color=[BLUE if weight > 0 else ORANGE for weight in weights],
     )
     return {"weights": go.Figure(bars).update_xaxes(title="Weight")}
 

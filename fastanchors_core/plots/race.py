@@ -8,11 +8,12 @@ from plotly.subplots import make_subplots
 
 from fastanchors_core.bank.contents import Provenance
 from fastanchors_core.explainers.race import FAST_ALONE, VANILLA, Finish, Lane
+from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
 from fastanchors_core.plots.markup import Html, join, quiet, table, tag
 from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import counted, duration, share
 
-METHOD_COLOURS = {"vanilla": "#8a8f98", "paper": "#d9822b", "fast": "#2f7fe0"}
+METHOD_COLOURS = {"vanilla": GREY, "paper": ORANGE, "fast": BLUE}
 
 
 def race_chart(lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> go.Figure:

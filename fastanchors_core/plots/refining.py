@@ -7,8 +7,10 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from fastanchors_core.events import Step
+from fastanchors_core.plots.colours import BLUE, GREEN, GREY
+from fastanchors_core.plots.frames import framed
 
-_BLUE, _BAND, _GREEN, _GREY = "#2f7fe0", "rgba(47, 127, 224, 0.3)", "#12a06b", "#8a8f98"
+_BAND = "rgba(47, 127, 224, 0.3)"
 _MOST_TICKS = 7
 
 
@@ -36,22 +38,22 @@ def refining_chart(steps: Sequence[Step], target: float) -> go.Figure:
         hoverinfo="skip",
     )
     path = _points(numbered, [step.precision.value for step in steps], "path")
-    figure.add_trace(path.update(mode="lines", line={"color": _GREY, "width": 1}, showlegend=False))
+    figure.add_trace(path.update(mode="lines", line={"color": GREY, "width": 1}, showlegend=False))
     guesses = _points(predicted, [step.precision.value for _, step in predicted], "predicted")
-    figure.add_trace(guesses.update(marker={"color": _GREY, "symbol": "diamond-open"}))
+    figure.add_trace(guesses.update(marker={"color": GREY, "symbol": "diamond-open"}))
     found = _points(measured, [step.precision.value for _, step in measured], "measured")
-    figure.add_trace(found.update(marker_color=_BLUE))
+    figure.add_trace(found.update(marker_color=BLUE))
     lowest = min(target, *lower, *(step.precision.value for step in steps))
     figure.add_hline(
         target,
-        line={"dash": "dash", "color": _GREY, "width": 1.5},
+        line={"dash": "dash", "color": GREY, "width": 1.5},
         annotation={"text": f"target {target * 100:g}%"},
         annotation_position="top left",
         row=1,
         col=1,
     )
     coverage = _points(numbered, [step.coverage for step in steps], "coverage")
-    coverage.update(mode="lines+markers", marker={"color": _GREEN, "symbol": "square"})
+    coverage.update(mode="lines+markers", marker={"color": GREEN, "symbol": "square"})
     figure.add_trace(coverage.update(showlegend=False), row=2, col=1)
     ticks = numbered[:: -math.ceil(len(steps) / _MOST_TICKS)]
     figure.update_xaxes(
@@ -63,11 +65,7 @@ def refining_chart(steps: Sequence[Step], target: float) -> go.Figure:
     figure.update_xaxes(title="<b>Step</b> and model evaluations spent", row=2)
     figure.update_yaxes(title="Precision", tickformat=".1~%", range=[lowest - 0.02, 1.005], row=1)
     figure.update_yaxes(title="Coverage", tickformat=".2~%", rangemode="tozero", row=2)
-    return figure.update_layout(
-        height=440,
-        margin={"l": 0, "r": 10, "t": 24, "b": 0},
-        legend={"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "x": 0},
-    )
+    return framed(figure, 440, top=24)
 
 
 def _points(steps: list[tuple[int, Step]], values: list[float], name: str) -> go.Scatter:

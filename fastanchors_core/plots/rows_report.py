@@ -69,9 +69,11 @@ def rows_report(
     ids, results, cases, counts = list(map(shown, rows.index)), [], [], []
     with reporter(progress, "Writing the report", "parts") as report:
         for number, cells in enumerate(source.reader.rows(rows)):
-            report(number, len(rows) + len(names))
             row = dict(zip(source.names, cells, strict=True))
-            results.append(explainer.explain(row, bank, **options))
+            for event in explainer.stream(row, bank, **options):
+                report(number, len(rows) + len(names))  # lets a long search be stopped
+                if isinstance(event, Explanation):
+                    results.append(event)
             cases.append((f"Row {ids[number]}", _case(explainer, row, results[-1])))
         for number, name in enumerate(names):
             report(len(rows) + number, len(rows) + len(names))

@@ -7,8 +7,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from fastanchors_core.events import Precision
+from fastanchors_core.plots.colours import BLUE, GREY, ORANGE, RED
 from fastanchors_core.plots.frames import framed
-from fastanchors_core.plots.toy_map import BLUE, GREY, ORANGE, RED
 
 
 def shrinking_chart(

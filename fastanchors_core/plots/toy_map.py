@@ -8,10 +8,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from fastanchors_core.domains.tabular.conditions import on_columns
+from fastanchors_core.plots.colours import BLUE, GREY, RED
 from fastanchors_core.plots.frames import framed
 from fastanchors_core.types import Conditions
 
-BLUE, ORANGE, GREY, RED = "#2f7fe0", "#d9822b", "#8a8f98", "#e0453a"
 _REGION_TINTS = [[0, "rgba(138, 143, 152, 0.06)"], [1, "rgba(18, 160, 107, 0.2)"]]
 _REGION_NAMES = (("deny", 0.12, 0.93), ("approve", 0.58, 0.05))  # and where they stand
 _CLICK_SPACING = 4

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from fastanchors_core.search.driver import Question
+from fastanchors_core.types import Pulse
 
 T = TypeVar("T")
 
@@ -16,7 +17,6 @@ _LARGEST_SHARED_CALL = 16_384
 
 # It yields Questions, for which it is sent the labels, and other events, which get no answer.
 Work: TypeAlias = Generator[Any, Any, T]
-Pulse: TypeAlias = Callable[[], None] | None
 
 
 class Model(Protocol):

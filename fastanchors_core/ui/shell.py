@@ -9,6 +9,7 @@ import streamlit as st
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.locations import APP_ROOT
 from fastanchors_core.plots.markup import stylesheet
+from fastanchors_core.threads import pin_blas
 from fastanchors_core.ui.text import literal
 
 _inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)
@@ -45,6 +46,7 @@ def page_named(name: str) -> st.Page:
 
 def run_app() -> None:
     """Draw the frame, and in it the page that the URL asks for."""
+    pin_blas()
     st.set_page_config(page_title="FastAnchors", page_icon="⚓", layout="wide")
     current = st.navigation([page_named(name) for name in _PAGES], position="top")
     st.html(stylesheet() + _PAGE_STYLE)

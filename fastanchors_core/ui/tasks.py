@@ -6,20 +6,15 @@ each run of the script only watches it.
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from typing import Any, TypeVar
-
-import streamlit as st
+from typing import Any
 
 from fastanchors_core.errors import StoppedError
-
-T = TypeVar("T")
+from fastanchors_core.ui.memory import forget, kept, remembered
 
 _TICK_SECONDS = 0.25
 _UNWATCHED_SECONDS = 10.0  # after this long with nobody watching, the tab is taken to be closed
-_KEPT_PER_KIND = 24
 
 
 class Task:
@@ -47,10 +42,13 @@ class Task:
         return self._error is not None
 
     def post(self, update: Any) -> None:
-        """Called by the work. None only shows that it is alive."""
-        if update is not None:
-            self.updates.append(update)
-            self._changed.set()
+        """Called by the work."""
+        self.updates.append(update)
+        self._changed.set()
+        self.pulse()
+
+    def pulse(self) -> None:
+        """Called by the work. It sets `cancel` once nobody is watching."""
         if time.monotonic() - self._last_watched > _UNWATCHED_SECONDS:
             self.abandon()
 
@@ -91,40 +89,14 @@ class Task:
             self._changed.set()
 
 
-def _shelf(kind: str) -> OrderedDict[Hashable, Any]:
-    """This visitor's most recent things of one kind."""
-    shelf: OrderedDict[Hashable, Any] = st.session_state.setdefault(f"kept-{kind}", OrderedDict())
-    return shelf
-
-
-def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
-    """What `make` gave this visitor for this key, calling it only the first time.
-
-    Of a kind that starts with "large-", only the last one is kept.
-    """
-    shelf = _shelf(kind)
-    if key not in shelf:
-        shelf[key] = make()
-    shelf.move_to_end(key)
-    while len(shelf) > (1 if kind.startswith("large-") else _KEPT_PER_KIND):
-        shelf.popitem(last=False)
-    value: T = shelf[key]
-    return value
-
-
-def forget(kind: str, key: Hashable) -> None:
-    """Let the work be done again."""
-    _shelf(kind).pop(key, None)
-
-
 def has_task(kind: str, key: Hashable) -> bool:
     """Whether this work was started, and not abandoned."""
-    return key in _shelf(kind) and not _shelf(kind)[key].abandoned
+    return key in kept(kind) and not kept(kind)[key].abandoned
 
 
 def abandon_others(kind: str, key: Hashable) -> None:
     """Stop this visitor's tasks of one kind, except the one for `key`."""
-    for other, running in list(_shelf(kind).items()):
+    for other, running in list(kept(kind).items()):
         if other != key:
             running.abandon()
 
@@ -132,6 +104,6 @@ def abandon_others(kind: str, key: Hashable) -> None:
 def task(kind: str, key: Hashable, work: Callable[[Task], None]) -> Task:
     """This visitor's task for the key, started if need be."""
     abandon_others(kind, key)
-    if not has_task(kind, key) or _shelf(kind)[key].is_due_again:
+    if not has_task(kind, key) or kept(kind)[key].is_due_again:
         forget(kind, key)
     return remembered(kind, key, lambda: Task(work))

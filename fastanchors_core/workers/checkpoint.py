@@ -7,16 +7,13 @@ import hashlib
 import io
 import re
 import warnings
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastanchors_core.files import replacing
-
-Arrays: TypeAlias = Mapping[str, np.ndarray[Any, Any]]
+from fastanchors_core.types import Arrays
 
 _OURS = re.compile(r"\.?[0-9a-f]{32}\.npz(\.[0-9a-f]{8}\.tmp)?")
 

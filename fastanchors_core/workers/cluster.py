@@ -2,7 +2,6 @@
 
 import pickle
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +16,6 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 8
 EMPTY_SECONDS = 30  # how long a cluster may have no worker
-_worker_turn = threading.Lock()  # a user's model may not bear two of a worker's threads at once
 
 
 class Cluster:
@@ -109,7 +107,7 @@ def _on_worker(plugin: str, call: bytes) -> Any:
 
     carrier: Any = get_worker().plugins[plugin]
     function, task = pickle.loads(call)
-    with _worker_turn, one_thread():
+    with one_thread():  # its lock also keeps a worker's threads from sharing the model
         if not hasattr(carrier, "shared"):
             carrier.shared = pickle.loads(carrier.content)
         return function(carrier.shared, task, None)

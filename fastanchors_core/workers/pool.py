@@ -4,7 +4,7 @@ import pickle
 import signal
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
@@ -18,11 +18,11 @@ from joblib.externals.loky.process_executor import BrokenProcessPool, ProcessPoo
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.settings import checked_count
 from fastanchors_core.threads import one_thread
+from fastanchors_core.types import Pulse
 from fastanchors_core.workers.cluster import open_cluster
 from fastanchors_core.workers.window import finished_futures
 
 T = TypeVar("T")
-Pulse = Callable[[], None] | None
 
 _IDLE_SECONDS = 300  # after which the worker of a killed job ends by itself
 
@@ -65,8 +65,13 @@ def open_pool(shared: object, where: Where) -> Iterator[Pool]:
     elif effective_n_jobs(where.n_jobs) == 1:
         yield _Here(shared)
     else:
-        with _open_cores(_pickled(shared), effective_n_jobs(where.n_jobs)) as cores:
-            yield cores
+        with ExitStack() as stack:
+            pool: Pool = _Here(shared)
+            with suppress(OSError):  # a full disk costs only time
+                pool = stack.enter_context(
+                    _open_cores(_pickled(shared), effective_n_jobs(where.n_jobs))
+                )
+            yield pool
 
 
 def in_blocks(

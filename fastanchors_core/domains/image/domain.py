@@ -14,12 +14,13 @@ from fastanchors_core.domains.image.picture import Picture, SegmentCondition, on
 from fastanchors_core.domains.image.segmenting import Segmenter
 from fastanchors_core.domains.masking import MaskNeighbourhood
 from fastanchors_core.domains.parts import Encoding, PartsDomain
-from fastanchors_core.domains.protocol import Arrays, Lesson
+from fastanchors_core.domains.protocol import Lesson
 from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.pixels import is_one_picture
 from fastanchors_core.search.effort import SUPERPIXELS
 from fastanchors_core.types import (
+    Arrays,
     BoolArray,
     Conditions,
     FloatArray,
@@ -142,9 +143,10 @@ class ImageDomain(PartsDomain):
     def _encodings(self, items: Sequence[Picture]) -> Iterator[Encoding]:
         return (self.encoder.encode(item.pixels, item.regions) for item in items)
 
-    def study(self, lessons: Sequence[Lesson]) -> Arrays:
+    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
         lent, described = [], []
         for lesson in lessons:
+            pulse()
             item, encoding = lesson.item, next(self._encodings([lesson.item]))
             lent.append(self._of_rule(item, lesson.conditions, unit(encoding[1])))
             described.append(salience.traits(item, self.fill.all_hidden(item), encoding))

@@ -8,10 +8,9 @@ import numpy as np
 
 from fastanchors_core.domains.image.picture import Picture, SegmentCondition, phrases
 from fastanchors_core.domains.image.salience import TRAITS
-from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.pixels import decode, encode_png
-from fastanchors_core.types import Conditions, Json
+from fastanchors_core.types import Arrays, Conditions, Json
 
 
 def to_record(picture: Picture) -> Json:

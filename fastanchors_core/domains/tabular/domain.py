@@ -1,12 +1,12 @@
 """Rows of a table, behind the `Domain` protocol."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.protocol import Arrays, Lesson, Reach
+from fastanchors_core.domains.protocol import Lesson, Reach
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import (
@@ -22,7 +22,7 @@ from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.search.effort import ONLINE
-from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
+from fastanchors_core.types import Arrays, BoolArray, Condition, Conditions, FloatArray, Json, Label
 
 _DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
 
@@ -132,7 +132,7 @@ class TabularDomain:
     def embed(self, items: Sequence[Row]) -> FloatArray:
         return self._similarity.embed(items)
 
-    def study(self, lessons: Sequence[Lesson]) -> Arrays:
+    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
         return {}
 
     def informed_by(

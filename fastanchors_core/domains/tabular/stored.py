@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.conditions import ColumnCondition
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import Conditions, Json
+from fastanchors_core.types import Arrays, Conditions, Json
 
 _CELL_TYPES = {"number": (int, float), "date": (str,), "category": (str, int, float)}
 

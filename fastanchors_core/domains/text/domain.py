@@ -11,14 +11,14 @@ import pandas as pd
 
 from fastanchors_core.domains.masking import MaskNeighbourhood
 from fastanchors_core.domains.parts import Encoding, PartsDomain
-from fastanchors_core.domains.protocol import Arrays, Lesson
+from fastanchors_core.domains.protocol import Lesson
 from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.domains.text.lexicon import Lexicon, fit_lexicon
 from fastanchors_core.domains.text.replacing import Replacer
 from fastanchors_core.domains.text.words import Text, WordCondition, on_words, phrases
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.search.effort import Effort
-from fastanchors_core.types import Conditions, Json, Label
+from fastanchors_core.types import Arrays, Conditions, Json, Label
 
 _WORDS_AT_ONCE = 10_000
 _MOST_WORDS_FITTED = 250_000  # each takes 3 kB while the word weights are fitted
@@ -126,13 +126,14 @@ class TextDomain(PartsDomain):
             spans = [[(word.start, word.end) for word in item.words] for item in part]
             yield from self.encoder.encode([item.text for item in part], spans)
 
-    def study(self, lessons: Sequence[Lesson]) -> Arrays:
+    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
         ends = np.cumsum([len(lesson.item.words) for lesson in lessons])
         fitted = int(np.searchsorted(ends, _MOST_WORDS_FITTED, side="right"))
         needed = [one for n, one in enumerate(lessons) if n < fitted or one.conditions]
         rule_words, embedded = [], None
         encodings = self._encodings([lesson.item for lesson in needed])
         for number, (lesson, (_, words)) in enumerate(zip(needed, encodings, strict=True)):
+            pulse()
             rule_words.append(self._of_rule(lesson.item, lesson.conditions, words))
             if embedded is None:
                 embedded = np.ones((ends[fitted - 1], words.shape[1] + 1), dtype=np.float32)

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastanchors_core.domains.protocol import Arrays
 from fastanchors_core.domains.text.words import WordCondition, phrases
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import Conditions, Json
+from fastanchors_core.types import Arrays, Conditions, Json
 
 
 class StoredTexts:

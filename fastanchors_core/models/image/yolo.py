@@ -72,9 +72,11 @@ def load_yolo(name: str) -> Network:
             "yolov8n-cls."
         )
     path = published_path(name)
-    with suppress(FastAnchorsError, OSError):  # a damaged copy is fetched again
+    try:
         if path.is_file():
             return _load(path)
+    except (FastAnchorsError, OSError) as fault:
+        return _fetched(path, f"{fault} ")  # a damaged copy is fetched again
     return _fetched(path)
 
 
@@ -118,8 +120,8 @@ def _preprocessing(model: Any) -> Any:
     return stored if fits else classify_transforms(size)
 
 
-def _fetched(path: Path) -> Network:
-    """Downloaded beside the cache and then copied there, so that a failing cache stops nothing."""
+def _fetched(path: Path, fault: str = "") -> Network:
+    """Downloaded elsewhere and then copied to the cache, so that a failing cache stops nothing."""
     import_ultralytics()
     with TemporaryDirectory(prefix="fastanchors-") as folder:
         fresh = Path(folder) / path.name
@@ -127,8 +129,8 @@ def _fetched(path: Path) -> Network:
             _download(fresh)
         if not fresh.is_file():
             raise FastAnchorsError(
-                f"{path.name} could not be downloaded from the Ultralytics releases on GitHub. "
-                f"Check your network, or fetch it elsewhere and save it as {path}."
+                f"{fault}{path.name} could not be downloaded from the Ultralytics releases on "
+                f"GitHub. Check your network, or fetch it elsewhere and save it as {path}."
             )
         network = _load(fresh)
         caching(path, lambda file: file.write(fresh.read_bytes()))

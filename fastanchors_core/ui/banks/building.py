@@ -1,5 +1,8 @@
 """Building a bank while a page waits. Finished work is kept, so a stopped build resumes."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,12 +16,13 @@ from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.fingerprint import fingerprint
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.ui.banks.shelf import Subject, open_demo
+from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.workers.checkpoint import remove_checkpoint
 
 USUAL_SIZES = {"tabular": 200, "text": 10, "image": 4}
 _MOST_JOBS = 4  # a wave of a table's build has four tasks
+_workers = threading.Lock()
 
 
 def jobs_for(subject: Subject) -> int:
@@ -29,10 +33,21 @@ def jobs_for(subject: Subject) -> int:
     return 1 if stays else min(int(joblib.cpu_count()), _MOST_JOBS)
 
 
+@contextmanager
+def spare_jobs(subject: Subject) -> Iterator[int]:
+    """One visitor at a time gets worker processes. The others get the same bank without."""
+    is_mine = jobs_for(subject) > 1 and _workers.acquire(blocking=False)
+    try:
+        yield jobs_for(subject) if is_mine else 1
+    finally:
+        if is_mine:
+            _workers.release()
+
+
 def checkpoint_folder(subject: Subject, count: int) -> Path:
     """For own data it is private, and goes when the visitor does."""
     if isinstance(subject, Own):
-        private = remembered("folder", None, lambda: TemporaryDirectory(prefix="fastanchors-"))
+        private = remembered_last("folder", None, lambda: TemporaryDirectory(prefix="fastanchors-"))
         return Path(private.name) / f"{subject.key}-{count}"
     return cache_folder() / "builds" / f"{subject.domain}-{subject.kind}-{count}"
 
@@ -42,17 +57,14 @@ def built(subject: Subject, count: int) -> RuleBank | None:
     opened, folder = open_demo(subject), checkpoint_folder(subject, count)
 
     def build(told: Report) -> RuleBank:
-        pretrain = partial(
-            opened.explainer.pretrain,
-            opened.training(),
-            count,
-            n_jobs=jobs_for(subject),
-            progress=told,
-        )
-        try:
-            bank = pretrain(checkpoint=folder)
-        except UnknownModelError:
-            return pretrain()
+        with spare_jobs(subject) as jobs:
+            pretrain = partial(
+                opened.explainer.pretrain, opened.training(), count, n_jobs=jobs, progress=told
+            )
+            try:
+                bank = pretrain(checkpoint=folder)
+            except UnknownModelError:
+                return pretrain()
         remove_checkpoint(folder)
         return bank
 

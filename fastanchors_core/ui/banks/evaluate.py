@@ -9,11 +9,11 @@ from fastanchors_core.plots.bank_charts import size_chart
 from fastanchors_core.plots.bank_sections import findings_list
 from fastanchors_core.plots.bank_words import evaluation_basis, evaluation_figures
 from fastanchors_core.plots.sections import figure_cards
-from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_model, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
-from fastanchors_core.ui.tasks import remembered
 
 _PER_PROTOTYPE = (
     *("prototype", "label", "rule", "inputs", "covered", "searched", "survived", "added", "saved"),
@@ -24,7 +24,7 @@ _PER_PROTOTYPE = (
 def show_evaluation(shelved: Shelved) -> None:
     """Run it on a click, and show where the bank helps and where it fails."""
     with st.container(horizontal=True):
-        demo = choose_model(shelved)
+        demo = choose_subject(shelved)
         usual = (
             QUICK_SEARCHES
             if demo.domain == "tabular" or demo.model_title == MODEL_TITLES["rf"]

@@ -15,9 +15,9 @@ from fastanchors_core.plots.pictures import thumbnail
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.ui.bank_links import input_address, link_back
 from fastanchors_core.ui.banks.evaluate import routed
-from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_model, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import show_table
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.memory import remembered
 
 _KEY = "prototype"
 _LISTED = ("prototype", "picture", "label", "rule", "precision", "coverage", "inputs", "input")
@@ -49,7 +49,7 @@ def show_map(shelved: Shelved) -> None:
     demo = report = None
     if overlays or colouring == "Use":
         with bar:
-            demo = choose_model(shelved)
+            demo = choose_subject(shelved)
         report = routed(shelved, demo)
     prototypes = report.prototypes if report else shelved.overview.prototypes
     left, right = st.columns([3, 2], gap="large")

@@ -7,10 +7,10 @@ from fastanchors_core.plots import bank_sections
 from fastanchors_core.plots.bank_charts import spread_chart
 from fastanchors_core.plots.bank_words import FEATURES, overview_facts, overview_figures
 from fastanchors_core.plots.sections import figure_cards
-from fastanchors_core.ui.banks.shelf import Shelved, choose_model, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import offer_json
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.tasks import remembered
 
 
 def show_overview(shelved: Shelved) -> None:
@@ -39,7 +39,7 @@ def show_glance(shelved: Shelved) -> None:
         )
         return
     with st.container(horizontal=True):
-        demo = choose_model(shelved)
+        demo = choose_subject(shelved)
         most = st.number_input("Most rules per class", 1, 20, 5, width=200)
     opened, bank = open_demo(demo, shelved.bank), shelved.bank
     explainer = opened.explainer

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from fastanchors_core.ui.banks.audit import show_audit, show_comparison
+from fastanchors_core.ui.banks.audit import show_audit
 from fastanchors_core.ui.banks.build import show_build
+from fastanchors_core.ui.banks.compare import show_comparison
 from fastanchors_core.ui.banks.evaluate import show_evaluation
 from fastanchors_core.ui.banks.map import show_map
 from fastanchors_core.ui.banks.overview import show_glance, show_overview
 from fastanchors_core.ui.banks.repair import show_repair
-from fastanchors_core.ui.banks.shelf import SHELF_KEY, choose_bank
+from fastanchors_core.ui.banks.shelf import SHELF_KEY, choose_shelved
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.own.state import all_own, bank_of
 
@@ -43,7 +44,7 @@ def show_banks_page() -> None:
         label_visibility="collapsed",
     )
     with bank_place:
-        shelved = choose_bank(bank_place, "Bank", SHELF_KEY)
+        shelved = choose_shelved(bank_place, "Bank", SHELF_KEY)
     link_place = st.container()
     if view != _BUILD and (lacking := [own.title for own in all_own() if bank_of(own) is None]):
         with bank_place.container(horizontal=True, vertical_alignment="center"):

@@ -2,12 +2,14 @@
 
 import streamlit as st
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.reports import Evaluation
+from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.banks.building import jobs_for
+from fastanchors_core.ui.banks.building import spare_jobs
 from fastanchors_core.ui.banks.evaluate import routed
-from fastanchors_core.ui.banks.shelf import Shelved, choose_model, offer_new_bank, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, offer_new_bank, open_demo
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
 from fastanchors_core.ui.text import typed_numbers
 
@@ -22,7 +24,7 @@ _DROPPABLE = {
 
 def show_repair(shelved: Shelved) -> None:
     """Choose what to drop and add, and certify the result on a click."""
-    demo, bank = choose_model(shelved), shelved.bank
+    demo, bank = choose_subject(shelved), shelved.bank
     st.caption(
         "The result is a new bank for this model, with every rule tested again; the original "
         "stays as it is. With nothing chosen, it is a plain refresh. It can take minutes."
@@ -50,14 +52,14 @@ def show_repair(shelved: Shelved) -> None:
     key = bank, demo, frozenset(drop), worst[:count]
     if not is_asked_for("repair", key, "Make the new bank"):
         return
-    opened, jobs = open_demo(demo, bank), jobs_for(demo)
+    opened = open_demo(demo, bank)
     add = opened.some_held_out(list(worst[:count]))
-    new = awaited(
-        "repair",
-        key,
-        "Certifying",
-        lambda told: opened.explainer.repair(bank, drop=drop, add=add, n_jobs=jobs, progress=told),
-    )
+
+    def repair(told: Report) -> RuleBank:
+        with spare_jobs(demo) as jobs:
+            return opened.explainer.repair(bank, drop=drop, add=add, n_jobs=jobs, progress=told)
+
+    new = awaited("repair", key, "Certifying", repair)
     if new is not None:
         offer_new_bank(new, "repaired", demo)
 

@@ -17,9 +17,9 @@ from fastanchors_core.demo.catalogue import BANKED_DEMOS, DEMOS, Demo, OpenDemo
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.words import counted
+from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.own.state import all_own, bank_of, keep_bank, own_for
-from fastanchors_core.ui.parts.choosing import kept_upload
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.parts.uploads import kept_upload
 
 SHELF_KEY = "inspect"
 _UPLOAD = "Upload"
@@ -60,7 +60,7 @@ def shipped_bank(demo: Demo) -> RuleBank:
     return _bank_at(demo.bank_path)
 
 
-def choose_bank(place: DeltaGenerator, label: str, key: str, domain: str = "") -> Shelved | None:
+def choose_shelved(place: DeltaGenerator, label: str, key: str, domain: str = "") -> Shelved | None:
     """Draw a choice of banks: of any domain and kept in the link, or of one domain."""
     yours = {o.title: Shelved(o.title, bank, o) for o in all_own() if (bank := bank_of(o))}
     made: dict[str, Shelved] = yours | st.session_state.get(_MADE, {})
@@ -83,11 +83,13 @@ def choose_bank(place: DeltaGenerator, label: str, key: str, domain: str = "") -
     if upload is None:
         return None
     return Shelved(
-        upload.name, remembered("bank", upload.file_id, lambda: RuleBank.load(upload)), None
+        upload.name,
+        remembered_last(f"{key}-bank", upload.file_id, lambda: RuleBank.load(upload)),
+        None,
     )
 
 
-def choose_model(shelved: Shelved) -> Subject:
+def choose_subject(shelved: Shelved) -> Subject:
     """Draw the choice of the model to try the bank on."""
     known: list[Subject] = [*all_own(), *filter(None, [shelved.demo]), *DEMOS]
     subjects = {one.key: one for one in known if one.domain == shelved.domain}

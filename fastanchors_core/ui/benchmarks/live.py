@@ -64,13 +64,11 @@ def _race(demo: AdultDemo, bank: RuleBank, rows: Sequence[int], running: Task) -
     """Posts each row's finishes. A stopped row is left out, as its lanes did unequal work."""
     demo.explainer.bank_mismatch(bank)  # opens the bank, off the clock
     for row in rows:
-        x, finishes = demo.test.rows.iloc[row], []
-        for update in run_race(
-            demo.explainer, x, bank, list(LANES), {}, _CHECK_SAMPLES, running.cancel
-        ):
-            running.post(None)
-            if isinstance(update, Finish):
-                finishes.append(update)
+        x = demo.test.rows.iloc[row]
+        updates = run_race(
+            demo.explainer, x, bank, list(LANES), {}, _CHECK_SAMPLES, running.cancel, running.pulse
+        )
+        finishes = [update for update in updates if isinstance(update, Finish)]
         if running.cancel.is_set():
             return
         running.post(finishes)

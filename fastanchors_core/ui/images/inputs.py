@@ -18,8 +18,9 @@ from fastanchors_core.pixels import MAX_PIXELS, decode
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.types import Label, Pixels
 from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.parts.choosing import choose_way, kept_upload
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.memory import remembered
+from fastanchors_core.ui.parts.choosing import choose_way
+from fastanchors_core.ui.parts.uploads import kept_upload
 
 OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
 

@@ -21,12 +21,12 @@ from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
 from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
+from fastanchors_core.ui.masked_page import MaskedPage
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.parts.choosing import choose_model
 from fastanchors_core.ui.parts.extras import has_extra
-from fastanchors_core.ui.parts_page import PartsPage
 from fastanchors_core.ui.skeleton import show_domain_page
-from fastanchors_core.ui.tasks import remembered
 
 _DOWNLOADS = {
     "resnet18": "ResNet-18 from Hugging Face, about 47 MB",
@@ -101,7 +101,7 @@ def _open_own(own: Own) -> tuple[Workbench, PicturePicker]:
     return bench, PicturePicker(own, explainer, key, options)
 
 
-class ImagePage(PartsPage):
+class ImagePage(MaskedPage):
     """The photograph demo, or the visitor's pictures. See `DomainPage` for each method."""
 
     def __init__(self) -> None:

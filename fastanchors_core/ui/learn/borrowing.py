@@ -9,16 +9,14 @@ from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.toy import box_of, samples_in, toy_explainer
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.events import Match
+from fastanchors_core.plots.colours import GREY, ORANGE
 from fastanchors_core.plots.markup import join, note, table, tag
 from fastanchors_core.plots.rows import RowView
 from fastanchors_core.plots.sections import step_title
-from fastanchors_core.plots.toy_map import GREY, ORANGE
 from fastanchors_core.plots.words import counted, status_line
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, box_figures, new_map, show_map
-
-_SAMPLES_SHOWN = 200
 
 
 @st.cache_resource(show_spinner="Building the bank…")
@@ -95,7 +93,7 @@ def show_refining(lesson: Lesson, map_place: DeltaGenerator) -> None:
     if number == len(steps):
         parts.append(note(status_line(result)))
     st.html(join(parts))
-    drawing = new_map().samples(samples_in(point, rule, _SAMPLES_SHOWN))
+    drawing = new_map().samples(samples_in(point, rule))
     drawing.box(_moved(result), "after HT", ORANGE, "dash").box(rule, "this step")
     with map_place:
         show_map(drawing.around(point))

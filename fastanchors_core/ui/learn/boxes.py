@@ -8,7 +8,6 @@ from fastanchors_core.plots.toy_charts import shrinking_chart
 from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, box_figures, new_map, show_map
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
 
-_SAMPLES_SHOWN = 200
 _OPENING_SHRINK = 40
 
 
@@ -43,5 +42,5 @@ def show_boxes(lesson: Lesson, map_place: DeltaGenerator) -> None:
     chart = shrinking_chart(precisions, coverages, shown, lesson.target)
     st.plotly_chart(chart, config=CHART_CONFIG, key="shrinking")
     with map_place:
-        samples = samples_in(point, box.conditions, _SAMPLES_SHOWN)
+        samples = samples_in(point, box.conditions)
         show_map(new_map().samples(samples).box(box.conditions, "the rule").around(point))

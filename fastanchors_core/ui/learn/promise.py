@@ -18,7 +18,6 @@ _TRIES = 50
 _TITLES = {"vanilla": "Published test", "fast": "Certificate"}
 _TOO_WIDE, _GOOD = "A box just below τ", "A box well above τ"
 _GOOD_MISSES = 0.4  # as a share of the misses that τ allows
-_SAMPLES_SHOWN = 200
 
 
 @st.cache_resource(show_spinner="Testing the box…", max_entries=KEPT_RESULTS)
@@ -51,7 +50,7 @@ def show_promise(lesson: Lesson, map_place: DeltaGenerator) -> None:
         by_method = _tries(point, box.conditions, lesson.target)
         rows = {_caption(method, tries): tries for method, tries in by_method.items()}
         st.plotly_chart(tries_chart(rows, lesson.target), config=CHART_CONFIG, key="tries")
-        drawing.samples(samples_in(point, box.conditions, _SAMPLES_SHOWN))
+        drawing.samples(samples_in(point, box.conditions))
         drawing.box(box.conditions, "the tested box")
     with map_place:
         show_map(drawing.around(point))

@@ -8,9 +8,9 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.demo.toy import Point
 from fastanchors_core.demo.toy_trials import Candidate, Round, lucb_rounds
 from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.plots.toy_charts import bounds_chart
-from fastanchors_core.plots.toy_map import BLUE, GREY, ORANGE
 from fastanchors_core.plots.words import share
 from fastanchors_core.search.lucb import BATCH, TOLERANCE
 from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, new_map, show_map

@@ -12,9 +12,9 @@ from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.wording import cell_text
 from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.own.state import YOURS, own_for
 from fastanchors_core.ui.own.table import show_table_steps
-from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 
 _CANCER, _ADULT, _SYNTHETIC = "Breast cancer", "Adult", "Synthetic"
@@ -114,4 +114,4 @@ def _own() -> Bench | None:
     assert table is not None
     assert isinstance(anchors, TabularExplainer)
     st.caption(literal(own.about))
-    return remembered("large-bench", own.key, lambda: Bench(own.name, own.key, table, anchors))
+    return remembered("bench", own.key, lambda: Bench(own.name, own.key, table, anchors))

@@ -20,9 +20,9 @@ from fastanchors_core.ui.lime.inputs import Choice, choose_row
 from fastanchors_core.ui.lime.paper import show_paper
 from fastanchors_core.ui.lime.sweeps import show_sweeps
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 
 _SHOWN = 8

@@ -10,9 +10,9 @@ from fastanchors_core.lime.kernel import Kernel, lime_width, suited_width
 from fastanchors_core.lime.study import Study
 from fastanchors_core.plots import lime_charts, lime_tables
 from fastanchors_core.plots.lime_words import OWN_LANE
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
 from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.ui.tasks import remembered
 
 _KS = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0, 4.0)
 _FACTORS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 1.0, 2.0, 4.0)

@@ -8,9 +8,9 @@ from fastanchors_core.own.describing import column_summaries
 from fastanchors_core.own.plan import Plan
 from fastanchors_core.readers.dictionary import TYPES, Entry, entries_csv, read_entries
 from fastanchors_core.readers.tables import TableFile
+from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.own.steps import reporting
-from fastanchors_core.ui.parts.choosing import kept_upload
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.parts.uploads import kept_upload
 from fastanchors_core.ui.text import in_page_words, literal
 
 _EDITS = "column-edits"
@@ -66,7 +66,7 @@ def show_columns(
     file: TableFile, plan: Plan | None, entries: dict[str, Entry], errors: DeltaGenerator
 ) -> bool:
     """Draw the table, and say whether every column is clear. Without a plan, it still edits."""
-    summaries = remembered("large-columns", plan, lambda: column_summaries(plan) if plan else [])
+    summaries = remembered_last("columns", plan, lambda: column_summaries(plan) if plan else [])
     titles, edits, key = (
         file.titles,
         _edits(file),

@@ -9,7 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from fastanchors_core.readers.delimited import DELIMITERS
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.tables import TableFile, open_table
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.text import typed_numbers
 
 _ENCODINGS = (
@@ -53,8 +53,8 @@ def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
     sheet = st.session_state.get(f"sheet-{upload.name}")
     layout = Layout(sheet if sheet in st.session_state.get(sheets_key, ()) else None, **given)
     try:
-        file = remembered(
-            "large-file",
+        file = remembered_last(
+            "file",
             (upload.file_id, layout),
             lambda: open_table(upload.getvalue(), upload.name, layout),
         )

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-import streamlit as st
-
+from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.pictures import IMAGE_MODEL_TITLES, load_pictures
 from fastanchors_core.own.loaded import Own, as_flags
 from fastanchors_core.own.pictures import own_pictures
-from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, three_steps, wait_for
+from fastanchors_core.ui.parts.uploads import kept_uploads
 
 MAX_UPLOADED_PICTURES = 500
 
@@ -17,15 +16,11 @@ MAX_UPLOADED_PICTURES = 500
 def show_picture_steps() -> Own | None:
     """Draw the steps. Returns the data at the moment that it is loaded."""
     first, second, third = three_steps("Choose the network")
-    state = st.session_state
-    uploads = first.file_uploader(
-        f"Up to {MAX_UPLOADED_PICTURES} JPEG, PNG, WebP, GIF, BMP or TIFF files",
-        accept_multiple_files=True,
-        key="picture-files",
-        on_change=lambda: state.update({"kept-picture-files": state["picture-files"]}),
-    )
-    if not uploads and (uploads := state.get("kept-picture-files", [])):
-        first.caption(f"Still using the {counted(len(uploads), 'file')} from before.")
+    with first:
+        uploads = kept_uploads(
+            f"Up to {MAX_UPLOADED_PICTURES} JPEG, PNG, WebP, GIF, BMP or TIFF files",
+            "picture-files",
+        )
     kinds, given = {title: kind for kind, title in IMAGE_MODEL_TITLES.items()}, served("image")
     choice = second.selectbox(
         "Model", [*[SERVED_MODEL] * bool(given), *kinds], key="own-image-model"
@@ -37,9 +32,11 @@ def show_picture_steps() -> Own | None:
     given = given if choice == SERVED_MODEL else None
     files = sorted((upload.name, upload.getvalue()) for upload in uploads)
 
-    def load() -> Own:
+    def load(report: Report) -> Own:
         model = given.given_model if given else load_pictures(kinds[choice]).model
-        own = own_pictures("Your pictures", files, model, **(given.options if given else {}))
+        own = own_pictures(
+            "Your pictures", files, model, report, **(given.options if given else {})
+        )
         flags = as_flags({"data": "FOLDER", "model": given.model_flag if given else kinds[choice]})
         return replace(own, flags=flags, model_title=own.model_title if given else choice)
 

@@ -5,6 +5,7 @@ import streamlit as st
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.own.loaded import SERVED, Own
 from fastanchors_core.types import DOMAINS
+from fastanchors_core.ui.memory import forget_results
 from fastanchors_core.ui.text import in_page_words, literal
 
 YOURS = "Yours"
@@ -33,6 +34,7 @@ def keep(own: Own) -> None:
     if own is not own_for(own.domain):
         st.session_state[f"own-{own.domain}"] = own
         st.session_state.pop(f"own-bank-{own.domain}", None)
+        forget_results()
 
 
 def bank_of(own: Own) -> RuleBank | None:

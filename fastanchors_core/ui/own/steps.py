@@ -6,16 +6,18 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.readers.models import CONVERSION, PickleRefusedError
+from fastanchors_core.ui.memory import forget
 from fastanchors_core.ui.own.state import bank_of, keep, own_for
 from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.ui.tasks import forget, has_task
+from fastanchors_core.ui.tasks import has_task
 from fastanchors_core.ui.text import in_page_words, literal
 
 SERVED_MODEL = "The server's model"
-_LOADING = "large-loading"
+_LOADING = "loading"
 
 
 def three_steps(second: str) -> list[DeltaGenerator]:
@@ -44,7 +46,7 @@ def wait_for(place: DeltaGenerator, lacking: str) -> None:
 
 
 def last_step(
-    place: DeltaGenerator, domain: str, key: Hashable, load: Callable[[], Own], about: str
+    place: DeltaGenerator, domain: str, key: Hashable, load: Callable[[Report], Own], about: str
 ) -> Own | None:
     """Draw the button, and return the data once it has been loaded. `key` holds every choice."""
     present, state = own_for(domain), st.session_state
@@ -58,7 +60,7 @@ def last_step(
         return None
     own, progress = present if is_loaded else None, place.empty()
     with reporting(place), progress.container():
-        own = own or awaited(_LOADING, key, "Preparing the model", lambda _: load())
+        own = own or awaited(_LOADING, key, "Preparing the model", load)
     progress.empty()
     forget(_LOADING, key)
     if own:

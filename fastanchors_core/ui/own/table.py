@@ -10,6 +10,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.predictor import is_regressor
 from fastanchors_core.models.training import MODEL_TITLES, check_target
@@ -21,12 +22,12 @@ from fastanchors_core.plots.rows import shown
 from fastanchors_core.readers.limits import MAX_COLUMNS, MAX_ROWS
 from fastanchors_core.readers.models import read_model
 from fastanchors_core.readers.tables import TableFile
+from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.own.column_editor import choose_entries, show_columns
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
-from fastanchors_core.ui.parts.choosing import kept_upload
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.parts.uploads import kept_upload
 from fastanchors_core.ui.text import in_page_words
 
 _UPLOAD = "Upload my own"
@@ -61,7 +62,7 @@ def show_table_steps() -> Own | None:
     key: Hashable = file, target, model_name, id(model), tuple(entries.items())
     choices = Choices(target, "rf" if model is None else model, entries)
     with reporting(errors):
-        plan = remembered("large-plan", key, lambda: Plan(file, choices))
+        plan = remembered_last("plan", key, lambda: Plan(file, choices))
     with columns:
         is_sound &= show_columns(file, plan, entries, errors)
     options: dict[str, Any] = {}
@@ -112,10 +113,10 @@ def _lacking(plan: Plan, model: Any, options: dict[str, Any]) -> str:
     return ""
 
 
-def _load(plan: Plan, options: dict[str, Any], flags: tuple[str, ...]) -> Own:
+def _load(plan: Plan, options: dict[str, Any], flags: tuple[str, ...], report: Report) -> Own:
     chosen = copy(plan)
     chosen.choices = replace(plan.choices, **options)
-    return replace(own_table(chosen), flags=flags)
+    return replace(own_table(chosen, report), flags=flags)
 
 
 def _choose_model(errors: DeltaGenerator) -> tuple[str, Any]:
@@ -135,7 +136,7 @@ def _choose_model(errors: DeltaGenerator) -> tuple[str, Any]:
             load = partial(
                 read_model, upload.getvalue(), upload.name, allow_pickle=SERVED.allows_pickle
             )
-            return upload.name, remembered("large-model", upload.file_id, load)
+            return upload.name, remembered_last("model", upload.file_id, load)
     return "", None
 
 

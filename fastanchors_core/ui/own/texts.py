@@ -6,17 +6,18 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.reviews import review_model
 from fastanchors_core.own.loaded import Own, as_flags
 from fastanchors_core.own.texts import labelled_texts, own_texts
 from fastanchors_core.plots.words import counted
 from fastanchors_core.readers.tables import TableFile
 from fastanchors_core.readers.texts import read_lines
+from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
-from fastanchors_core.ui.parts.choosing import kept_upload
-from fastanchors_core.ui.tasks import remembered
+from fastanchors_core.ui.parts.uploads import kept_upload
 
 _MODELS = {"Train: Random forest": "rf", "DistilBERT, for sentiment (270 MB, once)": "bert"}
 _PREVIEWED = 100
@@ -50,9 +51,11 @@ def show_text_steps() -> Own | None:
     given = given if choice == SERVED_MODEL else None
     kind = given.model_flag if given else _MODELS[choice]
 
-    def load() -> Own:
+    def load(report: Report) -> Own:
         model = given.given_model if given else kind if kind == "rf" else review_model(kind)
-        own = own_texts(upload.name, texts, outcomes, model, **(given.options if given else {}))
+        own = own_texts(
+            upload.name, texts, outcomes, model, report, **(given.options if given else {})
+        )
         return replace(own, flags=as_flags({"data": upload.name, **flags, "model": kind}))
 
     if kind == "rf" and outcomes is None:
@@ -66,7 +69,7 @@ def _read(upload: UploadedFile, place: Any) -> tuple[tuple[list[str], Any], dict
     content = upload.getvalue()
     if upload.name.lower().endswith(".txt") and b"\t" not in content[:2000]:
         return (
-            remembered("large-texts", upload.file_id, lambda: read_lines(content, upload.name)),
+            remembered_last("texts", upload.file_id, lambda: read_lines(content, upload.name)),
             None,
         ), {}
     file = open_upload(upload, st.container())
@@ -88,8 +91,8 @@ def _read(upload: UploadedFile, place: Any) -> tuple[tuple[list[str], Any], dict
         key=f"text-target-{file.name}",
         **kept,
     )
-    read = remembered(
-        "large-texts", (file, column, target), lambda: labelled_texts(file, column, target)
+    read = remembered_last(
+        "texts", (file, column, target), lambda: labelled_texts(file, column, target)
     )
     return read, {"text_column": column, "target": target, **vars(file.layout)}
 

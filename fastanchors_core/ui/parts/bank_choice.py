@@ -9,9 +9,10 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.ui.domain_page import Shipped, Workbench
+from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.own.bank import OWN_BANK_FILE, own_bank
 from fastanchors_core.ui.own.state import YOURS
-from fastanchors_core.ui.tasks import Task, remembered
+from fastanchors_core.ui.tasks import Task
 from fastanchors_core.ui.text import literal
 
 _starting = threading.Lock()
@@ -35,7 +36,7 @@ def choose_bank(
     )
     try:
         if choice == "Upload" and (upload := controls.file_uploader("Bank file")):
-            bank = remembered("bank", upload.file_id, lambda: RuleBank.load(upload))
+            bank = remembered_last("bank", upload.file_id, lambda: RuleBank.load(upload))
             bench.explainer.bank_mismatch(bank)
             return bank, f"RuleBank.load({upload.name!r})" if is_demo else upload.name, False
         if choice not in ("None", "Upload"):

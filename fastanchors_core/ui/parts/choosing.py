@@ -6,10 +6,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from fastanchors_core.types import Label
-from fastanchors_core.ui.text import literal
 
 _ANY = "Any"
 
@@ -64,18 +62,6 @@ def choose_number(
         bar.selectbox(label, [_ANY, *options], key=name, on_change=advance, args=(0,), width=120)
     bar.button("Next match", icon=":material/skip_next:", on_click=advance, args=(1,))
     return number
-
-
-def kept_upload(label: str, key: str) -> UploadedFile | None:
-    """A file uploader whose file outlasts a visit to another kind of input."""
-    state, kept = st.session_state, f"kept-{key}"
-    shown = st.file_uploader(label, key=key, on_change=lambda: state.update({kept: state[key]}))
-    upload: UploadedFile | None = shown or state.get(kept)
-    if upload and not shown:
-        bar = st.container(horizontal=True, vertical_alignment="center")
-        bar.caption(literal(f"Still using {upload.name}."), width="content")
-        bar.button("Remove", key=f"remove-{key}", type="tertiary", on_click=state.pop, args=(kept,))
-    return upload
 
 
 def passes_filters(labels: Any, truths: Any) -> Any:

@@ -13,8 +13,9 @@ from fastanchors_core.plots.refining import refining_chart
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.ui.domain_page import Case, Request
+from fastanchors_core.ui.memory import forget, remembered
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.tasks import Task, forget, remembered, task
+from fastanchors_core.ui.tasks import Task, task
 
 _SLOW_MOTION_SECONDS = 1.2
 _BORDERLINE_SCORE = 0.65

@@ -9,8 +9,9 @@ from fastanchors_core.explainers.race import LANES, Finish, Lane, run_race
 from fastanchors_core.plots.markup import Html, join, quiet, tag
 from fastanchors_core.plots.race import break_even, race_chart, race_table
 from fastanchors_core.ui.domain_page import Request
+from fastanchors_core.ui.memory import forget
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.tasks import Task, abandon_others, forget, has_task, task
+from fastanchors_core.ui.tasks import Task, abandon_others, has_task, task
 
 _SETTLING_SECONDS = 1.0  # a browser on the same machine is still drawing, which would slow a lane
 
@@ -82,6 +83,7 @@ class RacePart:
             request.options,
             bench.check_samples,
             running.cancel,
+            running.pulse,
         ):
             running.post(update)
 

@@ -11,9 +11,9 @@ from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.tabular.inputs import MOST_CELLS_LISTED
 from fastanchors_core.ui.tabular.rows import Rows
-from fastanchors_core.ui.tasks import remembered
 
 _MOST_CLASSES = 8
 

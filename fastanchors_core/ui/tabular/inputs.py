@@ -15,10 +15,10 @@ from fastanchors_core.models.scoring import top_score
 from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.types import IntArray, Label
 from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
 from fastanchors_core.ui.tabular.row_editor import edit_row
 from fastanchors_core.ui.tabular.rows import Rows
-from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 
 OPENING_ROW = 61  # one on which both HT and VT do visible work, for all three models
@@ -134,8 +134,8 @@ class RowPicker:
         if upload is None:
             return None
         key = source.key, upload.file_id
-        more = remembered(
-            "large-rows", key, lambda: source.read_more(upload.getvalue(), upload.name)
+        more = remembered_last(
+            "rows", key, lambda: source.read_more(upload.getvalue(), upload.name)
         )
         for note in more.notes:
             st.text(note)

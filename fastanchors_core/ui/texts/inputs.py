@@ -20,6 +20,7 @@ from fastanchors_core.plots.texts import TextView
 from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
 from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.parts.choosing import (
     choose_number,
     choose_way,
@@ -27,7 +28,6 @@ from fastanchors_core.ui.parts.choosing import (
     passes_filters,
 )
 from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.ui.tasks import remembered
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
 PAPER_INPUT = "He was really nice today and helped me a lot."
@@ -126,7 +126,7 @@ class TextPicker:
         upload = kept_upload("A plain text file", "text-file")
         if upload is None:
             return None
-        lines = remembered(
+        lines = remembered_last(
             "lines", upload.file_id, lambda: read_lines(upload.getvalue(), upload.name)
         )
         if len(lines) == 1 or st.toggle("The whole file is one text"):

@@ -15,12 +15,12 @@ from fastanchors_core.models.text.filler import DEFAULT_FILLER
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
+from fastanchors_core.ui.masked_page import MaskedPage
+from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.parts.choosing import choose_model
 from fastanchors_core.ui.parts.extras import has_extra
-from fastanchors_core.ui.parts_page import PartsPage
 from fastanchors_core.ui.skeleton import show_domain_page
-from fastanchors_core.ui.tasks import remembered
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.texts.inputs import TextPicker
 
@@ -97,12 +97,12 @@ def _open_own(own: Own) -> tuple[Workbench, TextPicker]:
     guessed = bool(own.options.get("language_model"))
     is_quick = own.given_model is None and not guessed
     mask = None if guessed else own.options.get("mask", DEFAULT_MASK)
-    picker = remembered("large-picker", own.key, lambda: TextPicker(own, mask))
+    picker = remembered("picker", own.key, lambda: TextPicker(own, mask))
     samples = _CHECK_SAMPLES["rf" if is_quick else "bert"]
     return Workbench(own.key, own.explainer, own, samples, is_quick, False), picker
 
 
-class TextPage(PartsPage):
+class TextPage(MaskedPage):
     """The film review demo, or the visitor's texts. See `DomainPage` for each method."""
 
     def __init__(self) -> None:

@@ -22,7 +22,7 @@ class Picker(Protocol):
         """Draw the controls and return the input that they point at."""
 
 
-class PartsPage:
+class MaskedPage:
     """All of a `DomainPage` but `edit_rule`."""
 
     def __init__(self, bench: Workbench, picker: Picker) -> None:

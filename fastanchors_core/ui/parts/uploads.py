@@ -1,0 +1,46 @@
+"""Upload fields whose files outlast a visit to another page, until others take their place."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from fastanchors_core.plots.words import counted
+from fastanchors_core.ui.text import literal
+
+
+def kept_upload(label: str, key: str) -> UploadedFile | None:
+    """A field for one file."""
+    return next(iter(kept_uploads(label, key, is_single=True)), None)
+
+
+def kept_uploads(label: str, key: str, is_single: bool = False) -> list[UploadedFile]:
+    """A field for several."""
+
+    def in_field() -> list[UploadedFile]:
+        value = st.session_state.get(key)
+        return [value] if is_single and value else value or []
+
+    st.file_uploader(
+        label,
+        accept_multiple_files=not is_single,
+        key=key,
+        on_change=lambda: _keep(key, in_field()),
+    )
+    uploads: list[UploadedFile] = in_field() or st.session_state.get(f"kept-{key}", [])
+    if uploads and not in_field():
+        what = uploads[0].name if len(uploads) == 1 else counted(len(uploads), "file")
+        bar = st.container(horizontal=True, vertical_alignment="center")
+        bar.caption(literal(f"Still using {what}."), width="content")
+        bar.button("Remove", key=f"remove-{key}", type="tertiary", on_click=_keep, args=(key, []))
+    return uploads
+
+
+def _keep(key: str, uploads: Sequence[UploadedFile]) -> None:
+    """Streamlit would hold a file that is no longer in a field for as long as the tab is open."""
+    context, earlier = get_script_run_ctx(), st.session_state.get(f"kept-{key}", [])
+    if context and (remove := getattr(context.uploaded_file_mgr, "remove_file", None)):
+        for file_id in {one.file_id for one in earlier} - {one.file_id for one in uploads}:
+            remove(context.session_id, file_id)
+    st.session_state[f"kept-{key}"] = list(uploads)
