@@ -5,6 +5,7 @@ Twenty browsers on the server's machine would measure the browsers.
 
 import html
 import re
+from contextlib import ExitStack
 from typing import Any, Self
 from urllib.parse import urlencode
 
@@ -23,12 +24,10 @@ class Visitor:
 
     def __init__(self, address: str) -> None:
         self._address = address
-        self._socket = connect(
-            address.replace("http", "ws") + "/_stcore/stream",
-            proxy=None,
-            max_size=None,
-            max_queue=None,
-            ping_interval=None,
+        stream = address.replace("http", "ws") + "/_stcore/stream"
+        self._closing = ExitStack()
+        self._socket = self._closing.enter_context(
+            connect(stream, proxy=None, max_size=None, max_queue=None, ping_interval=None)
         )
         self.received = bytearray()  # all that the server ever sent to this tab
         self._elements: dict[tuple[int, ...], Any] = {}
@@ -44,7 +43,7 @@ class Visitor:
 
     def close(self) -> None:
         """Close the tab."""
-        self._socket.close()
+        self._closing.close()
 
     def open(self, page: str, **query: object) -> Self:
         """Go to a page, in the same tab."""
@@ -149,6 +148,8 @@ class Visitor:
             self._query = message.page_info_changed.query_string
         elif kind == "delta" and self._has_begun and message.delta.HasField("new_element"):
             self._elements[tuple(message.metadata.delta_path)] = message.delta.new_element
+            if message.delta.new_element.HasField("exception"):
+                raise RuntimeError("The page crashed. The server's log has the traceback.")
         elif kind == "script_finished" and self._has_begun:
             self._has_ended = message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
         return message

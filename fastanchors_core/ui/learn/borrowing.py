@@ -88,7 +88,7 @@ def show_refining(lesson: Lesson, map_place: DeltaGenerator) -> None:
     cost = ("Evaluations", f"{spent:,}", f"so far; {alone:,} in all without a bank")
     parts: list[object] = [box_figures(box_of(point, rule), lesson, cost)]
     if steps:
-        title = step_title(RowView({**point._asdict()}), steps, number)
+        title = step_title(RowView(dict(zip(point._fields, point, strict=True))), steps, number)
         parts.insert(0, tag("p", "", tag("b", "", f"Step {number}: "), title))
     if number == len(steps):
         parts.append(note(status_line(result)))

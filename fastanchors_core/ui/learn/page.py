@@ -12,7 +12,7 @@ from fastanchors_core.ui.learn.sampling import show_sampling
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.shell import page_named
 
-OPENING = Lesson(Point(58, 42), Settings.precision, 8)  # here both HT and VT do visible work
+OPENING = Lesson(Point(50, 68), Settings.precision, 8)  # here both HT and VT do visible work
 _STEPS = {
     "A rule is a box": show_boxes,
     "Why so many samples": show_sampling,

@@ -21,12 +21,8 @@ from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
 from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.memory import remembered, remembered_last
-from fastanchors_core.ui.parts.choosing import (
-    choose_number,
-    choose_way,
-    kept_upload,
-    passes_filters,
-)
+from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
+from fastanchors_core.ui.parts.uploads import kept_upload
 from fastanchors_core.ui.parts.waiting import awaited
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
