@@ -29,11 +29,11 @@ def shrinking_chart(
         target,
         line={"dash": "dash", "color": GREY},
         annotation={"text": "target τ"},
-        annotation_position="top left",
+        annotation_position="top",
     )
     figure.update_xaxes(title="The box shrinks →", showticklabels=False, zeroline=False)
-    figure.update_yaxes(tickformat=".0%", range=[-0.04, 1.08])
-    return framed(figure, 250, top=4)
+    figure.update_yaxes(tickformat=".0%", range=[-0.04, 1.15])
+    return framed(figure, 230, top=4)
 
 
 def bounds_chart(precisions: Mapping[str, Precision], colours: Sequence[str]) -> go.Figure:

@@ -15,7 +15,7 @@ from fastanchors_core.types import Conditions
 _REGION_TINTS = [[0, "rgba(138, 143, 152, 0.06)"], [1, "rgba(18, 160, 107, 0.2)"]]
 _REGION_NAMES = (("deny", 0.12, 0.93), ("approve", 0.58, 0.05))  # and where they stand
 _CLICK_SPACING = 4
-_HEIGHT = 500
+_HEIGHT = 480
 
 
 class ToyMap:

@@ -3,7 +3,6 @@
 import math
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.toy import box_of, samples_in, toy_explainer
@@ -16,7 +15,14 @@ from fastanchors_core.plots.sections import step_title
 from fastanchors_core.plots.words import counted, status_line
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, box_figures, new_map, show_map
+from fastanchors_core.ui.learn.lesson import (
+    KEPT_RESULTS,
+    Lesson,
+    Stage,
+    box_figures,
+    new_map,
+    show_map,
+)
 
 
 @st.cache_resource(show_spinner="Building the bank…")
@@ -35,9 +41,9 @@ def _moved(result: Explanation) -> Conditions:
     return next((step.rule for step in result.steps if step.kind == "HT"), ())
 
 
-def show_borrowing(lesson: Lesson, map_place: DeltaGenerator) -> None:
+def show_borrowing(lesson: Lesson, stage: Stage) -> None:
     """Draw step 3."""
-    st.markdown(
+    stage.story.markdown(
         "A **bank** holds boxes that were found ahead of time for N typical applicants, the "
         "**prototypes**. The star borrows the box of the nearest one that got the same answer. "
         "Any side that would leave the star outside moves just past it. That is the **horizontal "
@@ -58,7 +64,7 @@ def show_borrowing(lesson: Lesson, map_place: DeltaGenerator) -> None:
     drawing.points(
         [borrowed.prototype_input], "the lender", color=ORANGE, size=16, symbol="diamond"
     )
-    with map_place:
+    with stage.map:
         show_map(drawing.box(moved, "after HT").around(lesson.point))
 
 
@@ -69,9 +75,9 @@ def _fate(match: Match) -> list[str]:
     return [source, match.fate]
 
 
-def show_refining(lesson: Lesson, map_place: DeltaGenerator) -> None:
+def show_refining(lesson: Lesson, stage: Stage) -> None:
     """Draw step 4."""
-    st.markdown(
+    stage.story.markdown(
         "The borrowed box is only a start. The search samples in and around it, tightens the "
         "sides that let the wrong answer in, and lets go of those that do nothing. That is the "
         "**vertical transformation (VT)**. Raise τ, and it has to tighten further."
@@ -95,5 +101,5 @@ def show_refining(lesson: Lesson, map_place: DeltaGenerator) -> None:
     st.html(join(parts))
     drawing = new_map().samples(samples_in(point, rule))
     drawing.box(_moved(result), "after HT", ORANGE, "dash").box(rule, "this step")
-    with map_place:
+    with stage.map:
         show_map(drawing.around(point))

@@ -1,14 +1,20 @@
 """Step 1: precision and coverage as the box shrinks."""
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo.toy import Box, Point, samples_in, shrinking_boxes
 from fastanchors_core.plots.toy_charts import shrinking_chart
-from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, box_figures, new_map, show_map
+from fastanchors_core.ui.learn.lesson import (
+    KEPT_RESULTS,
+    Lesson,
+    Stage,
+    box_figures,
+    new_map,
+    show_map,
+)
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
 
-_OPENING_SHRINK = 40
+_OPENING_SHRINK = 60
 
 
 @st.cache_resource(show_spinner=False, max_entries=KEPT_RESULTS)
@@ -17,10 +23,10 @@ def boxes_around(point: Point) -> list[Box]:
     return shrinking_boxes(point)
 
 
-def show_boxes(lesson: Lesson, map_place: DeltaGenerator) -> None:
+def show_boxes(lesson: Lesson, stage: Stage) -> None:
     """Draw the step."""
     point, boxes = lesson.point, boxes_around(lesson.point)
-    st.markdown(
+    stage.story.markdown(
         f"The model says **{point.label}** to the starred applicant. A rule is a box around the "
         "star. Its **precision** is how often the model says the same inside the box, and its "
         "**coverage** is how many applicants are inside. An anchor is the widest box whose "
@@ -41,6 +47,6 @@ def show_boxes(lesson: Lesson, map_place: DeltaGenerator) -> None:
     precisions, coverages = zip(*((one.precision, one.coverage) for one in boxes), strict=True)
     chart = shrinking_chart(precisions, coverages, shown, lesson.target)
     st.plotly_chart(chart, config=CHART_CONFIG, key="shrinking")
-    with map_place:
+    with stage.map:
         samples = samples_in(point, box.conditions)
         show_map(new_map().samples(samples).box(box.conditions, "the rule").around(point))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo.toy import SIDE, Box, Point, margin
 from fastanchors_core.domains.tabular.wording import phrases
@@ -23,6 +24,14 @@ class Lesson:
     point: Point
     target: float
     prototypes: int
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where a step draws, apart from its own column."""
+
+    story: DeltaGenerator
+    map: DeltaGenerator
 
 
 def new_map() -> ToyMap:

@@ -6,7 +6,7 @@ from fastanchors_core.demo.toy import SIDE, Point
 from fastanchors_core.settings import Settings
 from fastanchors_core.ui.learn.borrowing import show_borrowing, show_refining
 from fastanchors_core.ui.learn.boxes import show_boxes
-from fastanchors_core.ui.learn.lesson import Lesson
+from fastanchors_core.ui.learn.lesson import Lesson, Stage
 from fastanchors_core.ui.learn.promise import show_promise
 from fastanchors_core.ui.learn.sampling import show_sampling
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
@@ -45,9 +45,10 @@ def show_learn_page() -> None:
     elif bar.button("Try a real model", type="primary"):
         st.switch_page(page_named("tabular"))
     warn_of_ignored(link, {})
-    map_place, words = st.columns([5, 6], gap="large")
-    with words:
-        _STEPS[step](lesson, map_place)
+    story = st.container()
+    map_place, controls = st.columns([5, 7], gap="large")
+    with controls:
+        _STEPS[step](lesson, Stage(story, map_place))
 
 
 def _choose_lesson() -> Lesson:

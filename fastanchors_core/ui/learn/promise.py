@@ -2,7 +2,6 @@
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo.toy import Box, Point, samples_in
 from fastanchors_core.demo.toy_trials import repeated_tests
@@ -11,7 +10,14 @@ from fastanchors_core.plots.toy_charts import tries_chart
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.learn.boxes import boxes_around
-from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, box_figures, new_map, show_map
+from fastanchors_core.ui.learn.lesson import (
+    KEPT_RESULTS,
+    Lesson,
+    Stage,
+    box_figures,
+    new_map,
+    show_map,
+)
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
 
 _TRIES = 50
@@ -25,9 +31,9 @@ def _tries(point: Point, conditions: Conditions, target: float) -> dict[str, pd.
     return repeated_tests(point, conditions, target, _TRIES)
 
 
-def show_promise(lesson: Lesson, map_place: DeltaGenerator) -> None:
+def show_promise(lesson: Lesson, stage: Stage) -> None:
     """Draw the step."""
-    st.markdown(
+    stage.story.markdown(
         "With lucky samples, a box below τ looks good enough, and the published test accepts it. "
         "A **certificate** asks for evidence that luck can hardly give: the chance that a search "
         f"certifies a box below τ is at most **δ = {Settings.delta:.0%}**. It promises that the "
@@ -52,7 +58,7 @@ def show_promise(lesson: Lesson, map_place: DeltaGenerator) -> None:
         st.plotly_chart(tries_chart(rows, lesson.target), config=CHART_CONFIG, key="tries")
         drawing.samples(samples_in(point, box.conditions))
         drawing.box(box.conditions, "the tested box")
-    with map_place:
+    with stage.map:
         show_map(drawing.around(point))
 
 

@@ -3,7 +3,6 @@
 import time
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo.toy import Point
 from fastanchors_core.demo.toy_trials import Candidate, Round, lucb_rounds
@@ -13,7 +12,7 @@ from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.plots.toy_charts import bounds_chart
 from fastanchors_core.plots.words import share
 from fastanchors_core.search.lucb import BATCH, TOLERANCE
-from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, new_map, show_map
+from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, Stage, new_map, show_map
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
 
 _ROUND_SECONDS = 0.6
@@ -25,9 +24,9 @@ def _rounds(point: Point) -> list[Round]:
     return lucb_rounds(point)
 
 
-def show_sampling(lesson: Lesson, map_place: DeltaGenerator) -> None:
+def show_sampling(lesson: Lesson, stage: Stage) -> None:
     """Draw the step. While it plays, each run of the page shows one round."""
-    st.markdown(
+    stage.story.markdown(
         "A real model cannot be seen from above, so precision has to be sampled. To choose just "
         "the **first** condition, published Anchors runs **KL-LUCB**: each round draws "
         f"{BATCH} samples for the leader and {BATCH} for the candidate that might still beat it. "
@@ -64,7 +63,7 @@ def show_sampling(lesson: Lesson, map_place: DeltaGenerator) -> None:
             drawing.box(
                 one.conditions, name(one), colour(one), "solid" if one is now.leader else "dash"
             )
-    with map_place:
+    with stage.map:
         show_map(drawing.around(lesson.point))
     if is_playing:
         time.sleep(_ROUND_SECONDS)
