@@ -82,5 +82,15 @@ def test_only_measured_steps_get_a_band(explainer):
     assert len(traces["predicted"].y) == len(steps) - len(measured)
 
 
+def test_the_steps_end_on_the_certified_precision_and_say_it_once(explainer):
+    result, view = explainer.explain(APPROVED), RowView(APPROVED)
+    *earlier, last = result.steps
+    for value, has_row in ((result.precision, False), (0.5, True)):
+        steps = [*earlier, replace(last, precision=replace(last.precision, value=value))]
+        drawn = str(sections.steps_table(view, steps, result))
+        assert (f"at least {share(result.precision_lower)}" in drawn) == has_row
+        assert "Certify" not in str(sections.steps_table(view, steps, None))
+
+
 def test_a_share_just_short_of_all_never_reads_as_all():
     assert share(3998 / 4000) == ">99.9%"

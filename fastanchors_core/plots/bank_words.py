@@ -49,11 +49,13 @@ def overview_facts(view: Overview) -> list[tuple[str, str]]:
         count = counted(len(facts["columns"]), "column")
         data = f"{count}: {names} ({_short(facts['data_fingerprint'])})"
         settings = f"Certified at τ = {facts['target']:g} and δ = {facts['delta']:g}. {settings}"
+    if facts["refreshes"]:
+        settings += f"; refreshed {counted(facts['refreshes'], 'time')}"
     return [
         ("Model", f"{facts['model']} ({known_by})"),
         ("Data", data),
-        ("Neighbourhood", facts["neighbourhood"]),
-        ("Settings", f"{settings}; refreshed {counted(facts['refreshes'], 'time')}"),
+        ("Sampling", facts["neighbourhood"]),
+        ("Settings", settings),
     ]
 
 

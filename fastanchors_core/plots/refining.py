@@ -48,7 +48,7 @@ def refining_chart(steps: Sequence[Step], target: float) -> go.Figure:
         target,
         line={"dash": "dash", "color": GREY, "width": 1.5},
         annotation={"text": f"target {target * 100:g}%"},
-        annotation_position="top left",
+        annotation_position="bottom right",
         row=1,
         col=1,
     )

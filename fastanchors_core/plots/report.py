@@ -30,7 +30,7 @@ def html_report(
             ("Borrowed rule (HT)", sections.borrowing(view, result.borrowed, result.steps))
         )
     if result.steps:
-        parts.append(("Refining (VT)", sections.steps_table(view, result.steps)))
+        parts.append(("Refining (VT)", sections.steps_table(view, result.steps, result)))
     method = f"Method {result.method}, seed {result.seed}: {cost_line(result)}. {view.sampling}"
     opening = [sections.answer(view, result), sections.how_to_read(view, result)]
     return html_page(title, [*opening, tag("p", "", quiet(method))], [*parts, *extras])

@@ -108,8 +108,11 @@ def step_title(view: View, steps: Sequence[Step], number: int) -> str:
     return f"{step.kind.capitalize()} {view.phrases((step.condition,))[0]}"
 
 
-def steps_table(view: View, steps: Sequence[Step]) -> Html:
-    """VT: each step, the candidates that it beat, and where it left the rule."""
+def steps_table(view: View, steps: Sequence[Step], result: Explanation | None) -> Html:
+    """VT: each step, the candidates that it beat, and where it left the rule.
+
+    If the result was certified after the last step, a row for that ends the table.
+    """
     rows, remarks = [], []
     for number, step in enumerate(steps, start=1):
         verb, _, what = step_title(view, steps, number).partition(" ")
@@ -122,12 +125,22 @@ def steps_table(view: View, steps: Sequence[Step]) -> Html:
         basis = "predicted"
         if lower is not None and upper is not None:
             basis = "exact" if lower == upper else f"{share(lower)}–{share(upper)}"
-        precision = join([share(step.precision.value), tag("span", "fa-rivals fa-compact", basis)])
+        precision = _with_basis(step.precision.value, basis)
         change = join([tag("b", "", verb), " ", what])
         rows.append([number, change, precision, share(step.coverage), f"{step.samples:,}"])
         remarks.append(rivals and f"Chosen over: {rivals}")
+    if result and result.status == "certified" and result.precision != steps[-1].precision.value:
+        assert result.precision is not None and result.precision_lower is not None
+        precision = _with_basis(result.precision, f"at least {share(result.precision_lower)}")
+        change = join([tag("b", "", "Certify"), " this rule"])
+        rows.append(["✓", change, precision, share(result.coverage), f"{result.samples:,}"])
+        remarks.append("")
     header = ["Step", "Change", "Precision", "Coverage", "Evaluations"]
     return table(header, rows, "fa-steps", remarks)
+
+
+def _with_basis(precision: float, basis: str) -> Html:
+    return join([share(precision), tag("span", "fa-rivals fa-compact", basis)])
 
 
 def examples(view: View, result: Explanation, check: Measurement) -> Html:

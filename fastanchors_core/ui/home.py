@@ -16,7 +16,7 @@ _FIRST_STEPS = {"learn": "Learn it in ten minutes", "data": "Explain your own da
 _OTHER_PAGES = {
     "tabular": "Why does a model give this person a low income?",
     "text": "Which words make this review positive?",
-    "image": "Which part of this photograph makes it a zebra?",
+    "image": "Which part of this photograph makes it a toucan?",
     "lime": "When do LIME's weights turn into noise?",
     "banks": "Where does a rule bank help, and where not?",
     "benchmarks": "How fast and how precise is it, beside other libraries?",

@@ -106,7 +106,7 @@ def _show_search(
     elif result:
         stage.borrowing.html(note(_why_nothing_is_borrowed(request)))
     if steps:
-        stage.steps.html(sections.steps_table(case.view, steps))
+        stage.steps.html(sections.steps_table(case.view, steps, result))
         stage.chart.plotly_chart(
             refining_chart(steps, request.options["precision"]),
             config=CHART_CONFIG,
