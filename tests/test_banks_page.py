@@ -79,5 +79,6 @@ def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypa
     assert "3 prototypes" in app.success[0].value
     look_at(app, "Compare")
     second = app.selectbox(key="second-tabular")
+    assert app.selectbox(key="inspect").value not in second.options
     second.select(next(title for title in second.options if "repaired" in title)).run()
     assert "Only in the first2" in text_of(app, "fa-figures")

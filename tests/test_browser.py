@@ -212,7 +212,7 @@ def test_home_leads_to_learn_where_bounds_close_and_a_click_moves_the_point(page
     expect(page.get_by_role("main").get_by_role("link")).to_have_count(6)
     page.get_by_role("button", name="Learn it in ten minutes").click()
     expect(page.locator(".fa-label")).to_have_text("deny")
-    page.locator(".js-plotly-plot").first.click(position={"x": 270, "y": 250})
+    page.locator(".js-plotly-plot").first.click(position={"x": 300, "y": 280})
     expect(page.locator(".fa-label")).to_have_text("approve")
     assert "income=" in page.url
     page.get_by_role("button", name="Next step").click()

@@ -85,6 +85,14 @@ def test_an_upload_is_explained_and_carried_to_every_page(loaded, tmp_path, monk
     assert "Loaded" not in "".join(text.value for text in visit().text)
 
 
+def test_unloading_brings_the_demo_back(loaded):
+    go(loaded, "home")
+    click(loaded, "Unload")
+    assert not loaded.text
+    go(loaded, "lime")
+    assert "worst" in text_of(loaded, "fa-weights")
+
+
 def test_bad_files_get_a_message_and_the_loaded_work_stays(loaded):
     app = loaded
     go(app, "data")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from visiting import errors_of, text_of, visit
 
-from fastanchors_core.demo.toy import Point, box_of, shrinking_boxes, toy_explainer
+from fastanchors_core.demo.toy import Point, box_of, shrinking_boxes, toy_bank, toy_explainer
 from fastanchors_core.demo.toy_trials import lucb_rounds, repeated_tests
 from fastanchors_core.search.lucb import BATCH, TOLERANCE
 from fastanchors_core.ui.learn.page import OPENING
@@ -39,6 +39,11 @@ def test_only_the_published_test_lets_a_box_below_the_target_through():
     assert np.median(tries["fast"]["precision"]) == pytest.approx(bad.precision, abs=0.01)
     good = next(box for box in boxes if box.precision > 0.985)
     assert repeated_tests(OPENING.point, good.conditions, 0.95, 20)["fast"]["passed"].mean() > 0.9
+
+
+def test_a_larger_bank_holds_the_prototypes_of_a_smaller_one():
+    small, large = ({tuple(one.record) for one in toy_bank(n).prototypes} for n in (4, 8))
+    assert (len(small), len(large), small < large) == (4, 8, True)
 
 
 def test_next_walks_through_a_box_that_ht_moves_and_vt_tightens():

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats.qmc import Halton
 
+from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.domains.tabular.conditions import ColumnCondition, by_column
 from fastanchors_core.explainers.tabular import TabularExplainer, domain_of
 from fastanchors_core.types import BoolArray, Conditions, FloatArray
@@ -60,6 +62,13 @@ def toy_rows() -> pd.DataFrame:
 def toy_explainer() -> TabularExplainer:
     """The real explainer, on the toy."""
     return TabularExplainer(toy_model, toy_rows(), model_id="toy")
+
+
+def toy_bank(count: int) -> RuleBank:
+    """Its prototypes spread evenly, and a larger bank holds those of every smaller one."""
+    spots = SIDE * Halton(len(Point._fields), scramble=False).fast_forward(1).random(count)
+    prototypes = pd.DataFrame(spots.round(), columns=list(Point._fields))
+    return toy_explainer().pretrain(prototypes, count, progress=False)
 
 
 def shrinking_boxes(point: Point) -> list[Box]:

@@ -66,7 +66,7 @@ def prototype_card(bank: Contents, number: int) -> Html:
     figures = f"{kind}: precision {share(lent.precision)}, coverage {share(lent.coverage)}."
     if lent is not prototype:
         general = " AND ".join(view.phrases(prototype.conditions)) or "no condition"
-        figures += f" To the paper method it lends its general rule: {general}."
+        figures += f" Its looser general rule, which the method “paper” borrows, is: {general}."
     return join(
         [rule, tag("p", "fa-after", quiet(figures)), tag("p", ""), view.draw(lent.conditions)]
     )
@@ -104,7 +104,7 @@ def glance_sections(glance: Glance) -> Html:
             "If any of these holds",
             "Own precision",
             "Agreement on real rows",
-            "Adds of the class",
+            "Further share of the class",
         ]
         parts += [tag("div", "fa-rule fa-verdict", title, tag("p", "", class_verdict(row)))]
         parts += [table(header, rules, "fa-glance") if rules else "", tag("p", "")]

@@ -12,6 +12,7 @@ Figure = tuple[str, str, str]  # a title, a value and what it means
 NOUNS = {"tabular": "row", "text": "text", "image": "picture"}
 FEATURES = {"tabular": "column", "text": "word", "image": "superpixel"}
 _SHOWN_OF_HASH = 12
+_SAMPLING = "Real rows, overwritten to meet the rule"
 
 
 def known_share(value: Any) -> str:
@@ -54,7 +55,7 @@ def overview_facts(view: Overview) -> list[tuple[str, str]]:
     return [
         ("Model", f"{facts['model']} ({known_by})"),
         ("Data", data),
-        ("Sampling", facts["neighbourhood"]),
+        ("Sampling", _SAMPLING if facts["domain"] == "tabular" else facts["neighbourhood"]),
         ("Settings", settings),
     ]
 

@@ -54,5 +54,6 @@ def verdict(compared: Sequence[Compared]) -> tuple[str, str]:
     return {
         "Collapsed": "With Manhattan distance, the default width gives noise. 0.75·n cures it.",
         "Unsteady": "With Manhattan distance, the default width is less stable than 0.75·n.",
-        "Stable": "Here both widths are stable. The default one fails on tables with many columns.",
+        "Stable": "Here both widths are stable. With Manhattan distance, the default one fails on "
+        "tables with many columns.",
     }[standing(narrow.stability)], evidence

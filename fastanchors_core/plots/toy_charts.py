@@ -10,6 +10,8 @@ from fastanchors_core.events import Precision
 from fastanchors_core.plots.colours import BLUE, GREY, ORANGE, RED
 from fastanchors_core.plots.frames import framed
 
+_INTERVAL = ["line-ns", "diamond", "line-ns"]
+
 
 def shrinking_chart(
     precisions: Sequence[float], coverages: Sequence[float], shown: int, target: float
@@ -40,17 +42,18 @@ def bounds_chart(precisions: Mapping[str, Precision], colours: Sequence[str]) ->
     """An interval for each labelled candidate."""
     figure = go.Figure()
     for (label, precision), colour in zip(precisions.items(), colours, strict=True):
+        stroke = {"color": colour, "width": 2.5}
         figure.add_scatter(
             x=[precision.lower, precision.value, precision.upper],
             y=[label] * 3,
             mode="lines+markers",
-            line={"color": colour, "width": 4},
-            marker={"color": colour, "size": [0, 13, 0], "opacity": 1},
+            line=stroke,
+            marker={"color": colour, "size": 11, "symbol": _INTERVAL, "line": stroke, "opacity": 1},
             hovertemplate="%{x:.1%}<extra></extra>",
         )
     figure.update_xaxes(title="Where its precision may lie", tickformat=".0%", range=[-0.02, 1.02])
-    figure.update_yaxes(autorange="reversed", tickfont_size=14, showgrid=False)
-    return framed(figure.update_layout(showlegend=False), 290, top=4)
+    figure.update_yaxes(autorange="reversed", tickfont_size=13, showgrid=False)
+    return framed(figure.update_layout(showlegend=False), 310, top=4)
 
 
 def tries_chart(tries: Mapping[str, pd.DataFrame], target: float) -> go.Figure:

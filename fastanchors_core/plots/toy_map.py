@@ -13,7 +13,7 @@ from fastanchors_core.plots.frames import framed
 from fastanchors_core.types import Conditions
 
 _REGION_TINTS = [[0, "rgba(138, 143, 152, 0.06)"], [1, "rgba(18, 160, 107, 0.2)"]]
-_REGION_NAMES = (("deny", 0.12, 0.93), ("approve", 0.58, 0.05))  # and where they stand
+_REGION_NAMES = (("deny", 0.12, 0.93), ("deny", 0.84, 0.14), ("approve", 0.55, 0.05))  # at x, y
 _CLICK_SPACING = 4
 _HEIGHT = 480
 
@@ -67,7 +67,7 @@ class ToyMap:
 
     def points(self, points: Sequence[Sequence[float]], name: str, **marker: Any) -> Self:
         """Other inputs."""
-        xs, ys = zip(*points, strict=True)
+        xs, ys = np.reshape(points, (-1, 2)).T
         return self._add(xs, ys, name, mode="markers", marker=marker)
 
     def around(self, point: Sequence[float]) -> go.Figure:
@@ -81,8 +81,11 @@ class ToyMap:
             x=xs, y=ys, mode="markers", marker=unseen, showlegend=False, hoverinfo="none"
         )
         fixed = {"range": [-1, self._side + 1], "showgrid": False, "zeroline": False}
-        self._figure.update_xaxes(title=self._columns[0], fixedrange=True, **fixed)
-        self._figure.update_yaxes(title=self._columns[1], fixedrange=True, **fixed)
+        fixed |= {"fixedrange": True, "constrain": "domain", "title_standoff": 4}
+        self._figure.update_xaxes(title=self._columns[0], **fixed)
+        self._figure.update_yaxes(
+            title=self._columns[1], scaleanchor="x", constraintoward="top", **fixed
+        )
         return framed(self._figure, _HEIGHT, top=4)
 
     def _add(self, xs: Any, ys: Any, name: str, **style: Any) -> Self:

@@ -50,7 +50,7 @@ def _example() -> CertifiedRule:
 def show_home() -> None:
     """Draw the page."""
     st.title("FastAnchors", anchor=False)
-    st.markdown("#### Explain a model's prediction with an if-then rule that you can trust.")
+    st.subheader("Explain a model's prediction with an if-then rule that you can trust.", False)
     show_loaded()
     with st.container(horizontal=True):
         for name, label in _FIRST_STEPS.items():

@@ -24,8 +24,13 @@ _PAGES = {
     "banks": ("Banks", "inventory_2"),
     "benchmarks": ("Benchmarks", "speed"),
 }
+_SIDEBAR_PIXELS = 250
 _PAGE_STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }
+@media (max-width: 1100px) {
+  [data-testid="stMainBlockContainer"] { padding: 3.5rem 1.25rem; }
+  .fa-figures { grid-template-columns: repeat(auto-fit, minmax(7rem, 1fr)); }
+}
 /* Streamlit's own Stop would end the script, and leave a search on the page for ever. */
 [data-testid="stStatusWidget"] button { display: none; }
 /* A gallery's thumbnail is its own button. */
@@ -47,7 +52,7 @@ def page_named(name: str) -> st.Page:
 def run_app() -> None:
     """Draw the frame, and in it the page that the URL asks for."""
     pin_blas()
-    st.set_page_config(page_title="FastAnchors", page_icon="⚓", layout="wide")
+    st.set_page_config("FastAnchors", "⚓", "wide", initial_sidebar_state=_SIDEBAR_PIXELS)
     current = st.navigation([page_named(name) for name in _PAGES], position="top")
     st.html(stylesheet() + _PAGE_STYLE)
     token = _inside_app.set(True)

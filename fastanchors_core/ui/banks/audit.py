@@ -20,8 +20,9 @@ def show_audit(shelved: Shelved) -> None:
     """Measure every rule again, on a click."""
     demo, bank = choose_subject(shelved), shelved.bank
     st.caption(
-        f"Is the bank still true for this model? All its {len(bank) + len(bank.rules):,} rules are "
-        "measured again. Choose another model than its own to see what retraining does."
+        f"Is the bank still true for this model? Its prototypes' {len(bank):,} general rules"
+        + f" and its {len(bank.rules):,} certified ones" * bool(bank.rules)
+        + " are measured again. Choose another model than its own to see what retraining does."
     )
     if not is_asked_for("audit", (bank, demo), "Audit"):
         return

@@ -34,7 +34,8 @@ def show_build(shelved: Shelved | None) -> None:
             width=340,
         )
         subject = subjects[title]
-        usual, key = USUAL_SIZES[subject.domain], f"build-n-{subject.domain}"
+        usual = _at_most(subject, USUAL_SIZES[subject.domain])
+        key = f"build-n-{subject.domain}-{usual}"
         count = st.number_input(
             "Prototypes (N)", 1, 10_000, usual, key=key, persist_state="page", width=200
         )
@@ -45,8 +46,12 @@ def show_build(shelved: Shelved | None) -> None:
         offer_new_bank(bank, "built", subject)
 
 
+def _at_most(subject: Subject, count: int) -> int:
+    return min(count, len(subject.inputs)) if isinstance(subject, Own) else count
+
+
 def _estimate(subject: Subject, count: int) -> str:
-    count = min(count, len(subject.inputs)) if isinstance(subject, Own) else count
+    count = _at_most(subject, count)
     if subject.domain == "tabular":
         seconds = count * _pilot_seconds(subject.key, subject) / _PILOT_SIZE / jobs_for(subject)
         basis = f"a trial build of {_PILOT_SIZE} prototypes on this machine"

@@ -12,9 +12,8 @@ from fastanchors_core.ui.memory import remembered
 
 def show_comparison(shelved: Shelved) -> None:
     """How a second bank differs. It needs no model."""
-    other = choose_shelved(
-        st.container(), "Second bank", f"second-{shelved.domain}", shelved.domain
-    )
+    st.caption("Which prototypes and rules differ in another bank, such as a repaired one?")
+    other = choose_shelved(st.container(), "Second bank", f"second-{shelved.domain}", shelved)
     if other is None:
         return
     report = remembered(

@@ -60,8 +60,11 @@ def shipped_bank(demo: Demo) -> RuleBank:
     return _bank_at(demo.bank_path)
 
 
-def choose_shelved(place: DeltaGenerator, label: str, key: str, domain: str = "") -> Shelved | None:
-    """Draw a choice of banks: of any domain and kept in the link, or of one domain."""
+def choose_shelved(
+    place: DeltaGenerator, label: str, key: str, beside: Shelved | None = None
+) -> Shelved | None:
+    """Draw a choice of all banks, which is kept in the link, or of the others of one's domain."""
+    domain = beside.domain if beside else ""
     yours = {o.title: Shelved(o.title, bank, o) for o in all_own() if (bank := bank_of(o))}
     made: dict[str, Shelved] = yours | st.session_state.get(_MADE, {})
     shipped = {demo.title: demo for demo in BANKED_DEMOS if domain in ("", demo.domain)}
@@ -69,7 +72,7 @@ def choose_shelved(place: DeltaGenerator, label: str, key: str, domain: str = ""
     first = titles.index(next(iter(yours))) if yours and not domain else 0
     title = place.selectbox(
         label,
-        titles,
+        [title for title in titles if not beside or title != beside.title],
         None if domain else first,
         key=key,
         bind=None if domain else "query-params",

@@ -5,14 +5,14 @@ import math
 import streamlit as st
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo.toy import box_of, samples_in, toy_explainer
+from fastanchors_core.demo.toy import box_of, samples_in, toy_bank, toy_explainer
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.events import Match
 from fastanchors_core.plots.colours import GREY, ORANGE
-from fastanchors_core.plots.markup import join, note, table, tag
+from fastanchors_core.plots.markup import join, note, quiet, table, tag
 from fastanchors_core.plots.rows import RowView
 from fastanchors_core.plots.sections import step_title
-from fastanchors_core.plots.words import counted, status_line
+from fastanchors_core.plots.words import status_line
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.learn.lesson import (
@@ -24,10 +24,15 @@ from fastanchors_core.ui.learn.lesson import (
     show_map,
 )
 
+_LITTLE_TO_SAVE = (
+    "With two columns, borrowing saves little, and can cost more. A bank pays when a stored box "
+    "holds the applicant already: then no search is needed. The Tabular page's race shows that."
+)
+
 
 @st.cache_resource(show_spinner="Building the bank…")
 def _bank(prototypes: int) -> RuleBank:
-    return toy_explainer().pretrain(n=prototypes, progress=False)
+    return toy_bank(prototypes)
 
 
 @st.cache_resource(show_spinner=False, max_entries=KEPT_RESULTS)
@@ -47,19 +52,24 @@ def show_borrowing(lesson: Lesson, stage: Stage) -> None:
         "A **bank** holds boxes that were found ahead of time for N typical applicants, the "
         "**prototypes**. The star borrows the box of the nearest one that got the same answer. "
         "Any side that would leave the star outside moves just past it. That is the **horizontal "
-        "transformation (HT)**, and it takes no samples. Drag N to give the star nearer prototypes."
+        "transformation (HT)**, and it takes no samples. A larger N adds prototypes, and some "
+        "are nearer."
     )
     bank, result = _bank(lesson.prototypes), _search(lesson)
     borrowed, moved = result.borrowed, _moved(result)
     assert borrowed is not None  # every target on offer is above the toy's base rates
     away = math.dist(lesson.point, borrowed.prototype_input)
-    distance = ("Distance", f"{away:.0f}", f"to the nearest of {counted(len(bank), 'prototype')}")
+    distance = ("Distance", f"{away:.0f}", f"to the nearest that got “{result.label}”")
     st.html(box_figures(box_of(lesson.point, moved), lesson, distance))
     if borrowed.matches:
         st.html(table(["The prototype's side", "What HT did"], map(_fate, borrowed.matches)))
-    drawing = new_map().points(
-        [one.record for one in bank.prototypes], "prototypes", color=GREY, size=9, symbol="diamond"
-    )
+    drawing = new_map()
+    for name, symbol, may_lend in (
+        ("prototypes", "diamond", True),
+        ("with the other answer", "diamond-open", False),
+    ):
+        spots = [one.record for one in bank.prototypes if (one.label == result.label) == may_lend]
+        drawing.points(spots, name, color=GREY, size=9, symbol=symbol)
     drawing.box(tuple(match.source for match in borrowed.matches), "its box", ORANGE, "dash")
     drawing.points(
         [borrowed.prototype_input], "the lender", color=ORANGE, size=16, symbol="diamond"
@@ -78,16 +88,17 @@ def _fate(match: Match) -> list[str]:
 def show_refining(lesson: Lesson, stage: Stage) -> None:
     """Draw step 4."""
     stage.story.markdown(
-        "The borrowed box is only a start. The search samples in and around it, tightens the "
-        "sides that let the wrong answer in, and lets go of those that do nothing. That is the "
-        "**vertical transformation (VT)**. Raise τ, and it has to tighten further."
+        "The borrowed box is only a start. The search first samples in and around it. Then it "
+        "loosens the sides that cost more than they give, and adds sides that keep the wrong "
+        "answer out. That is the **vertical transformation (VT)**. A higher τ usually takes a "
+        "smaller box."
     )
     _bank(lesson.prototypes)  # here, where its spinner may show
     result, point = _search(lesson), lesson.point
     steps = result.steps
     number = len(steps)
     if len(steps) > 1:
-        number = st.slider("Step of the search", 1, len(steps), len(steps), key=f"step-{lesson}")
+        number = st.slider("Replay the search", 1, len(steps), len(steps), key=f"step-{lesson}")
     rule = steps[number - 1].rule if steps else result.conditions
     alone = _search(lesson, has_bank=False).samples
     spent = steps[number - 1].samples if number < len(steps) else result.samples
@@ -97,7 +108,8 @@ def show_refining(lesson: Lesson, stage: Stage) -> None:
         title = step_title(RowView(dict(zip(point._fields, point, strict=True))), steps, number)
         parts.insert(0, tag("p", "", tag("b", "", f"Step {number}: "), title))
     if number == len(steps):
-        parts.append(note(status_line(result)))
+        parts += [note(text) for text in (status_line(result), *result.notes)]
+        parts.append(tag("p", "fa-after", quiet(_LITTLE_TO_SAVE)))
     st.html(join(parts))
     drawing = new_map().samples(samples_in(point, rule))
     drawing.box(_moved(result), "after HT", ORANGE, "dash").box(rule, "this step")

@@ -29,8 +29,9 @@ def show_boxes(lesson: Lesson, stage: Stage) -> None:
     stage.story.markdown(
         f"The model says **{point.label}** to the starred applicant. A rule is a box around the "
         "star. Its **precision** is how often the model says the same inside the box, and its "
-        "**coverage** is how many applicants are inside. An anchor is the widest box whose "
-        "precision reaches the target τ."
+        "**coverage** is how many applicants are inside. An anchor is a box that reaches the "
+        "target precision τ, and is as wide as can be. This one stays centred; the real search "
+        "moves each side alone, and so finds wider ones."
     )
     shrink = st.slider(
         "Shrink the box",

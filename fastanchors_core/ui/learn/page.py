@@ -46,7 +46,7 @@ def show_learn_page() -> None:
         st.switch_page(page_named("tabular"))
     warn_of_ignored(link, {})
     story = st.container()
-    map_place, controls = st.columns([5, 7], gap="large")
+    map_place, controls = st.columns([5, 6], gap="medium")
     with controls:
         _STEPS[step](lesson, Stage(story, map_place))
 

@@ -52,10 +52,10 @@ def show_promise(lesson: Lesson, stage: Stage) -> None:
     if box is None:
         st.html(note("The star is so near the boundary that no square is that precise. Move it."))
     else:
-        st.html(box_figures(box, lesson))
         by_method = _tries(point, box.conditions, lesson.target)
         rows = {_caption(method, tries): tries for method, tries in by_method.items()}
         st.plotly_chart(tries_chart(rows, lesson.target), config=CHART_CONFIG, key="tries")
+        st.html(box_figures(box, lesson))
         drawing.samples(samples_in(point, box.conditions))
         drawing.box(box.conditions, "the tested box")
     with stage.map:

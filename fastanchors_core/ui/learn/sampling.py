@@ -8,9 +8,9 @@ from fastanchors_core.demo.toy import Point
 from fastanchors_core.demo.toy_trials import Candidate, Round, lucb_rounds
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
-from fastanchors_core.plots.sections import figure_cards
+from fastanchors_core.plots.markup import note, tag
 from fastanchors_core.plots.toy_charts import bounds_chart
-from fastanchors_core.plots.words import share
+from fastanchors_core.plots.words import counted, share
 from fastanchors_core.search.lucb import BATCH, TOLERANCE
 from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, Stage, new_map, show_map
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
@@ -43,20 +43,19 @@ def show_sampling(lesson: Lesson, stage: Stage) -> None:
     def name(one: Candidate) -> str:
         return phrases(one.conditions)[0]
 
-    labelled = {f"{name(one)} ({one.samples:,})": one.precision for one in now.candidates}
+    spent = counted(sum(one.samples for one in now.candidates), "sample")
+    standing = (
+        f"✓ settled on {name(now.leader)}."
+        if now.doubt <= TOLERANCE
+        else f"A rival may still beat the leader by {share(now.doubt)}. It stops at {TOLERANCE:.0%}."
+    )
+    st.html(note(tag("b", "", f"{spent}. "), standing))
+    labelled = {
+        f"<b>{name(one)}</b><br>{counted(one.samples, 'sample')}": one.precision
+        for one in now.candidates
+    }
     chart = bounds_chart(labelled, [*map(colour, now.candidates)])
     st.plotly_chart(chart, config=CHART_CONFIG, key="bounds")
-    is_settled = now.doubt <= TOLERANCE
-    cards = [
-        (
-            "Samples so far",
-            f"{sum(one.samples for one in now.candidates):,}",
-            "each one's in brackets",
-        ),
-        ("Overlap", share(now.doubt), f"with the leader; it stops at {TOLERANCE:.0%}"),
-        ("Chosen" if is_settled else "Leader", name(now.leader), "✓ settled" * is_settled),
-    ]
-    st.html(figure_cards(cards))
     drawing = new_map().samples(now.samples)
     for one in now.candidates:
         if one.was_sampled or one is now.leader:

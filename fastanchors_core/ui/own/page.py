@@ -6,7 +6,7 @@ from fastanchors_core.own.loaded import Own
 from fastanchors_core.plots.bank_words import NOUNS
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.pictures import show_picture_steps
-from fastanchors_core.ui.own.state import all_own, served
+from fastanchors_core.ui.own.state import all_own, bank_of, served, unload
 from fastanchors_core.ui.own.table import show_table_steps
 from fastanchors_core.ui.own.texts import show_text_steps
 from fastanchors_core.ui.shell import page_named
@@ -18,8 +18,8 @@ def show_data_page() -> None:
     """Draw the page."""
     st.title("Explain your own data", anchor=False)
     st.caption(
-        "What you upload is used on every page, until you reload or close this tab. No other "
-        "visitor sees it."
+        "What you upload takes the place of the demo's data, until you reload or close this tab. "
+        "No other visitor sees it."
     )
     show_loaded()
     kind = st.segmented_control(
@@ -40,5 +40,8 @@ def _show_one(own: Own) -> None:
         size = counted(len(own.inputs), NOUNS[own.domain])
         origin = "From the command line" if own is served(own.domain) else "Loaded"
         st.text(f"{origin}, {size}: {own.about}", width="stretch")
-        for name in (own.domain, *["lime"] * (own.domain == "tabular"), "banks"):
+        for name in (own.domain, *["lime"] * (own.domain == "tabular")):
             st.page_link(page_named(name))
+        st.page_link(page_named("banks"), query_params=None if bank_of(own) else {"view": "Build"})
+        if own is not served(own.domain):
+            st.button("Unload", key=f"unload-{own.domain}", on_click=unload, args=(own,))

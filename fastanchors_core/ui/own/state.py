@@ -37,6 +37,13 @@ def keep(own: Own) -> None:
         forget_results()
 
 
+def unload(own: Own) -> None:
+    """The pages of its domain go back to their demos."""
+    for key in ("data", f"own-{own.domain}", f"own-bank-{own.domain}"):
+        st.session_state.pop(key, None)
+    forget_results()
+
+
 def bank_of(own: Own) -> RuleBank | None:
     """The last one built for it, or else the one given with it."""
     bank: RuleBank | None = st.session_state.get(f"own-bank-{own.domain}", own.bank)

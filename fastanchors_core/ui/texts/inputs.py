@@ -81,12 +81,13 @@ class TextPicker:
             * (self._kind == "rf")
         )
         explainer = self.explainer
-        self._small_bank = self._small_bank or awaited(
-            "paper-bank",
-            id(self),
-            "Finding the prototype's rule",
-            lambda report: explainer.pretrain([PAPER_PROTOTYPE], progress=report),
-        )
+        with st.container():  # there even when empty, so that the next run moves nothing below
+            self._small_bank = self._small_bank or awaited(
+                "paper-bank",
+                id(self),
+                "Finding the prototype's rule",
+                lambda report: explainer.pretrain([PAPER_PROTOTYPE], progress=report),
+            )
         code = f"explainer.pretrain([{PAPER_PROTOTYPE!r}])"
         return self._small_bank, code if self._small_bank else "None"
 
