@@ -47,7 +47,7 @@ def show_sampling(lesson: Lesson, stage: Stage) -> None:
     standing = (
         f"✓ settled on {name(now.leader)}."
         if now.doubt <= TOLERANCE
-        else f"A rival may still beat the leader by {share(now.doubt)}. It stops at {TOLERANCE:.0%}."
+        else f"A rival may still lead by {share(now.doubt)}. It stops at {TOLERANCE:.0%}."
     )
     st.html(note(tag("b", "", f"{spent}. "), standing))
     labelled = {
