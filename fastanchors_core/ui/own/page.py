@@ -44,4 +44,5 @@ def _show_one(own: Own) -> None:
             st.page_link(page_named(name))
         st.page_link(page_named("banks"), query_params=None if bank_of(own) else {"view": "Build"})
         if own is not served(own.domain):
-            st.button("Unload", key=f"unload-{own.domain}", on_click=unload, args=(own,))
+            # Not `own` itself: Streamlit keeps a button's arguments after the data is replaced.
+            st.button("Unload", key=f"unload-{own.domain}", on_click=unload, args=(own.domain,))

@@ -37,9 +37,9 @@ def keep(own: Own) -> None:
         forget_results()
 
 
-def unload(own: Own) -> None:
-    """The pages of its domain go back to their demos."""
-    for key in ("data", f"own-{own.domain}", f"own-bank-{own.domain}"):
+def unload(domain: str) -> None:
+    """The pages of this domain go back to their demos."""
+    for key in ("data", f"own-{domain}", f"own-bank-{domain}"):
         st.session_state.pop(key, None)
     forget_results()
 
