@@ -16,6 +16,9 @@ _REGION_TINTS = [[0, "rgba(138, 143, 152, 0.06)"], [1, "rgba(18, 160, 107, 0.2)"
 _REGION_NAMES = (("deny", 0.12, 0.93), ("deny", 0.84, 0.14), ("approve", 0.55, 0.05))  # at x, y
 _CLICK_SPACING = 4
 _HEIGHT = 480
+# Above the map: on a narrow screen the map shrinks, and would leave one below it behind.
+_LEGEND = {"yref": "paper", "y": 1.01, "yanchor": "bottom"}
+_LEGEND |= {"entrywidthmode": "fraction", "entrywidth": 0.5}
 
 
 class ToyMap:
@@ -86,7 +89,7 @@ class ToyMap:
         self._figure.update_yaxes(
             title=self._columns[1], scaleanchor="x", constraintoward="top", **fixed
         )
-        return framed(self._figure, _HEIGHT, top=4)
+        return framed(self._figure, _HEIGHT, top=4).update_layout(legend=_LEGEND)
 
     def _add(self, xs: Any, ys: Any, name: str, **style: Any) -> Self:
         self._figure.add_scatter(x=list(xs), y=list(ys), name=name, hoverinfo="skip", **style)

@@ -66,11 +66,11 @@ def show_borrowing(lesson: Lesson, stage: Stage) -> None:
     drawing = new_map()
     for name, symbol, may_lend in (
         ("prototypes", "diamond", True),
-        ("with the other answer", "diamond-open", False),
+        ("other answer", "diamond-open", False),
     ):
         spots = [one.record for one in bank.prototypes if (one.label == result.label) == may_lend]
         drawing.points(spots, name, color=GREY, size=9, symbol=symbol)
-    drawing.box(tuple(match.source for match in borrowed.matches), "its box", ORANGE, "dash")
+    drawing.box(tuple(match.source for match in borrowed.matches), "lent box", ORANGE, "dash")
     drawing.points(
         [borrowed.prototype_input], "the lender", color=ORANGE, size=16, symbol="diamond"
     )
