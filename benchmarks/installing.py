@@ -17,6 +17,8 @@ from benchmarks.serving.server import running_server
 from benchmarks.serving.visitor import ANSWER, Visitor
 
 ROOT = Path(__file__).resolve().parent.parent
+# Beside a package's name, older pips refuse a git URL that has no host.
+_GIT_URL = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
 _CONFIG = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())
 _THEME_COLOUR = _CONFIG["theme"]["light"]["primaryColor"]
 
@@ -34,7 +36,7 @@ def main() -> None:
         os.environ["FASTANCHORS_CACHE"] = str(folder / "cache")
         venv.create(folder / "env", with_pip=True)
         programs = folder / "env" / "bin"
-        source = f"git+{ROOT.as_uri()}" if arguments.git else _wheel(folder).as_uri()
+        source = _GIT_URL if arguments.git else _wheel(folder).as_uri()
         _output(
             programs / "pip", "install", "-q", f"fastanchors{'[all]' * arguments.all} @ {source}"
         )
