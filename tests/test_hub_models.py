@@ -1,10 +1,8 @@
 """Real models from the Hugging Face hub, against transformers' own answers."""
 
 import json
-import os
 import pickle
-import subprocess
-import sys
+import socket
 
 import numpy as np
 import pytest
@@ -123,11 +121,13 @@ def test_the_wrong_kind_of_model_is_refused(tmp_path):
         PromptedClassifier(HUB_NAMES["llama"], labels=["very good", "very bad"])
 
 
-def test_an_unknown_model_without_a_network_says_what_to_do(tmp_path):
-    command = [sys.executable, "-m", "fastanchors_core.cli", "explain", "--text", "fine"]
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-    ended = subprocess.run(
-        [*command, "--model", "no/such"], env=offline, capture_output=True, text=True, check=False
-    )
-    assert ended.returncode == 2
-    assert "Check its name and your network" in ended.stderr
+def test_without_a_network_a_model_is_refused_at_once_with_what_to_do(monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/{{repo_id}}/{{revision}}/{{filename}}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", url)
+        with pytest.raises(FastAnchorsError, match=r"Check its name and your network.*refused"):
+            HubClassifier("no/such")
+    assert waits == []

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 _FALLBACK_WINDOW = 512
 _MOST_PADDING = 1.2  # the longest row of a batch, over the shortest
+# By name, since the hub client's HTTP library differs between its versions.
+_NO_CONNECTION = ("ConnectError", "ConnectTimeout")
 
 _loaded: "Shared[HubModel]" = Shared()
 _building = threading.Lock()  # transformers patches torch for the whole process while it loads
@@ -155,7 +157,7 @@ def _download(name: str) -> None:
 
 
 def local_copy_first(name: str, kind: str, attempt: Callable[[bool], T]) -> T:
-    """Load from local files only, and then with the hub, which takes long if it is out of reach."""
+    """Load from local files only, and then with the hub."""
     # For a model without safetensors, transformers would ask an outside service to convert it.
     os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
     try:
@@ -166,11 +168,23 @@ def local_copy_first(name: str, kind: str, attempt: Callable[[bool], T]) -> T:
         if Path(name).is_dir():
             raise _refusal(name, kind, error) from error
     try:
+        _require_connection(name)
         return attempt(False)
     except FastAnchorsError:
         raise
     except Exception as error:
         raise _refusal(name, kind, error) from error
+
+
+def _require_connection(name: str) -> None:
+    """Try once. A download would retry for half a minute before it said that there is none."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"))
+    except Exception as error:  # of any other fault, the download has more to say
+        if type(error).__name__ in _NO_CONNECTION:
+            raise ConnectionError(str(error) or "It does not answer.") from error
 
 
 def _refusal(name: str, kind: str, error: Exception) -> FastAnchorsError:
