@@ -10,6 +10,9 @@ from fastanchors_core.demo.cache import refreshed_bank_path
 
 # Two test processes run at once, and a network on two threads each would only slow both.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # for the servers, which keep their threads
+
+LONGEST_FILES = ("test_browser", "test_serving", "test_workers", "test_text_page")
 
 settings.register_profile(
     "quick",
@@ -19,6 +22,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that both processes end at about the same time."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 
 @pytest.fixture(scope="session", autouse=True)
