@@ -38,7 +38,7 @@ def explain_upload(visitor: Visitor, number: int, rows: int = 400) -> str:
 def start_slow_search(visitor: Visitor) -> Visitor:
     """Vanilla on 60 superpixels, which takes a CPU many minutes."""
     visitor.open("image", method="vanilla", segments=60, bank="None").wait_for("Searching…")
-    return visitor
+    return visitor.wait_for_widget("Stop")  # the server may send the two in either order
 
 
 def start_slow_build(visitor: Visitor) -> Visitor:
