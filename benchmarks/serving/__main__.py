@@ -12,8 +12,9 @@ from benchmarks.serving.cache_faults import FAULTS, first_answer
 from benchmarks.serving.server import Server, running_server
 from fastanchors_core.types import Json
 
-_VISITORS, _REPEATS, _EXPLANATIONS = 20, 3, 500
-_UPLOADS, _UPLOADED_ROWS = 60, 20_000
+_VISITORS, _REPEATS = 20, 3
+# Streamlit keeps a closed tab for minutes. Memory can level off only in a trial that outlasts that.
+_EXPLANATIONS, _UPLOADS, _UPLOADED_ROWS = 1000, 250, 20_000
 
 
 def _neighbours(server: Server) -> Json:
