@@ -52,6 +52,20 @@ def test_few_columns_are_stable_at_both_widths_and_the_row_follows_the_table(adu
     assert "both widths are stable" in text_of(app, "fa-verdict")
 
 
+def test_a_link_names_the_class_and_another_table_goes_back_to_the_predicted_one():
+    def verdict(app):
+        assert errors_of(app) == []
+        said = "".join(caption.value for caption in app.caption)
+        return re.search(r"predicts (.+?)\\, and scores (.+?) at", said).groups()
+
+    for label in ("benign", "malignant"):
+        app = visit(**{"class": label})
+        assert verdict(app)[1] == label
+    app.segmented_control(key="table").set_value("Synthetic").run()
+    predicted, explained = verdict(app)
+    assert explained == predicted
+
+
 def test_the_button_replaces_the_recorded_run(monkeypatch):
     monkeypatch.setattr("fastanchors_core.ui.lime.paper.reproduce", partial(reproduce, rows=1))
     app = visit(table="Synthetic", columns="5", seed="4")
@@ -65,6 +79,9 @@ def test_an_upload_is_explained_and_its_text_stays_text():
     app = uploaded(table, "outcome")
     assert errors_of(app) == []
     assert "<b>pay</b>" in text_of(app, "fa-weights")
+    app.selectbox(key="own-class").select("deny").run()
+    assert "deny" in text_of(app, "fa-weights")
+    assert "deny" not in str(app.query_params)
     assert errors_of(uploaded(table[["region", "outcome"]], "outcome")) == []
     (error,) = errors_of(uploaded(table[["outcome"]].assign(same=1), "outcome"))
     assert "nothing to vary" in error

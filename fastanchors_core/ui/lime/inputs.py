@@ -1,17 +1,19 @@
-"""The LIME page's table and row."""
+"""The LIME page's table, row and class."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo import tables
 from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.wording import cell_text
 from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.types import Label
 from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.own.state import YOURS, own_for
 from fastanchors_core.ui.own.table import show_table_steps
@@ -101,6 +103,23 @@ def choose_row() -> Choice | None:
         cells = {"Column": map(str, bench.sampler.table.names), "Value": map(cell_text, choice.row)}
         st.dataframe({name: list(texts) for name, texts in cells.items()}, width=420)
     return choice
+
+
+def choose_class(place: DeltaGenerator, classes: Sequence[Label], predicted: Label) -> Label:
+    """The class to explain. That of a visitor's own table is never put in a link."""
+    is_demo = st.session_state["table"] != YOURS
+    key = "class" if is_demo else "own-class"
+    if st.session_state.get(key) not in (None, *classes):  # it was chosen in another table
+        st.session_state[key] = None
+    chosen = place.selectbox(
+        "Class to explain",
+        classes,
+        None,
+        placeholder="The predicted one",
+        key=key,
+        bind="query-params" if is_demo else None,
+    )
+    return predicted if chosen is None else chosen
 
 
 def _own() -> Bench | None:

@@ -16,7 +16,7 @@ from fastanchors_core.plots.lime_words import STABLE_CSI, verdict
 from fastanchors_core.plots.markup import join, note, tag
 from fastanchors_core.types import Label
 from fastanchors_core.ui.lime.anchor import show_anchor
-from fastanchors_core.ui.lime.inputs import Choice, choose_row
+from fastanchors_core.ui.lime.inputs import Choice, choose_class, choose_row
 from fastanchors_core.ui.lime.paper import show_paper
 from fastanchors_core.ui.lime.sweeps import show_sweeps
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
@@ -55,13 +55,7 @@ def show_lime_page() -> None:
     study = remembered(
         "lime-study", drawn, lambda: Study(sampler, choice.row, settings.samples, settings.seed)
     )
-    classes = sampler.scorer.classes
-    label = class_place.selectbox(
-        "Class to explain",
-        classes,
-        classes.index(study.predicted),
-        key=f"class-{hash((choice.bench.key, choice.number))}",
-    )
+    label = choose_class(class_place, sampler.scorer.classes, study.predicted)
     key = drawn, settings.repeats, label
     with st.container():
         compared = awaited(
