@@ -202,6 +202,14 @@ def test_measure_matches_the_exact_precision(explainer, data):
     assert not explainer.measure(APPROVED, [{"column": "debt", "op": ">", "value": 9}]).covers_input
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, np.array])
+def test_no_example_is_shown_twice(form):
+    rows = form([[0, 0], [0, 1], [1, 1]] * 20)
+    check = TabularExplainer(lambda batch: np.asarray(batch)[:, 0], rows).measure([0, 1], [])
+    assert sorted(np.asarray(check.agreeing).tolist()) == [[0, 0], [0, 1]]
+    assert np.asarray(check.disagreeing).tolist() == [[1, 1]]
+
+
 def test_flips_are_the_nearest_single_changes(explainer):
     flips = {flip.column: (flip.value, flip.label) for flip in explainer.flips(APPROVED)}
     assert flips.keys() == {"income", "region"}

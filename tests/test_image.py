@@ -65,6 +65,7 @@ def test_a_fill_hides_only_what_is_outside_the_rule(fill, expected):
     explainer = ImageExplainer(needs((0, 39)), grid([[5, 6]]), fill)
     check = explainer.measure(NOISE, [{"segment": 5}], samples=400)
     assert check.precision == pytest.approx(0.5, abs=0.1)
+    assert len(check.agreeing) == len(check.disagreeing) == 1  # there are no others
     assert (check.agreeing == NOISE).all()
     assert (check.disagreeing[:, :, :20] == NOISE[:, :20]).all()
     assert (check.disagreeing[:, :, 20:] == expected).all()

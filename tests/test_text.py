@@ -110,6 +110,12 @@ def test_measure_and_flips():
         explainer.measure(text, [{"word": "so", "start": 0, "end": 2}])
 
 
+def test_no_example_is_shown_twice():
+    check = TextExplainer(contains("good")).measure("good film", [])
+    assert sorted(check.agreeing) == ["good UNK", "good film"]
+    assert sorted(check.disagreeing) == ["UNK UNK", "UNK film"]
+
+
 def test_the_promise_holds_where_rules_lie_just_below_the_target():
     def model(texts):  # with "key" kept, 243 of 256 patterns hold, which is 0.949
         kept = [[word != "UNK" for word in text.split()] for text in texts]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fastanchors_core.domains.masking import MaskNeighbourhood
 from fastanchors_core.domains.protocol import Reach
@@ -152,6 +153,9 @@ class PartsDomain(ABC):
 
     def pick(self, batch: _Drawn, positions: Sequence[int]) -> Any:
         return batch.around.inputs(batch.codes[list(positions)])
+
+    def repeats(self, batch: _Drawn) -> BoolArray:
+        return pd.DataFrame(batch.codes).duplicated().to_numpy()
 
     def count_features(self, conditions: Conditions) -> int:
         return len(conditions)

@@ -146,6 +146,9 @@ class Domain(Protocol):
     def pick(self, batch: Any, positions: Sequence[int]) -> Any:
         """Some of those samples, as a batch for the model."""
 
+    def repeats(self, batch: Any) -> BoolArray:
+        """Which of those samples equal an earlier one."""
+
     def phrases(self, conditions: Conditions) -> list[str]:
         """The rule in words, one phrase per feature."""
 

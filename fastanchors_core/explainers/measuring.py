@@ -62,7 +62,7 @@ def measure_rule(
     # The model gets a copy, since it may change what it is given and the examples must be true.
     agrees = _keeps_label(subject, item, label, partial(domain.pick, batch), count, progress)
     precision = estimate(int(agrees.sum()), count, _EACH_TAIL)
-    reach = domain.reach(conditions, label)
+    reach, is_new = domain.reach(conditions, label), ~domain.repeats(batch)
     return Measurement(
         label=label,
         precision=precision.value,
@@ -73,6 +73,6 @@ def measure_rule(
         rows_agree=reach.rows_agree,
         covers_input=bool(domain.holds(conditions, item).all()),
         samples=count + 1,
-        agreeing=domain.pick(batch, np.flatnonzero(agrees)[:EXAMPLES].tolist()),
-        disagreeing=domain.pick(batch, np.flatnonzero(~agrees)[:EXAMPLES].tolist()),
+        agreeing=domain.pick(batch, np.flatnonzero(agrees & is_new)[:EXAMPLES].tolist()),
+        disagreeing=domain.pick(batch, np.flatnonzero(~agrees & is_new)[:EXAMPLES].tolist()),
     )

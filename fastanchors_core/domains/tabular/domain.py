@@ -180,6 +180,9 @@ class TabularDomain:
             return batch.iloc[list(positions)].reset_index(drop=True)
         return batch[list(positions)]
 
+    def repeats(self, batch: Any) -> BoolArray:
+        return pd.DataFrame(batch).duplicated().to_numpy()
+
     def phrases(self, conditions: Conditions) -> list[str]:
         return wording.phrases(conditions, self.table.meanings)
 
