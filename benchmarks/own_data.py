@@ -26,8 +26,10 @@ _COLUMNS = {
     "pandas, s": cell("pandas_seconds", ".2f"),
     "Train and set up, s": cell("prepare_seconds", ".1f"),
     "Memory, MB": cell("megabytes", ",.0f"),
-    "One explanation, ms": cell("explain_seconds", ".0f", scale=1000),
+    "One explanation, ms": cell("explain_seconds", ",.0f", scale=1000),
     "Evaluations": cell("evaluations", ",.0f"),
+    "Median rule": cell("median_conditions", ".0f"),
+    "Longest rule": cell("most_conditions", ",.0f"),
 }
 
 
@@ -85,6 +87,8 @@ def _measure(path: Path) -> Json:
             results = [own.explainer.explain(own.at([n]), seed=n) for n in range(_EXPLAINED)]
         figures["explain_seconds"] = np.mean([result.seconds for result in results])
         figures["evaluations"] = np.mean([result.samples for result in results])
+        lengths = [len(result.conditions) for result in results]
+        figures.update(median_conditions=np.median(lengths), most_conditions=max(lengths))
 
     before, peak = megabytes(work)
     return figures | {"megabytes": peak - before}
