@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import numpy as np
@@ -46,6 +47,19 @@ def page(browser):
         yield context.new_page()
 
 
+def choose(page, label, option):
+    box = page.get_by_role("combobox", name=label)
+    box.scroll_into_view_if_needed()
+    # A scroll is announced at the next frame, and would close a list that opened before it.
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    box.click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def expect_in_address(page, text):
+    expect(page).to_have_url(re.compile(re.escape(text)))
+
+
 def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address, adult):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
@@ -64,7 +78,7 @@ def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address
     expect(page.locator(".fa-race tbody tr")).to_have_count(5)
     expect(page.locator(".fa-race tbody tr").nth(3)).to_contain_text(f"{result.samples:,}")
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
-    assert f"row={OPENING_ROW + 1}" in page.url
+    expect_in_address(page, f"row={OPENING_ROW + 1}")
 
     with page.expect_download() as download:
         page.get_by_role("button", name="JSON").click()
@@ -110,8 +124,7 @@ def test_own_data_is_explained_in_three_steps_and_stays_text_everywhere(page, ad
     stays_text("thousands or a fraction")
     upload(content)
     expect(alerts).to_have_count(0)
-    page.get_by_role("combobox", name="Column with the true outcome").click()
-    page.get_by_role("option", name="outcome").click()
+    choose(page, "Column with the true outcome", "outcome")
     expect(page.get_by_text("trained on 80%")).to_be_visible()
     page.get_by_role("button", name="Explain").click()
     expect(page.get_by_role("button", name="Race again")).to_be_visible()
@@ -158,7 +171,7 @@ def test_the_image_page_matches_superpixels_and_a_click_switches_one(page, addre
         expect(rule).to_have_count(expected)
     page.get_by_role("button", name="zebra", exact=True).click()
     expect(page.locator(".fa-label").first).to_have_text("zebra")
-    assert "picture=zebra" in page.url
+    expect_in_address(page, "picture=zebra")
 
 
 def test_the_lime_page_shows_the_collapse_and_a_slider_repeats_it(page, address):
@@ -168,7 +181,7 @@ def test_the_lime_page_shows_the_collapse_and_a_slider_repeats_it(page, address)
     expect(own.locator(".fa-stable")).to_have_count(2)
     page.get_by_role("slider", name="Width").press("Home")
     expect(own.locator(".fa-collapsed")).to_have_count(1)
-    assert "width=0.02" in page.url
+    expect_in_address(page, "width=0.02")
     with page.expect_download() as download:
         page.get_by_role("button", name="JSON").click()
     settings = json.loads(download.value.path().read_text())["settings"]
@@ -193,7 +206,7 @@ def test_a_prototype_is_reached_from_its_input_and_another_by_a_click(page, addr
     expect(page.get_by_role("heading", name=f"Prototype {number}", exact=True)).to_be_hidden()
     page.get_by_role("link", name="Back to the Tabular page").click()
     expect(page.get_by_role("link", name=f"See prototype {number} in")).to_be_visible()
-    assert "row=7" in page.url
+    expect_in_address(page, "row=7")
 
 
 def test_the_benchmarks_page_draws_recorded_runs_and_runs_a_comparison(page, address):
@@ -201,9 +214,8 @@ def test_the_benchmarks_page_draws_recorded_runs_and_runs_a_comparison(page, add
     expect(page.locator(".js-plotly-plot")).to_have_count(4)
     page.get_by_text("RT-Polarity, DistilBERT").last.click()
     expect(page.get_by_text("for 30 test inputs")).to_be_visible()
-    assert "peers=RT-Polarity" in page.url
-    page.get_by_role("combobox", name="Rows").click()
-    page.get_by_role("option", name="1", exact=True).click()
+    expect_in_address(page, "peers=RT-Polarity")
+    choose(page, "Rows", "1")
     page.get_by_role("button", name="Run the comparison").click()
     expect(page.locator(".fa-totals tbody tr")).to_have_count(5)
 
@@ -216,7 +228,7 @@ def test_home_leads_to_learn_where_bounds_close_and_a_click_moves_the_point(page
     expect(page.locator(".fa-label")).to_have_text("deny")
     page.locator(".js-plotly-plot").first.click(position={"x": 300, "y": 280})
     expect(page.locator(".fa-label")).to_have_text("approve")
-    assert "income=" in page.url
+    expect_in_address(page, "income=")
     page.get_by_role("button", name="Next step").click()
     page.get_by_role("button", name="Play").click()
     expect(page.get_by_text("✓ settled")).to_be_visible()
