@@ -10,6 +10,7 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.locations import APP_ROOT
 from fastanchors_core.plots.markup import stylesheet
 from fastanchors_core.threads import pin_blas
+from fastanchors_core.ui.garbage import COLLECTOR
 from fastanchors_core.ui.text import literal
 
 _inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)
@@ -60,6 +61,7 @@ def run_app() -> None:
         current.run()
     finally:
         _inside_app.reset(token)
+        COLLECTOR.collect_if_due()
 
 
 def page(show: Callable[[], None]) -> None:
