@@ -42,7 +42,8 @@ class Box:
 def margin(income: Any, debt: Any) -> Any:
     """Positive where the model approves: under an S-shaped curve, except in one small pocket."""
     allowed_debt = 4 + 84 / (1 + np.exp((45 - income) / 13))
-    return np.minimum(allowed_debt - debt, np.hypot(income - 84, debt - 14) - 7)
+    to_pocket = np.sqrt((income - 84) ** 2 + (debt - 14) ** 2)  # np.hypot is slow on a grid
+    return np.minimum(allowed_debt - debt, to_pocket - 7)
 
 
 def toy_model(rows: pd.DataFrame) -> Any:
