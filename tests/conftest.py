@@ -1,8 +1,11 @@
+import gc
 import os
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
 from planted import approve, loans
+from streamlit.components.v2 import manifest_scanner
 
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo import load_adult
@@ -11,6 +14,7 @@ from fastanchors_core.demo.cache import refreshed_bank_path
 # Two test processes run at once, and a network on two threads each would only slow both.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # for the servers, which keep their threads
+gc.set_threshold(50_000)  # at the default, much time goes into walking the libraries' objects
 
 LONGEST_FILES = ("test_browser", "test_serving", "test_workers", "test_text_page")
 
@@ -35,6 +39,16 @@ def cache_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
     os.environ["FASTANCHORS_CACHE"] = str(folder)
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_visits():
+    """AppTest has no browser to wait for, and would scan every installed package on each visit."""
+    scan_once = cache(manifest_scanner.scan_component_manifests)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(manifest_scanner, "scan_component_manifests", scan_once)
+        patch.setattr("fastanchors_core.ui.parts.race._SETTLING_SECONDS", 0)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -149,10 +149,10 @@ def test_own_data_is_explained_in_three_steps_and_stays_text_everywhere(page, ad
 
 
 def test_the_text_page_joins_words_and_a_click_switches_one(page, address):
-    page.goto(f"{address}/text")
+    page.goto(f"{address}/text?text_model=Random+forest")  # test_text_page.py has DistilBERT
     expect(page.locator(".fa-from").first).to_contain_text("best")
     expect(page.locator(".fa-to").first).to_contain_text("nice")
-    expect(page.get_by_role("button", name="Start the race")).to_be_visible()
+    expect(page.get_by_role("button", name="Race again")).to_be_visible()
     expect(page.locator(".fa-own-rule")).not_to_contain_text('"today"')
     page.get_by_test_id("stButtonGroup").get_by_text("today").click()
     expect(page.locator(".fa-own-rule")).to_contain_text('"today"')

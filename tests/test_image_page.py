@@ -28,7 +28,8 @@ def test_a_rules_superpixels_are_drawn_as_the_model_saw_them():
     assert drawn[:18].std() < pixels.std() / 2
 
 
-def test_a_flat_upload_needs_no_region_and_is_offered_another_fill():
+def test_a_flat_upload_needs_no_region_and_is_offered_another_fill(monkeypatch):
+    monkeypatch.setattr("fastanchors_core.ui.images.page._CHECK_SAMPLES", 20)
     app = visit(input="Upload", bank="None")
     flat = encode_png(np.full((50, 60, 3), (200, 30, 30), dtype=np.uint8))
     app.main.file_uploader[0].upload("flat.png", flat).run()

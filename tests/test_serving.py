@@ -17,6 +17,7 @@ from benchmarks.serving.visitor import Visitor
 from fastanchors_core.demo.catalogue import DEMOS
 from fastanchors_core.sharing import Shared
 from fastanchors_core.threads import one_thread, pin_blas
+from fastanchors_core.ui import garbage
 from fastanchors_core.ui.banks.building import spare_jobs
 
 
@@ -58,8 +59,7 @@ def test_a_cache_that_is_deleted_under_the_server_costs_only_time(server, cache_
         shutil.copytree(aside, cache_folder, dirs_exist_ok=True)
 
 
-def test_a_visitor_keeps_only_the_last_upload(data, monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.parts.race._SETTLING_SECONDS", 0)
+def test_a_visitor_keeps_only_the_last_upload(data):
     app, explainers = visit("data"), []
     for number in range(3):
         table = data.iloc[number : 200 + number].assign(rich=lambda rows: rows["income"] > 50)
@@ -76,7 +76,6 @@ def test_a_visitor_keeps_only_the_last_upload(data, monkeypatch):
 
 def test_a_visitor_keeps_only_the_last_results(adult, monkeypatch):
     monkeypatch.setattr("fastanchors_core.ui.memory._KEPT_PER_KIND", 2)
-    monkeypatch.setattr("fastanchors_core.ui.parts.race._SETTLING_SECONDS", 0)
     app = visit("tabular", model="XGBoost", bank="None", row="0")
     first = weakref.ref(*app.session_state["kept-results"]["search"].values())
     for row in (1, 2):
@@ -94,6 +93,23 @@ def test_the_server_lets_go_of_a_replaced_upload(server):
             errands.explain_upload(visitor, number)
             held.append(server.uploaded_bytes)
     assert max(held) - min(held) < 2000 < held[0]  # each file has over 14,000 bytes
+
+
+def test_a_page_collects_garbage_and_then_rests_in_proportion_to_the_cost(monkeypatch):
+    now, collected_at = 0, []
+
+    def collect_for_two_seconds():
+        nonlocal now
+        collected_at.append(now)
+        now += 2
+
+    monkeypatch.setattr(garbage, "monotonic", lambda: now)
+    monkeypatch.setattr(gc, "collect", collect_for_two_seconds)
+    monkeypatch.setattr("fastanchors_core.ui.shell.COLLECTOR", garbage.Collector())
+    for arrival in (0, 3, 61, 62, 65):
+        now = arrival
+        visit("data")
+    assert collected_at == [0, 62]
 
 
 def test_once_blas_is_pinned_work_on_one_thread_never_waits_for_another():

@@ -8,11 +8,13 @@ import visiting
 from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core import FastAnchorsError
+from fastanchors_core.ui.texts import page
 
 visit = partial(visiting.visit, "text", text_model="Random forest")
 
 
-def test_it_opens_on_the_papers_example():
+def test_it_opens_on_the_papers_example(monkeypatch):
+    monkeypatch.setitem(page._CHECK_SAMPLES, "bert", 20)  # the rule's measurement is not read here
     app = visiting.visit("text")
     assert errors_of(app) == []
     names = {}
