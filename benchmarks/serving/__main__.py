@@ -14,7 +14,7 @@ from fastanchors_core.types import Json
 
 _VISITORS, _REPEATS = 20, 3
 # Streamlit keeps a closed tab for minutes. Memory can level off only in a trial that outlasts that.
-_EXPLANATIONS, _UPLOADS, _UPLOADED_ROWS = 1000, 250, 20_000
+_EXPLANATIONS, _UPLOADS, _UPLOADED_ROWS = 1000, 600, 20_000
 
 
 def _neighbours(server: Server) -> Json:
