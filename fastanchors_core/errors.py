@@ -10,6 +10,10 @@ class FastAnchorsError(Exception):
     """A problem that the caller can fix. The message says what arrived and what to change."""
 
 
+class UnreliableModelError(FastAnchorsError):
+    """The model has changed, or answers at random."""
+
+
 class StoppedError(Exception):
     """Raised by our own progress callbacks to end work that nobody waits for."""
 
@@ -18,6 +22,8 @@ def each_or_error(work: Callable[[Any], Sequence[T]], things: Any) -> list[T | F
     """One result per thing from `work` on many at once. Halving finds those that it fails on."""
     try:
         return [*work(things)]
+    except UnreliableModelError:
+        raise
     except FastAnchorsError as error:
         if len(things) <= 1:
             return [FastAnchorsError(str(error))] * len(things)  # the traceback holds the input

@@ -115,6 +115,7 @@ class Borrowed:
     prototype_label: Label
     distance: float
     matches: tuple[Match, ...]
+    withheld: tuple[Any, ...] = ()  # the columns that the bank does not store, which are None
 
     def to_dict(self) -> Json:
         """The transformation as plain JSON, without the prototype's own data."""

@@ -12,6 +12,7 @@ from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
 from fastanchors_core.bank.overview import rule_text, stored_form
 from fastanchors_core.bank.reports import Audit
+from fastanchors_core.bank.restoring import restored
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.search.answering import Work, together
@@ -49,7 +50,8 @@ def audit_bank(
     """`samples` per rule default to what the model can afford."""
     made, form = bank.provenance, stored_form(bank)
     entries: list[Prototype | CertifiedRule] = [*bank.rules, *bank.prototypes]
-    is_slow = subject.call_size(subject.domain.from_records([entries[0].record], made.signature)[0])
+    first = bank.prototypes[0].record
+    is_slow = subject.call_size(subject.domain.from_records([first], made.signature)[0])
     samples = samples or (SLOW_SAMPLES if is_slow else QUICK_SAMPLES)
     plan = _Plan(subject, made, samples, seed, made.delta / len(entries))
     size, told = 1 if is_slow else _QUICK_BLOCK, lambda done: report(done, len(entries))
@@ -83,19 +85,21 @@ def _measure_block(
     plan: _Plan, block: Sequence[tuple[int, Prototype | CertifiedRule]], pulse: Pulse
 ) -> list[Json]:
     subject, unmeasured = plan.subject, {"precision": None, "rows_agree": None}
-    items = subject.domain.from_records([entry.record for _, entry in block], plan.made.signature)
-    labels = subject.labels_where_accepted(items)
+    inputs = restored(subject, plan.made, [entry for _, entry in block])
 
-    def work(number: int, entry: Prototype | CertifiedRule, item: Any, label: Any) -> Work[Json]:
-        if label is None:
+    def work(number: int, entry: Prototype | CertifiedRule, given: Any) -> Work[Json]:
+        if given is None and entry.record is None:
+            return unmeasured | {"reason": "No reference row meets it."}
+        if given is None:
             return unmeasured | {"reason": "The model fails on its input."}
+        item, label = given
         try:
             hits = yield from _hits(plan, number, entry, item)
         except FastAnchorsError as error:
             return unmeasured | {"reason": str(error)}
         return _verdict(plan, entry, hits, label)
 
-    works = (work(*case, item, own) for case, item, own in zip(block, items, labels, strict=True))
+    works = (work(*case, given) for case, given in zip(block, inputs, strict=True))
     return together(works, subject.predict, len(block), pulse)
 
 

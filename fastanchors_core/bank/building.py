@@ -28,6 +28,7 @@ GAP_SEARCHES = 2
 GLIMPSES = 30
 _WAVE = 64  # searches between looks at what is covered; fixed, so workers cannot change the bank
 _WORTHWHILE_GAIN = 0.03
+_FEWEST_ROWS = 3  # a rule that fits fewer would give away the row that it was found for
 
 Report: TypeAlias = Callable[[int, int], None]  # searches done, and the most there can be
 
@@ -85,6 +86,7 @@ class Build:
     def __init__(self, crew: Crew, prototypes: list[Case], recipe: Recipe, budget: int) -> None:
         self._crew, self._subject, self._domain = crew, crew.subject, crew.subject.domain
         self._prototypes, self._recipe = prototypes, recipe
+        self._prototype_items = {case.item for case in prototypes}
         self._budget, self._total = budget, budget + len(prototypes)
         self._done, self._samples = 0, len(prototypes)
         self._embeddings = crew.embed([case.item for case in prototypes], partial(self._advance, 0))
@@ -109,8 +111,7 @@ class Build:
 
     def other_inputs(self, inputs: Sequence[Any], most: int | None = None) -> Iterator[Case]:
         """The inputs that are no prototypes, in random order, labelled as they are needed."""
-        searched = {case.item for case in self._prototypes}
-        fresh = [item for item in dict.fromkeys(inputs) if item not in searched]
+        fresh = [item for item in dict.fromkeys(inputs) if item not in self._prototype_items]
         order = np.random.default_rng(self._recipe.seed).permutation(len(fresh))[:most].tolist()
         for start in range(0, len(order), 16 * _WAVE):
             items = [fresh[number] for number in order[start : start + 16 * _WAVE]]
@@ -177,9 +178,12 @@ class Build:
         if not found.certified or not self._domain.is_portable(found.conditions):
             return
         reach = self._domain.reach(found.conditions, case.label)
+        is_prototype = case.item in self._prototype_items
+        if not is_prototype and (reach.rows or 0) < _FEWEST_ROWS:
+            return
         prototype, _ = self._neighbours.nearest(self._domain.embed([case.item])[0], case.label)
         rule = CertifiedRule(
-            self._domain.to_record(case.item),
+            self._domain.to_record(case.item) if is_prototype else None,
             case.label,
             found.conditions,
             found.precision.value,
@@ -209,4 +213,6 @@ class Build:
             build_seconds=self._crew.seconds,
             model_name=self._subject.model_name,
             inputs=recipe.inputs,
+            model_hash=self._subject.model_hash,
+            probes_digest=domain.probes.digest if domain.probes else None,
         )

@@ -20,9 +20,9 @@ class Prototype:
 
 @dataclass(frozen=True)
 class CertifiedRule:
-    """A rule with its certificate, the input that it was found for, and that input's prototype."""
+    """A rule with its certificate, and the prototype nearest to the input that it was found for."""
 
-    record: Any
+    record: Any  # that input if it is a prototype, and otherwise None; format 1 kept every one
     label: Label
     conditions: Conditions
     precision: float
@@ -52,6 +52,9 @@ class Provenance:
     build_seconds: float
     model_name: str
     inputs: int  # how many the prototypes were chosen from
+    # Either refutes a match if it is known on both sides and differs.
+    model_hash: str | None
+    probes_digest: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,7 +18,7 @@ from fastanchors_core.domains.stored import STORED_FORMS, StoredForm
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import Arrays, Json, conditions_to_json
 
-FORMAT = 1
+FORMAT = 2
 KIND = "fastanchors-bank"
 _SHARES = {"precision", "precision_lower", "coverage", "rows_agree"}
 _GOALS = {"target", "general_target", "delta"}
@@ -73,7 +73,7 @@ def read_bank(file: BinaryIO, name: str) -> Contents:
             for member, content in members.items()
             if member.endswith(".npy")
         }
-        contents = _contents(manifest, arrays.pop("embeddings"), arrays)
+        contents = _contents(_upgraded(manifest), arrays.pop("embeddings"), arrays)
         if members.get(CHECKSUM) != checksum(members):  # last, as any other cause says more
             raise ValueError("it was altered after it was saved: its checksum differs")
         return contents
@@ -105,7 +105,7 @@ def _check_version(manifest: Any, name: str) -> None:
             f"{name} was saved by a newer version of FastAnchors (bank format {version}; "
             f"this version reads up to {FORMAT}). Upgrade FastAnchors to open it."
         )
-    if manifest["kind"] != KIND or version != FORMAT:
+    if manifest["kind"] != KIND or version not in (1, FORMAT):
         raise ValueError(f"it says it is {brief(manifest['kind'])}, format {brief(version)}")
     domain = manifest["provenance"]["domain"]
     if domain not in STORED_FORMS:
@@ -113,6 +113,16 @@ def _check_version(manifest: Any, name: str) -> None:
             f"{name} is a bank for {brief(domain)} inputs, which this version of FastAnchors "
             "does not know. Upgrade FastAnchors to open it."
         )
+
+
+def _upgraded(manifest: Json) -> Json:
+    """A manifest of format 1, as format 2 has it."""
+    if manifest["format"] == FORMAT:
+        return manifest
+    made = manifest["provenance"] | {"model_hash": None, "probes_digest": None}
+    if made["domain"] == "tabular":
+        made["signature"] = made["signature"] | {"withheld": []}
+    return manifest | {"provenance": made}
 
 
 def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
@@ -139,7 +149,8 @@ def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
 
 def _entry_reader(kind: type[Entry], form: StoredForm) -> Callable[[Json], Entry]:
     def read(entry: Json) -> Entry:
-        form.check_record(entry["record"])
+        if kind is Prototype or entry["record"] is not None:
+            form.check_record(entry["record"])
         return _checked(
             kind, entry | {"conditions": tuple(map(form.condition, entry["conditions"]))}
         )

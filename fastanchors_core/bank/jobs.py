@@ -73,7 +73,8 @@ def _work(subject: Subject, job: Job) -> Work[Found]:
     meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
     # Masks of a few parts repeat often, and their models are slow.
     remember = certifying or not subject.domain.reuses_rules
-    outcome = yield from Driver(inquiry, job.label, meter, remember).run(search, [])
+    driver = Driver(inquiry, job.label, meter, remember, repeats=certifying)
+    outcome = yield from driver.run(search, [])
     return Found(
         inquiry.conditions(outcome.rule),
         outcome.precision or Precision(0.0),
@@ -97,6 +98,7 @@ def _thinned(answers: list[Answered]) -> Answered:
 
 def run_jobs(subject: Subject, jobs: Sequence[Job], pulse: Pulse) -> Arrays:
     """Do the jobs in shared model calls. Their results come as arrays, which a checkpoint keeps."""
+    subject.check_unchanged()  # a worker may have loaded another model than the caller's
     with one_thread():
         results = together((_work(subject, job) for job in jobs), subject.predict, len(jobs), pulse)
     plain = [

@@ -1,5 +1,6 @@
 """What is in a bank. It needs no model."""
 
+import json
 from collections.abc import Hashable
 
 import pandas as pd
@@ -28,6 +29,17 @@ def lent_rule(bank: Contents, prototype: Prototype) -> Prototype | CertifiedRule
 def rule_text(form: StoredForm, conditions: Conditions) -> str:
     """A rule on one line."""
     return " AND ".join(form.phrases(conditions)) or NO_CONDITION
+
+
+def real_data(bank: Contents) -> str:
+    """What the bank holds of the user's data."""
+    own = [prototype.record for prototype in bank.prototypes]
+    others = {json.dumps(rule.record) for rule in bank.rules if rule.record is not None}
+    if others:
+        others -= set(map(json.dumps, own))
+    entries: list[Prototype | CertifiedRule] = [*bank.prototypes, *bank.rules]
+    conditions = tuple(condition for entry in entries for condition in entry.conditions)
+    return stored_form(bank).real_data(len(own) + len(others), conditions, bank.arrays)
 
 
 def overview(bank: Contents) -> Overview:
@@ -71,6 +83,7 @@ def _facts(bank: Contents) -> Json:
         "inputs": made.inputs,
         "prototypes": len(bank.prototypes),
         "certified_rules": len(bank.rules),
+        "real_data": real_data(bank),
         **{name: getattr(made, name) for name in ("target", "general_target", "delta", "seed")},
         **{name: getattr(made, name) for name in ("refreshes", "build_samples", "build_seconds")},
     }

@@ -8,6 +8,7 @@ from typing import Any
 from fastanchors_core.bank.building import Build, Case, Recipe, Report
 from fastanchors_core.bank.contents import CertifiedRule, Prototype
 from fastanchors_core.bank.crew import Crew
+from fastanchors_core.bank.restoring import restored
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import Subject
@@ -29,14 +30,15 @@ def repair_bank(
             "category that it no longer knows. The new bank leaves them out.",
             stacklevel=4,
         )
-    present = {case.item for case in prototypes}
-    fresh = [item for item in dict.fromkeys(add) if item not in present]
+    identity = subject.domain.identity
+    present = {identity(case.item) for case in prototypes}
+    fresh = [item for item in dict.fromkeys(add) if identity(item) not in present]
     added = list(map(Case, fresh, subject.labels(fresh)))
     if not prototypes and not added:
         raise FastAnchorsError("Dropping every prototype would leave no bank. Keep or add one.")
     # A dropped input takes its own rules with it. Those found for other inputs near it stay.
-    gone = {old.items[number] for number in drop}
-    rules = [case for case in _cases(subject, old, old.rules) if case.item not in gone]
+    gone = [old.prototypes[number].record for number in drop]
+    rules = _cases(subject, old, [rule for rule in old.rules if rule.record not in gone])
     budget = (len(rules) + len(prototypes) + len(added)) * subject.domain.reuses_rules
     inputs = made.inputs + len(added)
     recipe = Recipe(made.target, made.delta, made.seed, inputs, report, made.refreshes + 1)
@@ -51,21 +53,18 @@ def _cases(
     subject: Subject, old: OpenBank, entries: Sequence[Prototype | CertifiedRule]
 ) -> list[Case]:
     """The entries that the model accepts, each with its old rule if its label is the same."""
-    domain = subject.domain
-    items = domain.from_records([entry.record for entry in entries], old.provenance.signature)
-    if not domain.reuses_rules:
-        items = domain.read_many(items)  # this model may crop and cut them otherwise
-    labels = subject.labels_where_accepted(items)
+    inputs = restored(subject, old.provenance, entries, read_anew=True)
     return [
-        Case(item, label, entry.conditions if label == entry.label else ())
-        for entry, item, label in zip(entries, items, labels, strict=True)
-        if label is not None
+        Case(*given, entry.conditions if given[1] == entry.label else ())
+        for entry, given in zip(entries, inputs, strict=True)
+        if given is not None
     ]
 
 
 def _with_what_was_learnt(new: RuleBank, old: OpenBank) -> RuleBank:
     """A build learns which parts matter from far more inputs than its prototypes."""
-    learnt = {name: array for name, array in old.arrays.items() if not name.startswith("rule_")}
+    rules_own = {name for name in new.arrays if name.startswith("rule_")}
+    learnt = {name: array for name, array in old.arrays.items() if name not in rules_own}
     if learnt and old.mismatch:
         warnings.warn(
             "For another model, the new bank learns from its prototypes alone, so it guides the "
@@ -73,4 +72,6 @@ def _with_what_was_learnt(new: RuleBank, old: OpenBank) -> RuleBank:
             stacklevel=5,
         )
         return new
+    if learnt.keys() != new.arrays.keys() - rules_own:
+        return new  # a text bank of format 1 has words that only one text had, which must not last
     return replace(new, arrays={**new.arrays, **learnt})

@@ -128,6 +128,10 @@ class OpenBank:
             return "it was built on other reference data or column settings"
         if made.answers_digest != domain.answers_digest:
             return "it was built for a model that answers differently"
+        if _differ(made.probes_digest, domain.probes.digest if domain.probes else None):
+            return "it was built for a model that answers differently between the reference rows"
+        if _differ(made.model_hash, subject.model_hash):
+            return "it was built for a model with another fitted state"
         if made.model_fingerprint != subject.model_fingerprint:
             return (
                 "nothing proves that it was built for this very model (if it was, give the same "
@@ -150,6 +154,10 @@ class OpenBank:
             if is_short and on_rows and reaches(rule.precision_lower, settings.precision):
                 return rule
         return None
+
+
+def _differ(stored: str | None, own: str | None) -> bool:
+    return None not in (stored, own) and stored != own
 
 
 def _by_label(labels: Sequence[Label]) -> dict[Label, BoolArray]:

@@ -41,6 +41,7 @@ class PartsDomain(ABC):
 
     fingerprint = answers_digest = ""  # there is no reference data
     reuses_rules = False
+    probes = None
 
     @property
     @abstractmethod
@@ -49,6 +50,10 @@ class PartsDomain(ABC):
 
     @abstractmethod
     def read(self, x: Any) -> Any:
+        """See `Domain`."""
+
+    @abstractmethod
+    def from_records(self, records: Sequence[Any], signature: Json) -> list[Any]:
         """See `Domain`."""
 
     @abstractmethod
@@ -90,6 +95,11 @@ class PartsDomain(ABC):
                 f"explainer has {brief(self.encoder_name)}. Give the explainer the bank's encoder, "
                 "or build a new bank."
             )
+
+    def stand_ins(
+        self, record: Any, conditions: Conditions, label: Label, signature: Json
+    ) -> list[Any]:
+        return self.from_records([record], signature)
 
     def embed(self, items: Sequence[Any]) -> FloatArray:
         if len(items) == 1:

@@ -40,6 +40,18 @@ class Lesson:
     agrees: BoolArray
 
 
+class Probes(Protocol):
+    """Inputs whose answers are remembered from when the explainer was made."""
+
+    digest: str  # of the model's answers on inputs that no training set has
+
+    def batches(self, items: Sequence[Any], pairs: int) -> Iterator[tuple[list[int], Any, Any]]:
+        """`Domain.batches`, with so many pairs of probes per item behind, and the probes' labels."""
+
+    def everything(self) -> tuple[Any, Any]:
+        """Every probe as one batch, and their labels."""
+
+
 class Domain(Protocol):
     """One kind of input. An `item` is one checked input, hashable, in the domain's own form."""
 
@@ -62,6 +74,10 @@ class Domain(Protocol):
     @property
     def answers_digest(self) -> str:
         """A digest of the model's answers on fixed inputs, which can refute a model match."""
+
+    @property
+    def probes(self) -> Probes | None:
+        """What shows a change in the model, where answers outlast one explanation."""
 
     @property
     def reuses_rules(self) -> bool:
@@ -90,13 +106,18 @@ class Domain(Protocol):
         """The item with every part hidden, if there is one. As a sample, its codes are all 0."""
 
     def identity(self, item: Any) -> str:
-        """Equal for equal items alone, in every process."""
+        """Equal for items that a bank cannot tell apart, in every process."""
 
     def to_record(self, item: Any) -> Any:
         """An item as plain JSON, for a bank."""
 
     def from_records(self, records: Sequence[Any], signature: Json) -> list[Any]:
         """A bank's records as items. Raises if the bank is for other inputs."""
+
+    def stand_ins(
+        self, record: Any, conditions: Conditions, label: Label, signature: Json
+    ) -> list[Any]:
+        """Items that the model can take for a bank's entry, the most faithful first."""
 
     def segmentation(self, item: Any) -> IntArray | None:
         """For a picture, each pixel's superpixel, without which its rule cannot be read."""

@@ -24,6 +24,9 @@ class StoredForm(Protocol):
     def describe(self, record: Any) -> str:
         """A stored input on one line."""
 
+    def real_data(self, inputs: int, conditions: Conditions, arrays: Arrays) -> str:
+        """What a bank with so many inputs, and these conditions and arrays, holds of the user's data."""
+
     def phrases(self, conditions: Conditions) -> list[str]:
         """A rule in words, one phrase per feature."""
 

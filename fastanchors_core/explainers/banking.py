@@ -43,7 +43,15 @@ class BankKeeper:
         # that it builds are trusted here and nowhere else.
         identity = f"id:{model_id}" if model_id is not None else self._watch.fingerprint
         identity = identity or UNHASHED + secrets.token_hex(16)
-        self._watched = Subject(domain, predict, identity, model_name(model, model_id))
+        self._watched = Subject(
+            domain,
+            predict,
+            identity,
+            model_name(model, model_id),
+            self._watch.fingerprint,
+            # A subclass may answer in a way of its own.
+            is_repeatable="is_repeatable" in vars(type(model)) and model.is_repeatable,
+        )
         self._open_banks: WeakKeyDictionary[RuleBank, OpenBank] = WeakKeyDictionary()
 
     @property
@@ -147,7 +155,7 @@ class BankKeeper:
         progress: bool | Report = True,
     ) -> Audit:
         """Measure every rule on this model, on `samples` each (1,000, or 100 with a slow model)."""
-        mismatch, where = self._open(bank).mismatch, Where(n_jobs, scheduler)
+        mismatch, where = self.bank_mismatch(bank), Where(n_jobs, scheduler)
         count = None if samples is None else checked_count("samples", samples, 1)
         seed = checked_count("seed", seed, 0)
         with reporter(progress, "Auditing the bank", "rules") as report:
@@ -155,7 +163,7 @@ class BankKeeper:
 
     def bank_mismatch(self, bank: RuleBank) -> str | None:
         """Why the bank's certificates do not hold for this model and data, or None if they do."""
-        self._watch.check()
+        self._subject.check_unchanged()
         return self._open(bank).mismatch
 
     def _read_all(self, xs: Any) -> list[Any]:

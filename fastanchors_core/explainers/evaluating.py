@@ -41,9 +41,11 @@ def evaluate_bank(
 ) -> Evaluation:
     """Every input is routed to its prototype, and a random `searches` of them are explained."""
     made = bank.provenance
-    stored = subject.domain.from_records([rule.record for rule in bank.rules], made.signature)
-    known = {*opened.items, *stored}  # these would flatter the bank
-    places = [place for place, item in enumerate(items) if item not in known]
+    # Inputs that the bank holds would flatter it.
+    records = [rule.record for rule in bank.rules if rule.record is not None]
+    stored = [*opened.items, *subject.domain.from_records(records, made.signature)]
+    known = set(map(subject.domain.identity, stored))
+    places = [n for n, item in enumerate(items) if subject.domain.identity(item) not in known]
     if not places:
         why = "Every input is in the bank already" if items else "There are no inputs"
         raise FastAnchorsError(f"{why}. Evaluate on inputs that it was not built from.")

@@ -57,6 +57,7 @@ def measure_rule(
 ) -> Measurement:
     """Sample under the rule and count how often the item's prediction holds."""
     domain = subject.domain
+    subject.check_unchanged()  # the real rows are counted from remembered answers
     (label,) = subject.labels([item])
     batch = domain.sample(item, conditions, count, rng)
     # The model gets a copy, since it may change what it is given and the examples must be true.

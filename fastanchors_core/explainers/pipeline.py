@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from fastanchors_core.bank.contents import CertifiedRule
 from fastanchors_core.bank.horizontal import carry_over
 from fastanchors_core.bank.retrieval import OpenBank
-from fastanchors_core.bank.subject import Subject
+from fastanchors_core.bank.subject import FirstAnswer, Subject
 from fastanchors_core.domains.protocol import Reach
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
 from fastanchors_core.explainers.sentences import rule_notes, rule_sentence
@@ -25,7 +24,7 @@ from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
 from fastanchors_core.search.published import published_search
 from fastanchors_core.search.space import Rule
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import Conditions, Label
+from fastanchors_core.types import Conditions
 
 Event: TypeAlias = Borrowed | Step | Progress | Explanation
 Events: TypeAlias = Generator[Event, None, None]
@@ -50,20 +49,15 @@ def explanation_events(
     return _off_the_clock(events(), meter, paused=time.perf_counter())
 
 
-def own_labels(subject: Subject, items: Sequence[Any], settings: Settings) -> list[list[Label]]:
-    """For each item its label, followed by its label with every part hidden if it has parts."""
-    blanks = [None if settings.max_samples == 1 else subject.domain.blank(one) for one in items]
-    asked = [
-        [one] if blank is None else [one, blank] for one, blank in zip(items, blanks, strict=True)
-    ]
-    labels = iter(subject.labels(list(chain(*asked))))
-    return [list(islice(labels, len(own))) for own in asked]
+def own_labels(subject: Subject, items: Sequence[Any], settings: Settings) -> list[FirstAnswer]:
+    """The model's answer on each item, from one call."""
+    return subject.first_answers(items, settings.max_samples, settings.method == "fast")
 
 
 def explanation_work(
     subject: Subject,
     item: Any,
-    labels: list[Label],
+    labels: FirstAnswer,
     seconds_spent: float,
     bank: OpenBank | None,
     settings: Settings,
@@ -89,13 +83,14 @@ class _Run:
         self,
         subject: Subject,
         item: Any,
-        labels: list[Label],
+        labels: FirstAnswer,
         bank: OpenBank | None,
         settings: Settings,
         meter: Meter,
     ) -> None:
-        self._label, self._masked_label = labels[0], labels[1] if len(labels) > 1 else None
-        meter.count_call(len(labels))
+        self._label, self._masked_label = labels.label, labels.masked_label
+        meter.count_call(labels.evaluations)
+        self._subject = subject
         meter.largest_batch = subject.call_size(item)
         self._item, self._settings, self._meter = item, settings, meter
         self._bank = None if settings.method == "vanilla" else bank
@@ -136,7 +131,8 @@ class _Run:
             prototype = bank.items[number]
             start, matches = carry_over(self._domain, inquiry, lent, prototype, self._item)
             label = bank.prototypes[number].label
-            self._borrowed = Borrowed(number, prototype, label, distance, matches)
+            withheld = tuple(bank.provenance.signature.get("withheld", ()))
+            self._borrowed = Borrowed(number, prototype, label, distance, matches, withheld)
             yield self._borrowed
         search: Search[Outcome] = (
             GuidedSearch(inquiry, self._domain.effort.at(settings.effort)).run(
@@ -145,10 +141,12 @@ class _Run:
             if self._fast
             else published_search(inquiry, start, settings.beam_width)
         )
-        driver = Driver(inquiry, self._label, self._meter, remember=self._fast)
+        repeats = not self._subject.is_repeatable
+        driver = Driver(inquiry, self._label, self._meter, remember=self._fast, repeats=repeats)
         if self._masked_label is not None:
             driver.know(np.zeros_like(around.own), inquiry.blank_agrees)
-        outcome = yield from driver.run(search, self._steps)
+        with self._subject.on_trial():
+            outcome = yield from driver.run(search, self._steps)
         if self._base_rate is None and (empty := inquiry.measured(())):
             self._base_rate = empty.value
         return self._result(outcome, inquiry.conditions(outcome.rule))

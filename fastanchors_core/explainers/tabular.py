@@ -14,6 +14,7 @@ from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.flips import Flip, changed_decisions, single_flips
 from fastanchors_core.domains.tabular.meaning import Dictionary
+from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError, brief_list
@@ -23,7 +24,6 @@ from fastanchors_core.results import Application, Explanation
 from fastanchors_core.settings import checked_count
 from fastanchors_core.types import Label
 
-_TRIAL_ROWS = 200
 _ROWS_AT_ONCE = 20_000
 
 
@@ -51,10 +51,9 @@ class TabularExplainer(Explainer):
     ) -> None:
         predict = Predictor(model, class_names)
         table = Table(data, categorical, columns)
-        trial_rows = np.resize(np.random.default_rng(0).permutation(len(table)), _TRIAL_ROWS)
-        predict.check(lambda: table.decode(table.codes[trial_rows]))
         _check_gaps_are_alike(table, data, predict)
-        self._domain = TabularDomain(Survey(table, predict))
+        survey = Survey(table, predict)
+        self._domain = TabularDomain(survey, RowProbes(survey, predict))
         super().__init__(model, predict, self._domain, model_id)
 
     def matching_rows(self, conditions: Any) -> "pd.Series[Any]":

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 # Only these libraries' objects are known to answer from their stored state alone. A user's
 # function or class may read a global, a file or a server, which no hash would notice.
@@ -81,6 +82,9 @@ def _parts(value: Any) -> Any:
     if isinstance(value, types.MethodType):
         return value.__self__, value.__name__
     if isinstance(value, np.ufunc):
+        # One made by `np.frompyfunc` runs a user's code, under a name that says nothing of it.
+        if all(getattr(home, value.__name__, None) is not value for home in (np, special)):
+            raise _OpaqueError
         return (value.__name__,)
     if isinstance(value, type) or (callable(value) and hasattr(value, "__qualname__")):
         return (_library_name(value),)

@@ -90,6 +90,7 @@ class RowView:
         ]
         names = self._names(numbers)
         lender = dict(zip(self._row, borrowed.prototype_input, strict=True))
+        lender |= dict.fromkeys(borrowed.withheld, "(not stored)")
         for name, value, theirs in ((n, self._row[n], lender[n]) for n in names):
             here = [n for n, source in enumerate(sources) if source.column == name]
             cells.append(tag("div", "fa-in-rule" if here else "fa-quiet", self.title(name)))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastanchors_core.errors import UnreliableModelError
 from fastanchors_core.events import Progress, Step
 from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
@@ -18,6 +19,12 @@ MAX_DRAWS = 5_000_000
 # The clock is read between model calls, so calls stay small under a time limit.
 TIMED_BATCH = 512
 LARGEST_BATCH = 8192
+_SAMPLES_PER_REPEAT = 32
+
+ANSWERS_AT_RANDOM = (
+    "The model answers at random, or has changed: asked again about the same input, it gave another "
+    "answer. Fix its seed, or switch off dropout and sampling, and make a new explainer."
+)
 
 
 @dataclass
@@ -73,11 +80,15 @@ class Question:
 class Driver:
     """Answers a search's requests, and owns batching, the cache, budgets and cancelling.
 
-    It asks whether the model's answer is still `label`. With `remember`, no input is sent twice;
-    the published methods run without it, as their authors' code does.
+    It asks whether the model's answer is still `label`. With `remember`, an answer is kept; the
+    published methods run without it, as their authors' code does. With `repeats`, each request
+    fills its last call up with a few earlier samples, whose answers must not have changed.
     """
 
-    def __init__(self, inquiry: Inquiry, label: Label, meter: Meter, remember: bool) -> None:
+    def __init__(
+        self, inquiry: Inquiry, label: Label, meter: Meter, remember: bool, repeats: bool = False
+    ) -> None:
+        self._repeats = repeats
         self._inquiry = inquiry
         self._label = label
         self._meter = meter
@@ -124,13 +135,25 @@ class Driver:
         for row, key in enumerate(keys):
             if key not in self._cache:
                 new.setdefault(key, row)
-        fresh = yield from self._evaluate(codes[list(new.values())])
-        self._cache.update(zip(new, fresh.tolist(), strict=False))
+        again = self._to_repeat(list(new))
+        repeated = np.frombuffer(b"".join(again), codes.dtype).reshape(-1, codes.shape[1])
+        said = yield from self._evaluate(np.concatenate([codes[list(new.values())], repeated]))
+        self._cache.update(zip(new, said.tolist(), strict=False))
+        if any(self._cache[key] != now for key, now in zip(again, said[len(new) :], strict=False)):
+            raise UnreliableModelError(ANSWERS_AT_RANDOM)
         answers[open_rows] = [self._cache.get(key, UNKNOWN) for key in keys]
         # Only an unbroken run from the start is still a fair sample: later known answers are
         # the cheap ones, not random ones.
         unanswered = np.flatnonzero(answers == UNKNOWN)
         return np.asarray(answers[: unanswered[0] if len(unanswered) else None] == 1)
+
+    def _to_repeat(self, new: list[bytes]) -> list[bytes]:
+        """Spread over all samples so far and these, and no more than the last call has room for."""
+        if not self._repeats or not new:
+            return []
+        count = min(-(-len(new) // _SAMPLES_PER_REPEAT), -len(new) % self._meter.next_batch_size())
+        known = [*self._cache, *new]
+        return [known[(2 * n + 1) * len(known) // (2 * count)] for n in range(count)]
 
     def _evaluate(self, codes: IntArray) -> Generator[Progress | Question, Any, BoolArray]:
         meter = self._meter

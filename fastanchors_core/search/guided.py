@@ -58,7 +58,7 @@ class GuidedSearch:
             verdict = yield from self._certify(borrowed, self._aim * (1 - inquiry.target))
             yield self._borrowing_step(borrowed, verdict.precision)
             if verdict.passed:
-                return Outcome("certified", borrowed, verdict.precision)
+                return self._certified(borrowed, verdict)
         return (yield from self._refine(borrowed))
 
     def _refine(self, borrowed: Rule) -> Search[Outcome]:
@@ -201,7 +201,7 @@ class GuidedSearch:
         for _ in range(self._effort.widenings):
             if verdict.precision.value < 1 or len(rule) < 2:
                 break
-            inquiry.in_hand = Outcome("certified", rule, verdict.precision)
+            inquiry.in_hand = self._certified(rule, verdict)
             outside = yield from inquiry.ask([(without(rule, c), _WIDENING_SAMPLES) for c in rule])
             self._surrogate = Surrogate(inquiry.around, use_prior=False)
             self._learn(verdict.answers + outside)
@@ -216,8 +216,11 @@ class GuidedSearch:
                 break
             yield from [*steps[:-1], replace(steps[-1], precision=retest.precision)]
             rule, verdict = wider, retest
-        is_narrow = inquiry.around.reach(rule)[0] < _PINNED_COVERAGE
-        pinned = is_narrow and inquiry.around.space.pins_everything(rule)
+        return self._certified(rule, verdict)
+
+    def _certified(self, rule: Rule, verdict: Verdict) -> Outcome:
+        around = self._inquiry.around
+        pinned = around.reach(rule)[0] < _PINNED_COVERAGE and around.space.pins_everything(rule)
         return Outcome("certified", rule, verdict.precision, pinned=pinned)
 
     def _fall_back(self) -> Search[Outcome]:

@@ -61,5 +61,8 @@ class StoredPictures:
     def describe(self, record: Any) -> str:
         return f"a picture of {len(record['ids'])} superpixels"
 
+    def real_data(self, inputs: int, conditions: Conditions, arrays: Arrays) -> str:
+        return f"{inputs:,} of your pictures"
+
     def phrases(self, conditions: Conditions) -> list[str]:
         return phrases(conditions)

@@ -18,12 +18,14 @@ from fastanchors_core.domains.tabular.conditions import (
     read_rule,
 )
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
+from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.search.effort import ONLINE
 from fastanchors_core.types import Arrays, BoolArray, Condition, Conditions, FloatArray, Json, Label
 
+_DONORS = 8  # reference rows that are tried for the values which a bank withholds
 _DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
 
 
@@ -35,11 +37,14 @@ class TabularDomain:
     reuses_rules = True
     effort = ONLINE
 
-    def __init__(self, survey: Survey) -> None:
-        self.survey = survey
+    def __init__(self, survey: Survey, probes: RowProbes) -> None:
+        self.survey, self.probes = survey, probes
         self.table = survey.table
         self.signature: Json = {
-            "columns": [{"name": column.name, "kind": column.kind} for column in self.table.columns]
+            "columns": [
+                {"name": column.name, "kind": column.kind} for column in self.table.columns
+            ],
+            "withheld": [self.table.names[place] for place in sorted(survey.withheld)],
         }
         self.fingerprint = self.table.digest()
         self.answers_digest = survey.digest()
@@ -71,11 +76,7 @@ class TabularDomain:
         return column.condition(condition.op, condition.value if is_threshold else value)
 
     def batches(self, items: Sequence[Row]) -> Iterator[tuple[list[int], Any]]:
-        # A row that turns a column of whole numbers into floats must not do so for the others.
-        groups: dict[tuple[int, ...], list[int]] = {}
-        for position, item in enumerate(items):
-            groups.setdefault(self.table.widened(item), []).append(position)
-        for positions in groups.values():
+        for positions in self.table.alike(items):
             yield positions, self.table.decode(*self.table.encode([items[p] for p in positions]))
 
     def call_size(self, item: Any, asked: int | None) -> int | None:
@@ -85,10 +86,10 @@ class TabularDomain:
         return None
 
     def identity(self, item: Row) -> str:
-        return repr(item)
+        return repr(self.to_record(item))
 
     def to_record(self, item: Row) -> list[Cell]:
-        return list(item)
+        return [None if place in self.survey.withheld else cell for place, cell in enumerate(item)]
 
     def from_records(self, records: Sequence[Any], signature: Json) -> list[Row]:
         theirs = {column["name"]: column["kind"] for column in signature["columns"]}
@@ -106,6 +107,25 @@ class TabularDomain:
                 "Use a bank that was built for this table."
             )
         return [self.read(dict(zip(theirs, record, strict=True))) for record in records]
+
+    def stand_ins(
+        self, record: Any, conditions: Conditions, label: Label, signature: Json
+    ) -> list[Row]:
+        table, agrees = self.table, self.survey.agreement(label)[0]
+        row = None if record is None else self.from_records([record], signature)[0]
+        gaps = {table.position[name] for name in signature["withheld"]}
+        if row is not None and not gaps:
+            return [row]
+        fitting = table.matching(conditions)
+        if row is None:
+            return [table.row(int((fitting * (1 + agrees)).argmax()))] if fitting.any() else []
+        # If the reference rows still hold the row itself, it is the first to lend its values.
+        shared = (table.codes == table.encode([row])[0]).sum(axis=1)
+        donors = np.lexsort((-shared, ~fitting))[:_DONORS].tolist()
+        return [
+            tuple(donor[place] if place in gaps else cell for place, cell in enumerate(row))
+            for donor in map(table.row, donors)
+        ]
 
     def segmentation(self, item: Row) -> None:
         return None

@@ -43,7 +43,7 @@ class Similarity:
 
     def __init__(self, survey: Survey) -> None:
         self._table = survey.table
-        self._used = [p for p in range(len(self._table.columns)) if p not in survey.identifiers]
+        self._used = [p for p in range(len(self._table.columns)) if p not in survey.withheld]
         self._rulers = {
             column.name: Ruler(column)
             for column in self._table.columns

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastanchors_core.domains.tabular import wording
-from fastanchors_core.domains.tabular.conditions import ColumnCondition
-from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.domains.tabular.conditions import ColumnCondition, by_column
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.types import Arrays, Conditions, Json
 
 _CELL_TYPES = {"number": (int, float), "date": (str,), "category": (str, int, float)}
@@ -16,6 +16,9 @@ class StoredRows:
 
     def __init__(self, signature: Json) -> None:
         self._kinds = {column["name"]: column["kind"] for column in signature["columns"]}
+        self._withheld = set(signature["withheld"])
+        if not self._withheld <= self._kinds.keys():
+            raise ValueError("it withholds a column that it does not have")
         for name, kind in self._kinds.items():
             if not isinstance(name, str | int) or kind not in _CELL_TYPES:
                 raise ValueError(f"it has a column {brief(name)} of the kind {brief(kind)}")
@@ -43,7 +46,14 @@ class StoredRows:
 
     def describe(self, record: Any) -> str:
         cells = zip(self._kinds, record, strict=True)
-        return ", ".join(f"{name}: {wording.cell_text(cell)}" for name, cell in cells)
+        stored = [(name, cell) for name, cell in cells if name not in self._withheld]
+        return ", ".join(f"{name}: {wording.cell_text(cell)}" for name, cell in stored)
+
+    def real_data(self, inputs: int, conditions: Conditions, arrays: Arrays) -> str:
+        unnamed = self._withheld - by_column(conditions).keys()
+        withheld = [name for name in self._kinds if name in unnamed]
+        without = f", without the columns {brief_list(withheld)}" if withheld else ""
+        return f"{inputs:,} of your rows{without}"
 
     def phrases(self, conditions: Conditions) -> list[str]:
         return wording.phrases(conditions)

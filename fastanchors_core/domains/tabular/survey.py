@@ -14,7 +14,7 @@ from fastanchors_core.domains.tabular.cuts import (
     learnt_edges,
     quartile_cuts,
 )
-from fastanchors_core.domains.tabular.identifiers import Predict, identifier_places
+from fastanchors_core.domains.tabular.identifiers import ID_NAME, Predict, identifier_places
 from fastanchors_core.domains.tabular.prior import Prior, fit_prior
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.types import BoolArray, IntArray, Label
@@ -23,6 +23,7 @@ FINELY_CUT_COLUMNS = 32  # the rest of a wide table gets quartiles
 COMMON_CATEGORIES = 24
 _BATCH_CELLS = 1_000_000
 _MAX_ROW_SETS = 8192
+_FEW_ROWS, _MANY_LEVELS = 5, 19
 
 
 class Survey:
@@ -42,6 +43,8 @@ class Survey:
         self.identifiers = identifier_places(table, predict)
         barred = [place for place, column in enumerate(table.columns) if column.meaning.barred]
         self.left_out = {*self.identifiers, *barred}  # no rule speaks of these
+        personal = [place for place, column in enumerate(table.columns) if _is_personal(column)]
+        self.withheld = {*self.left_out, *personal}  # no bank stores a row's values in these
         self.coarse_cuts, self.fine_cuts, self.finely_cut = self._choose_cuts()
         self._priors: dict[Label, Prior | None] = {}
         self._agreement: dict[Label, tuple[BoolArray, IntArray]] = {}
@@ -107,6 +110,12 @@ class Survey:
             is_fine = place in finely_cut and not column.meaning.cuts
             fine[place] = fine_cuts(column, learnt[place][0]) if is_fine else coarse[place]
         return coarse, fine, finely_cut
+
+
+def _is_personal(column: Column) -> bool:
+    """Whether a value points to a few rows only, as a name or an address does."""
+    is_id = column.kind == "category" or ID_NAME.search(str(column.name)) is not None
+    return is_id and column.missing_code > max(column.counts[:-1].sum() / _FEW_ROWS, _MANY_LEVELS)
 
 
 def common_category_edges(column: Column) -> range:

@@ -75,6 +75,10 @@ class Table:
         cells = self.codes.astype("<i4").tobytes()
         return hashlib.sha256(json.dumps(values).encode() + cells).hexdigest()
 
+    def row(self, number: int) -> Row:
+        """One reference row."""
+        return tuple(map(Column.cell, self.columns, self.codes[number].tolist()))
+
     def rows(self) -> list[Row]:
         """Every reference row."""
         cells = [
@@ -98,13 +102,17 @@ class Table:
                 natives[place] = column.native(list(unseen))
         return codes, natives
 
-    def widened(self, row: Row) -> tuple[int, ...]:
-        """The columns of whole numbers or booleans whose dtype cannot hold the row's value."""
-        return tuple(
-            place
-            for place, (column, cell) in enumerate(zip(self.columns, row, strict=True))
-            if column.dtype.kind in "biu" and (cell is None or isinstance(cell, float | str))
-        )
+    def alike(self, rows: Sequence[Row]) -> list[list[int]]:
+        """The rows' positions, in groups that can share a batch.
+
+        A row that turns a column of whole numbers into floats must not do so for the others.
+        """
+        whole = [place for place, column in enumerate(self.columns) if column.dtype.kind in "biu"]
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for position, row in enumerate(rows):
+            widened = tuple(p for p in whole if row[p] is None or isinstance(row[p], float | str))
+            groups.setdefault(widened, []).append(position)
+        return list(groups.values())
 
     def frame(self, codes: IntArray, natives: list[Any] | None = None) -> pd.DataFrame:
         """New rows with the data's names, order and dtypes. Changing them harms nothing."""

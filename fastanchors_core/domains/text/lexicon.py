@@ -1,10 +1,11 @@
 """How much each word sways the model, learnt from all the samples of a bank's build.
 
 A class's score is a constant, plus a little per word of the text, plus each kept word's weight.
-A word's weight is its own entry, if any of those texts had the word, plus a linear function of its
-embedding, which carries over to new words. It only guides the search.
+A word's weight is its own entry, if several of those texts had the word, plus a linear function of
+its embedding, which carries over to other words. It only guides the search.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from fastanchors_core.domains.text.words import Text
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import FloatArray
 
+_LEAST_TEXTS = 5  # a rarer word may be someone's name or number, so it gets no entry
 _WEIGHT_PER_TEXT = 30.0  # one text's samples are alike, so together they count as at most this many
 _RIDGE_ON_WORDS = 0.1
 _RIDGE_ON_EMBEDDING = 0.3
@@ -51,7 +53,8 @@ class Lexicon:
         """As plain arrays, for a bank."""
         return {
             "labels": np.array(self.labels),
-            "words": np.array(list(self.entries)),
+            "words": np.array(list(self.entries), dtype=str),
+            "least_texts": np.array(_LEAST_TEXTS),
             "word_weights": self.word_weights,
             "projection": self.projection,
             "constants": self.constants,
@@ -72,13 +75,13 @@ def fit_lexicon(lessons: Sequence[Lesson], embedded: FloatArray) -> Lexicon:
     """
     labels = list(dict.fromkeys(str(lesson.label) for lesson in lessons))
     labels += [""] * (len(labels) == 1)  # stands for every other answer
-    entries: dict[str, int] = {}
-    entry_of_word = [
-        entries.setdefault(word.word.casefold(), len(entries))
-        for lesson in lessons
-        for word in lesson.item.words
-    ]
-    is_entry = sparse.eye_array(len(entries), format="csr")[entry_of_word]
+    texts = [[word.word.casefold() for word in lesson.item.words] for lesson in lessons]
+    sharing = Counter(word for words in texts for word in set(words))
+    # In the order of the texts, neighbouring entries would give those texts away.
+    shared = sorted(word for word, count in sharing.items() if count >= _LEAST_TEXTS)
+    entries = {word: entry for entry, word in enumerate(shared)}
+    entry_of_word = [entries.get(word, len(entries)) for words in texts for word in words]
+    is_entry = sparse.eye_array(len(entries) + 1, len(entries), format="csr")[entry_of_word]
     kept = sparse.block_diag(
         [sparse.csr_array(lesson.levels % 2) for lesson in lessons], "csr", float
     )

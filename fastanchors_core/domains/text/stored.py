@@ -47,5 +47,11 @@ class StoredTexts:
     def describe(self, record: Any) -> str:
         return " ".join(record.split())
 
+    def real_data(self, inputs: int, conditions: Conditions, arrays: Arrays) -> str:
+        texts, words = f"{inputs:,} of your texts", len(arrays["words"])
+        if "least_texts" not in arrays:
+            return f"{texts}, and {words:,} words from others, even those that only one text has"
+        return f"{texts}, and {words:,} words that at least {arrays['least_texts']} texts share"
+
     def phrases(self, conditions: Conditions) -> list[str]:
         return phrases(conditions)

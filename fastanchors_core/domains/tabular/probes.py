@@ -1,0 +1,92 @@
+"""Rows whose answers are remembered, so that a change in the model shows.
+
+The most telling rows lie close to where the model changes its mind. They are found by walking from
+a reference row of one class to a row of another, and keeping the two steps at which the answer turns.
+"""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.domains.tabular.conditions import Row
+from fastanchors_core.domains.tabular.identifiers import Predict
+from fastanchors_core.domains.tabular.survey import Survey
+from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
+from fastanchors_core.types import IntArray
+
+# More steps would end so near the boundary that a network's rounding could decide the answer.
+_WALKS, _STEPS = 64, 16
+_ROWS_REPEATED = 640  # noise in 1% of the answers escapes so many with a chance of 1 in 400,000
+
+
+class RowProbes:
+    """Pairs of rows, and the model's answers on them. Making them tries the model for noise."""
+
+    def __init__(self, survey: Survey, predict: Predict) -> None:
+        table = self._table = survey.table
+        rng = np.random.default_rng(0)
+        real = np.resize(rng.permutation(len(table)), _ROWS_REPEATED)
+        codes, labels = table.codes[real], np.array(survey.labels, object)[survey.answers[real]]
+        walks = _walks(survey, rng)
+        try:
+            answers = predict(table.decode(walks)).astype(object)
+        except FastAnchorsError:  # it takes real rows only
+            walks, answers = codes, labels
+        turns = np.flatnonzero(answers[1:] != answers[:-1])
+        within = turns[turns % _STEPS != _STEPS - 1]
+        firsts = within if len(within) else np.arange(0, len(walks), _STEPS)
+        pairs = firsts[:, None] + np.arange(2)
+        self._codes, self._labels = walks[pairs], answers[pairs]
+        # Two models that fit the same training rows agree on those, and differ between them.
+        self.digest = hashlib.sha256(json.dumps(answers.tolist()).encode()).hexdigest()
+
+        again = predict(table.decode(np.concatenate([codes, walks[pairs.ravel()]])))
+        before = np.concatenate([labels, self._labels.ravel()])
+        if changed := int(np.count_nonzero(again != before)):
+            raise UnreliableModelError(
+                f"The model answers at random: asked twice about the same {len(before)} inputs, "
+                f"it changed {changed} answers. Fix its seed, or switch off dropout and sampling."
+            )
+
+    def batches(self, rows: Sequence[Row], pairs: int) -> Iterator[tuple[list[int], Any, Any]]:
+        """The rows' positions, a batch of them followed by `pairs` for each, and the pairs' labels.
+
+        A row always gets the same pairs, and different rows get different ones.
+        """
+        table = self._table
+        for positions in table.alike(rows):
+            codes, natives = table.encode([rows[position] for position in positions])
+            starts = [zlib.crc32(ascii(rows[position]).encode()) for position in positions]
+            chosen = (np.array(starts)[:, None] + np.arange(pairs)) % len(self._codes)
+            probes = self._codes[chosen].reshape(-1, codes.shape[1])
+            batch = table.decode(np.concatenate([codes, probes]), natives)
+            yield positions, batch, self._labels[chosen].ravel()
+
+    def everything(self) -> tuple[Any, Any]:
+        """Every probe as one batch, and their labels."""
+        codes = self._codes.reshape(-1, len(self._table.columns))
+        return self._table.decode(codes), self._labels.ravel()
+
+
+def _walks(survey: Survey, rng: np.random.Generator) -> IntArray:
+    """Numbers and dates move evenly, and any other value switches at a random step."""
+    table, answers = survey.table, survey.answers
+    by_class = np.argsort(answers, kind="stable")
+    sizes = np.bincount(answers)
+    ends = np.arange(_WALKS) % len(sizes)
+    classes = np.stack([ends, (ends + rng.integers(1, max(len(sizes), 2), _WALKS)) % len(sizes)])
+    rows = by_class[np.cumsum(sizes)[classes] - 1 - rng.integers(sizes[classes])]
+    first, last = table.codes[rows][:, :, None]
+    share = np.linspace(0, 1, _STEPS)[:, None]
+    gaps = np.array([column.missing_code for column in table.columns])
+    is_ordered = np.array([column.kind != "category" for column in table.columns])
+    steps = np.where(
+        is_ordered & (first != gaps) & (last != gaps),
+        np.rint(first + share * (last - first)),
+        np.where(share > rng.random(first.shape), last, first),
+    )
+    return steps.astype(np.int32).reshape(-1, len(table.columns))
