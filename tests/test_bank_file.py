@@ -65,7 +65,7 @@ def test_a_format_1_file_opens_whole_and_is_still_certified(explainer):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(format=2), "newer version.*format 2"),
+        (lambda m: m.update(format=3), "newer version.*format 3"),
         (lambda m: m["provenance"].update(domain="sound"), "'sound' inputs"),
         (lambda m: m.update(kind="model"), "not a rule bank"),
         (lambda m: m.pop("rules"), "rules is missing"),

@@ -21,8 +21,8 @@ def restored(
 ) -> list[tuple[Any, Label] | None]:
     """Each entry's input and its label now, or None if the model accepts no input for it.
 
-    Of several stand-ins, one is taken that still gets the stored label. With `read_anew`, a picture is
-    cropped and cut as this explainer would, and its stored rule may no longer fit it.
+    Of several stand-ins, one is taken that still gets the stored label. With `read_anew`, a
+    picture is cropped and cut as this explainer would, and its stored rule may no longer fit it.
     """
     options = [
         subject.domain.stand_ins(entry.record, entry.conditions, entry.label, made.signature)

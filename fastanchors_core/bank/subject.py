@@ -69,7 +69,7 @@ class Subject:
     def first_answers(
         self, items: Sequence[Any], budget: int | None, certifies: bool
     ) -> list[FirstAnswer]:
-        """What each explanation starts from. Probes ride along, and raise if the model fails them."""
+        """What each explanation starts from. Probes ride along, and a failed one raises."""
         room = LARGEST_BATCH if budget is None else budget // _SHARE_OF_BUDGET
         with self.on_trial():
             if self.domain.probes is not None:

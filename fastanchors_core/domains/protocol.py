@@ -46,7 +46,7 @@ class Probes(Protocol):
     digest: str  # of the model's answers on inputs that no training set has
 
     def batches(self, items: Sequence[Any], pairs: int) -> Iterator[tuple[list[int], Any, Any]]:
-        """`Domain.batches`, with so many pairs of probes per item behind, and the probes' labels."""
+        """`Domain.batches`, with so many pairs of probes per item behind, and their labels."""
 
     def everything(self) -> tuple[Any, Any]:
         """Every probe as one batch, and their labels."""

@@ -25,7 +25,7 @@ class StoredForm(Protocol):
         """A stored input on one line."""
 
     def real_data(self, inputs: int, conditions: Conditions, arrays: Arrays) -> str:
-        """What a bank with so many inputs, and these conditions and arrays, holds of the user's data."""
+        """What a bank with these inputs, conditions and arrays holds of the user's data."""
 
     def phrases(self, conditions: Conditions) -> list[str]:
         """A rule in words, one phrase per feature."""

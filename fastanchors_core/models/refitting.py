@@ -12,7 +12,7 @@ _MOST_WEIGHTS = 50_000  # a larger array would take longer to check than a look-
 
 
 class FitWatch:
-    """Hashes the model once, and again only when one of its attributes has been replaced or edited."""
+    """Hashes the model once, and again only when one of its attributes is replaced or edited."""
 
     def __init__(self, model: Any) -> None:
         self._model = model

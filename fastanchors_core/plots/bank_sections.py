@@ -14,7 +14,7 @@ from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.plots.bank_words import class_verdict, known_share
 from fastanchors_core.plots.markup import Html, join, note, quiet, table, tag
 from fastanchors_core.plots.pictures import PictureView
-from fastanchors_core.plots.rows import RowView
+from fastanchors_core.plots.rows import NOT_STORED, RowView
 from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.texts import TextView
 from fastanchors_core.plots.view import View
@@ -76,7 +76,8 @@ def _view(bank: Contents, record: Any) -> View:
     made = bank.provenance
     if made.domain == "tabular":
         names = [column["name"] for column in made.signature["columns"]]
-        return RowView(dict(zip(names, record, strict=True)))
+        withheld = dict.fromkeys(made.signature["withheld"], NOT_STORED)
+        return RowView(dict(zip(names, record, strict=True)) | withheld)
     return (
         TextView(record, None)
         if made.domain == "text"

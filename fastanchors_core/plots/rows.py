@@ -14,6 +14,7 @@ from fastanchors_core.events import Borrowed, Match
 from fastanchors_core.plots.markup import Html, badge, colour, join, quiet, table, tag
 from fastanchors_core.types import Conditions
 
+NOT_STORED = "(not stored)"
 MOST_COLUMNS_SHOWN = 32
 
 
@@ -90,7 +91,7 @@ class RowView:
         ]
         names = self._names(numbers)
         lender = dict(zip(self._row, borrowed.prototype_input, strict=True))
-        lender |= dict.fromkeys(borrowed.withheld, "(not stored)")
+        lender |= dict.fromkeys(borrowed.withheld, NOT_STORED)
         for name, value, theirs in ((n, self._row[n], lender[n]) for n in names):
             here = [n for n, source in enumerate(sources) if source.column == name]
             cells.append(tag("div", "fa-in-rule" if here else "fa-quiet", self.title(name)))

@@ -22,8 +22,8 @@ LARGEST_BATCH = 8192
 _SAMPLES_PER_REPEAT = 32
 
 ANSWERS_AT_RANDOM = (
-    "The model answers at random, or has changed: asked again about the same input, it gave another "
-    "answer. Fix its seed, or switch off dropout and sampling, and make a new explainer."
+    "The model answers at random, or has changed: asked again about the same input, it gave "
+    "another answer. Fix its seed, or switch off dropout and sampling, and make a new explainer."
 )
 
 

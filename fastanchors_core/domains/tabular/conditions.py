@@ -10,6 +10,7 @@ import numpy as np
 from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.domains.tabular.meaning import PLAIN, Meaning
 from fastanchors_core.domains.tabular.meaning import ColumnName as ColumnName
+from fastanchors_core.domains.tabular.storage import Storage, StorageType
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import BoolArray, Condition, Json
 
@@ -49,7 +50,19 @@ class ColumnCondition:
 
     def to_dict(self) -> Json:
         """The condition as plain JSON."""
-        return {"column": self.column, "op": self.op, "value": self.value}
+        data = {"column": self.column, "op": self.op, "value": self.value}
+        return data | {"source": source} if (source := self._source()) else data
+
+    def _source(self) -> Json:
+        """What an export must know of the original table, if that differs from the rule's terms."""
+        meaning, levels = self.meaning, dict(self.meaning.one_hot)
+        source = {
+            "one_hot": {self.value: levels[self.value]} if self.value in levels else levels,
+            "missing": [c if isinstance(c, str | int | float) else str(c) for c in meaning.missing],
+            "type": meaning.storage.type,
+            "offsets": list(meaning.storage.offsets),
+        }
+        return {key: value for key, value in source.items() if value}
 
     @classmethod
     def from_dict(cls, data: Any) -> "ColumnCondition":
@@ -68,7 +81,21 @@ class ColumnCondition:
             raise FastAnchorsError(
                 f"The condition {brief(data)} needs a value. To ask for none, use 'missing'."
             )
-        return cls(data["column"], data["op"], data["value"] if op in _COMPARISONS else None)
+        value = data["value"] if op in _COMPARISONS else None
+        return cls(data["column"], data["op"], value, _read_source(data.get("source")))
+
+
+def _read_source(source: Any) -> Meaning:
+    if source is None:
+        return PLAIN
+    try:
+        kind, offsets = source.get("type"), tuple(map(int, source.get("offsets", ())))
+        if kind is not None and kind not in get_args(StorageType):
+            raise ValueError(kind)
+        missing, levels = tuple(source.get("missing", ())), tuple(source.get("one_hot", {}).items())
+    except (AttributeError, TypeError, ValueError) as error:
+        raise FastAnchorsError(f"A condition's source is {brief(source)}. Leave it out.") from error
+    return Meaning(missing=missing, one_hot=levels, storage=Storage(kind, offsets))
 
 
 def read_rule(given: Any) -> list[ColumnCondition]:

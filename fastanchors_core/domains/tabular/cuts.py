@@ -37,12 +37,13 @@ def threshold_between(column: Column, below: Any, above: Any) -> Any:
         return below
     exact = Decimal(repr(below))
     # pandas compares a float32 column in float32, so the threshold must survive that too.
-    narrow = np.float32 if getattr(column.dtype, "itemsize", 8) == 4 else float
+    narrow = column.meaning.storage.rounded
     coarsest = Decimal(repr(max(abs(below), abs(above)))).adjusted() + 1
     for power in range(coarsest, coarsest - 18, -1):
         rounded = exact.quantize(Decimal(1).scaleb(power), ROUND_CEILING, _EXACT)
-        candidate = int(rounded) if 0 <= power <= coarsest < 19 else float(rounded)
-        if below <= candidate < above and (column.dtype.kind != "f" or narrow(candidate) < above):
+        is_whole = 0 <= power <= coarsest < 19
+        candidate = int(rounded) if is_whole else float(rounded) + 0.0  # adding turns -0 into 0
+        if below <= candidate < above and narrow(candidate) < above:
             return candidate
     return below
 

@@ -72,7 +72,9 @@ class TabularDomain:
         value = column.read(condition.value)
         if value is None:
             raise FastAnchorsError(f"The condition on {column.name!r} needs a value, not NaN.")
+        # Narrow floats may round a threshold up to one of their values, which then meets it.
         is_threshold = condition.op != "==" and type(condition.value) in (int, float)
+        is_threshold = is_threshold and value <= condition.value
         return column.condition(condition.op, condition.value if is_threshold else value)
 
     def batches(self, items: Sequence[Row]) -> Iterator[tuple[list[int], Any]]:

@@ -1,12 +1,13 @@
 """The column dictionary: what an analyst knows about a column, and its values do not say."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastanchors_core.domains.tabular.storage import Storage
 from fastanchors_core.errors import FastAnchorsError, brief
 
 ColumnName: TypeAlias = str | int
@@ -28,6 +29,7 @@ class Meaning:
     barred: bool = False
     one_hot: tuple[tuple[str, ColumnName], ...] = ()  # each level, and its column
     is_date: bool = False
+    storage: Storage = field(default_factory=Storage)  # from the data, like `is_date`
 
 
 PLAIN = Meaning()

@@ -1,7 +1,7 @@
 """Rows whose answers are remembered, so that a change in the model shows.
 
 The most telling rows lie close to where the model changes its mind. They are found by walking from
-a reference row of one class to a row of another, and keeping the two steps at which the answer turns.
+a reference row of one class to one of another, and keeping the two steps where the answer turns.
 """
 
 import hashlib

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row, b
 from fastanchors_core.domains.tabular.folding import Folding
 from fastanchors_core.domains.tabular.meaning import PLAIN, read_dictionary
 from fastanchors_core.domains.tabular.reading import RowReader
+from fastanchors_core.domains.tabular.storage import storage_of
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.types import BoolArray, Conditions, IntArray
 
@@ -41,9 +43,15 @@ class Table:
         declared = categorical if np.iterable(categorical) else [categorical]
         declared = [categorical] if isinstance(categorical, str) else declared
         categories = {self.place_of(name) for name in (() if categorical is None else declared)}
+        series = [values for _, values in frame.items()]
         self.columns = [
-            Column(name, frame.iloc[:, place], place in categories, meanings.get(name, PLAIN))
-            for place, name in enumerate(self.names)
+            Column(
+                name,
+                values,
+                place in categories,
+                replace(meanings.get(name, PLAIN), storage=storage_of(values)),
+            )
+            for place, (name, values) in enumerate(zip(self.names, series, strict=True))
         ]
         self.meanings = {column.name: column.meaning for column in self.columns}
         self.reader = RowReader(self.columns, self.folding)

@@ -15,7 +15,7 @@ def cell_text(cell: Cell) -> str:
         return "(missing)"
     if isinstance(cell, str):
         return cell if cell.strip() else f'(blank: "{cell}")'
-    return repr(cell).removesuffix(".0")
+    return repr(abs(cell) if isinstance(cell, float) and not cell else cell).removesuffix(".0")
 
 
 def phrases(
@@ -35,7 +35,7 @@ def _column_phrase(group: list[ColumnCondition], meaning: Meaning) -> str:
     name, low, high = meaning.label or group[0].column, bounds[">"], bounds["<="]
     if meaning.is_date:
         return f"{name} is after {low} and no later than {high}"
-    return f"{_operand(low)} < {name} <= {_operand(high, meaning.unit)}"
+    return f"{_operand(low, meaning)} < {name} <= {_operand(high, meaning)}{_unit(high, meaning)}"
 
 
 def _phrase(condition: ColumnCondition, meaning: Meaning) -> str:
@@ -45,10 +45,14 @@ def _phrase(condition: ColumnCondition, meaning: Meaning) -> str:
     if meaning.is_date:
         return f"{name} {_DATE_WORDS[condition.op]} {condition.value}"
     sign = "=" if condition.op == "==" else condition.op
-    return f"{name} {sign} {_operand(condition.value, meaning.unit)}"
+    return f"{name} {sign} {_operand(condition.value, meaning)}{_unit(condition.value, meaning)}"
 
 
-def _operand(cell: Cell, unit: str | None = None) -> str:
+def _operand(cell: Cell, meaning: Meaning) -> str:
     if isinstance(cell, str):
         return f'"{cell}"' if cell.strip() else cell_text(cell)
-    return f"{cell_text(cell)} {unit}" if unit else cell_text(cell)
+    return cell_text(meaning.storage.shortest(cell))
+
+
+def _unit(cell: Cell, meaning: Meaning) -> str:
+    return f" {meaning.unit}" if meaning.unit and not isinstance(cell, str) else ""

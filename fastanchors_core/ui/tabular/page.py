@@ -3,6 +3,7 @@
 import streamlit as st
 
 from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.rows import MOST_COLUMNS_SHOWN
@@ -61,9 +62,13 @@ class TabularPage:
         return edit_rule(self._rows.table, case.x, conditions, key)
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
+        try:
+            sql = f"SELECT * FROM data\nWHERE {sql_where(conditions)};"
+        except FastAnchorsError as error:
+            sql = "\n".join(f"-- {line}" for line in str(error).splitlines())
         return [
             ("pandas", "python", f"data.query({pandas_query(conditions)!r})"),
-            ("SQL", "sql", f"SELECT * FROM data\nWHERE {sql_where(conditions)};"),
+            ("SQL", "sql", sql),
         ]
 
     def show_more_exports(self, request: Request) -> None:
