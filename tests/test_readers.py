@@ -15,6 +15,7 @@ from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.dictionary import Entry, entries_csv, read_entries
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.tables import open_table
+from fastanchors_core.readers.texts import read_lines
 
 CLEAN = "town,rate,count,day\nZürich,1.5,3000,2020-01-31\nBern,,4,2021-02-03\n"
 DAYS = pd.to_datetime(["2020-01-31", "2021-02-03"]).as_unit("us")
@@ -58,7 +59,12 @@ SAVINGS = {
     "plain": CLEAN,
     "mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "aligned": " town  rate count day \nZürich  1.5\t3000 2020-01-31\n  Bern   NA  4 2021-02-03\n",
+    "quoted lines": '"' + CLEAN.replace("Bern", '""Bern""').replace("\n", '"\n"')[:-1],
+    "arff": "% towns\n@RELATION t\n@attribute 'town' {Bern}\n@attribute rate real\n"
+    "@attribute count integer\n@attribute day date\n@data\n% first\n"
+    "'Zürich', 1.5,3000,\"2020-01-31\"\n\nBern,?,4,2021-02-03\n",
     "decomposed": CLEAN.replace("ü", "u\u0308"),
     "old mac": CLEAN.replace("\n", "\r"),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
@@ -89,6 +95,12 @@ SAVINGS = {
     "parquet": EXPECTED.astype({"town": "category"}).to_parquet(),
     "json lines": EXPECTED.to_json(orient="records", lines=True, date_format="iso"),
     "json list": EXPECTED.to_json(orient="records", date_format="iso", indent=1),
+    **{
+        f"json by {way}": EXPECTED.to_json(orient=way, date_format="iso", indent=indent)
+        for way, indent in [("columns", 0), ("index", 1), ("split", 0)]
+    },
+    "json with a schema": EXPECTED.to_json(orient="table", index=False),
+    "parquet with an index": EXPECTED.set_axis([7, 3]).to_parquet(index=True),
 }
 
 
@@ -132,7 +144,16 @@ def test_the_header_is_told_from_data(content, titles, rows):
     [
         (b"", "is empty"),
         (b"a,b\n", "no rows"),
-        (b"\x89PNG\0\0", "not a text file"),
+        (b"\x89PNG\0\0", "a PNG picture, not a text file"),
+        (b"\xff\xd8\xff\xe0JFIF", "a JPEG picture"),
+        (bytes(range(256)), "it has zero bytes"),
+        (b'[{"a": 1},\n{"a": 2}', "Line 2 .* no whole JSON object"),
+        (b"@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse ARFF"),
+        (b"@relation r\n@attribute a real\n@data\n1\n1,2\n", "Line 5 .* has 2 cells"),
+        (b",X1,Y\nID,age,late\n1,30,0\n2,40,1\n", "two header lines.*--header-line 2"),
+        (b"height,mass\ncm,kg\n170,70\n180,80\n", "two header lines.*--skip-lines 2"),
+        (b"born,b\n13/02/85,2\n14/02/59,2\n", "Line 3.* 1959 or in 2059.*--latest-year"),
+        (b"born,b\n3-Feb-59,2\n", "1959 or in 2059"),
         (b"PK\x03\x04\x00\x00", "cannot be read as Excel"),
         (SAVINGS["parquet"][:-9], "cannot be read as Parquet"),
         (b'{"a": 1}\n{"a": \n', "Line 2 .* no whole JSON object"),
@@ -165,6 +186,12 @@ def test_the_user_settles_what_is_unclear():
     assert len(read("a,b\nc,d\n", header_line=0)) == 2
     assert read("a,b\nkg,m\n1,2\n", skip_lines=(2,))["a"].tolist() == [1]
     assert read("a,b\nŁódź,1\n".encode("cp1250"), encoding="cp1250")["a"][0] == "Łódź"
+    assert column("13/02/59", "3 Feb 05", latest_year=2010) == [
+        pd.Timestamp("1959-02-13"),
+        pd.Timestamp("2005-02-03"),
+    ]
+    assert column("3 Feb 59", latest_year=2080) == [pd.Timestamp("2059-02-03")]
+    assert read("X1,Y\nage,late\n30,0\n40,1\n", header_line=2)["age"].tolist() == [30, 40]
     assert read(SAVINGS["excel"], sheet="About", header_line=0).shape == (1, 2)
 
 
@@ -173,6 +200,8 @@ def test_the_user_settles_what_is_unclear():
     [
         (["(1,200.50)", "−3", "7-", "+2", "1,23,456"], [-1200.5, -3, -7, 2, 123456]),
         (["12,5 %", "0"], [12.5, 0]),
+        (["1.5", "inf", "-Infinity"], [1.5, float("inf"), float("-inf")]),
+        (["x" * 200_000, "y"], ["x" * 200_000, "y"]),
         (["007", "10"], ["007", "10"]),
         (["DE", "NA", "FR", "US"], ["DE", "NA", "FR", "US"]),
         (["10.0.0.1", "1.2.3.4"], ["10.0.0.1", "1.2.3.4"]),
@@ -207,6 +236,89 @@ def test_a_stored_number_is_never_in_doubt_and_stored_text_stays_text():
     assert read('{"a": {"b": 1}}\n{"c": "x"}\n').columns.tolist() == ["a.b", "c"]
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Zürich", "Windows-1252"), ("Łęka", "Windows-1250"), ("Москва", "Windows-1251")],
+)
+def test_what_is_not_unicode_needs_its_encoding(word, encoding):
+    content = f"town,n\n{word},1\n".encode(encoding)
+    for reader in (open_table, read_lines, read_entries):
+        with pytest.raises(FastAnchorsError, match=r"Line 2 .* --encoding Windows-1252") as raised:
+            reader(content, "t")
+        assert f"{word!r} in {encoding}" in str(raised.value)
+    assert read(content, encoding=encoding)["town"][0] == word
+    assert read_lines(content, "t", encoding)[1] == f"{word},1"
+    assert read(f"town\n{word}\n".encode("utf-8-sig"), encoding="cp850")["town"][0] == word
+
+
+def test_utf_16_without_its_mark_and_unknown_encodings_are_named():
+    with pytest.raises(FastAnchorsError, match="--encoding UTF-16-BE"):
+        read(CLEAN.encode("utf-16-be"))
+    assert read(CLEAN.encode("utf-16-be"), encoding="UTF-16-BE").equals(EXPECTED)
+    for name in ("klingon", "hex"):
+        with pytest.raises(FastAnchorsError, match="is no encoding"):
+            read(CLEAN, encoding=name)
+
+
+@pytest.mark.parametrize(
+    ("content", "shape"),
+    [
+        ("0.1 0.2 0\n0.3 0.4 1\n", (2, 3)),
+        ("a b\n1,5 2,5\n3,5 4,5\n", (2, 2)),
+        ('18.0  8  307.0 12.5\t"ford pinto"\n15.0  8  350.0 11.5\t"saab 99"\n', (2, 5)),
+        ("name\n" + "Ann Lee\nBo Ek\n" * 9, (18, 1)),
+        ("text\n" + '"good, fun"\n"bad, dull"\n' * 9, (18, 1)),
+        ("full name,home town\nAnn Lee,New York\n", (1, 2)),
+        ("[[1, 2], [3, 4], [5, 6]]", (3, 2)),
+        ('{"a": [1, 2, 3], "b": [4, 5, 6]}', (3, 2)),
+        ('{"x": {"n": 1, "t": "u"}, "y": {"n": 2, "t": "v"}, "z": {"n": 3, "t": "w"}}', (3, 3)),
+        ('{"a": 1, "b": [2, 3]}', (1, 2)),
+    ],
+)
+def test_rows_and_columns_are_told_apart(content, shape):
+    assert read(content).shape == shape
+
+
+def test_excel_is_read_as_it_is_shown_and_a_saved_model_gets_its_fractions():
+    book = openpyxl.Workbook()
+    for row in [["Shares"], ["land", "share", "n"], ["Chad", 0.07, 1], [None, 0.125, 2]]:
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.active.merge_cells("A3:A4")
+    for cell, shown in {"B3": "0%", "B4": "0.0%", "C3": '0"%"', "C4": '0"%"'}.items():
+        book.active[cell].number_format = shown
+    book.create_sheet("About", 0)
+    book.save(saved := io.BytesIO())
+    file = open_table(saved.getvalue(), "t")
+    assert file.read().frame().to_dict("list") == {
+        "land": ["Chad", "Chad"],
+        "share": [7, 12.5],
+        "n": [1, 2],
+    }
+    assert file.read().columns["share"].unit == "%"
+    assert file.read(usual=Entry().wish(True)).frame()["share"].tolist() == [0.07, 0.125]
+
+
+def test_parquet_keeps_periods_and_an_index_that_names_rows():
+    table = pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M")})
+    months = {"month": ["2024-01", "2024-02"]}
+    assert read(table.to_parquet()).to_dict("list") == months
+    assert read(table.set_axis(["p", "q"]).to_parquet())["index"].tolist() == ["p", "q"]
+    assert read(table.set_axis(pd.RangeIndex(5, 7, name="no")).to_parquet())["no"].tolist() == [
+        5,
+        6,
+    ]
+
+
+def test_separators_within_texts_do_not_count_against_a_limit(monkeypatch):
+    monkeypatch.setattr("fastanchors_core.readers.limits.MAX_ROWS", 10)
+    monkeypatch.setattr("fastanchors_core.readers.limits.MAX_CELLS", 50)
+    monkeypatch.setattr("fastanchors_core.readers.counting._BYTES_AT_ONCE", 7)
+    table = pd.DataFrame({"a": ['{"\\,\n' * 300 + "x", "y"], "b": [1, 2]})
+    for content in (table.to_csv(index=False), table.to_json(orient="records")):
+        pd.testing.assert_frame_equal(read(content), table)
+
+
 def test_files_past_a_limit_are_refused_before_they_are_loaded(monkeypatch):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "a", 1
@@ -216,6 +328,8 @@ def test_files_past_a_limit_are_refused_before_they_are_loaded(monkeypatch):
     monkeypatch.setattr("fastanchors_core.readers.limits.MAX_UNPACKED_BYTES", 2_000_000)
     monkeypatch.setattr("fastanchors_core.readers.limits.MAX_BYTES", 1_000_000)
     monkeypatch.setattr("fastanchors_core.readers.limits.MAX_ROWS", 500)
+    monkeypatch.setattr("fastanchors_core.readers.limits.MAX_LIST_ITEMS", 1000)
+    monkeypatch.setattr("fastanchors_core.readers.limits.MAX_LINE_BYTES", 500_000)
     for content, message in [
         (far.getvalue(), "2,000 columns"),
         (bomb.getvalue(), "unpacks to 3 MB"),
@@ -223,6 +337,14 @@ def test_files_past_a_limit_are_refused_before_they_are_loaded(monkeypatch):
         ("a\n" * 700, "500 rows"),
         ('"a"\n' * 700, "500 rows"),
         (pd.DataFrame({"a": range(700)}).to_parquet(), "500 rows"),
+        (("a\n" * 700).encode("utf-16"), "500 rows"),
+        (pd.DataFrame({"a": range(700)}).to_json(), "500 rows"),
+        (pd.DataFrame({"a": range(700)}).to_json(orient="records"), "500 rows"),
+        (pd.DataFrame({"a": ["x" * 9000] * 400}).to_parquet(), "unpacks to 4 MB"),
+        (pd.DataFrame({"a": [[{"b": "x" * 9000}] * 400]}).to_parquet(), "unpacks to 4 MB"),
+        (pd.DataFrame({"a": [[0] * 2000]}).to_parquet(), "1,000 items"),
+        (workbook(*[["x" * 9000]] * 400), "unpacks to 4 MB"),
+        ("a" * 600_000, "has a line of more than"),
         ("a" * 2_000_000, "the limit is 1 MB"),
     ]:
         with pytest.raises(FastAnchorsError, match=message):

@@ -46,6 +46,9 @@ def test_a_bad_text_gets_a_plain_message(text, message):
 def test_an_upload_in_any_usual_encoding(encoding):
     app = visit(input="Upload", bank="None")
     app.main.file_uploader[0].upload("t.txt", "a naïve bore\r\n\r\nfun\r\n".encode(encoding)).run()
+    if encoding == "cp1252":
+        assert "not in UTF" in errors_of(app)[0]
+        app.main.pills[0].set_value("Windows-1252").run()
     assert errors_of(app) == []
     assert "x = 'a naïve bore'" in python_lines(app)
     for source in ("Type", "Upload"):

@@ -16,6 +16,7 @@ FILE_FLAGS = tuple(field.name for field in fields(Layout))
 TABLE_FLAGS = (
     "categorical",
     "columns",
+    "columns_encoding",
     "bar",
     "cuts",
     "id_column",
@@ -25,7 +26,7 @@ TABLE_FLAGS = (
 )
 TEXT_FLAGS = ("text_column", "mask", "language_model", "labels", "prompt", "calibrate")
 PICTURE_FLAGS = ("segmenter", "segments", "fill")
-DATA_HELP = "a CSV, TSV, Excel, Parquet or JSON Lines file"
+DATA_HELP = "a CSV, TSV, Excel, Parquet, JSON or ARFF file"
 MODEL_HELP = (
     "train a forest (default), XGBoost or a network, or load an skops, XGBoost, joblib or pickle "
     "file, or module:function; the last three run their code"
@@ -45,6 +46,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     add("--target", help="the column of true outcomes")
     add("--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories")
     add("--columns", type=Path, metavar="FILE", help="a column dictionary")
+    add("--columns-encoding", metavar="NAME", help="the dictionary's, if it is not Unicode")
     add("--bar", nargs="+", metavar="COLUMN", help="columns that no rule may use")
     add(
         "--cuts",
@@ -61,7 +63,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     add("--class-names", nargs="+", metavar="NAME", help="for a saved model, in its order")
     add = parser.add_argument_group("the file (worked out, unless given)").add_argument
     add("--sheet", help="of an Excel file")
-    add("--encoding", help="such as cp1250")
+    add("--encoding", metavar="NAME", help="of --data, if it is not Unicode, such as Windows-1252")
     add("--delimiter", help="the character between cells")
     add("--header-line", type=int, metavar="N", help="from 1, or 0 for none")
     add("--skip-lines", type=int, nargs="+", metavar="N", help="lines that are no rows")
@@ -71,6 +73,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         choices=["day-first", "month-first", "year-first"],
         help="of dates like 01/02/2024",
     )
+    add("--latest-year", type=int, metavar="YEAR", help="that a two-digit year can stand for")
 
 
 def add_table_source(parser: argparse.ArgumentParser, demos: Sequence[str]) -> None:
@@ -198,6 +201,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="other inputs, in the form of --data (default for a demo: its test inputs)",
     )
+    parser.add_argument("--inputs-encoding", metavar="NAME", help="theirs, if it is not Unicode")
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:

@@ -25,7 +25,7 @@ from fastanchors_core.readers.dictionary import Entry, read_entries
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.models import open_model
 from fastanchors_core.readers.tables import TableFile, open_table
-from fastanchors_core.readers.text_files import read_bytes
+from fastanchors_core.readers.text_files import read_bytes, read_file
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,14 @@ def open_table_source(arguments: argparse.Namespace) -> Source:
     if arguments.demo:
         refuse_data_flags(arguments)
         demo = load_adult(arguments.model)
-        read = partial(_read_inputs, partial(rows_like, demo.train.rows, TARGET))
+        read = partial(_read_inputs, arguments, partial(rows_like, demo.train.rows, TARGET))
         return Source(demo.explainer, demo.test.rows, read, default_bank=demo.bank)
     own = open_own_table(arguments)
     assert isinstance(own.inputs, pd.DataFrame)
     assert own.read_rows is not None
     rows = _named(own.inputs, own.ids)
-    return Source(own.explainer, rows, partial(_read_inputs, own.read_rows), own=lambda: own)
+    read = partial(_read_inputs, arguments, own.read_rows)
+    return Source(own.explainer, rows, read, own=lambda: own)
 
 
 def open_own_table(arguments: argparse.Namespace) -> Own:
@@ -86,8 +87,8 @@ def open_plan(arguments: argparse.Namespace) -> Plan:
 
 
 def _entries(arguments: argparse.Namespace) -> dict[str, Entry]:
-    path = arguments.columns
-    entries = read_entries(read_bytes(path), path.name) if path else {}
+    path, encoding = arguments.columns, arguments.columns_encoding
+    entries = read_file(path, read_entries, encoding, "--columns-encoding") if path else {}
     changes: list[tuple[str, dict[str, Any]]] = [
         *((name, {"type": "category"}) for name in arguments.categorical or ()),
         *((name, {"barred": True}) for name in arguments.bar or ()),
@@ -108,8 +109,10 @@ def refuse_data_flags(arguments: argparse.Namespace) -> None:
     )
 
 
-def _read_inputs(read: Callable[[bytes, str], MoreRows], path: Path) -> pd.DataFrame:
-    more = read(read_bytes(path), path.name)
+def _read_inputs(
+    arguments: argparse.Namespace, read: Callable[[bytes, str, str | None], MoreRows], path: Path
+) -> pd.DataFrame:
+    more = read_file(path, read, arguments.inputs_encoding, "--inputs-encoding")
     tell(f"{path.name}: {note}" for note in more.notes)
     return _named(more.rows, more.ids)
 

@@ -8,11 +8,12 @@ import pandas as pd
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.flags import search_options
 from fastanchors_core.cli.opening import check_output, chosen_inputs
-from fastanchors_core.cli.sources import inputs_at, open_plan, open_table_source
-from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.cli.sources import inputs_at, open_plan, open_table_source, tell
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.files import replacing
 from fastanchors_core.own.describing import column_summaries, file_summary
+from fastanchors_core.own.ids import rows_with_ids, shared_id
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.plots.words import counted
 
@@ -74,6 +75,5 @@ def _with_ids(rows: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
         raise FastAnchorsError(
             "No column of ids was found. Name it with --id-column, or use --rows."
         )
-    if unknown := [one for one in ids if one not in rows.index]:
-        raise FastAnchorsError(f"No row has {brief_list(unknown)} in {rows.index.name!r}.")
-    return rows.loc[ids]
+    tell(shared_id(rows.index, one) for one in dict.fromkeys(ids))
+    return rows_with_ids(rows, ids)

@@ -16,10 +16,11 @@ from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.own.texts import labelled_texts, own_texts
+from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.models import is_model_path, open_model
-from fastanchors_core.readers.tables import open_table
-from fastanchors_core.readers.text_files import read_bytes
-from fastanchors_core.readers.texts import read_lines_file
+from fastanchors_core.readers.tables import TableFile, open_table
+from fastanchors_core.readers.text_files import read_file
+from fastanchors_core.readers.texts import read_lines
 
 _OPTIONS = ("mask", "language_model", "encoder")
 _FLAGS = (*_OPTIONS, "labels", "prompt", "calibrate")
@@ -52,8 +53,8 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
 
     def read_inputs(path: Path) -> list[str]:
         if path.suffix.lower() == ".txt" or arguments.text_column is None:
-            return _lines(path)
-        file = open_table(read_bytes(path), path.name)
+            return _lines(path, arguments.inputs_encoding, "--inputs-encoding")
+        file = read_file(path, _table, arguments.inputs_encoding, "--inputs-encoding")
         tell(file.grid.notes)
         return labelled_texts(file, arguments.text_column, None)[0]
 
@@ -78,17 +79,22 @@ def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | N
     if arguments.data is None:
         return [], None
     if arguments.text_column is None:
-        refuse_flags(arguments, ("target", *FILE_FLAGS), "needs --text-column")
-        return _lines(arguments.data), None
+        of_tables = [name for name in FILE_FLAGS if name != "encoding"]
+        refuse_flags(arguments, ("target", *of_tables), "needs --text-column")
+        return _lines(arguments.data, arguments.encoding, "--encoding"), None
     file = open_file(arguments)
     tell(file.grid.notes)
     return labelled_texts(file, arguments.text_column, arguments.target)
 
 
-def _lines(path: Path) -> list[str]:
+def _table(content: bytes, name: str, encoding: str | None) -> TableFile:
+    return open_table(content, name, Layout(encoding=encoding))
+
+
+def _lines(path: Path, encoding: str | None, flag: str) -> list[str]:
     if path.suffix.lower() != ".txt":
         raise FastAnchorsError(f"Say which column of {path.name} holds the texts: --text-column.")
-    return read_lines_file(path)
+    return read_file(path, read_lines, encoding, flag)
 
 
 def _prompted(arguments: argparse.Namespace, texts: list[str]) -> PromptedClassifier:

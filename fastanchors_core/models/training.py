@@ -5,6 +5,7 @@ from collections.abc import Collection, Sized
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
@@ -93,9 +94,24 @@ def _encoder(rows: pd.DataFrame, categorical: Collection[str], scale: bool) -> C
     numbers: Any = "passthrough"  # the trees route missing values themselves
     if scale:
         numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
-    parts = [("categories", one_hot, categories), ("numbers", numbers, numeric)]
+    parts = [
+        ("categories", one_hot, categories),
+        ("numbers", _bounded(numbers, rows[numeric]), numeric),
+    ]
     as_days = make_pipeline(FunctionTransformer(days), clone(numbers) if scale else numbers)
     return ColumnTransformer(parts + [("dates", as_days, dates)] * bool(dates))
+
+
+def _bounded(step: Any, numbers: pd.DataFrame) -> Any:
+    """These libraries refuse an infinity, so it is moved to just beyond its column's range."""
+    is_infinite = numbers.isin([np.inf, -np.inf])
+    if not is_infinite.any(axis=None):
+        return step
+    finite = numbers.mask(is_infinite).astype(float)
+    low, high = finite.min().fillna(0), finite.max().fillna(0)
+    room = (high - low).where(high > low, 1)
+    ends = {"lower": (low - room).tolist(), "upper": (high + room).tolist(), "axis": 1}
+    return make_pipeline(FunctionTransformer(pd.DataFrame.clip, kw_args=ends), step)
 
 
 def _classifier(kind: str, outcomes: "pd.Series[Any]") -> Any:

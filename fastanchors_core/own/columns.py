@@ -7,14 +7,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from fastanchors_core.domains.tabular.identifiers import ID_NAME
 from fastanchors_core.domains.tabular.meaning import SEPARATORS
+from fastanchors_core.readers.cells import ColumnReading
 
 ID, FREE_TEXT, EMPTY = "an id", "free text", "empty"
 _FEWEST_ROWS = 20
 _ROWS_STUDIED = 50_000
 _EXPECTED_CLASHES = 10  # if so many rows would have two flags on by chance, none is no accident
+_FEWEST_DRAWN = 100  # rows, to tell how numbers are spread
+_BY_CHANCE = 0.001
+_QUANTITY_NAME = re.compile(
+    r"(?i)price|income|salary|wage|amount|value|cost|revenue|sales|balance|population|weight|time"
+    r"|preis|einkommen|gehalt|betrag|umsatz|kosten|prix|revenu|precio|ingreso"
+)
 
 
 def why_unfit(name: str, values: "pd.Series[Any]") -> str | None:
@@ -37,6 +45,37 @@ def why_unfit(name: str, values: "pd.Series[Any]") -> str | None:
     if distinct > len(known) / 2 or (is_wordy and distinct > 1000):
         return FREE_TEXT if is_wordy and not is_named else ID
     return None
+
+
+def is_drawn_id(name: str, column: ColumnReading, target: ColumnReading | None) -> bool:
+    """Whether whole numbers were handed out as ids are, with no sign of being a quantity."""
+    known = column.values.dropna()[:_ROWS_STUDIED]
+    if column.kind != "number" or column.unit or _QUANTITY_NAME.search(name):
+        return False
+    if len(known) < _FEWEST_DRAWN or known.min() < 0 or (known % 1 != 0).any():
+        return False
+    repeats = len(known) - known.nunique()
+    if repeats > len(known) / 50 or (known % 10 == 0).mean() > 1 / 2:  # nobody rounds an id
+        return False
+    low, span = float(known.min()), float(known.max() - known.min())
+    avoids_repeats = stats.poisson.cdf(repeats, len(known) ** 2 / (2 * span)) < _BY_CHANCE
+    is_flat = stats.kstest((known.to_numpy(float) - low) / span, "uniform").pvalue > _BY_CHANCE
+    has_fixed_length = low >= 1e7 and len(f"{low:.0f}") == len(f"{low + span:.0f}")
+    if not (is_flat and (avoids_repeats or low + span >= 1e5)) and not has_fixed_length:
+        return False
+    return target is None or not _goes_with(known, target.values[known.index])
+
+
+def _goes_with(numbers: "pd.Series[Any]", outcomes: "pd.Series[Any]") -> bool:
+    """Whether the outcomes differ between the numbers' halves or tenths by more than chance."""
+    if outcomes.dtype.kind in "iuf" and outcomes.nunique() > 10:
+        outcomes = pd.qcut(outcomes.rank(), 4, labels=False, duplicates="drop")
+    classes = pd.factorize(outcomes)[0].clip(max=100)
+    for parts in (2, 10):
+        counts = stats.contingency.crosstab(pd.qcut(numbers.rank(), parts, labels=False), classes)
+        if stats.chi2_contingency(counts.count).pvalue < _BY_CHANCE:
+            return True
+    return False
 
 
 def one_hot_groups(rows: pd.DataFrame, taken: Collection[str]) -> dict[str, list[str]]:

@@ -41,7 +41,9 @@ class Own:
     bank: RuleBank | None = None
     table: ModelledTable | None = None
     # Another file of rows: its inputs, its outcomes and ids if it has them, and notes.
-    read_rows: Callable[[bytes, str], "MoreRows"] | None = field(default=None, repr=False)
+    read_rows: Callable[[bytes, str, str | None], "MoreRows"] | None = field(
+        default=None, repr=False
+    )
 
     @property
     def title(self) -> str:

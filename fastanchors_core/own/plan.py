@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.own.columns import EMPTY, ID, one_hot_groups, why_unfit
+from fastanchors_core.own.columns import EMPTY, ID, is_drawn_id, one_hot_groups, why_unfit
 from fastanchors_core.own.matching import Match
 from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.dictionary import Entry, as_number
@@ -64,7 +64,13 @@ class Plan:
             return {"id": ID, "ignore": "ignored"}.get(kind)
         # pandas saves its index without a name.
         is_index = name == "column 1" and "column 2" not in self.entries
-        return None if column.problem else why_unfit("index" if is_index else name, column.values)
+        if column.problem:
+            return None
+        target = self.reading.columns.get(self.choices.target or "")
+        # A saved model is asked later whether it cares about such a column.
+        if self.choices.trains and is_drawn_id(name, column, target):
+            return ID
+        return why_unfit("index" if is_index else name, column.values)
 
     def _left_out(self, others: list[str]) -> dict[str, str]:
         if self.match is None:

@@ -159,13 +159,20 @@ def _adapted(
     return model, sorted(values)
 
 
-def _more_rows(plan: Plan, labels: list[Label], content: bytes, name: str) -> MoreRows:
+def _more_rows(
+    plan: Plan, labels: list[Label], content: bytes, name: str, encoding: str | None = None
+) -> MoreRows:
     """Each column gets its type in the first file, whatever this one's cells suggest."""
     layout = plan.file.layout
     file = open_table(
         content,
         name,
-        Layout(encoding=layout.encoding, decimal=layout.decimal, date_order=layout.date_order),
+        Layout(
+            encoding=encoding,
+            decimal=layout.decimal,
+            date_order=layout.date_order,
+            latest_year=layout.latest_year,
+        ),
     )
     if missing := [title for title in plan.inputs if title not in file.titles]:
         raise FastAnchorsError(f"{name} lacks the columns {brief_list(missing)}.")
@@ -184,9 +191,12 @@ def _more_rows(plan: Plan, labels: list[Label], content: bytes, name: str) -> Mo
     return MoreRows(_rows(plan, reading), truths, _ids(plan, reading), notes)
 
 
-def rows_like(reference: pd.DataFrame, target: str, content: bytes, name: str) -> MoreRows:
+def rows_like(
+    reference: pd.DataFrame, target: str, content: bytes, name: str, encoding: str | None = None
+) -> MoreRows:
     """Rows for a demo, whose columns are text or numbers."""
-    file, numbers = open_table(content, name), reference.select_dtypes("number").columns
+    file = open_table(content, name, Layout(encoding=encoding))
+    numbers = reference.select_dtypes("number").columns
     if missing := [title for title in reference.columns if title not in file.titles]:
         raise FastAnchorsError(f"{name} lacks the columns {brief_list(missing)}.")
     reading = file.read(dict.fromkeys(numbers, Wish("number")), Wish("category"))

@@ -98,7 +98,8 @@ class TextColumn:
                 study, study.mark(given["decimal"], elsewhere["decimal"], delimiter)
             )
         if isinstance(study, Dates):
-            return self._dates(study, study.order(given["date_order"], elsewhere["date_order"]))
+            order = study.order(given["date_order"], elsewhere["date_order"])
+            return self._dates(study, order, given["latest_year"])
         lower = self._present.str.lower()
         if self._wish.kind != "category" and len(lower) and lower.isin(["true", "false"]).all():
             return ColumnReading(self._spread(lower == "true"), "true or false")
@@ -113,14 +114,16 @@ class TextColumn:
         if problem := study.problem(mark):
             return self._refusal(*problem)
         assert mark is not None
+        if not self._wish.zeros_are_codes:  # a saved model knows Excel's 12% as 0.12
+            study = study.as_stored()
         values = self._spread(pd.Series(study.values(mark), study.cells.index))
         return ColumnReading(
             plain_numbers(values), "number", study.how(mark), (*study.units, None)[0]
         )
 
-    def _dates(self, study: Dates, order: str | None) -> ColumnReading:
+    def _dates(self, study: Dates, order: str | None, latest_year: int | None) -> ColumnReading:
         moments = study.values(
-            order or ("year-first" if study.may_start_with_year else "day-first")
+            order or ("year-first" if study.may_start_with_year else "day-first"), latest_year
         )
         if self._wish.kind is None and moments.isna().mean() > 1 / 2:  # such as 12-34-56
             return self._text()
@@ -130,7 +133,9 @@ class TextColumn:
             ways = "the year, " * study.may_start_with_year + "the day or the month"
             advice = "Choose the date order (--date-order day-first, month-first or year-first)"
             return self._refusal(study.unclear(), f"may start with {ways}. {advice}")
-        return ColumnReading(self._spread(moments), "date", study.how(order))
+        if latest_year is None and (doubt := study.century_in_doubt(order)):
+            return self._refusal(*doubt)
+        return ColumnReading(self._spread(moments), "date", study.how(order, latest_year))
 
     def _text(self, problem: str | None = None) -> ColumnReading:
         marks = {*MISSING, *self._wish.missing} - {*self._wish.kept}

@@ -1,10 +1,13 @@
 """Dates in their several spellings."""
 
+import datetime
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+
+from fastanchors_core.errors import FastAnchorsError
 
 _TIME = r"(?:(?:T|,? +)[0-9]{1,2}:[0-9]{2}.{0,24})?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -24,7 +27,7 @@ _PLACES = {  # of the year, the month and the day
 _COMPACT = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
 _MILLISECONDS, _DAY_MILLISECONDS = "-?[0-9]{9,13}", 86_400_000
 _EXCEL_START = pd.Timestamp("1899-12-30")
-_CENTURY_TURNS = 69  # as in POSIX
+_SURELY_PAST = 69  # from here on, two digits mean the 1900s unless told otherwise, as in POSIX
 
 
 def look_like_dates(cells: "pd.Series[str]") -> "pd.Series[bool]":
@@ -80,13 +83,30 @@ class Dates:
         differs = self.parts["first"] != self.parts["second"]
         return str(self.cells[self.parts.index].iloc[int(differs.argmax())])
 
-    def values(self, order: str) -> "pd.Series[Any]":
+    def _short_years(self, order: str) -> "pd.Series[int]":
+        """The years that have two digits, by cell."""
+        digits = self.parts[_PLACES[order][0]].astype(int)
+        others = self.cells.drop(self.parts.index)
+        worded = others[~others.str.contains("[0-9]{4}")].str.extract(_SHORT_YEAR)[1].dropna()
+        return pd.concat([digits[digits < 100], worded.astype(int)])
+
+    def century_in_doubt(self, order: str) -> tuple[str, str] | None:
+        """A cell that may be a birth in the past or a due date to come, and what to do."""
+        years, now = self._short_years(order), datetime.date.today().year
+        if (unclear := years[(years > now % 100) & (years < _SURELY_PAST)]).empty:
+            return None
+        return str(self.cells[unclear.idxmax()]), (
+            f"may be in 19{unclear.max()} or in 20{unclear.max()}. Give the latest year that the "
+            f"file can mean, such as {now} if all its dates are past (--latest-year {now})"
+        )
+
+    def values(self, order: str, latest_year: int | None = None) -> "pd.Series[Any]":
         """The moments, with NaT for any that does not exist. A time zone is converted to UTC."""
-        parts, texts = self.parts, self.cells.copy()
+        parts, texts, latest = self.parts, self.cells.copy(), _latest(latest_year)
         if len(parts):
             year, month, day = _PLACES[order]
             years = parts[year].astype(int)
-            years += (years < 100) * (1900 + 100 * (years < _CENTURY_TURNS))
+            years = years.where(years >= 100, _full_year(years, latest))
             spelt = [one.astype(str).str.zfill(2) for one in (years, parts[month], parts[day])]
             texts[parts.index] = spelt[0] + "-" + spelt[1] + "-" + spelt[2] + parts["time"]
         texts = texts.str.replace(r" ?(?:UTC|GMT)([+-])", r"\1", regex=True)  # dateutil flips these
@@ -98,22 +118,34 @@ class Dates:
         left = moments.isna() & look_like_dates(self.cells)
         left &= ~texts.str.match(r"[0-9]{4}[-/.](?:1[3-9]|[2-9][0-9])")  # or they would be swapped
         if left.any():
-            worded = texts[left].str.replace(_SHORT_YEAR, _full_year, regex=True)
+            worded = texts[left].str.replace(
+                _SHORT_YEAR,
+                lambda found: f"{found[1]}{_full_year(int(found[2]), latest)}",
+                regex=True,
+            )
             moments[left] = _parsed(worded, "mixed")
         return moments
 
-    def how(self, order: str) -> str:
+    def how(self, order: str, latest_year: int | None) -> str:
         """What had to be decided."""
-        said = [order.replace("-", " ")] * bool(len(self.parts))
-        said += ["two-digit years as 1969 to 2068"] * (
-            not self.cells.str.contains("[0-9]{4}").all()
-        )
-        said += ["digits as dates"] * bool(self.cells.str.fullmatch("-?[0-9]+").any())
-        return ", ".join(said + ["converted to UTC"] * bool(self.cells.str.contains(_ZONE).any()))
+        latest = _latest(latest_year)
+        decided = {
+            order.replace("-", " "): len(self.parts) > 0,
+            f"two-digit years as {latest - 99} to {latest}": len(self._short_years(order)) > 0,
+            "digits as dates": self.cells.str.fullmatch("-?[0-9]+").any(),
+            "converted to UTC": self.cells.str.contains(_ZONE).any(),
+        }
+        return ", ".join(what for what, holds in decided.items() if holds)
 
 
-def _full_year(found: Any) -> str:
-    return f"{found[1]}{19 if int(found[2]) >= _CENTURY_TURNS else 20}{found[2]}"
+def _latest(given: int | None) -> int:
+    if given is not None and not 1900 <= given <= 2200:
+        raise FastAnchorsError(f"The latest year is {given}, but must be from 1900 to 2200.")
+    return given or datetime.date.today().year
+
+
+def _full_year(digits: Any, latest: int) -> Any:
+    return latest - (latest - digits) % 100
 
 
 def _parsed(texts: "pd.Series[str]", form: str) -> "pd.Series[Any]":

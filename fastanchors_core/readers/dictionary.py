@@ -12,7 +12,7 @@ import pandas as pd
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.files import as_text_cell
 from fastanchors_core.readers.cells import Wish
-from fastanchors_core.readers.grid import EXACT
+from fastanchors_core.readers.grid import EXACT, Layout
 from fastanchors_core.readers.tables import open_table
 
 TYPES = ("number", "date", "category", "id", "ignore")
@@ -88,9 +88,9 @@ def _listed(name: str, key: str, text: str) -> tuple[str, ...]:
     return tuple(part.strip() for part in re.split("[;,|]", text) if part.strip())
 
 
-def read_entries(content: bytes, name: str) -> dict[str, Entry]:
+def read_entries(content: bytes, name: str, encoding: str | None = None) -> dict[str, Entry]:
     """Each named column's entry. Further columns, such as a description, are ignored."""
-    cells = open_table(content, name).grid.cells.rename(columns=_key)
+    cells = open_table(content, name, Layout(encoding=encoding)).grid.cells.rename(columns=_key)
     if "column" not in cells or not set(KEYS) & set(cells) or not cells.columns.is_unique:
         raise FastAnchorsError(
             f"{name} is no column dictionary. It needs 'column' and some of {', '.join(KEYS)}, "

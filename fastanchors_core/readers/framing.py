@@ -17,6 +17,7 @@ _LINES_STUDIED = 200
 _MOST_FOOTER_LINES = 10
 _COLUMNS_SUMMED = 5
 _SUBTOTAL = r"(?i)(sub-? ?total|zwischensumme)\b.*|(total|summe):?"
+_WORD, _NO_VALUE = "[^-–—.]", r"(?i)none|na|n\.a\.|nat|#.*!"
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|insgesamt|average|mean):?")
 
 
@@ -36,6 +37,8 @@ def framed(grid: Grid, name: str, layout: Layout) -> tuple[pd.DataFrame, list[st
         repeats = _equal_to(rows, header)
         notes += _skipped(rows[repeats], "as a repeat of the header")
         rows = rows[~repeats]
+        if layout.header_line is None:
+            _refuse_second_header(header, rows.iloc[:_LINES_STUDIED], name)
     end = _end(rows)
     notes += _skipped(rows.iloc[end:], "below the table")
     if not end:
@@ -111,7 +114,7 @@ def _start(
 def _is_header(line: "pd.Series[str]", body: pd.DataFrame, name: str) -> bool:
     """A header has words above numbers and dates, and no cell that recurs below it."""
     body = body[~_equal_to(body, line)]
-    present = line[~line.isin(MISSING)]
+    present = line[~line.isin(MISSING) & (line.str.lower() != "inf")]  # a number, or a name
     is_value = look_like_numbers(present) | look_like_dates(present)
     words: list[str] = []
     values: list[str] = []
@@ -131,6 +134,30 @@ def _is_header(line: "pd.Series[str]", body: pd.DataFrame, name: str) -> bool:
             "(--header-line), or 0 for none."
         )
     return bool(words) or not (values or recurs or (body.empty and is_value.any()))
+
+
+def _refuse_second_header(header: "pd.Series[str]", rows: pd.DataFrame, name: str) -> None:
+    """Names below codes, or units below names. Only the user knows which line names the columns."""
+    if len(rows) < 3:
+        return
+    line, body = rows.iloc[0], rows.iloc[1:]
+    is_word = line.str.contains(_WORD) & ~line.isin(MISSING) & ~line.str.fullmatch(_NO_VALUE)
+    is_word &= ~(look_like_numbers(line) | look_like_dates(line))
+    if not is_word.any():
+        return
+    cells = pd.Series(body.to_numpy().ravel(), dtype="str")
+    is_value = (look_like_numbers(cells) | look_like_dates(cells)).to_numpy().reshape(body.shape)
+    present = (~body.isin(MISSING)).sum().to_numpy()
+    above_values = (is_value.sum(axis=0) > 0.9 * present) & ~line.isin(MISSING)
+    words = line[above_values & is_word]
+    if len(words) >= 2 and len(words) > above_values.sum() / 2:
+        first, second = header.name, line.name
+        raise FastAnchorsError(
+            f"{name} seems to have two header lines, {first} and {second}: {brief(words.iloc[0])} "
+            f"stands above numbers or dates too. If line {second} has the columns' names, make it "
+            f"the header (--header-line {second}). If line {first} has them, skip line {second} "
+            f"(--skip-lines {second})."
+        )
 
 
 def _end(rows: pd.DataFrame) -> int:

@@ -31,6 +31,7 @@ class Layout:
     skip_lines: tuple[int, ...] = ()
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["day-first", "month-first", "year-first"] | None = None
+    latest_year: int | None = None  # that two digits can stand for
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Numbers as people write them: decimal commas, thousands separators, currencies, percents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -13,15 +13,16 @@ _UNIT = "(?:[$€£¥₹%]|EUR|USD|GBP|CHF)"
 _SPACED_UNIT = f"{_GAP}?{_UNIT}{_GAP}?"
 _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 _PLAIN = rf"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
+_INFINITE = "(?i:inf|infinity)"
 _DRESSED = (
-    rf"\x00.*|[-+−–(]?(?:{_SPACED_UNIT})?[-+−–(]?[.,]?[0-9]+(?:[.,][0-9]*|{_GAP}[0-9]{{3}})*"
+    rf"\x00.*|[-+−]?{_INFINITE}|[-+−–(]?(?:{_SPACED_UNIT})?[-+−–(]?[.,]?[0-9]+(?:[.,][0-9]*|{_GAP}[0-9]{{3}})*"
     rf"{_EXPONENT}\)?(?:{_SPACED_UNIT})?[-)]?"
 )
 
 
 def _style(mark: str, group: str) -> str:
     grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
-    return rf"-?(?:(?:{grouped}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+){_EXPONENT}"
+    return rf"-?(?:(?:{grouped}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+){_EXPONENT}|-?{_INFINITE}"
 
 
 _STYLES = {"point": _style(r"\.", ","), "comma": _style(",", r"\.")}
@@ -58,12 +59,20 @@ class Numbers:
     def of(cls, cells: "pd.Series[str]") -> "Numbers":
         """Study the cells."""
         is_exact, bare, units = cells.str.startswith(EXACT), cells, []
-        if not (is_exact | cells.str.fullmatch(_PLAIN)).all():
-            bare = cells.where(is_exact, _undressed(cells))
+        if not (is_exact | cells.str.fullmatch(_PLAIN)).all() or cells.str.endswith("%").any():
+            bare = _undressed(cells)
             marked = cells[cells.str.contains(_UNIT)]
             units = marked.str.replace(f".*?({_UNIT}).*", r"\1", regex=True).unique().tolist()
         fits = {mark: is_exact | bare.str.fullmatch(style) for mark, style in _STYLES.items()}
         return cls(cells, bare, fits, tuple(units))
+
+    def as_stored(self) -> "Numbers":
+        """With the fractions behind a spreadsheet's percentages: 0.12 where it shows 12%."""
+        is_fraction = self.cells.str.startswith(EXACT) & self.cells.str.endswith("%")
+        if not is_fraction.any():
+            return self
+        is_percent = self.cells.str.contains("%")
+        return replace(self, bare=self.bare.mask(is_percent, self.bare + "e-2"), units=())
 
     @property
     def evidence(self) -> str | None:

@@ -1,6 +1,5 @@
 """A table from a file of any supported kind, with an account of what was understood."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,16 +8,14 @@ import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.readers.cells import MISSING, ColumnReading, TextColumn, Wish, plain_numbers
-from fastanchors_core.readers.delimited import read_delimited
 from fastanchors_core.readers.framing import distinct_titles, framed
 from fastanchors_core.readers.grid import Grid, Layout, as_cell
 from fastanchors_core.readers.limits import check_size
-from fastanchors_core.readers.records import read_json_lines, read_parquet
-from fastanchors_core.readers.text_files import decode
+from fastanchors_core.readers.records import read_parquet
+from fastanchors_core.readers.text_tables import read_text_table
 from fastanchors_core.readers.workbooks import read_workbook
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(r'((#|//|```).*\n)*\s*(\[\s*)?\{\s*["}]')  # a remark is then refused
 _CHOICES = {"decimal": ("point", "comma"), "date_order": ("day-first", "month-first")}
 
 
@@ -51,7 +48,7 @@ class TableFile:
             for title in self.titles
         }
         seen = {getattr(column, "evidence", None) for column in studied.values()}
-        given = {key: getattr(self.layout, key) for key in _CHOICES}
+        given = vars(self.layout)
         found = {key: [way for way in ways if way in seen] for key, ways in _CHOICES.items()}
         elsewhere = {key: ways[0] if len(ways) == 1 else None for key, ways in found.items()}
         elsewhere |= {k: like.style[k] for k in _CHOICES if like and not found[k]}
@@ -144,7 +141,4 @@ def _grid(content: bytes, name: str, layout: Layout) -> tuple[Grid, bool]:
                 f"{name} cannot be read as {'Parquet' if is_parquet else 'Excel'} ({error}). It "
                 "may be cut off, or protected by a password."
             ) from error
-    text, encoding = decode(content, name, layout.encoding)
-    if _JSON_START.match(text):
-        return Grid(read_json_lines(text, name), "JSON Lines"), True
-    return read_delimited(text, name, encoding, layout.delimiter), False
+    return read_text_table(content, name, layout)

@@ -1,24 +1,25 @@
 """A plain text file as one text, or as one text per line."""
 
 import re
-from pathlib import Path
 
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.readers.counting import count_lines, has_wide_characters
 from fastanchors_core.readers.limits import check_shape
-from fastanchors_core.readers.text_files import decode, read_bytes
+from fastanchors_core.readers.text_files import decode, refuse_other_formats
 
 
-def read_lines_file(path: Path) -> list[str]:
-    """Read a file on this machine."""
-    return read_lines(read_bytes(path), path.name)
-
-
-def read_lines(content: bytes, name: str) -> list[str]:
+def read_lines(content: bytes, name: str, encoding: str | None = None) -> list[str]:
     """Each line that is not blank, without the spaces around it."""
-    text, _ = decode(content, name)
-    check_shape(text.count("\n"), 1, name)
+    refuse_other_formats(content, name)
+    if not has_wide_characters(content):
+        check_shape(count_lines(content), 1, name)
+    text, _ = decode(content, name, encoding)
+    lines: list[str] = []
     # Not splitlines, which also breaks at characters that old encodings use within a line.
-    lines = [line.strip() for line in re.split(r"\r\n|\r|\n", text)]
-    if not any(lines):
+    for found in re.finditer(r"\S[^\r\n]*", text):
+        lines.append(found[0].rstrip())
+        if len(lines) % 100 == 1:
+            check_shape(len(lines), 1, name)
+    if not lines:
         raise FastAnchorsError(f"{name} is empty. It needs at least one line of text.")
-    return [line for line in lines if line]
+    return lines

@@ -10,6 +10,8 @@ _PATTERN_STARTS = re.compile(r"(?<=[:@<>-])(?=\S)|(?<=www)(?=\.)")
 _CONTROLS = {
     "--decimal": "(“Decimal mark”)",
     "--date-order": "(“Date order”)",
+    "--latest-year": "(“Latest year”)",
+    "--delimiter": "(“Delimiter”)",
     "--header-line": "(“Header line”)",
     "--skip-lines": "(“Skip lines”)",
     "--columns": "(“Missing codes”)",

@@ -11,7 +11,8 @@ from fastanchors_core.domains.tabular.table import Table
 Predict: TypeAlias = Callable[[Any], np.ndarray[Any, Any]]
 
 ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^index$|^__index_level|^unnamed)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|uuid|guid|key|nr\.?)$|nummer$|^id[\W_]|^index$|^__index_level|^unnamed)"
+    r"|[a-z](I[dD]|Nr)$"
 )
 _MIN_ROWS = 20
 _TRIAL_ROWS = 2000

@@ -1,5 +1,7 @@
 """What was understood of each column, in a table where the visitor corrects it."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -10,7 +12,7 @@ from fastanchors_core.readers.dictionary import TYPES, Entry, entries_csv, read_
 from fastanchors_core.readers.tables import TableFile
 from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.own.steps import reporting
-from fastanchors_core.ui.parts.uploads import kept_upload
+from fastanchors_core.ui.parts.uploads import in_chosen_encoding, kept_upload
 from fastanchors_core.ui.text import in_page_words, literal
 
 _EDITS = "column-edits"
@@ -36,7 +38,9 @@ def choose_entries(
         )
     unread = len(_edits(file)) + 1
     with reporting(errors):
-        entries |= read_entries(upload.getvalue(), upload.name) if upload else {}
+        if upload:
+            read = partial(read_entries, upload.getvalue(), upload.name)
+            entries |= in_chosen_encoding(upload, read, place)
         unread -= 1
     for name, cells in _edits(file).items():
         with reporting(errors):

@@ -1,5 +1,6 @@
 """Opening an uploaded table, with controls for whatever was worked out wrongly."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -10,24 +11,13 @@ from fastanchors_core.readers.delimited import DELIMITERS
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.tables import TableFile, open_table
 from fastanchors_core.ui.memory import remembered_last
+from fastanchors_core.ui.parts.uploads import in_chosen_encoding
 from fastanchors_core.ui.text import typed_numbers
-
-_ENCODINGS = (
-    "UTF-8",
-    "UTF-16",
-    "UTF-16-LE",
-    "Windows-1252",
-    "Windows-1250",
-    "Windows-1251",
-    "Mac-Roman",
-    "Shift-JIS",
-    "GB18030",
-)
 
 
 def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
     """Draw the controls there, and open the file as they say."""
-    bar = place.container(horizontal=True)
+    encoding_place, bar = place.container(), place.container(horizontal=True)
 
     def control(name: str, width: int = 150, hint: str = "Automatic") -> dict[str, Any]:
         key = f"{name}-{upload.name}"
@@ -39,25 +29,37 @@ def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
         "date_order": bar.selectbox(
             "Date order", ["day-first", "month-first", "year-first"], None, **control("order")
         ),
+        "latest_year": bar.number_input(
+            "Latest year",
+            1900,
+            2200,
+            None,
+            help="That a two-digit year can stand for.",
+            **control("year"),
+        ),
         "header_line": bar.number_input(
             "Header line (0: none)", 0, value=None, **control("header")
         ),
         "delimiter": bar.selectbox(
             "Delimiter", list(DELIMITERS), None, DELIMITERS.__getitem__, **control("delimiter")
         ),
-        "encoding": bar.selectbox("Encoding", _ENCODINGS, None, **control("encoding", 170)),
         "skip_lines": typed_numbers(
             bar.text_input("Skip lines", **control("skip", hint="None")), "line"
         ),
     }
     sheet = st.session_state.get(f"sheet-{upload.name}")
     layout = Layout(sheet if sheet in st.session_state.get(sheets_key, ()) else None, **given)
-    try:
-        file = remembered_last(
+
+    def read(encoding: str | None) -> TableFile:
+        chosen = replace(layout, encoding=encoding)
+        return remembered_last(
             "file",
-            (upload.file_id, layout),
-            lambda: open_table(upload.getvalue(), upload.name, layout),
+            (upload.file_id, chosen),
+            lambda: open_table(upload.getvalue(), upload.name, chosen),
         )
+
+    try:
+        file = in_chosen_encoding(upload, read, encoding_place)
         st.session_state[sheets_key] = file.grid.sheets
         return file
     finally:

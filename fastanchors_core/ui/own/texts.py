@@ -17,7 +17,7 @@ from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
-from fastanchors_core.ui.parts.uploads import kept_upload
+from fastanchors_core.ui.parts.uploads import in_chosen_encoding, kept_upload
 
 _MODELS = {"Train: Random forest": "rf", "DistilBERT, for sentiment (270 MB, once)": "bert"}
 _PREVIEWED = 100
@@ -68,10 +68,15 @@ def _read(upload: UploadedFile, place: Any) -> tuple[tuple[list[str], Any], dict
     """The texts and their outcomes, and the flags that read them alike."""
     content = upload.getvalue()
     if upload.name.lower().endswith(".txt") and b"\t" not in content[:2000]:
-        return (
-            remembered_last("texts", upload.file_id, lambda: read_lines(content, upload.name)),
-            None,
-        ), {}
+
+        def lines(encoding: str | None) -> tuple[tuple[list[str], Any], dict[str, Any]]:
+            key = upload.file_id, encoding
+            texts = remembered_last(
+                "texts", key, lambda: read_lines(content, upload.name, encoding)
+            )
+            return (texts, None), {"encoding": encoding}
+
+        return in_chosen_encoding(upload, lines, st.container())
     file = open_upload(upload, st.container())
     for note in file.grid.notes:
         st.text(note)

@@ -12,11 +12,14 @@ from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.files import as_text_cell
 from fastanchors_core.models.scoring import top_score
+from fastanchors_core.own.ids import shared_id
+from fastanchors_core.own.loaded import MoreRows
 from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.types import IntArray, Label
 from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
+from fastanchors_core.ui.parts.uploads import in_chosen_encoding
 from fastanchors_core.ui.tabular.row_editor import edit_row
 from fastanchors_core.ui.tabular.rows import Rows
 from fastanchors_core.ui.text import literal
@@ -103,6 +106,8 @@ class RowPicker:
         typed = bar.text_input(literal(str(ids.name)), own, key=key, on_change=go, width=150)
         if typed.strip() != own:
             st.warning(literal(f"No row has {brief(typed)} in {ids.name!r}."))
+        elif shared := shared_id(ids, ids[number]):
+            st.warning(literal(f"{shared} This is row {number}."))
 
     def _matching(self) -> IntArray:
         labels, truths = self._source.labels, self._source.truths
@@ -133,10 +138,14 @@ class RowPicker:
         right.download_button("Example file", example, "rows.csv", "text/csv", on_click="ignore")
         if upload is None:
             return None
-        key = source.key, upload.file_id
-        more = remembered_last(
-            "rows", key, lambda: source.read_more(upload.getvalue(), upload.name)
-        )
+
+        def read(encoding: str | None) -> MoreRows:
+            key, content = (source.key, upload.file_id, encoding), upload.getvalue()
+            return remembered_last(
+                "rows", key, lambda: source.read_more(content, upload.name, encoding)
+            )
+
+        more = in_chosen_encoding(upload, read, st.container())
         for note in more.notes:
             st.text(note)
         last = len(more.rows) - 1

@@ -5,6 +5,7 @@ import streamlit as st
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.explainers.base import Options
+from fastanchors_core.own.ids import rows_with_ids
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.ui.domain_page import Request
 from fastanchors_core.ui.own.steps import reporting
@@ -80,4 +81,4 @@ def _chosen(source: Rows, typed: str | tuple[str, ...]) -> pd.DataFrame:
         raise FastAnchorsError(f"There is no row {brief_list(unknown)}.")
     if not wanted:
         raise FastAnchorsError("Name at least one row.")
-    return rows.loc[wanted]
+    return rows.loc[wanted] if isinstance(typed, str) else rows_with_ids(rows, typed)

@@ -30,7 +30,7 @@ class Rows:
     rows: pd.DataFrame
     truths: "pd.Series[Any] | None"
     labels: "pd.Series[Any]"
-    read_more: Callable[[bytes, str], MoreRows]
+    read_more: Callable[[bytes, str, str | None], MoreRows]  # content, name and encoding
     ids: "pd.Series[str] | None" = None
     notes: tuple[str, ...] = ()
 

@@ -22,7 +22,7 @@ from fastanchors_core.types import Label
 from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
-from fastanchors_core.ui.parts.uploads import kept_upload
+from fastanchors_core.ui.parts.uploads import in_chosen_encoding, kept_upload
 from fastanchors_core.ui.parts.waiting import awaited
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
@@ -123,9 +123,12 @@ class TextPicker:
         upload = kept_upload("A plain text file", "text-file")
         if upload is None:
             return None
-        lines = remembered_last(
-            "lines", upload.file_id, lambda: read_lines(upload.getvalue(), upload.name)
-        )
+
+        def read(encoding: str | None) -> list[str]:
+            key, content = (upload.file_id, encoding), upload.getvalue()
+            return remembered_last("lines", key, lambda: read_lines(content, upload.name, encoding))
+
+        lines = in_chosen_encoding(upload, read, st.container())
         if len(lines) == 1 or st.toggle("The whole file is one text"):
             return self._case("\n".join(lines), upload.name)
         label = f"Text of the file, one per line: 0 to {len(lines) - 1}"
