@@ -252,7 +252,7 @@ def test_what_is_not_unicode_needs_its_encoding(word, encoding):
 
 
 def test_utf_16_without_its_mark_and_unknown_encodings_are_named():
-    with pytest.raises(FastAnchorsError, match="--encoding UTF-16-BE"):
+    with pytest.raises(FastAnchorsError, match=r"'town,rate.*' in UTF-16-BE"):
         read(CLEAN.encode("utf-16-be"))
     assert read(CLEAN.encode("utf-16-be"), encoding="UTF-16-BE").equals(EXPECTED)
     for name in ("klingon", "hex"):

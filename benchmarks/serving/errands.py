@@ -5,7 +5,7 @@ import pandas as pd
 
 from benchmarks.serving.visitor import ANSWER, Visitor
 
-_TABLE_FIELD = "CSV, TSV, Excel, Parquet or JSON Lines"
+_TABLE_FIELD = "CSV, TSV, Excel, Parquet, JSON or ARFF"
 
 
 def explain_row(visitor: Visitor, row: int) -> str:

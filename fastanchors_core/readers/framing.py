@@ -70,7 +70,8 @@ def distinct_titles(titles: Sequence[str], notes: list[str]) -> list[str]:
         while name in named or (name != title and name in taken):
             count += 1
             name = f"{title or f'column {place}'}.{count}"
-        renamed += [name] * bool(title and count)
+        if title and count:
+            renamed.append(name)
         named[name] = None
     if renamed:
         notes.append(f"Repeated column names were numbered: {brief_list(renamed)}.")

@@ -109,7 +109,7 @@ class Reading:
 
 
 def open_table(content: bytes, name: str, layout: Layout | None = None) -> TableFile:
-    """CSV, TSV, Excel, Parquet or JSON Lines. The content decides which, not the name."""
+    """CSV, TSV, Excel, Parquet, JSON or ARFF. The content decides which, not the name."""
     check_size(len(content), name)
     layout = layout or Layout()
     grid, is_named = _grid(content, name, layout)

@@ -136,14 +136,7 @@ def _telling_word(content: bytes) -> bytes:
 
 def _with_zero_bytes(content: bytes, name: str) -> FastAnchorsError:
     start = content[: 2 * _SHOWN_BYTES]
-    readings = {one: start.decode(one, "replace") for one in _WIDE_ENCODINGS}
-    if legible := {one: text for one, text in readings.items() if _is_plain(text)}:
-        return EncodingError(f"{name} is not in UTF-8, and does not say what it is in.", legible)
-    return FastAnchorsError(
-        f"{name} is not a text file that can be read: it has zero bytes, as binary files and "
-        "UTF-32 do. Save it as plain text or CSV, in UTF-8."
+    return EncodingError(
+        f"{name} is not a text file, or it is in UTF-16 or UTF-32: it has zero bytes.",
+        {one: start.decode(one, "replace") for one in _WIDE_ENCODINGS},
     )
-
-
-def _is_plain(text: str) -> bool:
-    return len(re.findall("[ -~]", text)) > len(text) / 2

@@ -40,7 +40,7 @@ def show_table_steps() -> Own | None:
     """Draw the steps and what was understood. Returns the data at the moment that it is loaded."""
     first, second, third = three_steps("Choose the model")
     with first:
-        upload = kept_upload("CSV, TSV, Excel, Parquet or JSON Lines", "table-file")
+        upload = kept_upload("CSV, TSV, Excel, Parquet, JSON or ARFF", "table-file")
         st.caption(f"Up to {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
     if upload is None:
         second.caption("Train one on the table, or bring your own.")
