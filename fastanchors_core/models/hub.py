@@ -1,10 +1,12 @@
 """Loading a hub model by name or folder, with failures in plain words."""
 
+import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +20,8 @@ _FALLBACK_WINDOW = 512
 _MOST_PADDING = 1.2  # the longest row of a batch, over the shortest
 # By name, since the hub client's HTTP library differs between its versions.
 _NO_CONNECTION = ("ConnectError", "ConnectTimeout")
+# Weights, settings and vocabularies. A trainer also leaves large files that are never read.
+_MODEL_FILES = (".safetensors", ".json", ".txt", ".model", ".spm", ".codes", ".tiktoken")
 
 _loaded: "Shared[HubModel]" = Shared()
 _building = threading.Lock()  # transformers patches torch for the whole process while it loads
@@ -28,6 +32,7 @@ class HubModel:
     """A network in eval mode and its tokenizer. Users of the same one share it."""
 
     name: str
+    version: str  # differs whenever the weights do
     auto_class: str
     device: str
     network: Any
@@ -45,14 +50,6 @@ class HubModel:
         limits = [getattr(self.network.config, "max_position_embeddings", None)]
         limits.append(self.tokenizer.model_max_length)
         return min((n for n in limits if n and n < 10**7), default=_FALLBACK_WINDOW)
-
-    @property
-    def version(self) -> str:
-        """Its name and revision, or for a folder, when its files last changed."""
-        folder = Path(self.name)
-        if folder.is_dir():
-            return folder_version(folder)
-        return f"{self.name}@{getattr(self.network.config, '_commit_hash', None)}"
 
     def tokenize(self, texts: Sequence[str], **options: Any) -> Any:
         """The tokenizer's result. Half a surrogate pair, which it cannot take, becomes "?"."""
@@ -84,9 +81,27 @@ class HubModel:
             yield part, torch.tensor(padded, device=self.device)
 
 
-def folder_version(folder: Path) -> str:
-    """Its name, and when its files last changed."""
-    return f"{folder.name}@{max(file.stat().st_mtime_ns for file in folder.iterdir())}"
+def model_version(name: str) -> str:
+    """A cached hub model's name and revision, or a folder's name and the hash of its files."""
+    if not Path(name).is_dir():
+        from huggingface_hub import hf_hub_download
+
+        snapshot = Path(hf_hub_download(name, "config.json", local_files_only=True)).parent
+        return f"{name}@{snapshot.name}"
+    folder, summary = Path(name).resolve(), hashlib.sha256()
+    for file in sorted(folder.iterdir()):
+        if file.suffix in _MODEL_FILES and file.is_file():
+            now = file.stat()
+            stamp = now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns
+            summary.update(os.fsencode(file.name) + _file_hash(file, stamp))
+    return f"{folder.name}@{summary.hexdigest()[:16]}"
+
+
+@lru_cache(maxsize=256)
+def _file_hash(file: Path, stamp: tuple[int, ...]) -> bytes:
+    """`stamp` changes with the file, so that weights are read once for each time they are saved."""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").digest()
 
 
 def load_hub_model(name: Any, auto_class: str, device: str | None = None) -> HubModel:
@@ -139,7 +154,10 @@ def _load(name: str, auto_class: str, device: str) -> HubModel:
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **shared)
         untrained = sorted(report["missing_keys"])
-        return HubModel(name, auto_class, device, network.to(device).eval(), tokenizer, untrained)
+        network = network.to(device).eval()
+        return HubModel(
+            name, model_version(name), auto_class, device, network, tokenizer, untrained
+        )
 
     return local_copy_first(name, "this kind of transformers model", attempt)
 

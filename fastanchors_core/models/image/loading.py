@@ -14,7 +14,7 @@ from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.extras import require_extra
-from fastanchors_core.models.hub import folder_version, local_copy_first
+from fastanchors_core.models.hub import local_copy_first, model_version
 from fastanchors_core.models.image.network import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -84,7 +84,7 @@ def _from_timm(name: str, local_files_only: bool) -> Network:
     folder = _fetch(name, _WEIGHTS, local_files_only).parent
     if not (folder / _WEIGHTS).is_file():  # timm would fall back on a pickle
         raise ValueError(f"it has no {_WEIGHTS}")
-    version = folder_version(folder) if Path(name).is_dir() else f"{name}@{folder.name}"
+    version = model_version(name)
     return _timm_network(timm.create_model(f"local-dir:{folder}", pretrained=True), version)
 
 
@@ -133,10 +133,8 @@ def _from_transformers(name: str, local_files_only: bool) -> Network:
     processor = library.AutoImageProcessor.from_pretrained(name, **shared)
     config = module.config
     labels = [config.id2label[number].partition(",")[0] for number in range(config.num_labels)]
-    version = f"{name}@{getattr(config, '_commit_hash', None)}"
     crop, mean, std = _split_processor(name, processor)
-    version = folder_version(Path(name)) if Path(name).is_dir() else version
-    return Network(module, crop, mean, std, labels, version, attrgetter("logits"))
+    return Network(module, crop, mean, std, labels, model_version(name), attrgetter("logits"))
 
 
 def _split_processor(name: str, processor: Any) -> tuple[Callable[[Image.Image], Any], Any, Any]:
