@@ -39,6 +39,38 @@ def read_pixels(x: Any) -> Pixels:
     return _from_array(np.asarray(x))
 
 
+def read_for_function(x: Any) -> Pixels:
+    """As `read_pixels`, but an array is never converted.
+
+    A function that was written for the array's own form would misread any other without failing.
+    """
+    pixels = read_pixels(x)
+    if isinstance(x, str | os.PathLike | bytes | Image.Image):
+        return pixels
+    given = np.asarray(x)
+    if (given.dtype, given.shape) == (pixels.dtype, pixels.shape):
+        return pixels
+    top = _white(given.dtype)
+    steps = []
+    if top != 255:
+        factor = "* 255" if top == 1 else "/ 257"
+        undone = "batch / 255" if top == 1 else "batch * 257.0"
+        steps.append((f"np.rint(picture {factor}).astype('uint8')", undone))
+    elif given.dtype != np.uint8:
+        steps.append(("picture.astype('uint8')", f"batch.astype('{given.dtype}')"))
+    if given.shape[2:] == (4,):
+        steps.append(("picture[..., :3]", "np.insert(batch, 3, 255, axis=3)"))
+    elif given.shape != pixels.shape:
+        steps.append(("np.dstack([picture] * 3)", f"batch[..., {0 if given.ndim == 2 else ':1'}]"))
+    converting, undoing = (" and then ".join(codes) for codes in zip(*steps, strict=True))
+    raise FastAnchorsError(
+        f"The picture is a {given.dtype} array of shape {given.shape}, but your model gets uint8 "
+        f"arrays of RGB from 0 to 255, which it might misread. Convert the picture with "
+        f"{converting}. If the model expects the old form, wrap it in a function that gives it "
+        f"{undoing}."
+    )
+
+
 def is_one_picture(x: Any) -> bool:
     """Whether this is a single picture that could be mistaken for a list of them."""
     is_array = isinstance(x, np.ndarray) and (x.ndim == 2 or (x.ndim == 3 and x.shape[2] <= 4))
@@ -88,10 +120,12 @@ def _as_shown(image: Image.Image, name: str) -> Pixels:
         ) from error
     with suppress(Exception):  # viewers ignore an orientation that they cannot read
         image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):
-        return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
-    if image.mode == "F":
-        return _from_array(np.asarray(image))
+    if image.mode.startswith(("I", "F")):
+        greys = np.asarray(image)
+        # Mode I has no white of its own. Pillow takes it for 255, unless 16 bits were put in it.
+        if image.mode == "I" and greys.min() >= 0 and 255 < greys.max() <= 65535:
+            greys = greys.astype(np.uint16)
+        return _from_array(greys)
     colours = _in_srgb(image)
     if image.has_transparency_data:
         white = Image.new("RGB", image.size, "white")
@@ -128,11 +162,14 @@ def _from_array(array: np.ndarray[Any, Any]) -> Pixels:
     return np.array(np.broadcast_to(array, (*array.shape[:2], 3)), order="C")
 
 
+def _white(dtype: np.dtype[Any]) -> int | None:
+    return {"b": 1, "f": 1, "i": 255, "u": 65535 if dtype.itemsize == 2 else 255}.get(dtype.kind)
+
+
 def _eight_bits(array: np.ndarray[Any, Any]) -> Pixels:
     if array.dtype == np.uint8:
         return array
-    tops = {"b": 1, "f": 1, "i": 255, "u": 65535 if array.itemsize == 2 else 255}
-    top = tops.get(array.dtype.kind)
+    top = _white(array.dtype)
     if top is None or not (array.min() >= 0 and array.max() <= top):
         span = "" if top is None else f" from {array.min():g} to {array.max():g}"
         raise FastAnchorsError(

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import socket
 
 import numpy as np
@@ -47,6 +48,11 @@ def test_a_classifier_is_explained_and_sent_to_workers_by_name(bert):
     assert "wonderful" in result.text
     assert len(pickled := pickle.dumps(bert)) < 1000
     assert pickle.loads(pickled).predict(TEXTS).tolist() == bert.predict(TEXTS).tolist()
+
+
+def test_an_id_holds_the_revision(bert, llama):
+    assert re.fullmatch(HUB_NAMES["bert"] + "@[0-9a-f]{40}", bert.model_id)
+    assert re.match(HUB_NAMES["llama"] + "@[0-9a-f]{40}:", llama.model_id)
 
 
 def test_a_causal_classifier_without_a_pad_token(bert, tmp_path):

@@ -179,3 +179,14 @@ def test_the_wrong_kind_of_file_is_refused(tmp_path):
         with pytest.raises(FastAnchorsError, match=message):
             ImageClassifier(tmp_path / name)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("library", "release"), [("ultralytics", "8.4.9"), ("torch", "2.5.1+cpu")])
+def test_releases_without_the_restricted_loader_are_refused(
+    library, release, tmp_path, monkeypatch
+):
+    yolo.import_ultralytics()
+    monkeypatch.setattr(f"{library}.__version__", release)
+    (tmp_path / "best.pt").touch()
+    with pytest.raises(FastAnchorsError, match=f"running its code. Upgrade {library} to"):
+        ImageClassifier(tmp_path / "best.pt")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import visiting
+from torchvision.models import ResNet18_Weights
 from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core import ImageClassifier
@@ -54,9 +55,8 @@ class Brightness(torch.nn.Module):
 
 @pytest.fixture
 def quick_yolo(monkeypatch):
-    monkeypatch.setattr(
-        "fastanchors_core.demo.pictures.ImageClassifier", lambda _: ImageClassifier(Brightness())
-    )
+    model = ImageClassifier(Brightness(), transform=ResNet18_Weights.DEFAULT.transforms())
+    monkeypatch.setattr("fastanchors_core.demo.pictures.ImageClassifier", lambda _: model)
     pictures = PicturesDemo.training_pictures(None)[:11]
     monkeypatch.setattr(PicturesDemo, "training_pictures", lambda _: pictures)
 

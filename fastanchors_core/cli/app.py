@@ -22,6 +22,7 @@ _SOURCE_FLAGS = (
     "target",
     "model",
     "model_id",
+    "model_output",
     "encoder",
     *TABLE_FLAGS,
     *FILE_FLAGS,

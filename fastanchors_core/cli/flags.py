@@ -108,6 +108,9 @@ def add_source(parser: argparse.ArgumentParser, with_demos: bool = True) -> None
     )
     parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
     parser.add_argument(
+        "--model-output", metavar="LABEL", help="the label to explain of a multi-label network"
+    )
+    parser.add_argument(
         "--encoder",
         metavar="NAME",
         help="the network that a bank matches words or superpixels with",

@@ -49,7 +49,11 @@ def open_image_source(arguments: argparse.Namespace) -> Source:
     names = (*PICTURE_FLAGS, "encoder", "model_id")
     options: Any = {n: value for n in names if (value := getattr(arguments, n)) is not None}
     is_function = is_model_path(name) and not Path(name).is_file() and not arguments.demo
-    model = open_model(name) if is_function else ImageClassifier(IMAGE_MODEL_NAMES.get(name, name))
+    if is_function:
+        refuse_flags(arguments, ["model_output"], "does not go with a function")
+        model = open_model(name)
+    else:
+        model = ImageClassifier(IMAGE_MODEL_NAMES.get(name, name), output=arguments.model_output)
     explainer = ImageExplainer(model, **options)
     if arguments.demo:
         demo = PicturesDemo(name, model, explainer)

@@ -24,6 +24,7 @@ from fastanchors_core.readers.texts import read_lines_file
 _OPTIONS = ("mask", "language_model", "encoder")
 _FLAGS = (*_OPTIONS, "labels", "prompt", "calibrate")
 _CALIBRATION_TEXTS = 200
+_FOR_MULTI_LABEL = "is for a multi-label transformers model, given by its hub name or folder"
 
 
 def is_about_text(arguments: argparse.Namespace) -> bool:
@@ -37,6 +38,7 @@ def is_about_text(arguments: argparse.Namespace) -> bool:
         raise FastAnchorsError(
             f"--{given[0].replace('_', '-')} is for texts. Name their column with --text-column."
         )
+    refuse_flags(arguments, ["model_output"], _FOR_MULTI_LABEL)
     return False
 
 
@@ -49,6 +51,9 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
         Text.read(arguments.text)  # a bad text is refused before any model loads
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
     is_prompted = arguments.labels or arguments.prompt is not None or arguments.calibrate
+    name = arguments.model
+    if is_prompted or arguments.demo or name in HUB_NAMES | MODEL_TITLES or is_model_path(name):
+        refuse_flags(arguments, ["model_output"], _FOR_MULTI_LABEL)
 
     def read_inputs(path: Path) -> list[str]:
         if path.suffix.lower() == ".txt" or arguments.text_column is None:
@@ -66,9 +71,9 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
         bank = (lambda: None) if "encoder" in options else demo.bank
         return Source(demo.explainer, demo.test.texts, read_inputs, lambda: demo.train.texts, bank)
     texts, outcomes = _read(arguments)
-    model = _prompted(arguments, texts) if is_prompted else _model(arguments.model)
-    name = arguments.data.name if arguments.data else "The text"
-    own = own_texts(name, texts, outcomes, model, model_id=arguments.model_id, **options)
+    model = _prompted(arguments, texts) if is_prompted else _model(name, arguments.model_output)
+    title = arguments.data.name if arguments.data else "The text"
+    own = own_texts(title, texts, outcomes, model, model_id=arguments.model_id, **options)
     tell([*own.notes, own.accuracy])
     usable = [texts[number] for number in own.usable or ()]
     return Source(own.explainer, texts, read_inputs, lambda: usable, own=lambda: own)
@@ -103,11 +108,11 @@ def _prompted(arguments: argparse.Namespace, texts: list[str]) -> PromptedClassi
     return model.calibrate(texts[:: -(-len(texts) // _CALIBRATION_TEXTS)])
 
 
-def _model(name: str) -> Any:
+def _model(name: str, output: str | None) -> Any:
     if name in HUB_NAMES:
         return review_model(name)
     if name in ("gbt", "nn"):
         raise FastAnchorsError(f"--model {name} is for tables. For texts use rf, bert or llama.")
     if name == "rf":
         return name
-    return open_model(name) if is_model_path(name) else HubClassifier(name)
+    return open_model(name) if is_model_path(name) else HubClassifier(name, output=output)

@@ -13,7 +13,7 @@ from fastanchors_core.explainers.measuring import flipping_parts
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
 from fastanchors_core.models.predictor import ClassNames, Predictor
-from fastanchors_core.pixels import read_pixels
+from fastanchors_core.pixels import read_for_function
 from fastanchors_core.types import IntArray, Pixels
 
 
@@ -45,7 +45,7 @@ class ImageExplainer(Explainer):
             choose_segmenter(segmenter, segments),
             Fill.read(fill),
             ImageEncoder(str(encoder)),
-            model.prepare if isinstance(model, ImageClassifier) else read_pixels,
+            model.prepare if isinstance(model, ImageClassifier) else read_for_function,
             composes,
         )
         predict = Predictor(model, class_names)

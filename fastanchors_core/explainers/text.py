@@ -6,7 +6,7 @@ from typing import Any
 from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.text.domain import TextDomain
 from fastanchors_core.domains.text.replacing import LanguageModelFills, MaskToken, Replacer
-from fastanchors_core.domains.text.words import Text, WordCondition
+from fastanchors_core.domains.text.words import WordCondition, special_pattern
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.explainers.measuring import flipping_parts
@@ -16,7 +16,6 @@ from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
 from fastanchors_core.search.effort import SLOW_WORDS, WORDS
 
 DEFAULT_MASK = "UNK"
-_TRIAL_TEXTS = 16
 
 
 class TextExplainer(Explainer):
@@ -45,18 +44,28 @@ class TextExplainer(Explainer):
             name = DEFAULT_FILLER if language_model is True else str(language_model)
             replacer = LanguageModelFills(name, HubFiller(name))
         predict = Predictor(model, class_names)
-        # There is no reference data to try the model on, so it gets some plain sentences.
-        predict.check(lambda: [f"This is text number {n}." for n in range(_TRIAL_TEXTS)])
         effort = SLOW_WORDS if predict.batch_size or language_model else WORDS
-        window_end = getattr(model, "window_end", None)
-        domain = TextDomain(replacer, HubEncoder(str(encoder)), window_end, effort)
-        super().__init__(model, predict, domain, model_id or getattr(model, "model_id", None))
+        self._domain = TextDomain(
+            replacer,
+            HubEncoder(str(encoder)),
+            special_pattern(_special_tokens(model)),
+            getattr(model, "seen_span", None),
+            effort,
+        )
+        super().__init__(model, predict, self._domain, model_id or getattr(model, "model_id", None))
 
     def words(self, text: str) -> tuple[WordCondition, ...]:
         """The text's words with their spans. Any of them make a rule for `measure`."""
-        return Text.read(text).words
+        return self._domain.read(text).words
 
     def flips(self, text: str, *, progress: Report | None = None) -> list[WordCondition]:
         """The words that flip the prediction when hidden alone. `progress` is as in `measure`."""
-        item = Text.read(text)
+        item = self._domain.read(text)
         return [item.words[place] for place in flipping_parts(self._subject, item, progress)]
+
+
+def _special_tokens(model: Any) -> list[str]:
+    """Those of its transformers tokenizer, which a `HubClassifier` and a pipeline both have."""
+    tokenizer = getattr(getattr(model, "__self__", model), "tokenizer", None)
+    added = getattr(tokenizer, "added_tokens_decoder", {})
+    return [token.content for token in added.values() if token.special]

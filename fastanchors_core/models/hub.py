@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,14 +43,14 @@ class HubModel:
     _tokenizing: threading.Lock = field(default_factory=threading.Lock)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reload, (self.name, self.auto_class, self.device)
+        return _reload, (self.name, self.version, self.auto_class, self.device)
 
     @property
     def window(self) -> int:
         """The most tokens that it reads."""
         limits = [getattr(self.network.config, "max_position_embeddings", None)]
         limits.append(self.tokenizer.model_max_length)
-        return min((n for n in limits if n and n < 10**7), default=_FALLBACK_WINDOW)
+        return min((n for n in limits if n and 0 < n < 10**7), default=_FALLBACK_WINDOW)
 
     def tokenize(self, texts: Sequence[str], **options: Any) -> Any:
         """The tokenizer's result. Half a surrogate pair, which it cannot take, becomes "?"."""
@@ -109,8 +110,33 @@ def load_hub_model(name: Any, auto_class: str, device: str | None = None) -> Hub
     if not isinstance(name, str | os.PathLike):
         raise FastAnchorsError(f"A model is named by a hub name or a folder, not by {brief(name)}.")
     require_extra("text", f"The model {name}")
-    key = str(name), auto_class, device or best_device()
-    return _loaded.get(key, lambda: _load(*key))
+    place, chosen = lasting_name(name), device or best_device()
+
+    def attempt(local_files_only: bool) -> HubModel:
+        if not local_files_only:
+            _download(place)  # first, so that nobody else has to wait for it
+        key = place, model_version(place), auto_class, chosen
+        return _loaded.get(key, lambda: _load(*key, local_files_only))
+
+    return local_copy_first(str(name), "this kind of transformers model", attempt)
+
+
+def lasting_name(name: str | os.PathLike[str]) -> str:
+    """A hub name, or a whole path, since a worker may run in another folder."""
+    return str(Path(name).resolve() if Path(name).exists() else name)
+
+
+def require_version(name: Any, found: str | None, expected: str | None) -> None:
+    """Refuse weights other than those that an id, and so a certificate, stands for."""
+    if found != expected:
+        raise FastAnchorsError(f"{name} has changed since it was loaded. Load it again.")
+
+
+def detach_from_files(name: str, network: Any) -> None:
+    """transformers maps weights into memory, where overwriting a folder's file would alter them."""
+    if Path(name).is_dir():
+        for tensor in chain(network.parameters(), network.buffers()):
+            tensor.data = tensor.data.clone()
 
 
 def best_device() -> str:
@@ -125,26 +151,25 @@ def best_device() -> str:
 _held_by_worker: list[HubModel] = []
 
 
-def _reload(name: str, auto_class: str, device: str) -> HubModel:
+def _reload(name: str, version: str, auto_class: str, device: str) -> HubModel:
     """A worker is sent the name, not the weights, and holds the model between its tasks."""
+    for held in _held_by_worker:
+        if (held.version, held.auto_class, held.device) == (version, auto_class, device):
+            return held
     model = load_hub_model(name, auto_class, device)
-    if model not in _held_by_worker:
-        _held_by_worker[:] = [*_held_by_worker[-2:], model]
+    require_version(name, model.version, version)
+    _held_by_worker[:] = [*_held_by_worker[-2:], model]
     return model
 
 
-def _load(name: str, auto_class: str, device: str) -> HubModel:
-    def attempt(local_files_only: bool) -> HubModel:
-        if not local_files_only:
-            _download(name)  # first, so that nobody else has to wait for it
-        with _building:
-            return build(local_files_only)
-
-    def build(local_files_only: bool) -> HubModel:
+def _load(
+    name: str, version: str, auto_class: str, device: str, local_files_only: bool
+) -> HubModel:
+    shared = {"trust_remote_code": False, "local_files_only": local_files_only}
+    with _building:
         import torch
         import transformers
 
-        shared = {"trust_remote_code": False, "local_files_only": local_files_only}
         network, report = getattr(transformers, auto_class).from_pretrained(
             name,
             dtype="auto" if device == "cuda" and "Causal" in auto_class else torch.float32,
@@ -153,13 +178,10 @@ def _load(name: str, auto_class: str, device: str) -> HubModel:
             **shared,
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **shared)
-        untrained = sorted(report["missing_keys"])
-        network = network.to(device).eval()
-        return HubModel(
-            name, model_version(name), auto_class, device, network, tokenizer, untrained
-        )
-
-    return local_copy_first(name, "this kind of transformers model", attempt)
+        detach_from_files(name, network.to(device).eval())
+    require_version(name, model_version(name), version)  # a trainer may be saving just now
+    untrained = sorted(report["missing_keys"])
+    return HubModel(name, version, auto_class, device, network, tokenizer, untrained)
 
 
 def _download(name: str) -> None:

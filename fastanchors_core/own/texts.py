@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, words_of
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, each_or_error
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.naming import model_name
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train_on_words
@@ -19,6 +19,7 @@ from fastanchors_core.readers.tables import TableFile
 
 _MOST_TRAINING_TEXTS = 50_000
 _MOST_HELD_OUT = 400  # each has to be embedded, or read by a network
+_TRIED_TEXTS = 8
 
 
 def labelled_texts(
@@ -60,6 +61,7 @@ def own_texts(
     given_model = None if isinstance(model, str) else model
     if given_model is not None:
         explainer, held_out = TextExplainer(model, **options), split(positions)[1]
+        _try_on(explainer, [texts[n] for n in usable[:_TRIED_TEXTS]])
         title = model_name(model, options.get("model_id") or getattr(model, "model_id", None))
         labels = list(getattr(model, "classes_", ()))
         outcomes = None if outcomes is None else as_labels(outcomes, labels)
@@ -98,3 +100,11 @@ def own_texts(
         usable=usable,
         options=options,
     )
+
+
+def _try_on(explainer: TextExplainer, texts: list[str]) -> None:
+    """Refuse a model that answers for none of the texts, such as a table's, while loading."""
+    answers = list(each_or_error(explainer.predict, texts))
+    errors = [answer for answer in answers if isinstance(answer, FastAnchorsError)]
+    if errors and len(errors) == len(answers):
+        raise errors[0]

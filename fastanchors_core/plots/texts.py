@@ -48,7 +48,8 @@ class TextView:
 
     def _sample(self, text: str, conditions: Conditions) -> Html:
         """The rule's words marked and the replaced ones faint, where words line up one to one."""
-        own, theirs = words.words_of(self._text), words.Text(text)
+        # Special tokens count as words here, since the mask may be one.
+        own, theirs = words.words_of(self._text, special=None), words.Text(text, special=None)
         if len(own) != len(theirs.words):
             return join([text])
         numbers = {word: number for number, word in enumerate(conditions)}

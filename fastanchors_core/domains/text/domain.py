@@ -15,7 +15,7 @@ from fastanchors_core.domains.protocol import Lesson
 from fastanchors_core.domains.rules import listed_conditions
 from fastanchors_core.domains.text.lexicon import Lexicon, fit_lexicon
 from fastanchors_core.domains.text.replacing import Replacer
-from fastanchors_core.domains.text.words import Text, WordCondition, on_words, phrases
+from fastanchors_core.domains.text.words import Pattern, Text, WordCondition, on_words, phrases
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.search.effort import Effort
 from fastanchors_core.types import Arrays, Conditions, Json, Label
@@ -45,7 +45,8 @@ class TextDomain(PartsDomain):
 
     replacer: Replacer
     encoder: Encoder
-    window_end: Callable[[str], int | None] | None  # where the model stops reading a text
+    special: Pattern  # tokens that are never hidden
+    seen_span: Callable[[str], tuple[int, int]] | None  # the characters that the model reads
     effort: Effort
     lexicon: Lexicon | None = None
 
@@ -63,7 +64,7 @@ class TextDomain(PartsDomain):
         return item.words
 
     def read(self, x: Any) -> Text:
-        return Text.read(x)
+        return Text.read(x, self.special)
 
     def read_many(self, xs: Any) -> list[Text]:
         if isinstance(xs, str | bytes | Mapping | pd.DataFrame) or not isinstance(xs, Iterable):
@@ -94,20 +95,29 @@ class TextDomain(PartsDomain):
 
     def from_records(self, records: Sequence[Any], signature: Json) -> list[Text]:
         self._check_encoder(signature)
-        return [Text(record) for record in records]
+        return [Text(record, self.special) for record in records]
 
     def segmentation(self, item: Text) -> None:
         return None
 
     def notes(self, item: Text, needs_nothing: bool) -> list[str]:
-        end = self.window_end(item.text) if self.window_end else None
-        unseen = [] if end is None else [word for word in item.words if word.end > end]
+        start, end = self.seen_span(item.text) if self.seen_span else (0, len(item.text))
+        unseen = [word for word in item.words if word.start < start or word.end > end]
         if not unseen:
             return []
+        if start:
+            side, edge = (
+                "first",
+                f"up to {phrases(unseen[-1:])[0]} at character {unseen[-1].start:,}",
+            )
+        else:
+            side, edge = (
+                "last",
+                f"from {phrases(unseen[:1])[0]} at character {unseen[0].start:,} on",
+            )
         return [
-            f"The text is longer than the model's window: it never saw the last {len(unseen):,} "
-            f"of {len(item.words):,} words, from {phrases(unseen[:1])[0]} at character "
-            f"{unseen[0].start:,} on."
+            f"The text is longer than the model's window: it never saw the {side} {len(unseen):,} "
+            f"of {len(item.words):,} words, {edge}."
         ]
 
     def around(

@@ -20,6 +20,24 @@ _WORD = regex.compile(
     rf"(?V1)(?={_UNSPACED}|\p{{Extended_Pictographic}}|\p{{Regional_Indicator}})\X"
     rf"|{_LETTERS}(?:(?:['’]|_+|(?<=\d)[.,](?=\d)){_LETTERS})*"
 )
+# The separators and control tokens of the usual models. Others in brackets, such as [URGENT] or
+# <b>, are part of what a text says.
+_SPECIAL = (
+    r"(?:<\|im_start\|>|<\|start_header_id\|>|<start_of_turn>)(?:system|user|assistant|model)\b"
+    r"|<[|｜][^\s<>|｜]{1,40}[|｜]>|<</?SYS>>"
+    r"|\[(?:SEP|CLS|PAD|MASK|UNK|BOS|EOS|/?INST|unused\d+)\]"
+    r"|<(?:/?s|extra_id_\d+|(?:start|end)_of_turn|(?i:sep|cls|pad|mask|unk|bos|eos))>"
+)
+Pattern = regex.Pattern[str]
+
+
+def special_pattern(own: Iterable[str] = ()) -> Pattern:
+    """Finds the usual special tokens and a model's own."""
+    longest_first = sorted(own, key=lambda token: (-len(token), token))
+    return regex.compile("|".join([_SPECIAL, *map(regex.escape, longest_first)]))
+
+
+USUAL_SPECIAL = special_pattern()
 
 
 @dataclass(frozen=True)
@@ -46,9 +64,15 @@ class WordCondition:
         return cls(data["word"], data["start"], data["end"])
 
 
-def words_of(text: str) -> tuple[WordCondition, ...]:
-    """The units that can be masked. Punctuation and spaces always stay."""
-    return tuple(WordCondition(m.group(), m.start(), m.end()) for m in _WORD.finditer(text))
+def words_of(text: str, special: Pattern | None = USUAL_SPECIAL) -> tuple[WordCondition, ...]:
+    """The units that can be masked. Punctuation, spaces and special tokens always stay."""
+    tokens = special.finditer(text) if special else ()
+    edges = [0, *(edge for token in tokens for edge in token.span()), len(text)]
+    return tuple(
+        WordCondition(match.group(), match.start(), match.end())
+        for start, end in zip(edges[::2], edges[1::2], strict=True)
+        for match in _WORD.finditer(text, start, end)
+    )
 
 
 @dataclass(frozen=True)
@@ -56,10 +80,11 @@ class Text:
     """One checked input."""
 
     text: str
+    special: Pattern | None = field(default=USUAL_SPECIAL, compare=False, repr=False)
     encoding: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def read(cls, x: Any) -> "Text":
+    def read(cls, x: Any, special: Pattern = USUAL_SPECIAL) -> "Text":
         """Check a user's text."""
         if isinstance(x, Text):
             return x
@@ -72,7 +97,7 @@ class Text:
                 f"The text has {len(x):,} characters, but the limit is {MAX_CHARACTERS:,}. "
                 "Explain a part of it."
             )
-        item = cls(str(x))
+        item = cls(str(x), special)
         if not item.words:
             what = f"{brief(x)} has no words" if x.strip() else "is empty"
             raise FastAnchorsError(f"The text {what}. Give at least one word.")
@@ -86,7 +111,7 @@ class Text:
     @cached_property
     def words(self) -> tuple[WordCondition, ...]:
         """Its words, in order."""
-        return words_of(self.text)
+        return words_of(self.text, self.special)
 
     @cached_property
     def gaps(self) -> list[str]:

@@ -1,9 +1,9 @@
 """An image network as "pictures to labels", tuned for many masked copies of one picture."""
 
+import hashlib
 import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from PIL import Image
 from scipy import special
 
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.models.hub import best_device
-from fastanchors_core.models.image.loading import from_module, load_network
+from fastanchors_core.models.heads import choose_head
+from fastanchors_core.models.hub import best_device, lasting_name, require_version
+from fastanchors_core.models.image.loading import Transform, from_module, load_network
 from fastanchors_core.models.image.network import distinct_labels
 from fastanchors_core.pixels import is_one_picture, read_pixels
 from fastanchors_core.types import FloatArray, Pixels
@@ -27,23 +28,34 @@ class ImageClassifier:
     """A timm, torchvision, transformers or YOLO classifier. It needs the `image` or `yolo` extra.
 
     `model` is a hub name, a folder, "torchvision:NAME", a YOLO name or .pt file, or a torch module.
-    `labels` names the classes. `device` defaults to CUDA or MPS where present.
+    `labels` names the classes. `output` picks the label to explain of a multi-label model.
+    `transform` makes a module's input of a Pillow image. `device` defaults to CUDA or MPS.
     """
 
     def __init__(
-        self, model: Any, *, labels: Sequence[str] | None = None, device: str | None = None
+        self,
+        model: Any,
+        *,
+        labels: Sequence[str] | None = None,
+        output: str | None = None,
+        transform: Transform | None = None,
+        device: str | None = None,
     ) -> None:
         is_named = isinstance(model, str | os.PathLike)
-        network = self._network = load_network(str(model)) if is_named else from_module(model)
+        if is_named and transform is not None:
+            raise FastAnchorsError(f"{model} has its own transform. Leave out transform=.")
+        network = load_network(str(model)) if is_named else from_module(model, transform)
         import torch
 
-        self._recipe = _lasting_name(model) if is_named else network.module, labels, device
+        self._network = network
+        source = lasting_name(model) if is_named else network.module
+        names = None if labels is None else tuple(labels)
+        self._recipe = source, names, output, transform, device
         self._device = device or best_device()
         self._size = np.asarray(network.crop(Image.new("RGB", (400, 300)))).shape[:2]
         usual = _PASS_SIZES.get(self._device.partition(":")[0], _PASS_SIZES["cpu"])
         self._pass_size = max(1, usual * 224**2 // max(self._size[0] * self._size[1], 112**2))
         self.inputs_per_call = _PASSES_PER_CALL * self._pass_size
-        self.model_id = network.version
         try:
             network.module.to(self._device, memory_format=torch.channels_last).eval()
             self._mean, self._std = torch.tensor([network.mean, network.std], device=self._device)
@@ -53,17 +65,21 @@ class ImageClassifier:
                 f"{brief(model)} fails on a picture of {self._size[1]} × {self._size[0]} pixels on "
                 f"the device {self._device!r} ({type(error).__name__}: {error})."
             ) from error
-        if trial.ndim != 2 or trial.shape[1] < 2:
+        if trial.ndim != 2 or (trial.shape[1] < 2 and not network.multi_label):
             raise FastAnchorsError(f"{brief(model)} is no classifier of two or more classes.")
-        self.classes_ = distinct_labels(
-            network.labels if labels is None else labels, trial.shape[1]
-        )
+        distinct = distinct_labels(network.labels if names is None else names, trial.shape[1])
+        title = str(model) if is_named else type(model).__name__
+        self._head = choose_head(title, distinct, network.multi_label, output)
+        self.classes_ = self._head.classes
+        self.model_id = network.version
+        if network.version and (names or output):
+            setting = hashlib.sha256(repr((distinct, output)).encode()).hexdigest()[:12]
+            self.model_id = f"{network.version}:{setting}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker is sent the name where there is one, and not the weights."""
-        model, labels, device = self._recipe
-        load = _load_once if isinstance(model, str) else _load
-        return load, (model, None if labels is None else tuple(labels), device, self.model_id)
+        load = _load_once if isinstance(self._recipe[0], str) else _load
+        return load, (*self._recipe, self.model_id)
 
     def prepare(self, image: Any) -> Pixels:
         """The pixels that the network sees. An array of just that size is taken to be them."""
@@ -80,11 +96,11 @@ class ImageClassifier:
 
     def predict_proba(self, images: Any) -> FloatArray:
         """Each class's probability, in the order of `classes_`."""
-        return np.asarray(special.softmax(self._logits(images), axis=1))
+        return np.asarray(special.softmax(self._head.class_logits(self._logits(images)), axis=1))
 
     def predict(self, images: Any) -> np.ndarray[Any, Any]:
         """Each picture's class."""
-        return np.asarray(np.array(self.classes_)[self._logits(images).argmax(axis=1)])
+        return np.asarray(np.array(self.classes_)[self.predict_proba(images).argmax(axis=1)])
 
     def _logits(self, images: Any) -> FloatArray:
         import torch
@@ -118,17 +134,18 @@ class ImageClassifier:
         return (torch.from_numpy(pixels).to(self._device) / 255 - self._mean) / self._std
 
 
-def _lasting_name(model: Any) -> str:
-    """A worker may run in another folder."""
-    return str(Path(model).resolve() if Path(model).exists() else model)
-
-
 def _load(
-    model: Any, labels: Sequence[str] | None, device: str | None, model_id: str | None
+    model: Any,
+    labels: Sequence[str] | None,
+    output: str | None,
+    transform: Transform | None,
+    device: str | None,
+    model_id: str | None,
 ) -> ImageClassifier:
-    loaded = ImageClassifier(model, labels=labels, device=device)
-    if loaded.model_id != model_id:
-        raise FastAnchorsError(f"{model} has changed since it was loaded. Load it again.")
+    loaded = ImageClassifier(
+        model, labels=labels, output=output, transform=transform, device=device
+    )
+    require_version(model, loaded.model_id, model_id)
     return loaded
 
 

@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.hub import best_device
+from fastanchors_core.models.hub import best_device, model_version
 from fastanchors_core.models.image.loading import load_network
 from fastanchors_core.models.image.network import Network
 from fastanchors_core.types import FloatArray, IntArray, Pixels
@@ -28,6 +29,7 @@ class ImageEncoder:
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self._version = model_version(name) if Path(name).is_dir() else None
 
     def encode(self, pixels: Pixels, regions: IntArray) -> tuple[FloatArray, FloatArray]:
         """See the image domain's `Encoder`."""
@@ -46,7 +48,7 @@ class ImageEncoder:
     def feature_maps(self, pictures: Sequence[Pixels]) -> FloatArray:
         """Per picture: rows, columns and features."""
         with _loading:
-            network, device = _loaded(self.name)
+            network, device = _loaded(self.name, self._version)
         import torch
 
         squares = np.stack([np.array(Image.fromarray(p).resize((_SIDE, _SIDE))) for p in pictures])
@@ -66,7 +68,8 @@ def _no_encoder(name: str) -> FastAnchorsError:
 
 
 @lru_cache(maxsize=2)
-def _loaded(name: str) -> tuple[Network, str]:
+def _loaded(name: str, version: str | None) -> tuple[Network, str]:
+    """`version` keeps a folder's earlier weights from standing in for its new ones."""
     network, device = load_network(name), best_device()
     import torch
 

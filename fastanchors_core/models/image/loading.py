@@ -14,8 +14,15 @@ from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.extras import require_extra
-from fastanchors_core.models.hub import local_copy_first, model_version
+from fastanchors_core.models.heads import is_multi_label
+from fastanchors_core.models.hub import (
+    detach_from_files,
+    local_copy_first,
+    model_version,
+    require_version,
+)
 from fastanchors_core.models.image.network import (
+    IMAGENET_CLASSES,
     IMAGENET_MEAN,
     IMAGENET_STD,
     Network,
@@ -26,6 +33,8 @@ from fastanchors_core.models.image.yolo import is_yolo, load_yolo
 _TORCHVISION = "torchvision:"
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
 _OTHER_WEIGHTS = (".pth", ".onnx", ".safetensors", ".bin", ".ckpt", ".h5")
+
+Transform = Callable[[Image.Image], Any]
 
 
 def load_network(name: str) -> Network:
@@ -44,12 +53,16 @@ def load_network(name: str) -> Network:
     def attempt(local_files_only: bool) -> Network:
         config = _fetch(name, _CONFIG, local_files_only)
         is_timm = "architecture" in json.loads(config.read_text("utf-8"))
-        return (_from_timm if is_timm else _from_transformers)(name, local_files_only)
+        version = model_version(name)
+        network = (_from_timm if is_timm else _from_transformers)(name, local_files_only)
+        if Path(name).is_dir():  # a trainer may be saving just now
+            require_version(name, network.version, version)
+        return network
 
     return local_copy_first(name, "an image classifier", attempt)
 
 
-def from_module(module: Any) -> Network:
+def from_module(module: Any, transform: Transform | None) -> Network:
     """A copy, so that the user's own keeps its mode and device."""
     require_extra("image", f"The model {type(module).__name__}")
     import torch
@@ -62,8 +75,24 @@ def from_module(module: Any) -> Network:
             "pictures to class scores. Give a YOLO or transformers model by its name or path."
         )
     own = copy.deepcopy(module)
+    name = type(module).__name__
+    if transform is not None:
+        try:
+            crop, mean, std = _split_transform(f"The transform of {name}", transform)
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            raise FastAnchorsError(
+                f"transform must make a tensor (3, height, width) of a Pillow image ({error})."
+            ) from error
+        return Network(own, crop, mean, std, None, None)
     if hasattr(own, "pretrained_cfg"):
         return _timm_network(own, None)
+    widths = [layer.out_features for layer in own.modules() if isinstance(layer, torch.nn.Linear)]
+    if not type(own).__module__.startswith("torchvision") or widths[-1:] != [IMAGENET_CLASSES]:
+        raise FastAnchorsError(
+            f"{name} does not say how its pictures are scaled and normalised. Give the steps that "
+            "it is tested with, as in ImageClassifier(network, transform=Compose([Resize(256), "
+            "CenterCrop(224), ToTensor(), Normalize(mean, std)]))."
+        )
     from torchvision.transforms import CenterCrop, Compose, Resize
 
     crop = Compose([Resize(256), CenterCrop(224)])
@@ -84,8 +113,8 @@ def _from_timm(name: str, local_files_only: bool) -> Network:
     folder = _fetch(name, _WEIGHTS, local_files_only).parent
     if not (folder / _WEIGHTS).is_file():  # timm would fall back on a pickle
         raise ValueError(f"it has no {_WEIGHTS}")
-    version = model_version(name)
-    return _timm_network(timm.create_model(f"local-dir:{folder}", pretrained=True), version)
+    module = timm.create_model(f"local-dir:{folder}", pretrained=True)
+    return _timm_network(module, model_version(name))
 
 
 def _timm_network(module: Any, version: str | None) -> Network:
@@ -130,18 +159,25 @@ def _from_transformers(name: str, local_files_only: bool) -> Network:
     )
     if report["missing_keys"]:
         raise FastAnchorsError(f"{name} is no trained image classifier: it has no class layer.")
+    detach_from_files(name, module)
     processor = library.AutoImageProcessor.from_pretrained(name, **shared)
     config = module.config
-    labels = [config.id2label[number].partition(",")[0] for number in range(config.num_labels)]
-    crop, mean, std = _split_processor(name, processor)
-    return Network(module, crop, mean, std, labels, model_version(name), attrgetter("logits"))
+    multi_label = is_multi_label(name, config)
+    labels = [config.id2label[number] for number in range(config.num_labels)]
+    if len(labels) == IMAGENET_CLASSES and labels[0] == "tench, Tinca tinca":
+        labels = [label.partition(",")[0] for label in labels]  # ImageNet lists synonyms
+    crop, mean, std = _split_transform(
+        name, lambda image: processor(image, return_tensors="pt")["pixel_values"][0]
+    )
+    version = model_version(name)
+    return Network(module, crop, mean, std, labels, version, attrgetter("logits"), multi_label)
 
 
-def _split_processor(name: str, processor: Any) -> tuple[Callable[[Image.Image], Any], Any, Any]:
+def _split_transform(name: str, transform: Transform) -> tuple[Transform, Any, Any]:
     """Its cropping, and the mean and deviation that it applies. Those are read off its output."""
 
     def values(image: Image.Image) -> Any:
-        return np.asarray(processor(image, return_tensors="pt")["pixel_values"][0].permute(1, 2, 0))
+        return np.asarray(transform(image).permute(1, 2, 0))
 
     def centre(colour: tuple[int, int, int]) -> Any:
         output = values(Image.new("RGB", (256, 256), colour))

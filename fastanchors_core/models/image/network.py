@@ -11,7 +11,7 @@ from PIL import Image
 from fastanchors_core.errors import FastAnchorsError
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_IMAGENET_CLASSES = 1000
+IMAGENET_CLASSES = 1000
 
 
 @dataclass(eq=False)
@@ -25,6 +25,7 @@ class Network:
     labels: Sequence[str] | None
     version: str | None  # differs whenever the weights do
     logits: Callable[[Any], Any] = lambda output: output
+    multi_label: bool = False
 
 
 def cropping_steps(transform: Any) -> Any:
@@ -36,7 +37,7 @@ def cropping_steps(transform: Any) -> Any:
 
 def distinct_labels(labels: Sequence[str] | None, count: int) -> list[str]:
     """A name per class. ImageNet has two called "crane", which would pass for one answer."""
-    if labels is None and count == _IMAGENET_CLASSES:
+    if labels is None and count == IMAGENET_CLASSES:
         from timm.data.imagenet_info import ImageNetInfo
 
         info = ImageNetInfo()

@@ -23,6 +23,8 @@ _PUBLISHED = re.compile(r"yolo(v8|11|26)[nsmlx]-cls(\.pt)?")
 # Without these it probes the network, sends analytics, unpickles anything, and installs the
 # packages that a checkpoint names.
 _GUARDS = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "ULTRALYTICS_SAFE_LOAD": "true"}
+# Before these, a checkpoint's code runs, or the restricted loader refuses the published weights.
+_LOWEST_ULTRALYTICS, _LOWEST_TORCH = "8.4.83", "2.6"
 _importing = threading.Lock()
 
 
@@ -56,8 +58,15 @@ def import_ultralytics() -> Any:
         torch.set_num_threads(threads)
         if not had_limit:
             os.environ.pop("OMP_NUM_THREADS", None)
-    # The variables come too late if the user's program has imported it already.
     library: Any = ultralytics
+    release = library.utils.checks.parse_version
+    for module, lowest in ((library, _LOWEST_ULTRALYTICS), (torch, _LOWEST_TORCH)):
+        if release(module.__version__) < release(lowest):
+            raise FastAnchorsError(
+                f"With {module.__name__} {module.__version__}, a YOLO checkpoint cannot be loaded "
+                f"without running its code. Upgrade {module.__name__} to {lowest} or newer."
+            )
+    # The variables come too late if the user's program has imported it already.
     library.nn.tasks.SAFE_LOAD, library.utils.checks.AUTOINSTALL = True, False
     return library
 

@@ -94,27 +94,34 @@ class PromptedClassifier:
     def _logits(self, texts: Sequence[str]) -> FloatArray:
         import torch
 
-        model, body = self._model, self._model.network.base_model
+        model, network = self._model, self._model.network
         # `special=False` spells out whatever in a user's text looks like a control token.
         spelt = self._continuing([self._space + text for text in texts], special=False)
         rows = [row[: self._room] + self._suffix for row in spelt]
         logits = np.zeros((len(rows), len(self.classes_)))
+        accepted = inspect.signature(network.forward).parameters
+        # transformers is renaming this argument.
+        cache_name = "cache" if "cache" in accepted else "past_key_values"
+
+        def forward(tokens: Any, last: int, **options: Any) -> Any:
+            """The whole pass, since some models scale or cap logits after their last layer."""
+            if "logits_to_keep" in accepted:
+                options["logits_to_keep"] = last
+            return network(input_ids=tokens, **options)
+
         with torch.inference_mode():
-            # transformers is renaming this argument.
-            is_renamed = "cache" in inspect.signature(body.forward).parameters
-            cache_name = "cache" if is_renamed else "past_key_values"
             if self._prefix_cache is None and self._prefix:
                 prefix = torch.tensor([self._prefix], device=model.device)
-                self._prefix_cache = body(input_ids=prefix, use_cache=True)[cache_name]
-            head = model.network.get_output_embeddings()
+                self._prefix_cache = forward(prefix, 1, use_cache=True)[cache_name]
             # A causal model never looks ahead, so any token will do as padding.
             for positions, tokens in model.groups(rows, _BATCH_TOKENS, pad=0):
                 cache = copy.deepcopy(self._prefix_cache)
                 if cache is not None:
                     cache.batch_repeat_interleave(len(positions))
-                states = body(input_ids=tokens, **{cache_name: cache}).last_hidden_state
-                last = states[range(len(positions)), [len(rows[p]) - 1 for p in positions]]
-                logits[positions] = head(last)[:, self._label_tokens].float().cpu().numpy()
+                ends = [len(rows[p]) - 1 - tokens.shape[1] for p in positions]  # from the right
+                scores = forward(tokens, -min(ends), **{cache_name: cache}).logits
+                last = scores[range(len(positions)), ends]
+                logits[positions] = last[:, self._label_tokens].float().cpu().numpy()
         return logits
 
     def calibrate(self, texts: Sequence[str]) -> "PromptedClassifier":
@@ -133,11 +140,11 @@ class PromptedClassifier:
         """Each text's label."""
         return np.asarray(np.array(self.classes_)[self.predict_proba(texts).argmax(axis=1)])
 
-    def window_end(self, text: str) -> int | None:
-        """The character at which the model stops reading, if it does."""
+    def seen_span(self, text: str) -> tuple[int, int]:
+        """The characters that fit the model's window."""
         options = {"add_special_tokens": False, "split_special_tokens": True}
         tokens = self._model.tokenize([self._space + text], return_offsets_mapping=True, **options)
         spans = tokens["offset_mapping"][0]
         if len(spans) <= self._room:
-            return None
-        return int(spans[self._room - 1][1]) - len(self._space)
+            return 0, len(text)
+        return 0, int(spans[self._room - 1][1]) - len(self._space)

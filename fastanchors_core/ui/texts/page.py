@@ -8,8 +8,7 @@ from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
-from fastanchors_core.domains.text.words import Text
-from fastanchors_core.explainers.text import DEFAULT_MASK
+from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
 from fastanchors_core.own.loaded import Own
@@ -110,10 +109,12 @@ class TextPage(MaskedPage):
         super().__init__(*(_open_own(own) if own else _open_demo()))
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
-        text = Text(case.x)
-        words, labels, seen = text.words, [], Counter[str]()
-        for word, gap in zip(words, text.gaps[1:], strict=True):
-            label = word.word + gap.strip()[:1]  # punctuation helps to find one's place
+        assert isinstance(self.explainer, TextExplainer)
+        words, labels, seen = self.explainer.words(case.x), [], Counter[str]()
+        gap_ends = [*(word.start for word in words[1:]), len(case.x)]
+        for word, gap_end in zip(words, gap_ends, strict=True):
+            # Punctuation helps to find one's place.
+            label = word.word + case.x[word.end : gap_end].strip()[:1]
             # Streamlit tells options apart by their labels, so repeats get invisible marks.
             labels.append(literal(label) + "\u2060" * seen[label])
             seen[label] += 1
