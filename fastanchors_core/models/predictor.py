@@ -76,15 +76,6 @@ class Predictor:
     def _named(self, labels: Labels) -> Labels:
         return labels if self._names is None else self._renamed(labels, self._names)
 
-    def check(self, make_batch: Callable[[], Any]) -> None:
-        """Try the model twice on the same real inputs."""
-        first, second = self(make_batch()), self(make_batch())
-        if changed := int(np.count_nonzero(first != second)):
-            raise FastAnchorsError(
-                f"The model answers at random: asked twice about the same {len(first)} inputs, "
-                f"it changed {changed} answers. Fix its seed, or switch off dropout and sampling."
-            )
-
     def _labels(self, output: Any, count: int) -> Labels:
         try:
             # A list of mixed labels must not be turned into text.

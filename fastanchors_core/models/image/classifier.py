@@ -76,6 +76,11 @@ class ImageClassifier:
             setting = hashlib.sha256(repr((distinct, output)).encode()).hexdigest()[:12]
             self.model_id = f"{network.version}:{setting}"
 
+    @property
+    def is_repeatable(self) -> bool:
+        """A library's network is, in eval mode. A user's module may draw random numbers even so."""
+        return isinstance(self._recipe[0], str)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker is sent the name where there is one, and not the weights."""
         load = _load_once if isinstance(self._recipe[0], str) else _load

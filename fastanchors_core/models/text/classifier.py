@@ -24,6 +24,7 @@ class HubClassifier:
     """
 
     inputs_per_call = 256
+    is_repeatable = True  # it runs transformers' own code in eval mode
 
     def __init__(
         self, name: str | os.PathLike[str], *, output: str | None = None, device: str | None = None

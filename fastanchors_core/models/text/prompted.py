@@ -32,6 +32,7 @@ class PromptedClassifier:
     """
 
     inputs_per_call = 64
+    is_repeatable = True  # it runs transformers' own code in eval mode, and samples nothing
 
     def __init__(
         self,
