@@ -1,4 +1,4 @@
-"""The one exception that users have to know."""
+"""The one exception that users have to know, and its kinds."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -10,6 +10,26 @@ class FastAnchorsError(Exception):
     """A problem that the caller can fix. The message says what arrived and what to change."""
 
 
+class UnreliableModelError(FastAnchorsError):
+    """The model changed, or answers at random."""
+
+
+class ModelDownError(FastAnchorsError):
+    """The model fails even on an input that it answered before."""
+
+
+# No single input is to blame for these, so they never become one input's error.
+JOB_ENDING_ERRORS = (UnreliableModelError, ModelDownError)
+
+
+class RefusedInputError(FastAnchorsError):
+    """The model keeps failing on one input, or on its samples."""
+
+
+class RefusedInputWarning(UserWarning):
+    """A job has finished without some inputs, because the model keeps failing on them."""
+
+
 class StoppedError(Exception):
     """Raised by our own progress callbacks to end work that nobody waits for."""
 
@@ -18,6 +38,8 @@ def each_or_error(work: Callable[[Any], Sequence[T]], things: Any) -> list[T | F
     """One result per thing from `work` on many at once. Halving finds those that it fails on."""
     try:
         return [*work(things)]
+    except JOB_ENDING_ERRORS:
+        raise
     except FastAnchorsError as error:
         if len(things) <= 1:
             return [FastAnchorsError(str(error))] * len(things)  # the traceback holds the input

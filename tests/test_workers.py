@@ -1,5 +1,6 @@
 """Local cores, a real Dask cluster on loopback, and builds that are killed and resumed."""
 
+import json
 import os
 import signal
 import socket
@@ -206,9 +207,9 @@ def test_tasks_are_read_in_the_calling_thread_and_not_far_past_a_slow_one():
     assert readers == [threading.current_thread()] * 8
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_command_leaves_its_lines_and_nothing_else(tmp_path, number):
-    loans(20_000).assign(outcome=approve).to_csv(tmp_path / "loans.csv", index=False)
+    loans(5000).assign(outcome=approve).to_csv(tmp_path / "loans.csv", index=False)
     command = [sys.executable, "-m", "fastanchors_core.cli", "explain", "--data", "loans.csv"]
     command += ["--target", "outcome", "--model", "gbt", "--all", "--jobs", "2", "--out", "a.jsonl"]
     (private := tmp_path / "tmp").mkdir()
@@ -219,5 +220,8 @@ def test_a_stopped_command_leaves_its_lines_and_nothing_else(tmp_path, number):
             time.sleep(0.05)
         job.send_signal(number)
         said = job.stderr.read()  # it ends only once every worker has
-    assert (job.returncode, list(private.iterdir())) == (128 + number, [])
-    assert said.splitlines()[1:] == ["The finished lines are kept in a.unfinished.jsonl."]
+    assert list(private.iterdir()) == []
+    assert json.loads(draft.read_text().partition("\n")[0])["input"] == 0
+    if number != signal.SIGKILL:
+        assert job.returncode == 128 + number
+        assert said.splitlines()[1:] == ["The finished lines are kept in a.unfinished.jsonl."]

@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fastanchors_core.bank.identity import item_identity, subject_identity
 from fastanchors_core.bank.jobs import Found, Job, found_from_arrays, run_jobs
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.files import blaming
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Arrays, FloatArray, Pulse
-from fastanchors_core.workers.checkpoint import Checkpoint
+from fastanchors_core.workers.checkpoint import Checkpoint, CheckpointFolder
 from fastanchors_core.workers.pool import Pool, Where, open_pool
 
 # Sizes of tasks. They never depend on the workers, so neither do the batches that the model sees.
@@ -48,9 +49,7 @@ class Crew:
         is_slow = bool(jobs) and self.subject.call_size(jobs[0].item)
 
         def identity(job: Job) -> str:
-            ids = domain.segmentation(job.item)
-            cut = "" if ids is None else ids.tobytes().hex()
-            return f"{replace(job, item=domain.identity(job.item))}{cut}"
+            return str(replace(job, item=item_identity(domain, job.item)))
 
         done = self._run(run_jobs, jobs, 1 if is_slow else _QUICK_JOBS, identity, advance)
         return [found for arrays in done for found in found_from_arrays(arrays, domain)]
@@ -104,23 +103,20 @@ def open_crew(subject: Subject, where: Where, checkpoint: object) -> Iterator[Cr
 
 
 def _checkpoint(subject: Subject, folder: object) -> Checkpoint:
-    if not isinstance(folder, str | os.PathLike) or Path(folder).is_file():
+    if not isinstance(folder, str | os.PathLike):
         raise FastAnchorsError(f"checkpoint is {brief(folder)}, but must be the path of a folder.")
+    with blaming(Path(folder)):
+        if Path(folder).is_file():
+            raise FastAnchorsError(
+                f"The checkpoint {Path(folder)} is a file, but must be a folder."
+            )
     if not subject.is_recognisable:
         raise UnknownModelError(
             "A checkpoint needs a model that can be recognised again, and this one cannot be "
             "hashed. Give the explainer a model_id."
         )
-    domain = subject.domain
-    context = [
-        metadata.version("fastanchors"),
-        subject.model_fingerprint,
-        domain.fingerprint,
-        domain.answers_digest,
-        domain.neighbourhood_name,
-        domain.signature,
-    ]
-    return Checkpoint(Path(folder), json.dumps(context))
+    kept = folder if isinstance(folder, CheckpointFolder) else CheckpointFolder(Path(folder))
+    return Checkpoint(kept, subject_identity(subject))
 
 
 def _embed(subject: Subject, items: Sequence[Any], pulse: Pulse) -> Arrays:

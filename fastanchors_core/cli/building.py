@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,12 +11,13 @@ from fastanchors_core.bank.crew import UnknownModelError
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.opening import check_output, held_out, open_source, workers
 from fastanchors_core.cli.sources import inputs_at
-from fastanchors_core.workers.checkpoint import remove_checkpoint
+from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
+from fastanchors_core.workers.checkpoint import CheckpointFolder
 
 
 def build(arguments: argparse.Namespace) -> None:
     """Build a bank and save it."""
-    check_output(arguments)
+    check_output(arguments, beside=_checkpoint_path(arguments.out))
     source = open_source(arguments)
     goal = {name: getattr(arguments, name) for name in ("n", "seed", "precision", "delta")}
     pretrain = partial(source.explainer.pretrain, source.bank_inputs(), **goal)
@@ -24,37 +26,51 @@ def build(arguments: argparse.Namespace) -> None:
 
 def refresh(arguments: argparse.Namespace) -> None:
     """Certify a bank anew and save the result."""
-    check_output(arguments)
+    check_output(arguments, beside=_checkpoint_path(arguments.out))
     old, source = RuleBank.load(arguments.bank), open_source(arguments)
     _make(partial(source.explainer.refresh, old, **workers(arguments, source)), arguments.out)
 
 
 def repair(arguments: argparse.Namespace) -> None:
     """Drop and add prototypes, and save the result beside the original."""
-    check_output(arguments, "bank")
+    check_output(arguments, "bank", beside=_checkpoint_path(arguments.out))
     old, source = RuleBank.load(arguments.bank), open_source(arguments)
     add = inputs_at(held_out(arguments, source), arguments.add, "--add") if arguments.add else []
     change = partial(source.explainer.repair, old, drop=arguments.drop, add=add)
     _make(partial(change, **workers(arguments, source)), arguments.out)
 
 
-def _make(work: Callable[..., RuleBank], path: Path) -> None:
-    checkpoint = path.with_name(f"{path.name}.unfinished")
-    if checkpoint.is_dir():
-        print(f"Resuming from {checkpoint}.", file=sys.stderr)
+def _checkpoint_path(out: Path) -> Path:
+    return out.with_name(f"{out.name}.unfinished")
+
+
+def _resumable(work: Callable[..., RuleBank], checkpoint: CheckpointFolder) -> RuleBank:
     try:
-        bank = work(checkpoint=checkpoint)
+        return work(checkpoint=checkpoint)
     except UnknownModelError:
         print("Without --model-id, a build for this model cannot be resumed.", file=sys.stderr)
-        bank = work()
-    except BaseException:
-        if checkpoint.is_dir():
-            print(
-                f"Finished work is kept in {checkpoint}. Run this again to resume.", file=sys.stderr
-            )
+        return work()
+
+
+def _make(work: Callable[..., RuleBank], path: Path) -> None:
+    checkpoint = CheckpointFolder(_checkpoint_path(path))
+    try:
+        with warnings.catch_warnings():
+            if path.exists():  # it may hold the only copy of the prototypes that would be lost
+                warnings.simplefilter("error", RefusedInputWarning)
+            bank = _resumable(work, checkpoint)
+        bank.save(path)
+    except RefusedInputWarning as warning:
+        raise FastAnchorsError(
+            f"{warning} So {path} is left as it was. To accept that, give --out a new name."
+        ) from None
+    except BaseException as error:
+        if any(file.exists() for file in checkpoint.used):
+            error.add_note(f"Finished work is kept in {checkpoint.path}. Run this again to resume.")
         raise
-    bank.save(path)
-    remove_checkpoint(checkpoint)
+    checkpoint.remove()
+    if checkpoint.path.is_dir():
+        print(f"{checkpoint.path} is kept, since it holds another build's work.", file=sys.stderr)
     rules = f" and {len(bank.rules):,} certified rules" if bank.rules else ""
     print(
         f"Saved {path}: {len(bank):,} prototypes{rules}, from "

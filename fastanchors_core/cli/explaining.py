@@ -3,16 +3,14 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import warnings
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.flags import search_options
 from fastanchors_core.cli.opening import check_output, chosen_inputs, open_source, workers
 from fastanchors_core.cli.sources import row_at
-from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.writing import unfinished_path
+from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
+from fastanchors_core.explainers.writing import first_draft
 from fastanchors_core.plots.words import bound, cost_line, counted, share, status_line
 from fastanchors_core.results import Explanation
 
@@ -23,7 +21,7 @@ def explain(arguments: argparse.Namespace) -> None:
         if getattr(arguments, flag) is not None and not arguments.all:
             raise FastAnchorsError(f"--{flag} goes with --all only.")
     if arguments.out:
-        check_output(arguments, "bank")
+        check_output(arguments, "bank", beside=first_draft(arguments.out).path)
     bank = RuleBank.load(arguments.bank) if arguments.bank else None
     source = open_source(arguments)
     bank = source.default_bank() if bank is None and arguments.method != "vanilla" else bank
@@ -31,8 +29,14 @@ def explain(arguments: argparse.Namespace) -> None:
     inputs, explainer = chosen_inputs(arguments, source), source.explainer
     if arguments.all:
         more = {"progress": True, **workers(arguments, source), **options}
-        with _pointing_to_draft(arguments.out):
-            count = explainer.explain_many(inputs, bank, out=arguments.out or sys.stdout, **more)
+        try:
+            with warnings.catch_warnings(action="error", category=RefusedInputWarning):
+                count = explainer.explain_many(
+                    inputs, bank, out=arguments.out or sys.stdout, **more
+                )
+        except RefusedInputWarning as warning:  # it comes last, once every line is written
+            saved = f"Saved {arguments.out}, but " if arguments.out else ""
+            raise FastAnchorsError(f"{saved}{warning}") from None
         if arguments.out:
             print(f"Saved {arguments.out}: {counted(count, 'explanation')}.")
         return
@@ -43,16 +47,6 @@ def explain(arguments: argparse.Namespace) -> None:
     )
     result = explainer.explain(x, bank, **options)
     print(json.dumps(result.to_dict()) if arguments.json else _summary(result))
-
-
-@contextmanager
-def _pointing_to_draft(out: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        if out and (draft := unfinished_path(out)).exists():
-            print(f"The finished lines are kept in {draft}.", file=sys.stderr)
-        raise
 
 
 def _summary(result: Explanation) -> str:

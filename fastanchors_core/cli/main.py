@@ -1,16 +1,21 @@
 """Running a command, with errors as an exit status."""
 
+import errno
 import io
+import logging
 import os
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from fastanchors_core.cli.parser import new_parser
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.files import check_writable, locked
+from fastanchors_core.workers.scratch import remove_abandoned_folders
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,9 +26,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = new_parser().parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a user's letters
+    remove_abandoned_folders()
     try:
-        with warnings.catch_warnings(), _tidying_up_when_terminated():
-            warnings.showwarning = lambda text, *_, **__: print(f"Note: {text}", file=sys.stderr)
+        with _telling(), _tidying_up_when_terminated(), _alone_on(getattr(arguments, "out", None)):
             arguments.run(arguments)
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -31,19 +36,55 @@ def main(argv: Sequence[str] | None = None) -> int:
     except FastAnchorsError as error:
         print(f"fastanchors: {error}", file=sys.stderr)
         return 2
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        print(f"fastanchors: {brief(str(error.filename))} is too long a name.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0
 
 
 @contextmanager
-def _tidying_up_when_terminated() -> Iterator[None]:
-    """By default, SIGTERM would leave worker processes and their copy of the data behind."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def _telling() -> Iterator[None]:
+    """Send warnings, news of resumed work, and what a stopped run has kept to stderr."""
+    log, handler = logging.getLogger("fastanchors_core"), logging.StreamHandler()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_, **__: print(f"Note: {text}", file=sys.stderr)
+            yield
+    except BaseException as error:
+        with suppress(OSError):  # after a hang-up there is no terminal
+            for note in getattr(error, "__notes__", ()):
+                print(note, file=sys.stderr)
+        raise
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@contextmanager
+def _alone_on(out: Path | None) -> Iterator[None]:
+    """A second run on one `--out` is refused before it reads or trains anything."""
+    with ExitStack() as stack:
+        if out is not None:
+            check_writable(out)
+            stack.enter_context(locked(out))
+        yield
+
+
+@contextmanager
+def _tidying_up_when_terminated() -> Iterator[None]:
+    """By default, these signals would leave worker processes and their copy of the data behind."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for name in ("SIGTERM", "SIGHUP"):
+                number = getattr(signal, name, None)  # Windows has no hang-up
+                if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                    previous = signal.signal(number, lambda number, _: sys.exit(128 + number))
+                    stack.callback(signal.signal, number, previous)
+        yield

@@ -1,7 +1,6 @@
 """What the flags of `explain` and `bank` name, whatever the kind of input."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,21 @@ from fastanchors_core.cli.image_sources import is_about_images, open_image_sourc
 from fastanchors_core.cli.sources import Source, open_table_source
 from fastanchors_core.cli.text_sources import is_about_text, open_text_source
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.files import check_writable
 
 _MOST_NETWORKS = 4  # for texts and pictures each worker may load one, in about 1 GB
+_FLAGS_OF_FILES = (
+    "data",
+    "model",
+    "inputs",
+    "columns",
+    "image",
+    "fill",
+    "encoder",
+    "language_model",
+)
+_CODE_SUFFIXES = (".py", ".pyc", ".pyd", ".so")
+_RESULT_SUFFIXES = (".bank", ".csv", ".jsonl", ".html")
 
 
 def open_source(arguments: argparse.Namespace) -> Source:
@@ -45,13 +57,34 @@ def workers(arguments: argparse.Namespace, source: Source) -> dict[str, Any]:
     return {"n_jobs": jobs, "scheduler": arguments.scheduler}
 
 
-def check_output(arguments: argparse.Namespace, *kept: str) -> None:
-    """Find out before minutes of work, not after. `kept` names more flags not to overwrite."""
-    path: Path = arguments.out
-    for name in ("data", "model", "inputs", "columns", *kept):
-        source = Path(getattr(arguments, name, None) or "")
-        if source.is_file() and path.is_file() and path.samefile(source):
-            raise FastAnchorsError(f"--out is {path}, which would overwrite --{name}.")
-    folder = path.resolve().parent
-    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise FastAnchorsError(f"--out is {path}, but must name a file in a writable folder.")
+def check_output(arguments: argparse.Namespace, *kept: str, beside: Path | None = None) -> None:
+    """Refuse an `--out` that the run reads. `kept` names more flags not to overwrite.
+
+    `beside` is where the run keeps its unfinished work.
+    """
+    out: Path = arguments.out
+    check_writable(out, beside)
+    for name in (*_FLAGS_OF_FILES, *kept):
+        given, flag = getattr(arguments, name, None), f"--{name.replace('_', '-')}"
+        if not isinstance(given, str | Path):
+            continue
+        if _is_read(out, Path(given)):
+            raise FastAnchorsError(f"--out is {out}, which would overwrite {flag}.")
+        if beside and _is_read(beside, Path(given)):
+            raise FastAnchorsError(
+                f"--out is {out}, whose unfinished work goes to {beside}, which would overwrite "
+                f"{flag}. Choose another name."
+            )
+    # A model may import any module, so no list of them can be had before it runs.
+    if out.is_file() and out.resolve().suffix.lower() in _CODE_SUFFIXES:
+        raise FastAnchorsError(
+            f"--out is {out}, which would overwrite Python code that --model may use."
+        )
+
+
+def _is_read(path: Path, source: Path) -> bool:
+    """Whether it is that source, or a picture or a part of a model within that folder."""
+    if not (path.exists() and source.exists()):
+        return False
+    is_within = path.is_file() and path.resolve().is_relative_to(source.resolve())
+    return path.samefile(source) or (is_within and path.suffix.lower() not in _RESULT_SUFFIXES)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Sized
+from collections.abc import Generator, Iterable, Sized
 from contextlib import closing
 from typing import Any, TextIO, TypedDict, Unpack, overload
 
@@ -14,11 +14,11 @@ from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.banking import BankKeeper
-from fastanchors_core.explainers.many import Lane, explain_all, only_results, read_lazily
+from fastanchors_core.explainers.many import Lane, explain_all, line_keys, only_results, read_lazily
 from fastanchors_core.explainers.measuring import measure_rule
 from fastanchors_core.explainers.pipeline import Events, explanation_events
 from fastanchors_core.explainers.progress import reporter
-from fastanchors_core.explainers.writing import write_results
+from fastanchors_core.explainers.writing import Job, Result, write_results
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.settings import Settings, checked_count
 from fastanchors_core.types import EffortLevel, Label, Method
@@ -95,7 +95,8 @@ class Explainer(BankKeeper):
         """What `explain` gives for each input, from shared model calls. Limits apply to each.
 
         With `out`, a .csv or .jsonl path, results are written as they come and are not kept. It
-        then returns how many inputs were explained; one that fails gets a line too.
+        then returns how many inputs were explained; one that fails gets a line too. If it is cut
+        short, the same call resumes.
         """
         settings, opened = self._prepare(bank, options)
         subject, where = self._subject, Where(n_jobs, scheduler)
@@ -103,11 +104,14 @@ class Explainer(BankKeeper):
         total = len(xs) if isinstance(xs, Sized) else 0
         with reporter(progress, "Explaining", "inputs") as report:
             lane = Lane(opened, settings)
-            with closing(
-                explain_all(subject, lane, items, where, lambda n: report(n, total))
-            ) as results:
-                if out is not None:
-                    return write_results(results, out)
+
+            def explain(some: Iterable[Any], done: int) -> Generator[Result, None, None]:
+                return explain_all(subject, lane, some, where, lambda n: report(done + n, total))
+
+            if out is not None:
+                job = Job(iter(items), explain, line_keys(subject, lane), subject.is_recognisable)
+                return write_results(job, out)
+            with closing(explain(items, 0)) as results:
                 return list(only_results(results))
 
     def stream(

@@ -3,19 +3,28 @@
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fastanchors_core.bank.identity import (
+    bank_identity,
+    item_identity,
+    subject_identity,
+    wording_identity,
+)
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
+from fastanchors_core.explainers.drafts import line_hash
 from fastanchors_core.explainers.pipeline import explanation_work, own_labels
 from fastanchors_core.results import Explanation
-from fastanchors_core.search.answering import together
+from fastanchors_core.search.answering import all_or_raise, each_together
+from fastanchors_core.search.retrying import Retrier
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Pulse
 from fastanchors_core.workers.pool import Where, in_blocks
@@ -24,6 +33,10 @@ from fastanchors_core.workers.pool import Where, in_blocks
 _SLOW_BLOCK, _SEARCHED_BLOCK, _LOOKED_UP_BLOCK = 4, 64, 1024
 _AT_ONCE = 64  # searches that share calls; each holds a few MB
 _ROWS_READ = 4096
+
+
+class UnreadInputError(FastAnchorsError):
+    """Stands in for an input that could not be read, and so never reaches the model."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +48,22 @@ class Lane:
 
     def explain(self, subject: Subject, items: Sequence[Any], pulse: Pulse) -> list[Explanation]:
         """What `explain` gives for each item, from as few model calls as can be."""
+        return all_or_raise(self.explain_each(subject, items, pulse, subject.retrier()))
+
+    def explain_each(
+        self, subject: Subject, items: Sequence[Any], pulse: Pulse, retrier: Retrier
+    ) -> list[Explanation | FastAnchorsError]:
+        """The same, with its error for each item that the model keeps failing on."""
         started = time.perf_counter()
-        labels = own_labels(subject, items, self.settings)
+        labels = retrier.each(partial(own_labels, subject, settings=self.settings), items)
         each = (time.perf_counter() - started) / max(len(items), 1)
         works = (
             explanation_work(subject, item, own, each, self.bank, self.settings)
             for item, own in zip(items, labels, strict=True)
+            if not isinstance(own, FastAnchorsError)
         )
-        return together(works, subject.predict, _AT_ONCE, pulse)
+        results = iter(each_together(works, subject.predict, _AT_ONCE, pulse, retrier))
+        return [own if isinstance(own, FastAnchorsError) else next(results) for own in labels]
 
     def block_size(self, subject: Subject, item: Any) -> int:
         """How many inputs like this one make a task of a few seconds."""
@@ -69,20 +90,37 @@ def explain_all(
         unread.append(item)
         if not isinstance(item, FastAnchorsError):
             size = lane.block_size(subject, item)
-            yield from in_blocks(
-                _explain, (subject, lane), chain(unread, items), size, where, report
-            )
+            shared = subject, lane, subject.retrier()
+            yield from in_blocks(_explain, shared, chain(unread, items), size, where, report)
             return
     yield from unread
 
 
 def _explain(
-    shared: tuple[Subject, Lane], block: list[Any], pulse: Pulse
+    shared: tuple[Subject, Lane, Retrier], block: list[Any], pulse: Pulse
 ) -> list[Explanation | FastAnchorsError]:
-    subject, lane = shared
+    subject, lane, retrier = shared
     items = [item for item in block if not isinstance(item, FastAnchorsError)]
-    results = iter(each_or_error(lambda some: lane.explain(subject, some, pulse), items))
+    results = iter(lane.explain_each(subject, items, pulse, retrier))
     return [item if isinstance(item, FastAnchorsError) else next(results) for item in block]
+
+
+def line_keys(subject: Subject, lane: Lane) -> Callable[[Any], str]:
+    """A function from an item to a hash of all that decides its result."""
+    bank = bank_identity(lane.bank) if lane.bank else None
+    parts = subject_identity(subject), wording_identity(subject), bank, lane.settings
+    job = line_hash(ascii(parts).encode())
+
+    def key(item: Any) -> str:
+        try:
+            own = (
+                item if isinstance(item, FastAnchorsError) else item_identity(subject.domain, item)
+            )
+        except FastAnchorsError as error:  # a picture that cannot be cut into superpixels
+            own = error
+        return line_hash(ascii((job, own)).encode())
+
+    return key
 
 
 def only_results(results: Iterable[Explanation | FastAnchorsError]) -> Iterator[Explanation]:
@@ -102,11 +140,15 @@ def read_lazily(domain: Domain, xs: Any) -> Iterator[Any]:
     if not isinstance(xs, pd.DataFrame):
         return (_read_one(domain, x) for x in xs)
     parts = (xs.iloc[start : start + _ROWS_READ] for start in range(0, len(xs), _ROWS_READ))
-    return (item for part in parts for item in each_or_error(domain.read_many, part))
+    return (
+        UnreadInputError(str(item)) if isinstance(item, FastAnchorsError) else item
+        for part in parts
+        for item in each_or_error(domain.read_many, part)
+    )
 
 
 def _read_one(domain: Domain, x: Any) -> Any:
     try:
         return domain.read(x)
     except FastAnchorsError as error:
-        return FastAnchorsError(str(error))  # without the traceback, which holds the input
+        return UnreadInputError(str(error))  # without the traceback, which holds the input

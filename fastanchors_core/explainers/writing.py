@@ -1,96 +1,210 @@
-"""Many results as a CSV or JSON Lines file, written as they come."""
+"""Many results as a CSV or JSON Lines file, written as they come. A job cut short resumes."""
 
 import csv
 import io
 import json
+import logging
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.files import as_text_cell
+from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning, brief
+from fastanchors_core.explainers.drafts import Draft, Kind, Line, Matcher, OpenDraft
+from fastanchors_core.explainers.many import UnreadInputError
+from fastanchors_core.files import as_text_cell, blaming, check_writable, followed, locked
 from fastanchors_core.results import RESULT_FORMAT, Explanation
 from fastanchors_core.types import Json
 
-Results = Iterable[Explanation | FastAnchorsError]
+Result = Explanation | FastAnchorsError
 
 _CSV_COLUMNS = (
     *("input", "status", "label", "text", "precision", "precision_lower", "coverage"),
     *("rows", "rows_agree", "samples", "prototype", "reused", "reason", "notes", "conditions"),
 )
+_log = logging.getLogger(__name__)
 
 
-def write_results(results: Results, out: str | os.PathLike[str] | TextIO) -> int:
+@dataclass(frozen=True)
+class Job:
+    """Inputs to explain. An item may be the error that reading its input gave."""
+
+    items: Iterator[Any]
+    # The results of some of the items, given how many others are done already.
+    explain: Callable[[Iterable[Any], int], Generator[Result, None, None]]
+    key: Callable[[Any], str]  # a hash of all that decides an item's line
+    knows_model: bool  # whether another process would get the same keys
+
+
+def write_results(job: Job, out: str | os.PathLike[str] | TextIO) -> int:
     """Write to a path, or JSON Lines to an open file. Returns how many inputs were explained."""
-    if not isinstance(out, str | os.PathLike):
-        if not hasattr(out, "write") or isinstance(out, io.RawIOBase | io.BufferedIOBase):
-            raise FastAnchorsError(f"out is {brief(out)}, but must be a path or an open text file.")
-        return _write(results, _json_lines(out))
-    path = Path(out)
-    if path.suffix.lower() not in (".csv", ".jsonl") or path.is_dir():
-        raise FastAnchorsError(f"out is {path}, but must name a .csv or a .jsonl file.")
-    draft, form = unfinished_path(path), _csv if path.suffix.lower() == ".csv" else _json_lines
-    with ExitStack() as stack:
-        # Only the file's own failures are blamed on it, not those of the user's iterator.
-        with _blaming(path):
-            file = draft.open("w", 1, "utf-8", "backslashreplace", newline="")
-            stack.callback(_blaming(path)(file.close))
-            write = form(file)
-        count = _write(results, _blaming(path)(write))
-    with _blaming(path):
-        draft.replace(path)
-    return count
+    tally = _Tally()
+    if isinstance(out, str | os.PathLike):
+        draft = first_draft(Path(out))
+        with locked(draft.path, about=draft.out):
+            _FileWriter(job, draft, tally).write()
+    elif hasattr(out, "write") and not isinstance(out, io.RawIOBase | io.BufferedIOBase):
+        with closing(job.explain(job.items, 0)) as results:
+            for number, result in enumerate(results):
+                tally.count(number, result)
+                out.write(_json_line(_plain(number, result)))
+        tally.require_a_rule()
+    else:
+        raise FastAnchorsError(f"out is {brief(out)}, but must be a path or an open text file.")
+    if tally.errors:
+        category = RefusedInputWarning if tally.kinds["refused"] else UserWarning
+        warnings.warn(tally.summary(), category, stacklevel=3)
+    return tally.kinds["explained"]
 
 
-def unfinished_path(path: Path) -> Path:
-    """Where lines go until all are there, so that a job cut short keeps them and the old file."""
-    return path.with_name(f"{path.stem}.unfinished{path.suffix}")
+def first_draft(out: Path) -> Draft:
+    """Where the lines for `out` usually go. Raises if they cannot."""
+    check_writable(out)
+    out = followed(out)
+    if out.suffix.lower() not in (".csv", ".jsonl"):
+        raise FastAnchorsError(f"out is {out}, but must name a .csv or a .jsonl file.")
+    header = _csv_row(_CSV_COLUMNS).encode() if out.suffix.lower() == ".csv" else b""
+    check_writable(out, beside=Draft(out, header, 99).index)
+    return Draft(out, header)
 
 
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FastAnchorsError(f"{path} cannot be written: {error.strerror}.") from error
+class _Tally:
+    """How many lines there are of each kind, and the first error."""
 
+    def __init__(self) -> None:
+        self.kinds: Counter[Kind] = Counter()
+        self._first: dict[Kind, str] = {}
 
-def _write(results: Results, write: Callable[[Json], object]) -> int:
-    explained, refused, first = 0, 0, ""
-    for number, result in enumerate(results):
-        if isinstance(result, Explanation):
-            write({"input": number, **result.to_dict()})
-            explained += 1
-        else:
-            write(
-                {"input": number, "format": RESULT_FORMAT, "status": "error", "reason": str(result)}
-            )
-            refused, first = refused + 1, first or f"Input {number}: {result}"
-    if refused and not explained:
-        raise FastAnchorsError(f"No input could be explained. {first}")
-    if refused:
-        warnings.warn(
-            f"{refused:,} of {refused + explained:,} inputs could not be explained, and have the "
-            f"status 'error'. {first}",
-            stacklevel=4,
+    def count(self, number: int, result: Result) -> Kind:
+        kind: Kind = "explained"
+        if isinstance(result, FastAnchorsError):
+            kind = "unread" if isinstance(result, UnreadInputError) else "refused"
+            self._first.setdefault(kind, f"Input {number}: {result}")
+        self.kinds[kind] += 1
+        return kind
+
+    @property
+    def errors(self) -> int:
+        return self.kinds["unread"] + self.kinds["refused"]
+
+    @property
+    def _example(self) -> str:
+        return self._first.get("refused") or self._first["unread"]
+
+    def summary(self) -> str:
+        return (
+            f"{self.errors:,} of {self.kinds.total():,} inputs could not be explained, and have "
+            f"the status 'error'. {self._example}"
         )
-    return explained
+
+    def require_a_rule(self) -> None:
+        if self.errors and not self.kinds["explained"]:
+            raise FastAnchorsError(f"No input could be explained. {self._example}")
 
 
-def _json_lines(file: TextIO) -> Callable[[Json], object]:
-    return lambda line: file.write(json.dumps(line) + "\n")
+class _FileWriter:
+    """One run for one path. Only the file's own failures are blamed on it, not the iterator's."""
+
+    def __init__(self, job: Job, first: Draft, tally: _Tally) -> None:
+        self._job, self._out, self._tally = job, first.out, tally
+        self._form = _csv_line if first.header else _json_line
+        self._asked: deque[tuple[int, str]] = deque()  # each awaited result's number and key
+        with blaming(first.out):
+            self._matcher = Matcher(first.out, first.header)
+
+    def write(self) -> None:
+        again, rest = self._skip_finished()
+        matcher, target = self._matcher, self._matcher.target()
+        done = matcher.count - len(again)
+        if matcher.source:
+            _log.info(f"Resuming: {done:,} finished lines are taken from {matcher.source.path}.")
+        if others := [str(draft.path) for draft in matcher.drafts if draft != target]:
+            _log.info(
+                f"Left alone, as not known to be of this very job: {', '.join(others)}. "
+                f"This run's lines go to {target.path}."
+            )
+            if not self._job.knows_model:
+                _log.info("Without --model-id (model_id), a run for this model cannot be resumed.")
+        todo = chain(again.items(), enumerate(rest, matcher.count))
+        with closing(self._job.explain(self._noted(todo), done)) as results:
+            lines = map(self._line, results)
+            finished = matcher.source.first_lines(matcher.count) if matcher.source else ()
+            mended = {number: next(lines) for number in again}
+            with blaming(self._out):
+                draft = OpenDraft(target, (mended.get(n, old) for n, old in enumerate(finished)))
+            try:
+                self._complete(draft, lines, target.path)
+            except BaseException as error:
+                with suppress(OSError):
+                    draft.close()
+                if draft.explained:
+                    error.add_note(f"The finished lines are kept in {target.path}.")
+                else:
+                    target.remove()
+                raise
+
+    def _skip_finished(self) -> tuple[dict[int, Any], Iterator[Any]]:
+        """The items that the model failed on last time, by number, and those without a line."""
+        again = {}
+        for number, item in enumerate(self._job.items):
+            line = self._matcher.match(self._job.key(item))
+            if line is None:
+                return again, chain([item], self._job.items)
+            if line.kind == "refused":
+                again[number] = item
+            elif line.kind == "unread":
+                self._tally.count(number, item)
+            else:
+                self._tally.kinds["explained"] += 1
+        self._matcher.match(None)
+        return again, iter(())
+
+    def _noted(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[Any]:
+        for number, item in numbered:
+            self._asked.append((number, self._job.key(item)))
+            yield item
+
+    def _line(self, result: Result) -> Line:
+        number, key = self._asked.popleft()
+        text = self._form(_plain(number, result))
+        return Line(key, self._tally.count(number, result), text.encode(errors="backslashreplace"))
+
+    def _complete(self, draft: OpenDraft, lines: Iterable[Line], path: Path) -> None:
+        for line in lines:
+            with blaming(self._out):
+                draft.add(line)
+        self._tally.require_a_rule()
+        if self._tally.kinds["refused"] and self._out.exists():
+            raise FastAnchorsError(
+                f"{self._out} is left as it was, because the model failed. Run this again to "
+                f"retry only the inputs that failed, or rename {path} to accept it. "
+                f"{self._tally.summary()}"
+            )
+        with blaming(self._out):
+            draft.publish()
 
 
-def _csv(file: TextIO) -> Callable[[Json], object]:
-    writer = csv.writer(file)
-    writer.writerow(_CSV_COLUMNS)
+def _plain(number: int, result: Result) -> Json:
+    if isinstance(result, Explanation):
+        return {"input": number, **result.to_dict()}
+    return {"input": number, "format": RESULT_FORMAT, "status": "error", "reason": str(result)}
 
-    def write(line: Json) -> None:
-        if "conditions" in line:
-            line |= {"notes": " ".join(line["notes"]), "conditions": json.dumps(line["conditions"])}
-        writer.writerow([as_text_cell(line.get(column)) for column in _CSV_COLUMNS])
 
-    return write
+def _json_line(line: Json) -> str:
+    return json.dumps(line) + "\n"
+
+
+def _csv_line(line: Json) -> str:
+    if "conditions" in line:
+        line |= {"notes": " ".join(line["notes"]), "conditions": json.dumps(line["conditions"])}
+    return _csv_row(as_text_cell(line.get(column)) for column in _CSV_COLUMNS)
+
+
+def _csv_row(cells: Iterable[Any]) -> str:
+    csv.writer(text := io.StringIO()).writerow(cells)
+    return text.getvalue()

@@ -3,12 +3,16 @@
 import time
 from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from contextlib import closing
+from copy import copy
+from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from fastanchors_core.errors import JOB_ENDING_ERRORS, FastAnchorsError
 from fastanchors_core.search.driver import Question
+from fastanchors_core.search.retrying import Retrier
 from fastanchors_core.types import Pulse
 
 T = TypeVar("T")
@@ -48,21 +52,42 @@ def alone(work: Work[T], model: Callable[[Any], Any]) -> Generator[Any, None, T]
 
 
 def together(works: Iterable[Work[T]], model: Model, at_once: int, pulse: Pulse = None) -> list[T]:
-    """The results, in order. `pulse` is called after each model call.
+    """The results, in order. The first error is raised."""
+    return all_or_raise(each_together(works, model, at_once, pulse, Retrier()))
+
+
+def all_or_raise(results: Iterable[T | FastAnchorsError]) -> list[T]:
+    """The results, unless one is an error."""
+    kept = []
+    for result in results:
+        if isinstance(result, FastAnchorsError):
+            raise result
+        kept.append(result)
+    return kept
+
+
+def each_together(
+    works: Iterable[Work[T]], model: Model, at_once: int, pulse: Pulse, retrier: Retrier
+) -> list[T | FastAnchorsError]:
+    """Each work's result or error, in order. `pulse` is called after each model call.
 
     Each clock is charged its work's own time, and its share of the calls that it takes part in.
+    A failed call is asked again, so no work starts over and no answer is paid for twice.
     """
-    waiting, results = enumerate(works), {}
+    waiting = enumerate(works)
+    results: dict[int, T | FastAnchorsError] = {}
     asking: dict[int, tuple[Work[T], Question, float]] = {}  # and since when
 
     def advance(number: int, work: Work[T], labels: Any) -> None:
-        try:
-            event = work.send(labels)
-            while not isinstance(event, Question):
-                event = next(work)
-            asking[number] = work, event, time.perf_counter()
-        except StopIteration as finished:
-            results[number] = finished.value
+        if isinstance(labels, FastAnchorsError):
+            work.close()
+            results[number] = labels
+            return
+        step = _next_question(work, labels)
+        if isinstance(step, Question):
+            asking[number] = work, step, time.perf_counter()
+        else:
+            results[number] = step
 
     while True:
         while len(asking) < at_once and (fresh := list(islice(waiting, 1))):
@@ -72,16 +97,51 @@ def together(works: Iterable[Work[T]], model: Model, at_once: int, pulse: Pulse 
         for numbers in _calls({n: question for n, (_, question, _) in asking.items()}, model):
             members = [asking.pop(number) for number in numbers]
             batches = [question.inputs for _, question, _ in members]
-            ends, started = np.cumsum([len(batch) for batch in batches]), time.perf_counter()
-            answers = np.split(model(model.joined(batches)), ends[:-1])
-            each = (time.perf_counter() - started) / ends[-1]
+            started = time.perf_counter()
+            answers = _answers(batches, model, retrier)
+            each = (time.perf_counter() - started) / sum(map(len, batches))
             for number, (work, question, since), labels in zip(
                 numbers, members, answers, strict=True
             ):
-                question.meter.started += time.perf_counter() - since - each * len(labels)
+                question.meter.started += time.perf_counter() - since - each * len(question.inputs)
                 advance(number, work, labels)
             if pulse:
                 pulse()
+
+
+def _next_question(work: Work[T], labels: Any) -> Question | T | FastAnchorsError:
+    """What the work asks next, or else how it ended."""
+    try:
+        event = work.send(labels)
+        while not isinstance(event, Question):
+            event = next(work)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+    except JOB_ENDING_ERRORS:
+        raise
+    except FastAnchorsError as error:
+        return error
+    return event
+
+
+def _answers(batches: list[Any], model: Model, retrier: Retrier) -> list[Any]:
+    """Each batch's labels from one shared call. If that fails, each is asked about alone."""
+
+    def ask(batch: Any) -> Any:
+        return model(copy(batch))  # a model may change its input before it fails
+
+    answers: list[Any]
+    try:
+        labels = ask(batches[0]) if len(batches) == 1 else model(model.joined(batches))
+        answers = np.split(labels, np.cumsum([len(batch) for batch in batches])[:-1])
+    except JOB_ENDING_ERRORS:
+        raise
+    except FastAnchorsError:
+        return [retrier.one(partial(ask, batch)) for batch in batches]
+    if retrier.control is None:
+        retrier.control = partial(ask, copy(batches[0][:1]))
+    return answers
 
 
 def _calls(questions: dict[int, Question], model: Model) -> list[list[int]]:

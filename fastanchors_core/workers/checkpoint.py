@@ -5,9 +5,10 @@ A job resumes by running again, and finding its tasks done. A file from another 
 
 import hashlib
 import io
-import re
+import logging
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -15,26 +16,50 @@ import numpy as np
 from fastanchors_core.files import replacing
 from fastanchors_core.types import Arrays
 
-_OURS = re.compile(r"\.?[0-9a-f]{32}\.npz(\.[0-9a-f]{8}\.tmp)?")
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class CheckpointFolder:
+    """A folder that remembers which of its files a job has used, so that only they are removed."""
+
+    path: Path
+    used: set[Path] = field(default_factory=set)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def remove(self) -> None:
+        """Delete this job's results, and the folder too if it holds no other's."""
+        with suppress(OSError):
+            for path in self.used:
+                for file in (path, *self.path.glob(f".{path.name}.*.tmp")):
+                    file.unlink(missing_ok=True)
+            self.path.rmdir()
 
 
 class Checkpoint:
     """A folder of results. `context` holds whatever decides the results of all its tasks."""
 
-    def __init__(self, folder: Path, context: str) -> None:
-        self._folder, self._context = folder, context
-        self._has_warned = False
+    def __init__(self, folder: CheckpointFolder, context: str) -> None:
+        self._folder, self._used, self._context = folder.path, folder.used, context
+        self._has_warned = self._has_resumed = False
 
     def load(self, task: str) -> Arrays | None:
         """The task's result, unless it is missing or damaged."""
-        with suppress(Exception), np.load(io.BytesIO(self._path(task).read_bytes())) as saved:
-            return dict(saved)
+        self._used.add(path := self._path(task))
+        with suppress(Exception), np.load(io.BytesIO(path.read_bytes())) as saved:
+            result = dict(saved)
+            if not self._has_resumed:
+                self._has_resumed = True
+                _log.info(f"Resuming from {self._folder}.")
+            return result
         return None
 
     def save(self, task: str, result: Arrays) -> None:
         """Keep a result. If that fails, the job goes on without."""
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)  # rules hold real values
             with replacing(self._path(task)) as file:
                 np.savez_compressed(file, allow_pickle=False, **result)
         except OSError as error:
@@ -49,12 +74,3 @@ class Checkpoint:
     def _path(self, task: str) -> Path:
         digest = hashlib.sha256(f"{self._context}\n{task}".encode(errors="surrogatepass"))
         return self._folder / f"{digest.hexdigest()[:32]}.npz"
-
-
-def remove_checkpoint(folder: Path) -> None:
-    """Delete the results, and the folder too if it holds nothing else."""
-    with suppress(OSError):
-        for path in folder.iterdir():
-            if _OURS.fullmatch(path.name):
-                path.unlink()
-        folder.rmdir()

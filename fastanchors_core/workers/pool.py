@@ -1,8 +1,10 @@
 """One interface to wherever tasks run. What all tasks share goes to each worker once."""
 
+import os
 import pickle
 import signal
-import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -20,11 +22,13 @@ from fastanchors_core.settings import checked_count
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Pulse
 from fastanchors_core.workers.cluster import open_cluster
+from fastanchors_core.workers.scratch import ScratchFolder, remove_abandoned_folders
 from fastanchors_core.workers.window import finished_futures
 
 T = TypeVar("T")
 
-_IDLE_SECONDS = 300  # after which the worker of a killed job ends by itself
+_IDLE_SECONDS = 300  # after which the worker of a killed job ends by itself on Windows
+_WATCH_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Pool(Protocol):
 @contextmanager
 def open_pool(shared: object, where: Where) -> Iterator[Pool]:
     """A pool for the length of one job."""
+    remove_abandoned_folders()
     if where.scheduler is not None:
         with open_cluster(_pickled(shared), where.scheduler) as cluster:
             yield cluster
@@ -140,17 +145,29 @@ class _Cores:
 @contextmanager
 def _open_cores(pickled: bytes, count: int) -> Iterator[_Cores]:
     """joblib's processes, but this job's own, so that stopping it ends no other job's work."""
-    with tempfile.TemporaryDirectory(prefix="fastanchors-") as folder:  # for this user alone
-        (path := Path(folder) / "shared").write_bytes(pickled)
-        executor = ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=_ignore_ctrl_c)
-        try:
-            yield _Cores(executor, path, count)
-        finally:
-            executor.shutdown(kill_workers=True)
+    with ExitStack() as stack:
+        folder = ScratchFolder()
+        stack.callback(folder.remove)
+        (path := folder.path / "shared").write_bytes(pickled)
+        executor = ProcessPoolExecutor(
+            count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),)
+        )
+        stack.callback(executor.shutdown, kill_workers=True)
+        yield _Cores(executor, path, count)
 
 
-def _ignore_ctrl_c() -> None:
+def _serve(parent: int) -> None:
+    """Leave Ctrl+C to the job's own process, and clear up after it if it is killed."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        remove_abandoned_folders()
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere a process keeps its parent's id
+        threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _on_core(path: Path, function: Callable[..., T], task: Any) -> T:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import joblib
 
@@ -18,7 +17,8 @@ from fastanchors_core.own.loaded import Own
 from fastanchors_core.ui.banks.shelf import Subject, open_demo
 from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.workers.checkpoint import remove_checkpoint
+from fastanchors_core.workers.checkpoint import CheckpointFolder
+from fastanchors_core.workers.scratch import ScratchFolder
 
 USUAL_SIZES = {"tabular": 200, "text": 10, "image": 4}
 _MOST_JOBS = 4  # a wave of a table's build has four tasks
@@ -47,14 +47,14 @@ def spare_jobs(subject: Subject) -> Iterator[int]:
 def checkpoint_folder(subject: Subject, count: int) -> Path:
     """For own data it is private, and goes when the visitor does."""
     if isinstance(subject, Own):
-        private = remembered_last("folder", None, lambda: TemporaryDirectory(prefix="fastanchors-"))
-        return Path(private.name) / f"{subject.key}-{count}"
+        private = remembered_last("folder", None, ScratchFolder)
+        return private.path / f"{subject.key}-{count}"
     return cache_folder() / "builds" / f"{subject.domain}-{subject.kind}-{count}"
 
 
 def built(subject: Subject, count: int) -> RuleBank | None:
     """The bank, unless the visitor stops its build."""
-    opened, folder = open_demo(subject), checkpoint_folder(subject, count)
+    opened, folder = open_demo(subject), CheckpointFolder(checkpoint_folder(subject, count))
 
     def build(told: Report) -> RuleBank:
         with spare_jobs(subject) as jobs:
@@ -65,7 +65,7 @@ def built(subject: Subject, count: int) -> RuleBank | None:
                 bank = pretrain(checkpoint=folder)
             except UnknownModelError:
                 return pretrain()
-        remove_checkpoint(folder)
+        folder.remove()
         return bank
 
     return awaited("build", (subject.key, count), "Building the bank", build, again="Resume")

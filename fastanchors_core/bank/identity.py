@@ -1,0 +1,49 @@
+"""Naming what decides a result, so that finished work is reused for the very same job alone."""
+
+import hashlib
+import json
+from importlib import metadata
+from typing import Any
+
+from fastanchors_core.bank.retrieval import OpenBank
+from fastanchors_core.bank.subject import Subject
+from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.tabular.domain import TabularDomain
+
+
+def subject_identity(subject: Subject) -> str:
+    """The model, the data and the neighbourhood, under this version of FastAnchors."""
+    domain = subject.domain
+    return json.dumps(
+        [
+            metadata.version("fastanchors"),
+            subject.model_fingerprint,
+            domain.fingerprint,
+            domain.answers_digest,
+            domain.neighbourhood_name,
+            domain.signature,
+        ]
+    )
+
+
+def wording_identity(subject: Subject) -> str:
+    """What changes the words of a result, although its search stays the same."""
+    domain = subject.domain
+    meanings = domain.table.meanings if isinstance(domain, TabularDomain) else None
+    return repr((subject.predict.class_names, meanings))
+
+
+def bank_identity(bank: OpenBank) -> str:
+    """All that a search reads of a bank."""
+    made = vars(bank.provenance) | {"build_seconds": None}
+    digest = hashlib.sha256(ascii((made, bank.prototypes, bank.rules)).encode())
+    for array in (bank.embeddings, *bank.arrays.values()):
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def item_identity(domain: Domain, item: Any) -> str:
+    """The input, and for a picture its superpixels too."""
+    ids = domain.segmentation(item)
+    cut = None if ids is None else hashlib.sha256(ids.tobytes()).hexdigest()
+    return repr((domain.identity(item), cut))
