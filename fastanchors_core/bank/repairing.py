@@ -11,7 +11,7 @@ from fastanchors_core.bank.crew import Crew
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
 
 
 def repair_bank(
@@ -27,6 +27,7 @@ def repair_bank(
         warnings.warn(
             f"The model fails on {lost} of the bank's {len(staying)} prototypes, as on a "
             "category that it no longer knows. The new bank leaves them out.",
+            RefusedInputWarning,
             stacklevel=4,
         )
     present = {case.item for case in prototypes}

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from fastanchors_core.domains.protocol import Domain
-from fastanchors_core.errors import FastAnchorsError, each_or_error
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.search.driver import LARGEST_BATCH
+from fastanchors_core.search.retrying import Retrier
 from fastanchors_core.types import Label
 
 UNHASHED = "unhashed:"  # starts a fingerprint that only one explainer knows
@@ -40,7 +42,18 @@ class Subject:
                 labels.update(zip((start + p for p in positions), answers, strict=True))
         return [labels[position] for position in range(len(items))]
 
+    def retrier(self) -> Retrier:
+        """For one job's failed calls. The model has answered every reference row of a table."""
+        return Retrier(self._ask_reference_row if self.domain.reuses_rules else None)
+
+    def _ask_reference_row(self) -> None:
+        self.labels([self._reference_row])
+
+    @cached_property
+    def _reference_row(self) -> Any:
+        return self.domain.read_many(None)[0]
+
     def labels_where_accepted(self, items: Sequence[Any]) -> list[Label | None]:
-        """The same, with None for each item on which the model fails."""
-        labels = each_or_error(self.labels, items)
+        """The same, with None for each item on which the model keeps failing."""
+        labels = self.retrier().each(self.labels, items)
         return [None if isinstance(label, FastAnchorsError) else label for label in labels]

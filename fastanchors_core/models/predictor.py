@@ -48,6 +48,11 @@ class Predictor:
         self._classes = None if classes is None else np.asarray(classes, dtype=object)
         self._names = self._names_by_label(class_names)
 
+    @property
+    def class_names(self) -> dict[Any, str] | None:
+        """The name that each label is reported under, if the user gave names."""
+        return self._names
+
     def __call__(self, batch: Any) -> Labels:
         """One label per input."""
         count, size = len(batch), self.batch_size
