@@ -11,7 +11,7 @@ class FastAnchorsError(Exception):
 
 
 class UnreliableModelError(FastAnchorsError):
-    """The model changed, or answers at random."""
+    """The model has changed, or answers at random."""
 
 
 class ModelDownError(FastAnchorsError):
