@@ -126,6 +126,20 @@ def test_an_unreliable_model_ends_the_job(service, served):
     assert not files()
 
 
+def test_work_for_a_model_that_turns_out_unreliable_is_never_resumed(service, served):
+    def flip(done, total):
+        if done >= 4:
+            service.model = lambda rows: np.where(approve(rows) == "deny", "approve", "deny")
+
+    with pytest.raises(UnreliableModelError):
+        served.explain_many(ROWS, out="a.csv", progress=flip, **QUICK)
+    assert files().keys() == {"a.unfinished.csv"}  # without the index that resuming needs
+    service.model = approve
+    with pytest.raises(UnreliableModelError):
+        TabularExplainer(service, DATA, model_id="m").pretrain(n=4, checkpoint="w", progress=flip)
+    assert not Path("w").exists()
+
+
 @pytest.mark.parametrize("kind", ["table", "text"])
 def test_a_model_that_goes_down_keeps_the_old_file_and_the_job_resumes(kind):
     if kind == "table":
@@ -316,6 +330,14 @@ def test_passing_failures_cost_a_refresh_nothing_and_an_outage_ends_it(service, 
     service.fail_when(lambda call, _: call > 0)
     with pytest.raises(FastAnchorsError, match="stopped answering"):
         served.refresh(bank)
+
+
+def test_an_outage_at_the_start_of_a_text_repair_costs_no_prototype():
+    service = Service(lambda texts: ["good" in text for text in texts])
+    explainer = TextExplainer(service, model_id="m")
+    bank = explainer.pretrain(["good film", "bad film", "good play", "dull play"], n=4)
+    service.fail_when(lambda call, _: call < 20)
+    assert len(explainer.repair(bank, add=["good book"])) == 5
 
 
 def test_a_refresh_that_loses_a_prototype_replaces_no_bank(run, service, served):

@@ -73,10 +73,11 @@ def build_bank(crew: Crew, inputs: Sequence[Any], count: int, recipe: Recipe) ->
 def _labelled(subject: Subject, items: Sequence[Any], pulse: Callable[[], None]) -> list[Case]:
     """A slow model is asked about a few at a time, so that the build can be stopped between."""
     size, cases = subject.call_size(items[0]) or len(items), list[Case]()
+    retrier = subject.retrier()
     for start in range(0, len(items), size):
         pulse()
         some = items[start : start + size]
-        cases += map(Case, some, subject.labels(some))
+        cases += map(Case, some, retrier.insist(partial(subject.labels, some)))
     return cases
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from fastanchors_core.bank.identity import item_identity, subject_identity
 from fastanchors_core.bank.jobs import Found, Job, found_from_arrays, run_jobs
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.errors import FastAnchorsError, UnreliableModelError, brief
 from fastanchors_core.files import blaming
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Arrays, FloatArray, Pulse
@@ -98,8 +98,13 @@ class Crew:
 def open_crew(subject: Subject, where: Where, checkpoint: object) -> Iterator[Crew]:
     """A crew for one build. `checkpoint` is a user's folder, or None."""
     kept = None if checkpoint is None else _checkpoint(subject, checkpoint)
-    with open_pool(subject, where) as pool:
-        yield Crew(subject, pool, kept)
+    try:
+        with open_pool(subject, where) as pool:
+            yield Crew(subject, pool, kept)
+    except UnreliableModelError:
+        if kept:  # its certificates are void, and must not pass into the next build
+            kept.folder.remove()
+        raise
 
 
 def _checkpoint(subject: Subject, folder: object) -> Checkpoint:

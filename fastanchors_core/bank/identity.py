@@ -18,6 +18,8 @@ def subject_identity(subject: Subject) -> str:
         [
             metadata.version("fastanchors"),
             subject.model_fingerprint,
+            subject.model_hash,
+            domain.probes.digest if domain.probes else None,
             domain.fingerprint,
             domain.answers_digest,
             domain.neighbourhood_name,

@@ -98,7 +98,8 @@ def _thinned(answers: list[Answered]) -> Answered:
 
 def run_jobs(subject: Subject, jobs: Sequence[Job], pulse: Pulse) -> Arrays:
     """Do the jobs in shared model calls. Their results come as arrays, which a checkpoint keeps."""
-    subject.check_unchanged()  # a worker may have loaded another model than the caller's
+    # A worker may have loaded another model than the caller's.
+    subject.retrier().insist(subject.check_unchanged)
     with one_thread():
         results = together((_work(subject, job) for job in jobs), subject.predict, len(jobs), pulse)
     plain = [

@@ -34,7 +34,7 @@ def repair_bank(
     identity = subject.domain.identity
     present = {identity(case.item) for case in prototypes}
     fresh = [item for item in dict.fromkeys(add) if identity(item) not in present]
-    added = list(map(Case, fresh, subject.labels(fresh)))
+    added = list(map(Case, fresh, subject.retrier().insist(lambda: subject.labels(fresh))))
     if not prototypes and not added:
         raise FastAnchorsError("Dropping every prototype would leave no bank. Keep or add one.")
     # A dropped input takes its own rules with it. Those found for other inputs near it stay.

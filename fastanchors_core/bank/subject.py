@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -63,21 +62,18 @@ class Subject:
                 labels.update(zip((start + p for p in positions), answers, strict=True))
         return [labels[position] for position in range(len(items))]
 
-    def retrier(self) -> Retrier:
-        """For one job's failed calls. The model has answered every reference row of a table."""
-        return Retrier(self._ask_reference_row if self.domain.reuses_rules else None)
-
-    def _ask_reference_row(self) -> None:
-        self.labels([self._reference_row])
-
-    @cached_property
-    def _reference_row(self) -> Any:
-        return self.domain.read_many(None)[0]
-
     def labels_where_accepted(self, items: Sequence[Any]) -> list[Label | None]:
         """The same, with None for each item on which the model keeps failing."""
         labels = self.retrier().each(self.labels, items)
         return [None if isinstance(label, FastAnchorsError) else label for label in labels]
+
+    def retrier(self) -> Retrier:
+        """For one job's failed calls. A table's probes show whether the model is up."""
+        return Retrier(None if self.domain.probes is None else self._ask_one_probe)
+
+    def _ask_one_probe(self) -> None:
+        assert self.domain.probes is not None
+        self.predict(self.domain.probes.everything()[0][:1])
 
     def first_answers(
         self, items: Sequence[Any], budget: int | None, certifies: bool

@@ -14,7 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning, brief
+from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning, UnreliableModelError, brief
 from fastanchors_core.explainers.drafts import Draft, Kind, Line, Matcher, OpenDraft
 from fastanchors_core.explainers.many import UnreadInputError
 from fastanchors_core.files import as_text_cell, blaming, check_writable, followed, locked
@@ -142,10 +142,13 @@ class _FileWriter:
             except BaseException as error:
                 with suppress(OSError):
                     draft.close()
-                if draft.explained:
-                    error.add_note(f"The finished lines are kept in {target.path}.")
-                else:
+                if not draft.explained:
                     target.remove()
+                elif isinstance(error, UnreliableModelError):
+                    target.index.unlink(missing_ok=True)  # so that no run resumes from these lines
+                    error.add_note(f"Do not rely on the lines in {target.path}.")
+                else:
+                    error.add_note(f"The finished lines are kept in {target.path}.")
                 raise
 
     def _skip_finished(self) -> tuple[dict[int, Any], Iterator[Any]]:

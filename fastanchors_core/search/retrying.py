@@ -16,7 +16,7 @@ from fastanchors_core.errors import (
 T = TypeVar("T")
 
 PAUSES = (0.2, 0.6, 2.0)  # seconds of waiting for a model that is down
-_REFUSALS = 4  # of one input, with the model answering the control after each
+_REFUSALS = 5  # of one input, with the model answering the control after each
 _FAILURES_BEFORE_CONTROL = 3
 
 
@@ -34,14 +34,19 @@ class Retrier:
     def one(self, call: Callable[[], T]) -> T | RefusedInputError:
         """The call's result, or the error that it keeps giving while the model is up."""
         pauses, refusals = list(PAUSES), 0
-        result = _attempt(call)
-        while isinstance(result := _again(call, result), RefusedInputError):
+        while isinstance(result := _attempt(call), RefusedInputError):
             if self.control is None and self._blind_pauses:
                 time.sleep(self._blind_pauses.pop(0))
             elif self._had_to_wait(pauses):
                 refusals = 0
             elif (refusals := refusals + 1) == _REFUSALS:
                 break
+        return result
+
+    def insist(self, call: Callable[[], T]) -> T:
+        """The same, but that error is raised."""
+        if isinstance(result := self.one(call), RefusedInputError):
+            raise result
         return result
 
     def each(
@@ -65,10 +70,16 @@ class Retrier:
         def alone(thing: Any) -> T:
             return watched([thing])[0] if self.control is None else work([thing])[0]
 
-        return [
-            self.one(partial(alone, thing)) if isinstance(result, FastAnchorsError) else result
-            for thing, result in zip(things, each_or_error(watched, things), strict=True)
-        ]
+        def mended(results: Sequence[T | FastAnchorsError]) -> list[T | RefusedInputError]:
+            return [
+                self.one(partial(alone, thing)) if isinstance(result, FastAnchorsError) else result
+                for thing, result in zip(things, results, strict=True)
+            ]
+
+        results = each_or_error(watched, things)
+        if self.control is None:  # the model may have been down until some later thing's turn
+            results = [*mended(results)]
+        return mended(results)
 
     def _had_to_wait(self, pauses: list[float]) -> bool:
         """Return once the model answers the control, using up `pauses` until then."""
@@ -82,10 +93,6 @@ class Retrier:
             time.sleep(pauses.pop(0))
             waited = True
         return waited
-
-
-def _again(call: Callable[[], T], last: T | RefusedInputError) -> T | RefusedInputError:
-    return _attempt(call) if isinstance(last, RefusedInputError) else last
 
 
 def _attempt(call: Callable[[], T]) -> T | RefusedInputError:

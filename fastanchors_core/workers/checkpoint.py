@@ -42,35 +42,35 @@ class Checkpoint:
     """A folder of results. `context` holds whatever decides the results of all its tasks."""
 
     def __init__(self, folder: CheckpointFolder, context: str) -> None:
-        self._folder, self._used, self._context = folder.path, folder.used, context
+        self.folder, self._context = folder, context
         self._has_warned = self._has_resumed = False
 
     def load(self, task: str) -> Arrays | None:
         """The task's result, unless it is missing or damaged."""
-        self._used.add(path := self._path(task))
+        self.folder.used.add(path := self._path(task))
         with suppress(Exception), np.load(io.BytesIO(path.read_bytes())) as saved:
             result = dict(saved)
             if not self._has_resumed:
                 self._has_resumed = True
-                _log.info(f"Resuming from {self._folder}.")
+                _log.info(f"Resuming from {self.folder.path}.")
             return result
         return None
 
     def save(self, task: str, result: Arrays) -> None:
         """Keep a result. If that fails, the job goes on without."""
         try:
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)  # rules hold real values
+            self.folder.path.mkdir(0o700, parents=True, exist_ok=True)  # rules hold real values
             with replacing(self._path(task)) as file:
                 np.savez_compressed(file, allow_pickle=False, **result)
         except OSError as error:
             if not self._has_warned:
                 self._has_warned = True
                 warnings.warn(
-                    f"Progress cannot be kept in {self._folder} ({error.strerror}), so this build "
+                    f"Progress cannot be kept in {self.folder.path} ({error.strerror}), so this build "
                     "could not be resumed.",
                     stacklevel=2,
                 )
 
     def _path(self, task: str) -> Path:
         digest = hashlib.sha256(f"{self._context}\n{task}".encode(errors="surrogatepass"))
-        return self._folder / f"{digest.hexdigest()[:32]}.npz"
+        return self.folder.path / f"{digest.hexdigest()[:32]}.npz"
