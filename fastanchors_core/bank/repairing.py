@@ -12,7 +12,7 @@ from fastanchors_core.bank.restoring import restored
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
 
 
 def repair_bank(
@@ -28,12 +28,13 @@ def repair_bank(
         warnings.warn(
             f"The model fails on {lost} of the bank's {len(staying)} prototypes, as on a "
             "category that it no longer knows. The new bank leaves them out.",
+            RefusedInputWarning,
             stacklevel=4,
         )
     identity = subject.domain.identity
     present = {identity(case.item) for case in prototypes}
     fresh = [item for item in dict.fromkeys(add) if identity(item) not in present]
-    added = list(map(Case, fresh, subject.labels(fresh)))
+    added = list(map(Case, fresh, subject.retrier().insist(lambda: subject.labels(fresh))))
     if not prototypes and not added:
         raise FastAnchorsError("Dropping every prototype would leave no bank. Keep or add one.")
     # A dropped input takes its own rules with it. Those found for other inputs near it stay.

@@ -7,9 +7,10 @@ from itertools import chain, islice
 from typing import Any
 
 from fastanchors_core.domains.protocol import Domain
-from fastanchors_core.errors import FastAnchorsError, UnreliableModelError, each_or_error
+from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
 from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.search.driver import ANSWERS_AT_RANDOM, LARGEST_BATCH
+from fastanchors_core.search.retrying import Retrier
 from fastanchors_core.types import Label
 
 UNHASHED = "unhashed:"  # starts a fingerprint that only one explainer knows
@@ -62,9 +63,17 @@ class Subject:
         return [labels[position] for position in range(len(items))]
 
     def labels_where_accepted(self, items: Sequence[Any]) -> list[Label | None]:
-        """The same, with None for each item on which the model fails."""
-        labels = each_or_error(self.labels, items)
+        """The same, with None for each item on which the model keeps failing."""
+        labels = self.retrier().each(self.labels, items)
         return [None if isinstance(label, FastAnchorsError) else label for label in labels]
+
+    def retrier(self) -> Retrier:
+        """For one job's failed calls. A table's probes show whether the model is up."""
+        return Retrier(None if self.domain.probes is None else self._ask_one_probe)
+
+    def _ask_one_probe(self) -> None:
+        assert self.domain.probes is not None
+        self.predict(self.domain.probes.everything()[0][:1])
 
     def first_answers(
         self, items: Sequence[Any], budget: int | None, certifies: bool
