@@ -18,6 +18,7 @@ from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.results import Application, Explanation
 from fastanchors_core.settings import checked_count
@@ -49,8 +50,8 @@ class TabularExplainer(Explainer):
         class_names: ClassNames | None = None,
         model_id: str | None = None,
     ) -> None:
-        predict = Predictor(model, class_names)
         table = Table(data, categorical, columns)
+        predict = Predictor(matched_to(model, data), class_names)
         trial_rows = np.resize(np.random.default_rng(0).permutation(len(table)), _TRIAL_ROWS)
         predict.check(lambda: table.decode(table.codes[trial_rows]))
         _check_gaps_are_alike(table, data, predict)
@@ -130,6 +131,11 @@ def fingerprints_of(explainer: TabularExplainer) -> tuple[str, str, str]:
     """The model's name and fingerprint, and the data's fingerprint."""
     subject = explainer._subject
     return subject.model_name, subject.model_fingerprint, subject.domain.fingerprint
+
+
+def renamed_classes(explainer: TabularExplainer) -> dict[Any, str]:
+    """The model's own labels that results show under another name."""
+    return explainer._subject.predict.renamed
 
 
 def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:

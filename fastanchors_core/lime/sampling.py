@@ -13,6 +13,7 @@ from fastanchors_core.domains.tabular.meaning import Dictionary
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.bins import Bins
+from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import ClassNames
 from fastanchors_core.models.scorer import Scorer
 from fastanchors_core.types import BoolArray, FloatArray
@@ -41,7 +42,7 @@ class Sampler:
     ) -> None:
         table = self.table = Table(data, categorical, columns)
         trial = table.codes[np.resize(np.arange(len(table)), _TRIAL_ROWS)]
-        self.scorer = Scorer(model, class_names, lambda: table.decode(trial))
+        self.scorer = Scorer(matched_to(model, data), class_names, lambda: table.decode(trial))
         named = identifier_places(table, lambda batch: self.scorer(batch).round(9))
         self.identifiers = [table.names[place] for place in named]
         self.bins = {p: Bins(column) for p, column in enumerate(table.columns) if p not in named}

@@ -1,7 +1,8 @@
 """Feeding a model the columns of a user's table, named and spelt as it was fitted on them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from sklearn.utils.metaestimators import available_if
 
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.models.libraries import classes_of, owner_of, prediction_call
 
 GAP = "nan"
 
@@ -17,36 +19,79 @@ GAP = "nan"
 class Feed:
     """How one of the model's columns is made from one of the table's."""
 
-    source: str
+    source: Any
     level: Any = None  # it is the `get_dummies` column of this value, or of GAP
-    spelling: Mapping[Any, Any] | None = None  # such as "Private" -> " Private"
-    categories: tuple[Any, ...] | None = None  # it has the category dtype, with these
+    spelling: Mapping[Any, Any] | None = None  # such as "Private" -> " Private"; None is a gap
+    categories: tuple[Any, ...] | None = None  # it has the category dtype, and no other levels
+    dtype: Any = None  # it has this dtype, wherever that can hold its values
+    gaps: tuple[Any, ...] = ()  # missing codes that the model is not to see
+
+    def as_category(self, levels: Sequence[Any], accepts_new: bool) -> "Feed":
+        """The same column in the category dtype."""
+        if accepts_new:
+            return replace(self, dtype=pd.CategoricalDtype(list(levels)))
+        return replace(self, dtype=None, categories=tuple(levels))
 
     def make(self, rows: pd.DataFrame) -> "pd.Series[Any]":
         """The model's column."""
-        values = rows[self.source]
+        values: pd.Series[Any] = rows[self.source]
         if self.level is not None:
             return values.isna() if self.level == GAP else values.isin([self.level])
+        if self.gaps:
+            values = values.mask(values.isin(self.gaps))
         if self.spelling:
-            values = values.replace(dict(self.spelling))
+            values = _respelt(values, self.spelling)
         if self.categories is None:
-            return values
-        if len(unknown := values[values.notna() & ~values.isin(self.categories)]):
+            return values if self.dtype is None else _in_dtype(values, self.dtype)
+        if unknown := _new_levels(values, self.categories):
             raise FastAnchorsError(
-                f"{self.source!r} is {brief(unknown.iloc[0])} in some rows, a category that the "
+                f"{self.source!r} is {brief(unknown[0])} in some rows, a category that the "
                 "model does not know. Correct or remove those rows."
             )
-        return values.astype(pd.CategoricalDtype(list(self.categories)))
+        return values.astype(object).astype(pd.CategoricalDtype(list(self.categories)))
+
+
+def _respelt(values: "pd.Series[Any]", spelling: Mapping[Any, Any]) -> "pd.Series[Any]":
+    which, distinct = pd.factorize(values)
+    gap = spelling.get(None, np.nan)
+    spelt = pd.Series([*(spelling.get(value, value) for value in distinct), gap], dtype=object)
+    respelt = spelt.take(which).set_axis(values.index)
+    return respelt if gap is None else respelt.infer_objects()
+
+
+def _new_levels(values: "pd.Series[Any]", levels: Any) -> list[Any]:
+    new: list[Any] = values[values.notna() & ~values.isin(levels)].unique().tolist()
+    return new
+
+
+def _in_dtype(values: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return values.dt.tz_localize("UTC").dt.tz_convert(dtype.tz)
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = [*dtype.categories, *_new_levels(values, dtype.categories)]
+        return values.astype(object).astype(pd.CategoricalDtype(levels, dtype.ordered))
+    with suppress(ValueError, TypeError):
+        cast: pd.Series[Any] = values.astype(dtype)
+        if dtype.kind not in "biu" or cast.astype(float).equals(values.astype(float)):
+            return cast
+    return values
 
 
 class Adapted:
-    """A fitted estimator behind its feeds. One that knows no names is sent an array."""
+    """A fitted estimator or a function behind its feeds. Some are sent an array."""
+
+    only_feeds = True  # its answers are the wrapped model's own
 
     def __init__(self, model: Any, feeds: Mapping[Any, Feed], takes_arrays: bool) -> None:
         self.wrapped_model, self._feeds = model, list(feeds.items())
         self._takes_arrays = takes_arrays
-        if hasattr(model, "classes_"):
-            self.classes_ = model.classes_
+        if (classes := classes_of(model)) is not None:
+            self.classes_ = getattr(owner_of(model), "classes_", classes)
+
+    @property
+    def inputs_per_call(self) -> Any:
+        """The model's own wish for small calls."""
+        return getattr(owner_of(self.wrapped_model), "inputs_per_call", None)
 
     def _batch(self, rows: pd.DataFrame) -> Any:
         frame = pd.DataFrame({name: feed.make(rows) for name, feed in self._feeds})
@@ -54,7 +99,7 @@ class Adapted:
 
     def predict(self, rows: pd.DataFrame) -> Any:
         """The model's own answers."""
-        return self.wrapped_model.predict(self._batch(rows))
+        return prediction_call(self.wrapped_model)(self._batch(rows))
 
     @available_if(lambda self: hasattr(self.wrapped_model, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, rows: pd.DataFrame) -> Any:

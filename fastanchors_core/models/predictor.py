@@ -1,6 +1,8 @@
 """Any classifier as "batch -> labels", with its answers checked."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +10,14 @@ import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.models import batches
+from fastanchors_core.models.libraries import (
+    classes_of,
+    gives_numbers,
+    has_several_outputs,
+    prediction_call,
+)
 from fastanchors_core.settings import checked_count
+from fastanchors_core.spelling import name_key
 from fastanchors_core.types import Label
 
 Labels: TypeAlias = np.ndarray[Any, Any]
@@ -35,18 +44,26 @@ class Predictor:
                 "or a function from a batch of inputs to their labels."
             )
         owner = getattr(call, "__self__", model)
-        if is_regressor(owner):
-            raise FastAnchorsError(f"The model is a regressor. {_NEEDS_CLASSES}")
-        if _has_several_outputs(owner):
+        if has_several_outputs(owner):
             raise FastAnchorsError(f"The model predicts several targets. {_ONE_OUTPUT}")
-        self._call: Callable[[Any], Any] = call
+        if gives_numbers(owner):
+            raise FastAnchorsError(
+                f"The model is a regressor, or gives one probability per row. {_NEEDS_CLASSES}"
+            )
+        self._call = prediction_call(model)
         # A slow model asks for small calls, so that progress shows and stopping is quick.
         self.batch_size: int | None = getattr(owner, "inputs_per_call", None)
         if self.batch_size is not None:
             self.batch_size = checked_count("The model's inputs_per_call", self.batch_size, 1)
-        classes = getattr(owner, "classes_", None)
+        classes = classes_of(owner)
         self._classes = None if classes is None else np.asarray(classes, dtype=object)
         self._names = self._names_by_label(class_names)
+        _refuse_swapped_names(self.renamed, classes or list(self.renamed))
+
+    @property
+    def renamed(self) -> dict[Any, str]:
+        """The model's own labels that are shown under another name."""
+        return {label: name for label, name in (self._names or {}).items() if str(label) != name}
 
     def __call__(self, batch: Any) -> Labels:
         """One label per input."""
@@ -86,6 +103,8 @@ class Predictor:
             )
 
     def _labels(self, output: Any, count: int) -> Labels:
+        if (scored := labelled_scores(output)) is not None:
+            output = [max(scores, key=scores.__getitem__) for scores in scored]
         try:
             # A list of mixed labels must not be turned into text.
             is_list = isinstance(output, list) and output and np.ndim(output[0]) == 0
@@ -108,7 +127,7 @@ class Predictor:
         return _plain_labels(answers.ravel())
 
     def _best_classes(self, scores: Labels, classes: Any) -> Labels:
-        are_flags = scores.dtype.kind in "biu" and np.isin(scores, (0, 1)).all()
+        are_flags = scores.dtype.kind in "biuf" and np.isin(scores, (0, 1)).all()
         if scores.dtype.kind not in "biuf" or (are_flags and (scores.sum(axis=1) != 1).any()):
             raise FastAnchorsError(
                 f"The model returned {scores.shape[1]} labels per input. {_ONE_OUTPUT}"
@@ -146,6 +165,38 @@ class Predictor:
         return np.array([names[label] for label in distinct.tolist()], dtype=object)[which]
 
 
+def labelled_scores(output: Any) -> list[dict[Any, float]] | None:
+    """Each input's scores by label, if it has one {"label": ..., "score": ...} or a list of them."""
+    if not isinstance(output, list | tuple) or not output:
+        return None
+    scored = []
+    for answer in output:
+        entries = answer if isinstance(answer, list | tuple) else [answer]
+        if not entries or not all(map(_is_labelled_score, entries)):
+            return None
+        scored.append({entry["label"]: float(entry["score"]) for entry in entries})
+    return scored
+
+
+def _is_labelled_score(entry: Any) -> bool:
+    if not isinstance(entry, Mapping) or not isinstance(entry.get("label"), str | Real):
+        return False
+    return isinstance(score := entry.get("score"), Real) and not math.isnan(score)
+
+
+def _refuse_swapped_names(renamed: Mapping[Any, str], classes: list[Any]) -> None:
+    """A class may not take the name of another. Numbers are only places, and may take any."""
+    worded = [label for label in classes if isinstance(label, str | bool)]
+    own = {name_key(label) for label in worded}
+    for label, name in renamed.items():
+        if name_key(name) in own and name_key(name) != name_key(label):
+            raise FastAnchorsError(
+                f"The class names call the model's {brief(label)} {brief(name)}, which is another "
+                f"of its own classes. Leave the names out, or give them in its order: "
+                f"{brief_list(classes)}."
+            )
+
+
 def _plain_labels(labels: Labels) -> Labels:
     """Labels that JSON can hold: text, booleans and whole numbers."""
     if labels.dtype.kind not in "biufU" and pd.api.types.infer_dtype(labels) != "string":
@@ -159,20 +210,11 @@ def _plain_labels(labels: Labels) -> Labels:
 
 
 def _plain_label(label: Any) -> Label:
+    if isinstance(label, Mapping):
+        raise FastAnchorsError(
+            f"The model answered {brief(label)}, which is no label. Return a label, a row of class "
+            'scores, or {"label": ..., "score": ...} per input.'
+        )
     if isinstance(label, np.number | np.bool_):
         label = label.item()
     return label if isinstance(label, str | int | float) else str(label)
-
-
-def _has_several_outputs(model: Any) -> bool:
-    classes = getattr(model, "classes_", None)
-    per_output = isinstance(classes, list) and any(isinstance(c, np.ndarray) for c in classes)
-    return per_output or getattr(model, "multilabel_", False) is True
-
-
-def is_regressor(model: Any) -> bool:
-    """Whether scikit-learn says so."""
-    try:
-        return bool(model.__sklearn_tags__().estimator_type == "regressor")
-    except (AttributeError, TypeError):
-        return False

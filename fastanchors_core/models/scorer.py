@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.predictor import ClassNames, Predictor, is_regressor
+from fastanchors_core.models.libraries import gives_numbers
+from fastanchors_core.models.predictor import ClassNames, Predictor, labelled_scores
 from fastanchors_core.types import FloatArray, Label
 
 _SCORES = (
@@ -26,15 +27,16 @@ class Scorer:
     def __init__(
         self, model: Any, class_names: ClassNames | None, make_batch: Callable[[], Any]
     ) -> None:
-        if is_regressor(getattr(model, "__self__", model)):
+        if gives_numbers(model):
             raise FastAnchorsError(
-                f"The model is a regressor, but LIME explains a class. {_SCORES}"
+                f"The model is a regressor, or gives one probability, but LIME explains a class. "
+                f"{_SCORES}"
             )
         self._scoring = Predictor(getattr(model, "predict_proba", model), class_names)
         # An estimator's `predict` can use another threshold than the highest score.
         decides = hasattr(model, "predict") and hasattr(model, "classes_")
         self._deciding = Predictor(model, class_names) if decides else self._scoring
-        count, output = len(make_batch()), self._scoring.raw(make_batch())
+        count, output = len(make_batch()), self._output(make_batch())
         scores = _checked(output, count)
         self._columns = output.columns if isinstance(output, pd.DataFrame) else None
         self.classes = self._scoring.score_labels(output, scores.shape[1])
@@ -50,8 +52,19 @@ class Scorer:
         parts = (batch[start : start + size] for start in range(0, len(batch), size))
         return np.concatenate(list(map(self._scores, parts)))
 
+    def _output(self, batch: Any) -> Any:
+        output = self._scoring.raw(batch)
+        if (scored := labelled_scores(output)) is None:
+            return output
+        if len(scored[0]) < 2 or any(scores.keys() != scored[0].keys() for scores in scored):
+            raise FastAnchorsError(
+                "The model scores only its best labels, but LIME needs a score for every class. "
+                "Call a transformers pipeline with top_k=None."
+            )
+        return pd.DataFrame(scored, columns=sorted(scored[0], key=str))
+
     def _scores(self, batch: Any) -> FloatArray:
-        count, output = len(batch), self._scoring.raw(batch)
+        count, output = len(batch), self._output(batch)
         width = _checked(output, count).shape[1]
         if width != len(self.classes):
             raise FastAnchorsError(

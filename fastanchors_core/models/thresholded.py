@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.models.libraries import classes_of, prediction_call
 from fastanchors_core.types import FloatArray
 
 
@@ -49,7 +50,8 @@ class Thresholded:
     def __init__(
         self, model: Any, threshold: float | None = None, *, band: Sequence[float] | None = None
     ) -> None:
-        if hasattr(model, "classes_") or not callable(getattr(model, "predict", model)):
+        is_classifier = hasattr(model, "classes_") and classes_of(model) is not None
+        if is_classifier or not callable(getattr(model, "predict", model)):
             raise FastAnchorsError(
                 f"A threshold or a band is for a regressor, but the model is {brief(model, 50)}."
             )
@@ -58,7 +60,7 @@ class Thresholded:
 
     def predict(self, batch: Any) -> Any:
         """One of `classes_` per input."""
-        output = np.asarray(getattr(self.wrapped_model, "predict", self.wrapped_model)(batch))
+        output = np.asarray(prediction_call(self.wrapped_model)(batch))
         if output.dtype.kind not in "iuf" or output.size != len(batch):
             raise FastAnchorsError(
                 f"A threshold or a band needs one number per input, but for {len(batch)} inputs "

@@ -19,6 +19,7 @@ from fastanchors_core.explainers.tabular import (
     TabularExplainer,
     fingerprints_of,
     own_columns,
+    renamed_classes,
     table_of,
 )
 from fastanchors_core.plots import sections
@@ -31,6 +32,7 @@ from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.plots.words import cautions, counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.settings import Settings
+from fastanchors_core.spelling import matched_names
 
 MAX_REPORT_ROWS = 200
 _SURVEYED_ROWS = 2000
@@ -64,8 +66,8 @@ def rows_report(
     names: list[Any] = list(
         dict.fromkeys(sensitive if is_list else [sensitive] * (sensitive is not None))
     )
-    for name in names:
-        source.place_of(name)
+    titles = matched_names(names, source.names)
+    names = [source.names[source.place_of(titles.get(name, name))] for name in names]
     ids, results, cases, counts = list(map(shown, rows.index)), [], [], []
     with reporter(progress, "Writing the report", "parts") as report:
         for number, cells in enumerate(source.reader.rows(rows)):
@@ -146,8 +148,10 @@ def _method(
     made = (
         f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, by FastAnchors {metadata.version('fastanchors')}"
     )
+    renamed = [f"{own!r} is shown as {new!r}" for own, new in renamed_classes(explainer).items()]
     facts = [
         ("Model", name),
+        ("Its classes", "; ".join(renamed) or "Shown as the model names them"),
         (
             "Its fingerprint",
             "None: it cannot be hashed" if identity.startswith(UNHASHED) else identity,

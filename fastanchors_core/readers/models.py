@@ -14,6 +14,7 @@ from typing import Any
 import joblib
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.models.libraries.xgboost import FROM_NATIVE_FILES
 from fastanchors_core.readers.limits import check_size, opened_zip
 from fastanchors_core.readers.model_checks import check_model
 from fastanchors_core.readers.text_files import read_bytes
@@ -125,10 +126,16 @@ def _xgboost(content: bytes, name: str) -> Any:
     booster = xgboost.Booster(model_file=bytearray(content))
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
     is_classifier = objective in ("binary:logistic", "multi:softprob", "multi:softmax")
+    if saved_by := booster.attr("scikit_learn"):
+        is_classifier = "classifier" in saved_by.lower()
     model = (xgboost.XGBClassifier if is_classifier else xgboost.XGBRegressor)(
         enable_categorical=True
     )
     model.load_model(bytearray(content))
+    if not saved_by:
+        # After early stopping a Booster answers with all its trees, and an estimator with the best.
+        model.get_booster().set_attr(best_iteration=None, best_score=None)
+    FROM_NATIVE_FILES.add(model)
     return model
 
 
