@@ -23,6 +23,11 @@ def visible(text: str) -> str:
     return unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text))).strip()
 
 
+def unhidden(text: str) -> str:
+    """The text with an escape such as \\u200b for each invisible character."""
+    return str(_INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text))
+
+
 def level_key(level: Any) -> Any:
     """The same for " a" and "a", for "010" and 10, and for "True" and True."""
     if not isinstance(level, str):

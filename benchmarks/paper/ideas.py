@@ -112,7 +112,7 @@ def run_ideas(task: Task, loaded: Loaded, folder: Path) -> Json:
     by_class = cache(partial(_lanes, bank, own))
 
     def work(name: str, number: int) -> Work[Explanation]:
-        lane = by_class(labels[number][0])[name]
+        lane = by_class(labels[number].label)[name]
         settings = replace(lane.settings, seed=number)
         return explanation_work(subject, items[number], labels[number], 0, lane.bank, settings)
 
@@ -123,7 +123,7 @@ def run_ideas(task: Task, loaded: Loaded, folder: Path) -> Json:
         return {"runs": [outcome(n, one, truth.of(n, one)) for n, one in enumerate(results)]}
 
     records: list[Json] = []
-    for name in tqdm(by_class(labels[0][0]), desc=f"{task.title}: ideas"):
+    for name in tqdm(by_class(labels[0].label), desc=f"{task.title}: ideas"):
         done = kept(folder / f"{name}.json", partial(run, name))
         records += [one | {"lane": name} for one in done["runs"]]
     runs = by_lane(pd.DataFrame(records))

@@ -149,7 +149,7 @@ def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
 
 def _entry_reader(kind: type[Entry], form: StoredForm) -> Callable[[Json], Entry]:
     def read(entry: Json) -> Entry:
-        if kind is Prototype or entry["record"] is not None:
+        if issubclass(kind, Prototype) or entry["record"] is not None:
             form.check_record(entry["record"])
         return _checked(
             kind, entry | {"conditions": tuple(map(form.condition, entry["conditions"]))}

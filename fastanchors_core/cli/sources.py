@@ -18,7 +18,7 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.own.loaded import MoreRows, Own
-from fastanchors_core.own.plan import Choices, Plan
+from fastanchors_core.own.plan import Choices, Plan, by_title
 from fastanchors_core.own.tables import own_table, rows_like
 from fastanchors_core.positions import at
 from fastanchors_core.readers.dictionary import Entry, read_entries
@@ -83,12 +83,13 @@ def open_plan(arguments: argparse.Namespace) -> Plan:
         key: getattr(arguments, key) for key in ("threshold", "band", "class_names", "model_id")
     }
     model = name if name in MODEL_TITLES else open_model(name)
-    return Plan(file, Choices(arguments.target, model, _entries(arguments), **given))
+    return Plan(file, Choices(arguments.target, model, _entries(arguments, file), **given))
 
 
-def _entries(arguments: argparse.Namespace) -> dict[str, Entry]:
+def _entries(arguments: argparse.Namespace, file: TableFile) -> dict[str, Entry]:
     path, encoding = arguments.columns, arguments.columns_encoding
     entries = read_file(path, read_entries, encoding, "--columns-encoding") if path else {}
+    entries = by_title(entries, file)
     changes: list[tuple[str, dict[str, Any]]] = [
         *((name, {"type": "category"}) for name in arguments.categorical or ()),
         *((name, {"barred": True}) for name in arguments.bar or ()),
@@ -98,7 +99,8 @@ def _entries(arguments: argparse.Namespace) -> dict[str, Entry]:
     for name, change in changes:
         if change == {"cuts": ()}:
             raise FastAnchorsError("--cuts takes a column and its cut points: --cuts age 30 50.")
-        entries[name] = replace(entries.get(name, Entry()), **change)
+        title = file.title_of(name)
+        entries[title] = replace(entries.get(title, Entry()), **change)
     return entries
 
 

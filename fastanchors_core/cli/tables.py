@@ -16,6 +16,7 @@ from fastanchors_core.own.describing import column_summaries, file_summary
 from fastanchors_core.own.ids import rows_with_ids, shared_id
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.plots.words import counted
+from fastanchors_core.spelling import matched_names
 
 _PRINTED = ("column", "type", "missing", "use", "values")
 
@@ -52,11 +53,13 @@ def report(arguments: argparse.Namespace) -> None:
     )
     assert isinstance(rows, pd.DataFrame)
     predicted = f", predicting {arguments.target}" * bool(arguments.target)
+    sensitive = arguments.sensitive or []
+    titles = matched_names(sensitive, rows.columns)
     page = rows_report(
         source.explainer,
         rows,
         source.default_bank() if bank is None else bank,
-        sensitive=arguments.sensitive,
+        sensitive=[titles.get(name, name) for name in sensitive],
         title=f"Decisions explained: {own.title if own else 'Adult'}{predicted}",
         notes=filter(None, [own.about, *own.notes] if own else []),
         progress=True,

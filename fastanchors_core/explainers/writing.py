@@ -14,7 +14,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning, UnreliableModelError, brief
+from fastanchors_core.errors import (
+    FastAnchorsError,
+    RefusedInputWarning,
+    UnreliableModelError,
+    brief,
+)
 from fastanchors_core.explainers.drafts import Draft, Kind, Line, Matcher, OpenDraft
 from fastanchors_core.explainers.many import UnreadInputError
 from fastanchors_core.files import as_text_cell, blaming, check_writable, followed, locked
@@ -153,7 +158,7 @@ class _FileWriter:
 
     def _skip_finished(self) -> tuple[dict[int, Any], Iterator[Any]]:
         """The items that the model failed on last time, by number, and those without a line."""
-        again = {}
+        again: dict[int, Any] = {}
         for number, item in enumerate(self._job.items):
             line = self._matcher.match(self._job.key(item))
             if line is None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.models.libraries import classes_of, owner_of, prediction_call
 
 GAP = "nan"
+DATES, DECIMALS = "date", "decimal"  # dtypes of ours, for columns of such Python objects
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,12 @@ class Feed:
     def make(self, rows: pd.DataFrame) -> "pd.Series[Any]":
         """The model's column."""
         values: pd.Series[Any] = rows[self.source]
-        if self.level is not None:
-            return values.isna() if self.level == GAP else values.isin([self.level])
         if self.gaps:
             values = values.mask(values.isin(self.gaps))
         if self.spelling:
             values = _respelt(values, self.spelling)
+        if self.level is not None:
+            return values.isna() if self.level == GAP else values.isin([self.level])
         if self.categories is None:
             return values if self.dtype is None else _in_dtype(values, self.dtype)
         if unknown := _new_levels(values, self.categories):
@@ -65,8 +67,12 @@ def _new_levels(values: "pd.Series[Any]", levels: Any) -> list[Any]:
 
 
 def _in_dtype(values: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
+    if isinstance(dtype, str):
+        objects = values.dt.date if dtype == DATES else values.map(lambda n: Decimal(str(n)))
+        return objects.astype(object).where(values.notna(), None)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return values.dt.tz_localize("UTC").dt.tz_convert(dtype.tz)
+        zoned: pd.Series[Any] = values.dt.tz_localize("UTC")
+        return zoned.astype(dtype)
     if isinstance(dtype, pd.CategoricalDtype):
         levels = [*dtype.categories, *_new_levels(values, dtype.categories)]
         return values.astype(object).astype(pd.CategoricalDtype(levels, dtype.ordered))

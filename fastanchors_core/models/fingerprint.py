@@ -16,8 +16,9 @@ from scipy import special
 # Only these libraries' objects are known to answer from their stored state alone. A user's
 # function or class may read a global, a file or a server, which no hash would notice.
 _SELF_CONTAINED = frozenset(
-    {"builtins", "collections", "copyreg", "functools", "numpy", "scipy", "pandas"}
-    | {"sklearn", "_loss", "xgboost", "lightgbm", "catboost", "imblearn"}
+    {"builtins", "collections", "copyreg", "datetime", "functools", "zoneinfo"}
+    | {"numpy", "scipy", "pandas", "sklearn", "_loss", "imblearn"}
+    | {"xgboost", "lightgbm", "catboost"}
 )
 _OUR_WRAPPERS = ("fastanchors_core.models.adapting", "fastanchors_core.models.thresholded")
 # State that differs between runs or machines and cannot change an answer.

@@ -1,7 +1,7 @@
 """Any classifier as "batch -> labels", with its answers checked."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -162,7 +162,7 @@ class Predictor:
 
 
 def labelled_scores(output: Any) -> list[dict[Any, float]] | None:
-    """Each input's scores by label, if it has one {"label": ..., "score": ...} or a list of them."""
+    """Each input's scores by label, if it has one or several {"label": ..., "score": ...}."""
     if not isinstance(output, list | tuple) or not output:
         return None
     scored = []

@@ -1,4 +1,4 @@
-"""Matching a saved model's columns to a table's, by name."""
+"""Which of a table's columns feed which of a saved model's, and the levels that it knows there."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,159 +8,163 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.models.adapting import GAP, Adapted, Feed
-from fastanchors_core.models.parts import booster_categories, column_names, known_categories
+from fastanchors_core.models.adapting import GAP, Feed
+from fastanchors_core.models.libraries import stages_of
+from fastanchors_core.models.libraries.adapter import Adapter
+from fastanchors_core.models.libraries.scikit_learn import encoded_levels
+from fastanchors_core.models.matching import lacking_columns
 from fastanchors_core.readers.cells import MISSING, Wish
 from fastanchors_core.readers.dictionary import as_number
-
-_ROWS_COMPARED = 20_000
+from fastanchors_core.readers.tables import TableFile
+from fastanchors_core.spelling import level_key, matched_names, share_among, visible
 
 
 class Match:
-    """How one model is fed from a table with these cells. `feeds` is None if it knows no names."""
+    """How one model is fed from these columns of a file. `feeds` is None if it knows no names."""
 
-    def __init__(self, model: Any, cells: pd.DataFrame) -> None:
-        self._model, names = model, column_names(model)
-        self.feeds = None if names is None else _typed(_feeds(names, cells.columns.tolist()))
-        self._known: dict[str, list[Any]] = {}
-        for name, values in known_categories(model) if self.feeds else ():
-            if own := name if name in (self.feeds or ()) else self._holder(values, cells):
-                self._known.setdefault(own, values)
+    def __init__(self, model: Any, file: TableFile, titles: Sequence[str]) -> None:
+        self._file, self.stages = file, stages_of(model)
+        names, self.width = self.stages[0].columns(), self.stages[0].width()
+        self.feeds = None if names is None else _feeds(names, titles, self.stages[0])
+        named = self.feeds or {title: Feed(title) for title in titles}
+        self._source_of = {name: f.source for name, f in named.items() if f.level is None}
+        # By the table's column: the levels that the model knows, and those of its category dtype.
+        self.categories = self._category_levels()
+        self.known: dict[str, list[Any]] = dict(self.categories)
+        for feed in named.values():
+            if feed.level not in (None, GAP):
+                self.known.setdefault(feed.source, []).append(feed.level)
+        encoded = encoded_levels(model)
+        for name, levels in sorted(encoded, key=lambda pair: pair[0] not in self._source_of):
+            if source := self._source_of.get(name or "") or self._holder(levels):
+                self.known.setdefault(source, levels)
 
-    def _holder(self, values: list[Any], cells: pd.DataFrame) -> str | None:
-        """An encoder deep in a pipeline has lost its column's name, so its values find it."""
-        texts = {value.strip() for value in values if isinstance(value, str)}
-        overlaps: dict[str, float] = {}
-        for name, feed in (self.feeds or {}).items() if texts else ():
-            if name not in self._known:
-                held = set(cells[feed.source][:_ROWS_COMPARED].unique())
-                overlaps[name] = len(held & texts) / len(held)
-        best = max(overlaps, key=overlaps.__getitem__, default=None)
-        return best if best and overlaps[best] >= 1 / 2 else None
+    def _source(self, name: str) -> str | None:
+        """The table's column behind one that a later stage of a pipeline sees."""
+        spellings = [name, name.rpartition("__")[2]]
+        matched = matched_names(spellings, self._source_of)
+        return next((self._source_of[matched[one]] for one in spellings if one in matched), None)
+
+    def _category_levels(self) -> dict[str, list[Any]]:
+        last, typed = self.stages[-1], self._file.typed()
+        given = {s for s in self._source_of.values() if s in typed and typed[s].dtype == "category"}
+        if given and last.takes_categories_as_given(len(given)):
+            return {}
+
+        def values(name: str) -> "pd.Series[Any] | None":
+            source = self._source(name)
+            return None if source is None else self._file.own_values(source).loc[lambda v: v != ""]
+
+        found = {}
+        for name, levels in last.categories(values).items():
+            if (source := self._source(name)) is None:
+                continue
+            if levels is None and source not in given and len(self.stages) == 1:
+                raise FastAnchorsError(
+                    f"The model did not keep the categories of {source!r}. Save it again with "
+                    "XGBoost 3.1 or later, or give a Parquet file with the dtypes of its training."
+                )
+            # An earlier stage may have made other categories of the column.
+            if levels and (
+                len(self.stages) == 1 or share_among(self._file.own_values(source), levels) >= 1 / 2
+            ):
+                found[source] = levels
+        return found
+
+    def _holder(self, levels: list[Any]) -> str | None:
+        """An encoder deep in a pipeline has lost its column's name, so its levels find it."""
+        texts, cells = [level for level in levels if isinstance(level, str)], self._file.grid.cells
+        free = [source for source in self._source_of.values() if texts and source not in self.known]
+        shares = {source: share_among(cells[source], texts) for source in free}
+        best = max(shares, key=shares.__getitem__, default=None)
+        return best if best and shares[best] >= 1 / 2 else None
+
+    def hashed(self, inputs: Sequence[str]) -> dict[str, int]:
+        """The columns whose levels the model keeps only as hashes, and their places in it."""
+        last = self.stages[-1]
+        if names := last.columns():
+            sources = {self._source(names[place]): place for place in last.hashed_places()}
+            return {source: place for source, place in sources.items() if source}
+        is_direct = len(self.stages) == 1 and len(inputs) == self.width
+        return {inputs[place]: place for place in last.hashed_places() if is_direct}
 
     def wishes(self, given: Mapping[str, Wish]) -> dict[str, Wish]:
-        """A column that the model knows as text is read as text, "?" and leading zeros included."""
+        """What the model or the file knows as text is read as text, "?" and "007" included."""
         wishes = dict(given)
-        for name, feed in (self.feeds or {}).items():
-            known = [*self._known.get(name, ()), *[feed.level] * (feed.level != GAP)]
-            if texts := {value.strip() for value in known if isinstance(value, str)}:
-                kept = {*wishes[feed.source].kept, *(texts & {*MISSING, "None"})}
-                wishes[feed.source] = Wish("category", ["None"], kept)  # as pandas reads it
+        for source in self._source_of.values():
+            if wishes[source].kind in (None, "code") and self._file.holds_text(source):
+                wishes[source] = replace(wishes[source], kind="category")
+        for source, levels in self.known.items():
+            if texts := {visible(level) for level in levels if isinstance(level, str)}:
+                kept = {*wishes[source].kept, *(texts & {*MISSING, "None"} - {""})}
+                wishes[source] = Wish("category", ["None"], kept)  # as pandas reads it
         return wishes
 
     def sources(self) -> list[str]:
         """The table's columns that the model needs."""
         return list(dict.fromkeys(feed.source for feed in (self.feeds or {}).values()))
 
-    def categorical(self) -> list[str]:
-        """Those that it takes for categories."""
-        return [
-            feed.source
-            for name, feed in (self.feeds or {}).items()
-            if name in self._known or feed.level is not None
-        ]
-
-    def fitted_to(self, rows: pd.DataFrame) -> tuple[Any, list[str]]:
-        """The model as it can be sent these rows, and notes on what that took."""
-        if self.feeds is None:
-            return self._by_place(rows)
-        feeds, notes, categories = {}, [], booster_categories(self._model)
-        for name, feed in self.feeds.items():
-            known = self._known.get(name, [])
-            padded = {v.strip(): v for v in known if isinstance(v, str) and v.strip() not in known}
-            levels = tuple(categories[name]) if name in categories else None
-            feeds[name] = replace(feed, spelling=padded or None, categories=levels)
-            if twins := [
-                v for v in known if isinstance(v, str) and v != v.strip() and v.strip() in known
-            ]:
-                notes.append(
-                    f"In {feed.source!r} the model knows {brief_list(twins, 3)} both with and "
-                    "without spaces around. It is always sent the one without."
-                )
-            values = rows[feed.source].dropna()
-            if known and len(new := values[~values.isin([*known, *padded])]):
-                notes.append(
-                    f"In {len(new):,} rows, {feed.source!r} has a value that the model never saw: "
-                    f"{brief_list(new.unique().tolist(), 3)}."
-                )
-        if all(feed == Feed(name) for name, feed in feeds.items()):
-            return self._model, notes
-        if made := [name for name, feed in feeds.items() if feed.source != name]:
-            sources = list(dict.fromkeys(feeds[name].source for name in made))
-            notes.append(f"The model's {brief_list(made, 4)} come from {brief_list(sources, 4)}.")
-        return Adapted(self._model, feeds, takes_arrays=False), notes
-
-    def width(self) -> int | None:
-        """How many columns it takes, if it says."""
-        return getattr(self._model, "n_features_in_", None)
-
-    def _by_place(self, rows: pd.DataFrame) -> tuple[Any, list[str]]:
-        names, width = rows.columns.tolist(), self.width()
-        if width is None:
-            return self._model, []
-        if width != len(names):
+    def feeds_from(self, rows: pd.DataFrame) -> dict[str, Feed]:
+        """A feed for each of the model's columns. Without names, those are the rows' own."""
+        titles = rows.columns.tolist()
+        if self.feeds is not None:
+            _check_dummies(self.feeds, rows)
+        elif self.width not in (None, len(titles)):
             raise FastAnchorsError(
-                f"The model takes {width} columns and knows no names for them, but the data has "
-                f"{len(names)}: {brief_list(names)}. Give the others the type ignore."
+                f"The model takes {self.width} columns and knows no names for them, but the data "
+                f"has {len(titles)}: {brief_list(titles)}. Give the others the type ignore."
             )
-        note = "The model knows no column names, so it gets the columns in the file's order."
-        return Adapted(self._model, {name: Feed(name) for name in names}, takes_arrays=True), [note]
+        return self.feeds or {title: Feed(title) for title in titles}
 
 
-def _feeds(names: Sequence[str], titles: Sequence[str]) -> dict[str, Feed]:
-    exact, loose = set(titles), dict[str, list[str]]()
-    for title in titles:
-        loose.setdefault(_loosely(title), []).append(title)
+def _feeds(names: Sequence[str], titles: Sequence[str], adapter: Adapter) -> dict[str, Feed]:
+    spelt = {name: _as_we_name_it(name) if name not in titles else name for name in names}
+    matched = matched_names(spelt.values(), titles)
     # Columns that `get_dummies` would have replaced.
-    spare = sorted(exact - set(names), key=len, reverse=True)
+    spare = sorted(set(titles) - set(matched.values()), key=len, reverse=True)
     feeds = {}
     for name in names:
-        unnamed = re.fullmatch("Unnamed: ([0-9]+)", name)  # what pandas calls our "column 1"
-        spelt = f"column {int(unnamed[1]) + 1}" if unnamed else name
-        alike = [name] if name in exact else loose.get(_loosely(spelt), [])
-        if len(alike) == 1 and (alike[0] == name or alike[0] not in names):
-            feeds[name] = Feed(alike[0])
-        elif source := next((title for title in spare if name.startswith(f"{title}_")), None):
-            feeds[name] = Feed(source, name[len(source) + 1 :].strip())
-    if missing := [name for name in names if name not in feeds]:
-        raise FastAnchorsError(_lacking(missing, titles))
-    return feeds
+        if spelt[name] in matched:
+            feeds[name] = Feed(matched[spelt[name]])
+        elif source := next((t for t in spare if name.lstrip().startswith(f"{t}_")), None):
+            feeds[name] = Feed(source, name.lstrip()[len(source) + 1 :])
+    optional = adapter.optional_columns()
+    if missing := [name for name in names if name not in feeds and name not in optional]:
+        raise FastAnchorsError(lacking_columns(missing, titles))
+    return _with_typed_levels(feeds)
 
 
-def _typed(feeds: dict[str, Feed]) -> dict[str, Feed]:
-    """A column's levels are numbers or booleans, if all of them are."""
+def _as_we_name_it(name: str) -> str:
+    unnamed = re.fullmatch("Unnamed: ([0-9]+)", name)
+    return f"column {int(unnamed[1]) + 1}" if unnamed else name
+
+
+def _with_typed_levels(feeds: dict[str, Feed]) -> dict[str, Feed]:
+    """A column's levels are numbers or booleans, if all of them are, and stay distinct."""
 
     def parsed(level: str) -> Any:
         return {"True": True, "False": False}.get(level, as_number(level))
 
-    levelled = {name: feed for name, feed in feeds.items() if feed.level not in (None, GAP)}
-    textual = {feed.source for feed in levelled.values() if parsed(feed.level) is None}
-    return feeds | {
-        name: replace(feed, level=parsed(feed.level))
-        for name, feed in levelled.items()
-        if feed.source not in textual
-    }
+    typed = dict(feeds)
+    for levels in _dummy_levels(feeds).values():
+        values = {name: parsed(level) for name, level in levels.items() if level != GAP}
+        if len(set(values.values()) - {None}) == len(values):
+            typed |= {name: replace(feeds[name], level=value) for name, value in values.items()}
+    return typed
 
 
-def check_levels(feeds: Mapping[str, Feed], rows: pd.DataFrame) -> None:
-    """A name such as age_2 may only look like a level of age."""
+def _dummy_levels(feeds: Mapping[str, Feed]) -> dict[str, dict[str, Any]]:
     by_source: dict[str, dict[str, Any]] = {}
     for name, feed in feeds.items():
         if feed.level is not None:
             by_source.setdefault(feed.source, {})[name] = feed.level
-    for source, levels in by_source.items():
-        values = set(rows[source].dropna().unique())
-        known = values & set(levels.values())
+    return by_source
+
+
+def _check_dummies(feeds: Mapping[str, Feed], rows: pd.DataFrame) -> None:
+    """A name such as age_2 may only look like a level of age."""
+    for source, levels in _dummy_levels(feeds).items():
+        values = set(map(level_key, rows[source].dropna().unique().tolist()))
+        known = values & set(map(level_key, levels.values()))
         if not known or len(values - known) > len(levels):
-            raise FastAnchorsError(_lacking(list(levels), rows.columns.tolist()))
-
-
-def _lacking(missing: Sequence[str], titles: Sequence[str]) -> str:
-    return (
-        f"The model needs the columns {brief_list(missing, 20)}, which the data lacks. It has "
-        f"{brief_list(titles, 20)}."
-    )
-
-
-def _loosely(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+            raise FastAnchorsError(lacking_columns(list(levels), rows.columns.tolist()))

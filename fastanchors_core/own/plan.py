@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from fastanchors_core.own.matching import Match
 from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.dictionary import Entry, as_number
 from fastanchors_core.readers.tables import Reading, TableFile
+from fastanchors_core.spelling import matched_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,13 @@ class Plan:
     """A file's columns, typed and sorted into the model's inputs and those left out."""
 
     def __init__(self, file: TableFile, choices: Choices) -> None:
+        target = choices.target and file.title_of(choices.target)
+        choices = replace(choices, target=target, entries=by_title(choices.entries, file))
         self.file, self.choices, titles = file, choices, file.titles
         require_columns(file, [choices.target], "The target")
         self.entries = {name: choices.entries.get(name, Entry()) for name in titles}
         others = [name for name in titles if name != choices.target]
-        self.match = None if choices.trains else Match(choices.model, file.grid.cells[others])
+        self.match = None if choices.trains else Match(choices.model, file, others)
         saved = not choices.trains
         wishes = {name: entry.wish(saved) for name, entry in self.entries.items()}
         self.wishes: dict[str, Wish] = self.match.wishes(wishes) if self.match else wishes
@@ -78,7 +81,7 @@ class Plan:
         if self.match.feeds:
             needed = set(self.match.sources())
             return {n: self.unfit.get(n, "unused by the model") for n in others if n not in needed}
-        if self.match.width() not in (None, len(others)):
+        if self.match.width not in (None, len(others)):
             return self.unfit
         # Nothing says what a function reads, so it is sent every column that is not ignored.
         return {name: "ignored" for name in others if self.entries[name].type == "ignore"}
@@ -149,9 +152,10 @@ class Plan:
     def categorical(self, rows: pd.DataFrame) -> list[str]:
         """The columns of numbers that are categories."""
         named = [name for name in self.inputs if self.entries[name].type == "category"]
-        named += self.match.categorical() if self.match else []
+        named += [*self.match.known, *self.match.hashed(self.inputs)] if self.match else []
         grouped = {name for members in self.groups.values() for name in members}
-        return [n for n in dict.fromkeys(named) if rows[n].dtype.kind in "iuf" and n not in grouped]
+        numbers = [name for name in rows if rows[name].dtype.kind in "iuf" and name not in grouped]
+        return [name for name in dict.fromkeys(named) if name in numbers]
 
     def _spellings(self, name: str) -> str | None:
         if self.reading.columns[name].values.dtype != "str":
@@ -176,6 +180,16 @@ class Plan:
             n for n in self.choices.entries if n not in self.entries and n not in self.groups
         ]
         return notes + [f"The data has no column {brief_list(unknown)}."] * bool(unknown)
+
+
+def by_title(entries: Mapping[str, Entry], file: TableFile) -> dict[str, Entry]:
+    """The entries under the file's own spelling of their columns."""
+    titles = matched_names(entries, file.titles)
+    titled = {titles.get(name, name): entry for name, entry in entries.items()}
+    if len(titled) < len(entries):
+        twice = [name for name in titles if list(titles.values()).count(titles[name]) > 1]
+        raise FastAnchorsError(f"The column dictionary names one column as {brief_list(twice)}.")
+    return titled
 
 
 def require_columns(file: TableFile, names: Sequence[str | None], what: str) -> None:

@@ -1,26 +1,31 @@
 """A user's table and model as an explainer."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.models.libraries import classes_of
 from fastanchors_core.models.naming import model_name
 from fastanchors_core.models.thresholded import Bands, Thresholded
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train
 from fastanchors_core.own.holding_out import accuracy_text, as_labels, split
 from fastanchors_core.own.loaded import MoreRows, Own, unheard
-from fastanchors_core.own.matching import check_levels
 from fastanchors_core.own.plan import Plan
+from fastanchors_core.own.sending import Sending
 from fastanchors_core.plots.rows import shown
+from fastanchors_core.plots.words import share
 from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.grid import Layout
-from fastanchors_core.readers.tables import Reading, open_table
+from fastanchors_core.readers.tables import Reading, TableFile, open_table
+from fastanchors_core.spelling import matched_names
 from fastanchors_core.types import IntArray, Label
 
 _MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS = 100_000, 10_000_000
@@ -34,15 +39,17 @@ def own_table(plan: Plan, report: Report = unheard) -> Own:
             f"{plan.file.name} has no column besides the target to explain with. "
             f"{' '.join(plan.notes())}".rstrip()
         )
-    rows, outcomes, notes = _rows(plan, plan.reading), _outcomes(plan, plan.reading), plan.notes()
-    columns, warnings = plan.dictionary(), list[str]()
+    sending = None if choices.trains else Sending(plan)
+    read = sending.rows if sending else partial(_training_rows, plan)
+    rows, outcomes, notes = read(plan.reading), _outcomes(plan, plan.reading), plan.notes()
+    columns, warnings = plan.dictionary(), list(sending.notes if sending else ())
     report(1, 4)
-    if choices.trains:
+    if sending is None:
         model, names, held_out = _trained(plan, rows, outcomes, notes)
         for name in (name for name in columns if name in rows and not rows[name].hasnans):
             columns[name].pop("missing", None)  # or a gap would reach the model as that code
     else:
-        model, names = _adapted(plan, rows, outcomes, warnings)
+        model, names = _named(plan, sending.model, outcomes, warnings)
         held_out = split(np.arange(len(rows)))[1]
     report(2, 4)
     table = ModelledTable(
@@ -50,10 +57,13 @@ def own_table(plan: Plan, report: Report = unheard) -> Own:
     )
     explainer = table.explainer()
     report(3, 4)
-    labels = [*(map(str, names or ())), *explainer.matching_rows(()).unique().tolist()]
+    predictions = explainer.matching_rows(())
+    labels = [*(map(str, names or ())), *predictions.unique().tolist()]
     accuracy = ""
     if outcomes is not None:
         outcomes = as_labels(outcomes, labels)
+        if sending and names and not choices.class_names:
+            _check_guessed_order(predictions, outcomes.iloc[predictions.index], names)
         if len(held_out):
             said = explainer.predict(rows.iloc[held_out])
             accuracy = accuracy_text(said, outcomes.iloc[held_out], "row", choices.trains)
@@ -75,14 +85,14 @@ def own_table(plan: Plan, report: Report = unheard) -> Own:
         warnings=tuple(warnings),
         target=choices.target,
         table=table,
-        read_rows=partial(_more_rows, plan, labels),
+        read_rows=partial(_more_rows, plan, read, labels),
     )
 
 
-def _rows(plan: Plan, reading: Reading) -> pd.DataFrame:
-    """The model's inputs. A model trained here never sees a missing code."""
+def _training_rows(plan: Plan, reading: Reading) -> pd.DataFrame:
+    """The inputs of a model trained here, which never sees a missing code."""
     rows = reading.frame(plan.inputs)
-    for name in plan.inputs if plan.choices.trains else ():
+    for name in plan.inputs:
         if codes := plan.codes(name):
             rows[name] = rows[name].mask(rows[name].isin(codes))
     return rows
@@ -134,21 +144,18 @@ def _trained(
     return trained.pipeline, trained.labels, held_out
 
 
-def _adapted(
-    plan: Plan, rows: pd.DataFrame, outcomes: "pd.Series[Any] | None", notes: list[str]
+def _named(
+    plan: Plan, model: Any, outcomes: "pd.Series[Any] | None", notes: list[str]
 ) -> tuple[Any, list[Any] | None]:
+    """A saved model as a classifier, and its classes' names if it has none of its own."""
     choices = plan.choices
-    assert plan.match is not None
-    check_levels(plan.match.feeds or {}, rows)
-    model, said = plan.match.fitted_to(rows)
-    notes += said
     if (choices.threshold, choices.band) != (None, None):
-        if hasattr(choices.model, "classes_"):
+        if hasattr(choices.model, "classes_") and classes_of(choices.model):
             raise FastAnchorsError("A threshold or a band is for a regressor, not a classifier.")
         model = Thresholded(model, choices.threshold, band=choices.band)
     if choices.class_names or outcomes is None:
         return model, list(choices.class_names) if choices.class_names else None
-    classes, values = list(getattr(model, "classes_", ())), outcomes.dropna().unique().tolist()
+    classes, values = classes_of(model) or [], outcomes.dropna().unique().tolist()
     are_numbered = len(classes) == len(values) and classes == list(range(len(classes)))
     if not are_numbered or not classes or set(values) == set(classes):
         return model, None
@@ -159,8 +166,30 @@ def _adapted(
     return model, sorted(values)
 
 
+def _check_guessed_order(
+    predictions: "pd.Series[Any]", outcomes: "pd.Series[Any]", names: list[Any]
+) -> None:
+    """The guess stands only if no other order of the names agrees with more outcomes."""
+    spelt = list(map(str, names))
+    counts = pd.crosstab(predictions.to_numpy(), outcomes.to_numpy())
+    table = counts.reindex(index=spelt, columns=spelt, fill_value=0).to_numpy()
+    classes, best = linear_sum_assignment(table, maximize=True)
+    if (agreeing := table[classes, best].sum()) > table.trace():
+        raise FastAnchorsError(
+            f"The model only numbers its classes. Named {brief_list(names)}, it is right on "
+            f"{share(table.trace() / table.sum())} of the rows, and named "
+            f"{brief_list([names[place] for place in best])} on {share(agreeing / table.sum())}. "
+            "Give the class names in the model's order (--class-names)."
+        )
+
+
 def _more_rows(
-    plan: Plan, labels: list[Label], content: bytes, name: str, encoding: str | None = None
+    plan: Plan,
+    read: Callable[[Reading], pd.DataFrame],
+    labels: list[Label],
+    content: bytes,
+    name: str,
+    encoding: str | None = None,
 ) -> MoreRows:
     """Each column gets its type in the first file, whatever this one's cells suggest."""
     layout = plan.file.layout
@@ -174,8 +203,7 @@ def _more_rows(
             latest_year=layout.latest_year,
         ),
     )
-    if missing := [title for title in plan.inputs if title not in file.titles]:
-        raise FastAnchorsError(f"{name} lacks the columns {brief_list(missing)}.")
+    file = _titled_like(file, plan.file.titles, plan.inputs)
     wishes: dict[str, Wish] = {}
     for title, column in plan.reading.columns.items():
         kind: Any = column.kind if column.kind in ("number", "date", "category") else None
@@ -188,7 +216,7 @@ def _more_rows(
     outcomes = _outcomes(plan, reading)
     truths = None if outcomes is None else as_labels(outcomes, labels)
     notes = *file.grid.notes, *reading.notes(plan.inputs)
-    return MoreRows(_rows(plan, reading), truths, _ids(plan, reading), notes)
+    return MoreRows(read(reading), truths, _ids(plan, reading), notes)
 
 
 def rows_like(
@@ -196,9 +224,18 @@ def rows_like(
 ) -> MoreRows:
     """Rows for a demo, whose columns are text or numbers."""
     file = open_table(content, name, Layout(encoding=encoding))
+    file = _titled_like(file, [*reference.columns, target], reference.columns.tolist())
     numbers = reference.select_dtypes("number").columns
-    if missing := [title for title in reference.columns if title not in file.titles]:
-        raise FastAnchorsError(f"{name} lacks the columns {brief_list(missing)}.")
     reading = file.read(dict.fromkeys(numbers, Wish("number")), Wish("category"))
     outcomes = reading.frame([target])[target] if target in file.titles else None
     return MoreRows(reading.frame(reference.columns), outcomes, None, file.grid.notes)
+
+
+def _titled_like(file: TableFile, titles: Sequence[str], needed: Sequence[str]) -> TableFile:
+    """A second file, with its columns spelt as the first has them."""
+    matched = matched_names(titles, file.titles)
+    if missing := [title for title in needed if title not in matched]:
+        raise FastAnchorsError(f"{file.name} lacks the columns {brief_list(missing)}.")
+    names = {own: title for title, own in matched.items()}
+    grid = replace(file.grid, cells=file.grid.cells.rename(columns=names))
+    return replace(file, grid=grid, padded={names.get(n, n): v for n, v in file.padded.items()})

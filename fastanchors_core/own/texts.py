@@ -26,6 +26,7 @@ def labelled_texts(
     file: TableFile, column: str, target: str | None
 ) -> tuple[list[str], "pd.Series[Any] | None"]:
     """One column's texts, and another's outcomes."""
+    column, target = file.title_of(column), target and file.title_of(target)
     require_columns(file, [column], "The text column")
     require_columns(file, [target], "The target")
     if column == target:
@@ -34,7 +35,7 @@ def labelled_texts(
         filter(None, [column, target])
     )
     outcomes = None if target is None else frame[target].convert_dtypes()
-    return frame[column].fillna("").tolist(), outcomes
+    return file.own_texts(column).where(frame[column].notna().to_numpy(), "").tolist(), outcomes
 
 
 def own_texts(

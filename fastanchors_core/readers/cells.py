@@ -11,6 +11,7 @@ from fastanchors_core.errors import brief
 from fastanchors_core.readers.dates import Dates, are_digit_dates, look_like_dates
 from fastanchors_core.readers.grid import EXACT
 from fastanchors_core.readers.numbers import Numbers, look_like_numbers
+from fastanchors_core.spelling import visible
 
 Kind = Literal["number", "date", "category", "true or false", "empty"]
 
@@ -142,7 +143,10 @@ class TextColumn:
         marks -= {mark for mark in marks if mark.lstrip("-").isdecimal()}  # see `missing`
         if len(self._present) > 2 and self._present.str.fullmatch("[A-Z]{2}").all():
             marks -= {"NA"} - {*self._wish.missing}  # Namibia, or North America
-        known = self._distinct[~self._distinct.isin(marks)].str.lstrip(EXACT)
+        levels = self._distinct.str.lstrip(EXACT)
+        if (unusual := levels.str.contains("[^ -~]")).any():
+            levels[unusual] = levels[unusual].map(visible)
+        known = levels[~levels.isin(marks)]
         kind: Kind = "category" if len(known) or self._wish.kind else "empty"
         return ColumnReading(self._spread(known), kind, problem=problem)
 

@@ -42,6 +42,17 @@ def are_digit_dates(cells: "pd.Series[str]") -> bool:
     return bool(cells[:1].str.fullmatch(_COMPACT).all() and cells.str.fullmatch(_COMPACT).all())
 
 
+def offsets_of(cells: "pd.Series[str]") -> list[datetime.timedelta]:
+    """The distinct offsets from UTC that the cells' times have, in order."""
+    zones = cells[cells.str.contains(_ZONE)].str.replace(
+        r"^.*?:[0-9:.]+ ?(UTC|GMT|Z)?", "", regex=True
+    )
+    moments = (
+        datetime.datetime.fromisoformat(f"2000-01-01T00:00{z or 'Z'}") for z in zones.unique()
+    )
+    return sorted({moment.utcoffset() or datetime.timedelta() for moment in moments})
+
+
 @dataclass(frozen=True)
 class Dates:
     """A column's distinct cells. `parts` splits those that may start with the day or the month."""

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+import regex
+
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.readers.grid import Grid, Line, gather
 from fastanchors_core.readers.limits import MAX_COLUMNS, MAX_LINE_BYTES
@@ -48,7 +50,8 @@ def read_delimited(text: str, name: str, encoding: str, delimiter: str | None) -
     dialect = dialect_of(text, delimiter)
     if hint := _SEPARATOR_HINT.match(text):
         text = text[hint.end() :]
-    options: dict[str, Any] = {"delimiter": dialect.delimiter, "skipinitialspace": True}
+    skips = dialect.delimiter == " " or _pads_quotes(text, dialect)
+    options: dict[str, Any] = {"delimiter": dialect.delimiter, "skipinitialspace": skips}
     if dialect.delimiter == "\t" and '"' in text and not _quotes_are_sound(text):
         options["quoting"] = csv.QUOTE_NONE  # many TSV files hold their text as it is
     spanning: list[int] = []
@@ -140,6 +143,14 @@ def _prepared(lines: Iterator[str], delimiter: str, quotes_lines: bool) -> Itera
 def _unquoted(line: str) -> str:
     found = _QUOTED_LINE.fullmatch(line)
     return found[1].replace('""', '"') + found[2] if found else line
+
+
+def _pads_quotes(text: str, dialect: Dialect) -> bool:
+    """Whether a space comes before a cell's opening quote. Other spaces are the cell's own."""
+    if ' "' not in text or dialect.quotes_lines:
+        return ' "' in text
+    start = rf"(?<![^\r\n{regex.escape(dialect.delimiter)}])"
+    return bool(regex.search(rf'{start}(?:"(?:[^"]++|"")*+"(*SKIP)(*FAIL)| +")', text))
 
 
 def _quotes_are_sound(text: str) -> bool:

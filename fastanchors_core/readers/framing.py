@@ -21,8 +21,8 @@ _WORD, _NO_VALUE = "[^-–—.]", r"(?i)none|na|n\.a\.|nat|#.*!"
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|insgesamt|average|mean):?")
 
 
-def framed(grid: Grid, name: str, layout: Layout) -> tuple[pd.DataFrame, list[str]]:
-    """The rows under their titles, and a note on each thing that was left out or assumed."""
+def framed(grid: Grid, name: str, layout: Layout) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """The rows, their header's cells, and a note on each thing that was left out or assumed."""
     cells = grid.cells.drop(index=list(layout.skip_lines), errors="ignore")
     fillers = _are_fillers(cells)
     ruled, cells = cells[fillers][(cells[fillers] != "").any(axis=1)], cells[~fillers]
@@ -56,8 +56,7 @@ def framed(grid: Grid, name: str, layout: Layout) -> tuple[pd.DataFrame, list[st
             f"Line {header.name} seems to be data, so the columns are named by their place. If it "
             "is the header, name it as the header line (--header-line)."
         )
-    named = distinct_titles(titles[used].tolist(), notes)
-    return rows.loc[:, used].set_axis(named, axis=1), notes
+    return rows.loc[:, used], titles[used].tolist(), notes
 
 
 def distinct_titles(titles: Sequence[str], notes: list[str]) -> list[str]:

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastanchors_core.readers.limits import MAX_COLUMNS, check_shape
 from fastanchors_core.types import IntArray
@@ -47,7 +46,7 @@ class Grid:
 
 
 def gather(lines: Iterable[Line], name: str) -> tuple[pd.DataFrame, IntArray]:
-    """The stripped cells, and each line's width. Python's own strings live for one chunk only."""
+    """The cells, and each line's width. Python's own strings live for one chunk only."""
     columns: list[list[Any]] = []
     numbers: list[int] = []
     widths: list[int] = []
@@ -57,8 +56,7 @@ def gather(lines: Iterable[Line], name: str) -> tuple[pd.DataFrame, IntArray]:
         check_shape(len(numbers) + len(rows), width, name)
         columns += [[_blank(len(numbers))] for _ in range(width - len(columns))]
         for parts, cells in zip_longest(columns, zip_longest(*rows, fillvalue="")):
-            texts = pa.array(cells, pa.large_string()) if cells else _blank(len(rows))
-            parts.append(pc.utf8_trim_whitespace(texts))
+            parts.append(pa.array(cells, pa.large_string()) if cells else _blank(len(rows)))
         numbers += [number for number, _ in chunk]
         widths += map(len, rows)
     arrays = {n: pd.array(pa.chunked_array(parts), dtype="str") for n, parts in enumerate(columns)}

@@ -17,10 +17,17 @@ _ROWS_AT_ONCE, _SPELT_OUT_AT_ONCE = 65_536, 256
 def read_parquet(content: bytes, name: str) -> pd.DataFrame:
     """Numbers and dates as they are stored, and the rest as text cells. Rows count from 1."""
     _check_limits(content, name)
-    pa.array(pd.array([], "period[D]"))  # pandas now tells Arrow of its periods and intervals
+    pa.array(pd.PeriodIndex([], freq="D"))  # pandas now tells Arrow of its periods and intervals
     table = _as_pandas_shows_it(pq.ParquetFile(pa.BufferReader(content)).read())
     frame = pd.DataFrame(dict(enumerate(map(_series, table.columns))))
     return frame.set_axis(table.column_names, axis=1).set_axis(frame.index + 1)
+
+
+def parquet_as_pandas(content: bytes) -> dict[str, "pd.Series[Any]"]:
+    """The columns as `pandas.read_parquet` gives them to a model's author. Rows count from 1."""
+    frame = pd.read_parquet(pa.BufferReader(content))
+    frame = frame.reset_index(allow_duplicates=True).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return {" ".join(str(name).splitlines()).strip(): values for name, values in frame.items()}
 
 
 def _check_limits(content: bytes, name: str) -> None:
@@ -94,5 +101,5 @@ def _series(values: Any) -> Any:
     if types.is_timestamp(kind) or types.is_date(kind):
         return values.to_pandas(date_as_object=False)
     if types.is_string(kind) or types.is_large_string(kind) or types.is_boolean(kind):
-        return values.cast(pa.large_string()).to_pandas().astype("str").fillna("").str.strip()
+        return values.cast(pa.large_string()).to_pandas().astype("str").fillna("")
     return pd.Series(map(as_cell, values.to_pylist()), dtype="str")

@@ -1,7 +1,8 @@
 """A table from a file of any supported kind, with an account of what was understood."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -9,11 +10,12 @@ import pandas as pd
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.readers.cells import MISSING, ColumnReading, TextColumn, Wish, plain_numbers
 from fastanchors_core.readers.framing import distinct_titles, framed
-from fastanchors_core.readers.grid import Grid, Layout, as_cell
+from fastanchors_core.readers.grid import EXACT, Grid, Layout, as_cell
 from fastanchors_core.readers.limits import check_size
-from fastanchors_core.readers.records import read_parquet
+from fastanchors_core.readers.records import parquet_as_pandas, read_parquet
 from fastanchors_core.readers.text_tables import read_text_table
 from fastanchors_core.readers.workbooks import read_workbook
+from fastanchors_core.spelling import matched_names
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CHOICES = {"decimal": ("point", "comma"), "date_order": ("day-first", "month-first")}
@@ -26,11 +28,35 @@ class TableFile:
     name: str
     layout: Layout
     grid: Grid
+    padded: Mapping[str, "pd.Series[str]"]  # the columns that had spaces around some cells
+    typed: Callable[[], Mapping[str, "pd.Series[Any]"]]  # those that the file stores with a type
 
     @property
     def titles(self) -> list[str]:
         """The columns' names."""
         return self.grid.cells.columns.tolist()
+
+    def title_of(self, name: str) -> str:
+        """The column that this name means, whatever its case and spacing, or else the name."""
+        return str(matched_names([name], self.titles).get(name, name))
+
+    def holds_text(self, title: str) -> bool:
+        """Whether the file stores types, and says that this column is text."""
+        if (values := self.typed().get(title)) is None:
+            return False
+        levels = values.cat.categories if values.dtype == "category" else values
+        return pd.api.types.infer_dtype(levels) == "string"
+
+    def own_texts(self, title: str) -> "pd.Series[str]":
+        """A column's cells as they were written."""
+        cells = self.grid.cells[title]
+        own = self.padded[title][cells.index] if title in self.padded else cells
+        return own.astype("str").str.lstrip(EXACT)
+
+    def own_values(self, title: str) -> "pd.Series[Any]":
+        """The same, but with the file's own type where it has one."""
+        typed = self.typed().get(title)
+        return self.own_texts(title) if typed is None else typed[self.grid.cells.index]
 
     def read(
         self,
@@ -113,17 +139,32 @@ def open_table(content: bytes, name: str, layout: Layout | None = None) -> Table
     check_size(len(content), name)
     layout = layout or Layout()
     grid, is_named = _grid(content, name, layout)
+    headers, written = grid.cells.columns.tolist(), grid.cells
+    trimmed, padded = _trimmed(written.set_axis(range(len(headers)), axis=1))
     if is_named:
-        notes: list[str] = []
-        cells = grid.cells.drop(index=list(layout.skip_lines), errors="ignore")
-        cells = cells.set_axis(distinct_titles(cells.columns.tolist(), notes), axis=1)
+        cells, notes = trimmed.drop(index=list(layout.skip_lines), errors="ignore"), list[str]()
         if cells.empty:
             raise FastAnchorsError(f"{name} has no rows.")
     else:
-        cells, notes = framed(grid, name, layout)
+        cells, headers, notes = framed(replace(grid, cells=trimmed), name, layout)
+    titles = dict(zip(cells.columns, distinct_titles(headers, notes), strict=True))
+    cells = cells.set_axis(list(titles.values()), axis=1)
     return TableFile(
-        name, layout, replace(grid, cells=cells, widths=None, notes=(*grid.notes, *notes))
+        name,
+        layout,
+        replace(grid, cells=cells, widths=None, notes=(*grid.notes, *notes)),
+        {title: padded[place] for place, title in titles.items() if place in padded},
+        cache(partial(parquet_as_pandas, content)) if grid.form == "Parquet" else dict,
     )
+
+
+def _trimmed(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[Any, "pd.Series[str]"]]:
+    """The cells without spaces around them, and the columns that this changed, as they were."""
+    columns, padded = dict(cells.items()), {}
+    for place, column in cells.items():
+        if column.dtype == "str" and not (bare := column.str.strip()).equals(column):
+            columns[place], padded[place] = bare, column
+    return pd.DataFrame(columns, cells.index, copy=False), padded
 
 
 def _grid(content: bytes, name: str, layout: Layout) -> tuple[Grid, bool]:

@@ -66,8 +66,8 @@ class Checkpoint:
             if not self._has_warned:
                 self._has_warned = True
                 warnings.warn(
-                    f"Progress cannot be kept in {self.folder.path} ({error.strerror}), so this build "
-                    "could not be resumed.",
+                    f"Progress cannot be kept in {self.folder.path} ({error.strerror}), so this "
+                    "build could not be resumed.",
                     stacklevel=2,
                 )
 

@@ -89,4 +89,4 @@ def _walks(survey: Survey, rng: np.random.Generator) -> IntArray:
         np.rint(first + share * (last - first)),
         np.where(share > rng.random(first.shape), last, first),
     )
-    return steps.astype(np.int32).reshape(-1, len(table.columns))
+    return np.asarray(steps, np.int32).reshape(-1, len(table.columns))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, by_column
 from fastanchors_core.domains.tabular.meaning import ColumnName, Meaning
+from fastanchors_core.spelling import unhidden
 from fastanchors_core.types import Condition
 
 _DATE_WORDS = {"==": "is", "<=": "is no later than", ">": "is after"}
@@ -14,7 +15,7 @@ def cell_text(cell: Cell) -> str:
     if cell is None:
         return "(missing)"
     if isinstance(cell, str):
-        return cell if cell.strip() else f'(blank: "{cell}")'
+        return unhidden(cell) if cell.strip() else f'(blank: "{cell}")'
     return repr(abs(cell) if isinstance(cell, float) and not cell else cell).removesuffix(".0")
 
 
@@ -50,7 +51,7 @@ def _phrase(condition: ColumnCondition, meaning: Meaning) -> str:
 
 def _operand(cell: Cell, meaning: Meaning) -> str:
     if isinstance(cell, str):
-        return f'"{cell}"' if cell.strip() else cell_text(cell)
+        return f'"{unhidden(cell)}"' if cell.strip() else cell_text(cell)
     return cell_text(meaning.storage.shortest(cell))
 
 

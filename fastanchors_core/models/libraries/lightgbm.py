@@ -15,7 +15,7 @@ class LightGBMAdapter(Adapter):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self._is_booster = hasattr(model, "model_to_string")
-        self._booster = model if self._is_booster else getattr(model, "_Booster", None)
+        self._booster: Any = model if self._is_booster else getattr(model, "_Booster", None)
 
     def columns(self) -> list[str] | None:
         """Its spaces have become underscores. An array's columns are Column_0 and so on."""

@@ -26,7 +26,7 @@ class XGBoostAdapter(Adapter):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self._is_booster = hasattr(model, "save_raw")
-        self._booster = model if self._is_booster else getattr(model, "_Booster", None)
+        self._booster: Any = model if self._is_booster else getattr(model, "_Booster", None)
 
     @cached_property
     def _learner(self) -> Any:

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.own.describing import column_summaries
-from fastanchors_core.own.plan import Plan
+from fastanchors_core.own.plan import Plan, by_title
 from fastanchors_core.readers.dictionary import TYPES, Entry, entries_csv, read_entries
 from fastanchors_core.readers.tables import TableFile
 from fastanchors_core.ui.memory import remembered_last
@@ -40,7 +40,7 @@ def choose_entries(
     with reporting(errors):
         if upload:
             read = partial(read_entries, upload.getvalue(), upload.name)
-            entries |= in_chosen_encoding(upload, read, place)
+            entries |= by_title(in_chosen_encoding(upload, read, place), file)
         unread -= 1
     for name, cells in _edits(file).items():
         with reporting(errors):

@@ -12,7 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.bank.building import Report
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.predictor import is_regressor
+from fastanchors_core.models.libraries import gives_numbers
 from fastanchors_core.models.training import MODEL_TITLES, check_target
 from fastanchors_core.own.describing import file_summary
 from fastanchors_core.own.loaded import SERVED, Own, as_flags
@@ -145,7 +145,10 @@ def _choose_classes(plan: Plan) -> dict[str, Any]:
     choices = plan.choices
     column = plan.reading.columns.get(choices.target or "")
     numbers = column.values if column and column.kind == "number" else None
-    if not choices.trains and not is_regressor(choices.model):
+    if not choices.trains and not gives_numbers(choices.model):
+        state = st.session_state
+        if state.get("own-classes-for") is not choices.model:  # names belong to one model
+            state["own-classes-for"], state["own-classes"] = choices.model, ""
         typed = st.text_input(
             "Its classes' names, in its order",
             placeholder="Optional: no; yes",

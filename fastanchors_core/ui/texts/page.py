@@ -109,8 +109,9 @@ class TextPage(MaskedPage):
         super().__init__(*(_open_own(own) if own else _open_demo()))
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
-        assert isinstance(self.explainer, TextExplainer)
-        words, labels, seen = self.explainer.words(case.x), [], Counter[str]()
+        explainer = self.bench.explainer
+        assert isinstance(explainer, TextExplainer)
+        words, labels, seen = explainer.words(case.x), [], Counter[str]()
         gap_ends = [*(word.start for word in words[1:]), len(case.x)]
         for word, gap_end in zip(words, gap_ends, strict=True):
             # Punctuation helps to find one's place.

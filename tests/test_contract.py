@@ -1,0 +1,308 @@
+"""Every label that we report is the saved model's own on the frame that it was trained on."""
+
+import datetime
+import io
+import pickle
+from decimal import Decimal
+from functools import cache
+
+import catboost
+import joblib
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+import xgboost
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+from fastanchors_core import FastAnchorsError
+from fastanchors_core.own.plan import Choices, Plan
+from fastanchors_core.own.tables import own_table
+from fastanchors_core.readers.dictionary import Entry
+from fastanchors_core.readers.models import read_model
+from fastanchors_core.readers.tables import open_table
+
+TEXTS, NUMBERS = ["job", "city", "zip", "plan"], ["monthly income", "debt"]
+
+
+def applicants(count=900):
+    draw = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "monthly income": draw.integers(10, 90, count),
+            "debt": np.where(draw.random(count) < 0.15, np.nan, draw.normal(size=count).round(2)),
+            "job": draw.choice([" clerk", " nurse", " ?", "cook "], count),
+            "city": draw.choice(["Aalen", "Bonn", "Celle", "München", "Zürich"], count),
+            "zip": draw.choice(["010", "10", "020", "7"], count),
+            "plan": draw.choice(np.array(["basic", "gold", np.nan], dtype=object), count),
+            "start": pd.Timestamp("2020-01-01") + pd.to_timedelta(draw.integers(0, 99, count), "D"),
+        }
+    ).astype({"plan": "str"})
+    votes = [
+        frame["monthly income"] > 50,
+        frame["debt"].isna() | (frame["debt"] > 0.5),
+        frame["job"].isin([" ?", "cook "]),
+        frame["city"].isin(["München", "Bonn"]),
+        frame["zip"].isin(["010", "7"]),
+        frame["plan"].isna(),
+        frame["start"].dt.day > 15,
+    ]
+    return frame, (sum(votes) > 3).astype(int).to_numpy()
+
+
+FRAME, OUTCOMES = applicants()
+UNDATED = FRAME.drop(columns="start")
+AS_CATEGORIES = UNDATED.astype(dict.fromkeys(TEXTS, "category"))
+FILLED = UNDATED.fillna({"plan": "nan"})
+
+
+def day_of_month(dates):
+    return dates["start"].dt.day.to_frame()
+
+
+def encoded(encoder, estimator, *more):
+    numbers = SimpleImputer(strategy="constant", fill_value=9), NUMBERS
+    return make_pipeline(make_column_transformer((encoder, TEXTS), numbers, *more), estimator)
+
+
+def passing(estimator):
+    first = make_column_transformer(("passthrough", TEXTS), remainder="passthrough")
+    return make_pipeline(first.set_output(transform="pandas"), estimator)
+
+
+def xgb():
+    return xgboost.XGBClassifier(n_estimators=30, enable_categorical=True, n_jobs=1)
+
+
+def lgb():
+    return lightgbm.LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1, min_data_per_group=5)
+
+
+def cat(places):
+    return catboost.CatBoostClassifier(
+        60, cat_features=places, verbose=0, thread_count=1, allow_writing_files=False
+    )
+
+
+def forest():
+    return RandomForestClassifier(10, random_state=0)
+
+
+def one_hot():
+    return OneHotEncoder(handle_unknown="ignore")
+
+
+PICKLES, SKOPS, NATIVE = ["joblib", "pickle"], ["skops"], ["json", "ubj"]
+DATED = FunctionTransformer(day_of_month), ["start"]
+IMPUTED = make_pipeline(SimpleImputer(strategy="constant"), OrdinalEncoder())
+MODELS = {
+    "one-hot forest": (lambda: encoded(one_hot(), forest()), UNDATED, PICKLES + SKOPS),
+    "dates": (lambda: encoded(one_hot(), forest(), DATED), FRAME, PICKLES),
+    "imputed": (lambda: encoded(IMPUTED, DecisionTreeClassifier()), UNDATED, PICKLES + SKOPS),
+    "dummies": (forest, pd.get_dummies(UNDATED, dummy_na=True), PICKLES + SKOPS),
+    "histograms": (lambda: HistGradientBoostingClassifier(max_iter=20), AS_CATEGORIES, PICKLES),
+    "xgboost": (xgb, AS_CATEGORIES, PICKLES + SKOPS + NATIVE),
+    "xgboost in a pipeline": (lambda: passing(xgb()), AS_CATEGORIES, PICKLES + SKOPS),
+    "xgboost in a search": (
+        lambda: GridSearchCV(xgb(), {"max_depth": [5]}, cv=2),
+        AS_CATEGORIES,
+        PICKLES,
+    ),
+    "lightgbm": (lgb, AS_CATEGORIES, PICKLES),
+    "lightgbm in a pipeline": (lambda: passing(lgb()), AS_CATEGORIES, PICKLES),
+    "catboost": (lambda: cat(TEXTS), FILLED, PICKLES),
+}), PICKLES),
+}
+
+
+@cache
+def fitted(kind):
+    make, frame, _ = MODELS[kind]
+    return make().fit(frame, OUTCOMES)
+
+
+def reloaded(model, form, folder):
+    path = folder / f"model.{form}"
+    savers = {
+        "joblib": joblib.dump,
+        "pickle": lambda model, path: path.write_bytes(pickle.dumps(model)),
+        "skops": skops.io.dump,
+    }
+    savers.get(form, lambda model, path: model.save_model(path))(model, path)
+    return read_model(path.read_bytes(), path.name, allow_pickle=True)
+
+
+def saved(frame, form):
+    file = io.BytesIO()
+    {"csv": frame.to_csv, "xlsx": frame.to_excel, "parquet": frame.to_parquet}[form](
+        file, index=False
+    )
+    return file.getvalue()
+
+
+@cache
+def shuffled(form):
+    return saved(FRAME[["zip", "debt", "start", "plan", "city", "monthly income", "job"]], form)
+
+
+def loaded(model, content, **choices):
+    return own_table(Plan(open_table(content, "rows"), Choices(model=model, **choices)))
+
+
+def assert_same_labels(own, expected):
+    expected = np.ravel(expected).tolist()
+    assert len(set(expected)) > 1
+    assert own.explainer.predict(own.inputs) == expected
+    reference = own.explainer.matching_rows(())
+    assert reference.tolist() == [expected[row] for row in reference.index]
+
+
+@pytest.mark.parametrize(
+    ("kind", "form"), [(kind, form) for kind in MODELS for form in MODELS[kind][2]]
+)
+def test_a_saved_model_gives_its_own_labels_on_every_kind_of_file(kind, form, tmp_path):
+    model, expected = reloaded(fitted(kind), form, tmp_path), fitted(kind).predict(MODELS[kind][1])
+    for file in ("csv", "xlsx", "parquet"):
+        own = loaded(model, shuffled(file))
+        assert_same_labels(own, expected)
+        more = own.read_rows(shuffled("csv").replace(b"zip", b"ZIP"), "more.csv", None)
+        assert own.explainer.predict(more.rows) == np.ravel(expected).tolist()
+
+
+@pytest.mark.parametrize("file", ["csv", "xlsx", "parquet"])
+def test_boosters_are_matched_by_name_and_arrays_by_place(file):
+    for kind, booster in [("lightgbm", "booster_"), ("xgboost", "_Booster")]:
+        own = loaded(getattr(fitted(kind), booster), shuffled(file), threshold=0.5)
+        labels = np.array(["at most 0.5", "above 0.5"])[fitted(kind).predict(AS_CATEGORIES)]
+        assert_same_labels(own, labels)
+    model = cat([2, 3, 4, 5]).fit(FILLED.to_numpy(), OUTCOMES)
+    own = loaded(model, saved(UNDATED, file))
+    assert_same_labels(own, model.predict(FILLED.to_numpy()))
+    assert "in the file's order" in own.warnings[-1]
+
+
+@pytest.mark.parametrize("file", ["csv", "xlsx", "parquet"])
+def test_a_model_behind_a_function_gets_the_spelling_that_it_knows(file):
+    model = fitted("dates")
+    own = loaded(lambda rows: model.predict(rows), shuffled(file))
+    assert_same_labels(own, model.predict(FRAME))
+    assert set(own.inputs["job"]) == {"clerk", "nurse", "?", "cook"}
+
+
+def test_a_function_written_for_tidied_values_gets_those():
+    def tidy(rows):
+        return (rows["job"] == "clerk") | rows["job"].isna()
+
+    assert_same_labels(loaded(tidy, shuffled("csv")), FRAME["job"].isin([" clerk", " ?"]))
+
+
+@pytest.mark.parametrize("file", ["csv", "parquet"])
+@pytest.mark.parametrize("wrap", [lambda model: model, lambda model: lambda x: model.predict(x)])
+def test_levels_that_look_alike_stay_apart_for_a_model_that_tells_them_apart(file, wrap):
+    frame = pd.DataFrame({"job": ["cook", "cook ", "co\u200bok", "nurse"] * 10, "n": range(40)})
+    outcomes = frame["job"].isin(["cook ", "co\u200bok"]).astype(int)
+    model = make_pipeline(make_column_transformer((one_hot(), ["job"])), forest())
+    own = loaded(wrap(model.fit(frame, outcomes)), saved(frame, file))
+    assert_same_labels(own, outcomes)
+    assert r'job = "co\u200bok"' in str(own.explainer.explain(own.inputs.iloc[2]))
+    trained = loaded("rf", saved(frame.assign(y=outcomes), file), target="Y")
+    assert set(trained.inputs["job"]) == {"cook", "nurse"}
+
+
+@pytest.mark.parametrize("file", ["csv", "parquet"])
+def test_gaps_reach_an_encoder_as_it_knows_them(file):
+    frame = UNDATED.astype({"plan": object}).assign(
+        plan=lambda rows: rows["plan"].where(rows["plan"].notna(), None)
+    )
+    model = encoded(one_hot(), forest()).fit(frame, OUTCOMES)
+    assert_same_labels(loaded(model, saved(frame, file)), model.predict(frame))
+    frame.loc[frame.index[frame["plan"].isna()][:9], "plan"] = np.nan
+    with pytest.raises(FastAnchorsError, match="tells the gaps None, nan apart in 'plan'"):
+        loaded(model.fit(frame, OUTCOMES), saved(frame, file))
+
+
+def test_catboost_is_not_sent_a_gap_that_was_filled_for_its_training():
+    model = cat(TEXTS).fit(UNDATED.fillna({"plan": "unknown"}), OUTCOMES)
+    with pytest.raises(FastAnchorsError, match="'plan' has gaps"):
+        loaded(model, shuffled("csv"))
+
+
+def test_a_parquet_files_values_reach_a_function_unchanged():
+    count = np.arange(60)
+    frame = pd.DataFrame(
+        {
+            "zoned": pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin"),
+            "day": [datetime.date(2024, 1, 1 + n % 9) if n else None for n in range(60)],
+            "money": [Decimal(n % 7) / 4 if n else None for n in range(60)],
+            "narrow": (count % 7 / 10).astype("float32"),
+            "whole": (count % 3).astype(float),
+            "nullable": pd.array([None, 1, 2] * 20, "Int64"),
+            "flag": [True, None, False] * 20,
+            "grade": pd.Categorical(["b", "a"] * 30, ["b", "unused", "a"], ordered=True),
+            "code": ["007", "NA", " x", "", None] * 12,
+            "written": ["2024-01-01", "2024-02-01"] * 30,
+            "wait": pd.to_timedelta(count % 4, "h"),
+        }
+    )
+    content, seen = saved(frame, "parquet"), []
+
+    def model(rows):
+        seen.append(rows)
+        return rows["zoned"].dt.hour > 11
+
+    own = loaded(model, content)
+    assert_same_labels(own, frame["zoned"].dt.hour > 11)
+    own.explainer.predict(own.inputs)
+    pd.testing.assert_frame_equal(seen[-1], pd.read_parquet(io.BytesIO(content)))
+
+
+def test_times_in_a_text_file_keep_their_offset_or_are_refused():
+    def afternoon(rows):
+        return rows["at"].dt.hour > 11
+
+    def times(start):
+        return pd.DataFrame({"at": pd.date_range(start, periods=60, freq="h", tz="Europe/Berlin")})
+
+    winter, spring = times("2024-01-10"), times("2024-03-30")
+    assert_same_labels(loaded(afternoon, saved(winter, "csv")), afternoon(winter))
+    with pytest.raises(FastAnchorsError, match="local time of 'at'"):
+        loaded(afternoon, saved(spring, "csv"))
+    moment = spring["at"][40]
+    own = loaded(lambda rows: rows["at"] > moment, saved(spring, "csv"))
+    assert_same_labels(own, spring["at"] > moment)
+
+
+def test_a_missing_code_that_xgboosts_file_forgot_is_asked_for(tmp_path):
+    frame = FRAME[NUMBERS].assign(debt=FRAME["debt"].abs().fillna(-9))
+    outcomes = (frame["debt"] == -9) | (frame["debt"] > 1)
+    model = xgboost.XGBClassifier(n_estimators=5, missing=-9).fit(frame, outcomes)
+    opened, content = reloaded(model, "json", tmp_path), saved(frame, "csv")
+    with pytest.raises(FastAnchorsError, match="missing=-9"):
+        loaded(opened, content)
+    own = loaded(opened, content, entries={"Debt": Entry(missing=("-9",))})
+    assert_same_labels(own, model.predict(frame))
+    model = xgboost.XGBClassifier(n_estimators=5).fit(frame, frame["debt"] == -9)
+    own = loaded(reloaded(model, "json", tmp_path), content, entries={"debt": Entry("number")})
+    assert_same_labels(own, model.predict(frame))
+
+
+def test_numbered_classes_are_named_only_where_the_outcomes_bear_the_order_out():
+    model = forest().fit(FRAME[NUMBERS[:1]], OUTCOMES)
+
+    def with_names(names, **choices):
+        content = saved(FRAME[NUMBERS[:1]].assign(late=np.array(names)[OUTCOMES]), "csv")
+        return loaded(model, content, target="LATE", **choices)
+
+    expected = model.predict(FRAME[NUMBERS[:1]])
+    assert_same_labels(with_names(["no", "yes"]), np.array(["no", "yes"])[expected])
+    with pytest.raises(FastAnchorsError, match=r"named 'nein', 'ja' on .* class names"):
+        with_names(["nein", "ja"])
+    own = with_names(["nein", "ja"], class_names=["nein", "ja"])
+    assert_same_labels(own, np.array(["nein", "ja"])[expected])
