@@ -23,6 +23,8 @@ _METHODS: dict[str, Method] = {"vanilla": "vanilla", "fast, no bank": "fast"}
 class TruthTable:
     """A table as a model of a tiny picture with one column per superpixel."""
 
+    is_repeatable = True  # like the network whose answers it holds
+
     def __init__(self, packed: Any) -> None:
         self._holds = np.unpackbits(packed)
         count = len(self._holds).bit_length() - 1
@@ -30,11 +32,13 @@ class TruthTable:
         # White over black, so that a column's mean colour shows that it is hidden.
         self.picture = np.zeros((2, count, 3), dtype=np.uint8)
         self.picture[0] = 255
-        self.explainer = ImageExplainer(self.scores, _columns)
+        self.explainer = ImageExplainer(self, _columns)
 
     def scores(self, pictures: Pixels) -> Any:
         """Class 1 is the photograph's own answer."""
         return np.eye(2)[self._holds[(pictures[:, 0, :, 0] == 255) @ self._bits]]
+
+    __call__ = scores
 
     def outcome(self, rule: list[int], evaluations: int, status: str) -> Json:
         """A rule's figures, with its exact precision."""

@@ -105,4 +105,4 @@ def test_a_model_is_trained_on_infinities(run, model):
     pd.DataFrame({"ratio": ratio, "late": ratio > 3}).to_csv("inf.csv", index=False)
     said = run(f"explain --data inf.csv --target late --model {model} --row 3 --json")
     result = json.loads(said.partition("Note:")[0])
-    assert (result["label"], result["status"]) == (True, "certified")
+    assert (result["label"], result["status"]) == ("True", "certified")

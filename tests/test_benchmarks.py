@@ -20,6 +20,7 @@ from benchmarks.paper.measures import against_vanilla
 from benchmarks.paper.tasks import TASKS, Loaded
 from benchmarks.records import record_parts
 from fastanchors_core import TabularExplainer
+from fastanchors_core.bank.subject import FirstAnswer
 from fastanchors_core.explainers.pipeline import explanation_work
 from fastanchors_core.search.answering import together
 
@@ -92,7 +93,9 @@ def test_the_ablations_change_what_is_borrowed(explainer, bank, data):
 
     def borrowed(lane):
         works = (
-            explanation_work(subject, item, ["deny"], 0, lane.bank, lane.settings)
+            explanation_work(
+                subject, item, FirstAnswer("deny", None, 1), 0, lane.bank, lane.settings
+            )
             for item, label in zip(items, subject.labels(items), strict=True)
             if label == "deny"
         )

@@ -60,7 +60,7 @@ def test_a_built_bank_answers_and_refreshes_for_another_model(run, approved_row)
     def explained(options):
         return json.loads(run(f"explain {LOANS} --row {approved_row} --json {options}")[1])
 
-    assert explained("--bank a.bank")["samples"] == 1
+    assert explained("--bank a.bank")["model_calls"] == 1
     assert not explained("--bank a.bank --no-reuse")["reused"]
     assert "tested again" in explained("--bank a.bank --model gbt")["notes"][-1]
     assert run(f"bank refresh {LOANS} --model gbt --bank a.bank --jobs 1 --out b.bank")[0] == 0

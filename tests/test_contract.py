@@ -118,7 +118,6 @@ MODELS = {
     "lightgbm": (lgb, AS_CATEGORIES, PICKLES),
     "lightgbm in a pipeline": (lambda: passing(lgb()), AS_CATEGORIES, PICKLES),
     "catboost": (lambda: cat(TEXTS), FILLED, PICKLES),
-}), PICKLES),
 }
 
 

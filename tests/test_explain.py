@@ -91,14 +91,15 @@ def test_samples_and_calls_are_what_the_model_saw(data, method):
     )
 
 
-def test_fast_never_sends_an_input_twice():
+def test_fast_sends_an_input_again_only_to_check_the_model():
     coins = pd.DataFrame(np.random.default_rng(0).integers(2, size=(500, 7)), columns=[*"abcdefg"])
     model = Recorder(lambda rows: rows["a"] & rows["b"] & rows["c"])
     explainer = TabularExplainer(model, coins)
     model.batches.clear()
     explainer.explain([1] * 7)
     assert len(model.batches) > 1
-    assert not pd.concat(model.batches).duplicated().any()
+    sent = pd.concat(model.batches[1:])
+    assert 0 < sent.duplicated().sum() <= len(sent) / 32 + len(model.batches)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -5,6 +5,8 @@ import functools
 import numpy as np
 import pandas as pd
 import pytest
+from planted import APPROVED, Recorder, approve
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -12,7 +14,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from fastanchors_core import FastAnchorsError, RuleBank, TabularExplainer
+from fastanchors_core import (
+    FastAnchorsError,
+    ImageExplainer,
+    RuleBank,
+    TabularExplainer,
+    TextExplainer,
+)
 from fastanchors_core.models.fingerprint import fingerprint
 
 TABLE = pd.DataFrame(np.random.default_rng(0).random((300, 2)), columns=["a", "b"])
@@ -86,3 +94,82 @@ def test_wrong_types_are_named(explainer, bank, data):
     ]:
         with pytest.raises(FastAnchorsError, match=message):
             call()
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, lambda model: lambda x: model.predict(x)])
+def test_two_models_that_agree_on_their_training_rows_do_not_share_certificates(wrap):
+    outcomes = (TABLE["a"] > 0.5) ^ (np.random.default_rng(0).random(len(TABLE)) < 0.1)
+    tree, extra = (
+        TabularExplainer(wrap(kind(random_state=0).fit(TABLE, outcomes)), TABLE, model_id="one")
+        for kind in (DecisionTreeClassifier, ExtraTreesClassifier)
+    )
+    assert tree.predict(TABLE) == extra.predict(TABLE)
+    bank = tree.pretrain(n=3)
+    assert tree.bank_mismatch(bank) is None
+    assert "model" in extra.bank_mismatch(bank)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, lambda model: lambda x: model.predict(x)])
+def test_a_model_that_is_edited_behind_an_explainer_is_refused(wrap):
+    model = LogisticRegression(C=100).fit(TABLE, TABLE["a"] > 0.5)
+    explainer = TabularExplainer(wrap(model), TABLE)
+    bank = explainer.pretrain(n=3)
+    model.intercept_ -= 5
+    for work in (explainer.explain_many, lambda rows, bank: explainer.refresh(bank)):
+        with pytest.raises(FastAnchorsError, match="has changed"):
+            work(TABLE[:10], bank)
+
+
+def test_a_users_ufunc_is_not_vouched_for():
+    assert fingerprint(np.frompyfunc(lambda x: x > 0, 1, 1)) is None
+    assert fingerprint(np.log) != fingerprint(np.exp)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_coin_is_never_certified(seed):
+    coin = np.random.default_rng(seed)
+    picture = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
+    for make, x in [(ImageExplainer, picture), (TextExplainer, "a b")]:
+        with pytest.raises(FastAnchorsError, match="at random"):
+            make(lambda batch: coin.integers(2, size=len(batch))).explain(x)
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.03])
+def test_a_little_noise_is_found_during_the_work(data, noise):
+    draw, level = np.random.default_rng(0), [0.0]
+
+    def noisy(answers):
+        return np.asarray(answers) ^ (draw.random(len(answers)) < level[0])
+
+    rows = TabularExplainer(lambda rows: noisy(approve(rows) == "deny"), data)
+    texts = TextExplainer(lambda texts: noisy(["good" in text for text in texts]))
+    level[0] = noise
+    for explainer, inputs in [(rows, data[:20]), (texts, ["a good film on the whole"] * 20)]:
+        with pytest.raises(FastAnchorsError, match="at random"):
+            explainer.explain_many(inputs)
+
+
+def test_probes_add_no_model_call(data, monkeypatch):
+    picture = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
+    cases = [
+        (lambda model: TabularExplainer(model, data), approve, APPROVED),
+        (TextExplainer, lambda texts: ["good" in text for text in texts], "a good film, I say"),
+        (ImageExplainer, lambda some: (some[:, 0, 0] == picture[0, 0]).all(axis=1), picture),
+    ]
+
+    def work():
+        done = []
+        for make, answer, x in cases:
+            explainer = make(model := Recorder(answer))
+            model.batches.clear()
+            result = explainer.explain(x)
+            done.append((len(model.batches), result.conditions, result.samples))
+        return done
+
+    probed = work()
+    for name in ("_PAIRS", "_COPIES"):
+        monkeypatch.setattr(f"fastanchors_core.bank.subject.{name}", 0)
+    monkeypatch.setattr("fastanchors_core.search.driver.Driver._to_repeat", lambda *_: [])
+    for (calls, rule, samples), (bare_calls, bare_rule, fewer) in zip(probed, work(), strict=True):
+        assert (calls, rule) == (bare_calls, bare_rule)
+        assert samples > fewer

@@ -60,7 +60,7 @@ def test_scores_take_their_labels_from_the_estimator(data):
         (lambda rows: rows[["income"]] / 101, "probability.*threshold or a band"),
         (lambda rows: rows["age"], "raised KeyError .* 'age'"),
         (LogisticRegression(), "NotFittedError"),
-        (lambda rows: [1, 0], r"shape \(2,\) for 200 inputs"),
+        (lambda rows: [1, 0], r"shape \(2,\) for 3000 inputs"),
         (lambda rows: None, "returned None"),
         (lambda rows: np.full(len(rows), np.nan), "NaN"),
         (lambda rows: np.random.default_rng().integers(2, size=len(rows)), "at random"),

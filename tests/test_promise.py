@@ -141,28 +141,63 @@ def test_the_promise_with_a_bank(trap):
         result = explainer.explain(approved.sample(12, random_state=seed).iloc[0], bank, seed=seed)
         assert result.status == "certified"
         reused += result.reused
-        rules = [result.conditions, *(rule.conditions for rule in bank.rules)]
-        broken += any(exact_precision(conditions) < TARGET for conditions in rules)
+        later = explainer.repair(bank, add=approved[:1]) if seed % 2 else explainer.refresh(bank)
+        rules = [result, *bank.rules, *later.rules]
+        broken += any(exact_precision(rule.conditions) < TARGET for rule in rules)
     assert reused >= 5
     assert broken <= DELTA * trials
 
 
-def test_delta_is_halved_online_and_split_within_the_bank(explainer, bank, monkeypatch):
-    asked = []
-    start = Certifier.__init__
+@pytest.fixture
+def hopeless(monkeypatch):
+    """The only rule is right on all its real rows, but its precision is 0.499, and τ is 0.5.
 
-    def record(self, inquiry, *effort):
-        asked.append(inquiry.delta)
-        start(self, inquiry, *effort)
-
-    monkeypatch.setattr(Certifier, "__init__", record)
-    explainer.pretrain(n=12)
-    assert 0 < sum(asked) <= DELTA / 2 + 1e-12
-    asked.clear()
-    explainer.explain(
-        {"income": 80, "debt": 5, "region": "north", "member": True}, bank, precision=0.9999
+    The pace, which no promise may rest on, stakes nearly all of δ and looks after each draw.
+    """
+    table = pd.DataFrame({"z": np.arange(1000), "a": np.arange(1000) < 499})
+    greedy, start = Pace(patience=0.85, look=1, growth=0.1, stakes=(0.95,)), Certifier.__init__
+    monkeypatch.setattr(
+        Certifier, "__init__", lambda self, inquiry, _: start(self, inquiry, greedy)
     )
-    assert asked == [DELTA / 2]
+    barred = {"z": {"barred": True}}
+    return table, TabularExplainer(
+        lambda rows: rows["a"] & (rows["z"] < 499), table, columns=barred
+    )
+
+
+@pytest.mark.parametrize(("inflation", "holds"), [(1, True), (3, False)])
+def test_the_promise_holds_and_would_not_with_three_times_delta(hopeless, inflation, holds):
+    table, explainer = hopeless
+    trials, delta = 100, 0.2
+    results = (
+        explainer.explain(table.iloc[0], precision=0.5, delta=inflation * delta, seed=seed)
+        for seed in range(trials)
+    )
+    wrong = sum(result.status == "certified" for result in results)
+    assert wrong > 0
+    assert (wrong <= delta * trials) == holds
+
+
+def test_a_bank_and_the_search_after_it_each_stake_half_of_delta(hopeless, monkeypatch):
+    """Each stakes over a third of its half, so three times δ would show."""
+    (table, explainer), staked, sample = hopeless, [], Certifier._sample
+
+    def record(self, rule, forecast_miss, delta):
+        staked.append(delta)
+        return sample(self, rule, forecast_miss, delta)
+
+    def within_its_half(work):
+        staked.clear()
+        done = work()
+        assert delta / 6 < sum(staked) <= delta / 2
+        return done
+
+    monkeypatch.setattr(Certifier, "_sample", record)
+    delta = 0.001
+    bank = within_its_half(lambda: explainer.pretrain(table[:20], n=2, precision=0.5, delta=delta))
+    within_its_half(lambda: explainer.refresh(bank))
+    within_its_half(lambda: explainer.repair(bank, drop=[0], add=table[30:32]))
+    within_its_half(lambda: explainer.explain(table.iloc[0], bank, precision=0.5, delta=delta))
 
 
 def test_a_rule_must_also_hold_on_the_real_rows_that_match_it():

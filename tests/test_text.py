@@ -44,7 +44,7 @@ def test_all_but_the_masked_words_is_unchanged():
     seen.clear()
     result = explainer.explain("  a,\tb\n(c)!")
     assert {*seen} == {f"  {a},\t{b}\n({c})!" for a in "a_" for b in "b_" for c in "c_"}
-    assert len(seen) == result.samples == 8
+    assert len(seen) == result.samples
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,8 @@ def test_a_slow_model_gets_small_calls_and_smaller_ones_for_long_texts(words, mo
     model.calls.clear()
     assert [word.word for word in explainer.explain(text).conditions] == ["good"]
     assert [word.word for word in explainer.flips(text)] == ["good"]
-    assert max(model.calls) == most
+    assert model.calls[0] <= SlowModel.inputs_per_call  # with the copies that rule out chance
+    assert max(model.calls[1:]) == most
 
 
 def test_a_models_limit_on_inputs_holds_outside_searches_too():

@@ -77,8 +77,10 @@ def _within_class(bank: OpenBank, label: Label) -> OpenBank:
 def _always_remembering() -> AbstractContextManager[Any]:
     """Gives any method the cache of `fast`, to tell that gain from the gain of its search."""
 
-    def driver(inquiry: Inquiry, label: Label, meter: Meter, remember: bool) -> Driver:
-        return Driver(inquiry, label, meter, remember=True)
+    def driver(
+        inquiry: Inquiry, label: Label, meter: Meter, remember: bool, repeats: bool
+    ) -> Driver:
+        return Driver(inquiry, label, meter, True, repeats)
 
     return patch("fastanchors_core.explainers.pipeline.Driver", driver)
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from fastanchors_core.bank.comparing import comparison
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.file_format import read_bank, write_bank
-from fastanchors_core.bank.overview import overview
+from fastanchors_core.bank.overview import overview, real_data
 from fastanchors_core.bank.reports import Comparison, Overview
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.files import replacing
@@ -22,7 +22,7 @@ class RuleBank(Contents):
     def __repr__(self) -> str:
         return (
             f"<RuleBank: {self.provenance.domain}, {len(self)} prototypes, "
-            f"{len(self.rules)} certified rules>"
+            f"{len(self.rules)} certified rules; it holds {real_data(self)}>"
         )
 
     def overview(self) -> Overview:

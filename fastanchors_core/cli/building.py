@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from fastanchors_core.bank.crew import UnknownModelError
+from fastanchors_core.bank.overview import real_data
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.opening import check_output, held_out, open_source, workers
 from fastanchors_core.cli.sources import inputs_at
@@ -75,5 +76,5 @@ def _make(work: Callable[..., RuleBank], path: Path) -> None:
     print(
         f"Saved {path}: {len(bank):,} prototypes{rules}, from "
         f"{bank.provenance.build_samples:,} model evaluations in "
-        f"{bank.provenance.build_seconds:.0f} s."
+        f"{bank.provenance.build_seconds:.0f} s. It holds {real_data(bank)}."
     )

@@ -55,6 +55,7 @@ def overview_facts(view: Overview) -> list[tuple[str, str]]:
     return [
         ("Model", f"{facts['model']} ({known_by})"),
         ("Data", data),
+        ("Holds", facts["real_data"]),
         ("Sampling", _SAMPLING if facts["domain"] == "tabular" else facts["neighbourhood"]),
         ("Settings", settings),
     ]

@@ -106,7 +106,7 @@ class Dates:
         years, now = self._short_years(order), datetime.date.today().year
         if (unclear := years[(years > now % 100) & (years < _SURELY_PAST)]).empty:
             return None
-        return str(self.cells[unclear.idxmax()]), (
+        return str(self.cells[unclear.index].iloc[unclear.argmax()]), (
             f"may be in 19{unclear.max()} or in 20{unclear.max()}. Give the latest year that the "
             f"file can mean, such as {now} if all its dates are past (--latest-year {now})"
         )

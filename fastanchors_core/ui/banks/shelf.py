@@ -10,6 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.bank.file_format import write_bank
+from fastanchors_core.bank.overview import real_data
 from fastanchors_core.bank.reports import Overview
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import refreshed_bank_path
@@ -20,6 +21,7 @@ from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.own.state import all_own, bank_of, keep_bank, own_for
 from fastanchors_core.ui.parts.uploads import kept_upload
+from fastanchors_core.ui.text import literal
 
 SHELF_KEY = "inspect"
 _UPLOAD = "Upload"
@@ -169,3 +171,4 @@ def offer_download(bank: RuleBank, name: str) -> None:
         return file.getvalue()
 
     st.download_button("Download", content, name, icon=":material/download:", on_click="ignore")
+    st.caption(literal(f"The file holds {real_data(bank)}."))
