@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 from planted import approve, loans
@@ -30,7 +31,7 @@ def test_a_text_bank_keeps_only_its_prototypes_and_shared_words():
 
 def test_a_table_bank_keeps_no_id_and_no_row_but_its_prototypes():
     rows = loans(800)
-    rows = rows.assign(email=[f"p{n}@mail.test" for n in rows.index], debt=rows.index + 0.123456)
+    rows = rows.assign(email=[f"p{n}@mail.test" for n in rows.index], debt=rows.index + 1000.123456)
     explainer = TabularExplainer(approve, rows, model_id="approve")
     bank = explainer.pretrain(n=5)
     for one in (bank, explainer.refresh(bank), explainer.repair(bank, drop=[0], add=rows[:1])):
@@ -48,3 +49,10 @@ def test_building_says_what_the_file_holds(tmp_path, monkeypatch, capsys):
     assert main([*line.split(), "--jobs", "1", "--out", "a.bank"]) == 0
     assert "It holds 3 of your rows, without the columns 'note'." in capsys.readouterr().out
     assert not found_in(RuleBank.load("a.bank"), ["secret"])
+
+
+def test_a_refresh_takes_the_other_rows_out_of_a_bank_of_format_1(explainer):
+    old = RuleBank.load(Path(__file__).parent / "banks" / "format-1-tabular.bank")
+    for bank, has_others in [(old, True), (explainer.refresh(old), False)]:
+        own = [None, *(prototype.record for prototype in bank.prototypes)]
+        assert any(rule.record not in own for rule in bank.rules) == has_others

@@ -116,7 +116,7 @@ def test_a_model_that_is_edited_behind_an_explainer_is_refused(wrap):
     bank = explainer.pretrain(n=3)
     model.intercept_ -= 5
     for work in (explainer.explain_many, lambda rows, bank: explainer.refresh(bank)):
-        with pytest.raises(FastAnchorsError, match="has changed"):
+        with pytest.raises(FastAnchorsError, match="changed"):
             work(TABLE[:10], bank)
 
 
@@ -167,8 +167,8 @@ def test_probes_add_no_model_call(data, monkeypatch):
         return done
 
     probed = work()
-    for name in ("_PAIRS", "_COPIES"):
-        monkeypatch.setattr(f"fastanchors_core.bank.subject.{name}", 0)
+    monkeypatch.setattr("fastanchors_core.bank.subject._PAIRS", 0)
+    monkeypatch.setattr("fastanchors_core.bank.subject.Subject._copies", lambda *_: 0)
     monkeypatch.setattr("fastanchors_core.search.driver.Driver._to_repeat", lambda *_: [])
     for (calls, rule, samples), (bare_calls, bare_rule, fewer) in zip(probed, work(), strict=True):
         assert (calls, rule) == (bare_calls, bare_rule)
