@@ -37,7 +37,7 @@ def packed_table(explainer: ImageExplainer, picture: Any) -> Any:
     subject = explainer._subject
     item = subject.domain.read(picture)
     (label,) = subject.labels([item])
-    around = subject.domain.around(item, label, False, ())
+    around = subject.domain.neighbourhood(item, label, False, ())
     listing = around.enumerate((), 2 ** len(around.conditions))
     assert listing is not None
     codes = listing[0].codes

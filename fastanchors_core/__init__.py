@@ -17,11 +17,8 @@ from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.thresholded import Thresholded
-from fastanchors_core.plots import notebook as _notebook
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.results import Application, Explanation, Measurement
-
-_notebook.teach_results_to_draw()
 
 __all__ = [
     "Application",

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.events import Borrowed, Step
-from fastanchors_core.showing import Showable
 from fastanchors_core.types import (
     Conditions,
     EffortLevel,
@@ -23,7 +22,7 @@ _NOT_PLAIN = ("segmentation", "_item")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation(Showable):
+class Explanation:
     """An if-then rule for one prediction, how far it can be trusted, and what it cost.
 
     docs/library.md describes each field.
@@ -61,6 +60,20 @@ class Explanation(Showable):
 
     def __str__(self) -> str:
         return self.text
+
+    def figures(self) -> dict[str, Any]:
+        """The result's charts by name, as Plotly figures."""
+        from fastanchors_core.plots.notebook import anchor_figures  # plots imports this module
+
+        return anchor_figures(self)
+
+    def _repr_html_(self) -> str:
+        from fastanchors_core.plots.notebook import anchor_html
+
+        return anchor_html(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def to_dict(self) -> Json:
         """The result as plain JSON."""

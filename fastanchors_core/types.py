@@ -13,6 +13,7 @@ Pixels: TypeAlias = NDArray[np.uint8]  # RGB, with the channels last
 Arrays: TypeAlias = Mapping[str, np.ndarray[Any, Any]]
 
 Pulse: TypeAlias = Callable[[], None] | None  # long work calls it often; it raises to end the work
+Report: TypeAlias = Callable[[int, int], None]  # told the work done and its total; it may raise too
 Json: TypeAlias = dict[str, Any]
 Label: TypeAlias = str | int | float | bool
 DOMAINS = ("tabular", "text", "image")

@@ -94,7 +94,7 @@ def test_measuring_shortens_the_forests_narrowest_rules(adult, monkeypatch):
     rich = rows[np.array(adult.explainer.predict(rows)) == ">50K"]
     ours = means(adult.explainer, rich)
     domain = adult.explainer._subject.domain
-    monkeypatch.setattr(type(domain), "effort", replace(domain.effort, trim_below=0))
+    monkeypatch.setattr(type(domain), "tuning", replace(domain.tuning, trim_below=0))
     planned_only = means(adult.explainer, rich)
     assert ours.length <= planned_only.length - 0.3
     assert ours.coverage >= 0.97 * planned_only.coverage

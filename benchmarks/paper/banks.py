@@ -8,7 +8,7 @@ from fastanchors_core import RuleBank
 from fastanchors_core.bank.building import Build, Case, Recipe
 from fastanchors_core.bank.crew import open_crew
 from fastanchors_core.bank.prototypes import choose_prototypes
-from fastanchors_core.explainers.progress import reporter
+from fastanchors_core.explainers.base import reporter
 from fastanchors_core.settings import Settings
 from fastanchors_core.workers.pool import Where
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
 from fastanchors_core.bank.overview import rule_text, stored_form
 from fastanchors_core.bank.reports import Audit
@@ -19,7 +17,7 @@ from fastanchors_core.search.answering import Work, together
 from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.search.driver import LARGEST_BATCH, Meter, Question
-from fastanchors_core.types import Json, Pulse
+from fastanchors_core.types import Json, Pulse, Report
 from fastanchors_core.workers.pool import Where, in_blocks
 
 QUICK_SAMPLES, SLOW_SAMPLES = 1000, 100
@@ -107,7 +105,7 @@ def _hits(plan: _Plan, number: int, entry: Prototype | CertifiedRule, item: Any)
     domain, size = plan.subject.domain, plan.subject.call_size(item)
     # A stream of its own, which no build, refresh or explanation draws from.
     rng = np.random.default_rng([plan.seed, 0, 2, number])
-    pick = partial(domain.pick, domain.sample(item, entry.conditions, plan.samples, rng))
+    pick = domain.sample(item, entry.conditions, plan.samples, rng).pick
     meter, hits, step = Meter(largest_batch=size), 0, size or LARGEST_BATCH
     for start in range(0, plan.samples, step):
         labels = yield Question(pick(range(start, min(start + step, plan.samples))), meter)

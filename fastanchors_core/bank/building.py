@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from fastanchors_core.bank.contents import CertifiedRule, Prototype, Provenance
+from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
 from fastanchors_core.bank.crew import Crew
 from fastanchors_core.bank.jobs import Found, Job, JobKind
 from fastanchors_core.bank.prototypes import choose_prototypes
 from fastanchors_core.bank.retrieval import Neighbours, RuleIndex, rule_worth
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Lesson
-from fastanchors_core.types import Condition, Conditions, Label
+from fastanchors_core.domains.protocol import LearnsFromSamples, Lesson
+from fastanchors_core.types import Arrays, Condition, Conditions, Label, Report
 
 GENERAL_TARGET = 0.8
 # Besides one certifying search per prototype, a build may spend this many per prototype on inputs
@@ -29,8 +28,6 @@ GLIMPSES = 30
 _WAVE = 64  # searches between looks at what is covered; fixed, so workers cannot change the bank
 _WORTHWHILE_GAIN = 0.03
 _FEWEST_ROWS = 3  # a rule that fits fewer would give away the row that it was found for
-
-Report: TypeAlias = Callable[[int, int], None]  # searches done, and the most there can be
 
 
 @dataclass(frozen=True)
@@ -54,16 +51,16 @@ class Case:
     old_rule: Conditions = ()
 
 
-def build_bank(crew: Crew, inputs: Sequence[Any], count: int, recipe: Recipe) -> RuleBank:
+def build_bank(crew: Crew, inputs: Sequence[Any], count: int, recipe: Recipe) -> Contents:
     """Choose prototypes among the inputs, find their rules, and then fill the gaps."""
     subject = crew.subject
-    certifying = (1 + GAP_SEARCHES) * subject.domain.reuses_rules  # searches per prototype
+    certifying = 1 + GAP_SEARCHES if subject.reusable else 0  # searches per prototype
     pulse = partial(recipe.report, 0, (1 + certifying) * count)
     pulse()
     items = choose_prototypes(lambda some: crew.embed(some, pulse), inputs, count, recipe.seed)
     prototypes = _labelled(subject, items, pulse)
     build = Build(crew, prototypes, recipe, certifying * len(items))
-    if not subject.domain.reuses_rules:
+    if not subject.reusable:
         return build.finish(list(build.other_inputs(inputs, GLIMPSES * len(items))))
     build.certify(prototypes)
     build.certify_uncovered(build.other_inputs(inputs))
@@ -119,7 +116,7 @@ class Build:
             self._samples += len(items)
             yield from _labelled(self._subject, items, partial(self._advance, 0))
 
-    def finish(self, glimpsed: Sequence[Case] = ()) -> RuleBank:
+    def finish(self, glimpsed: Sequence[Case] = ()) -> Contents:
         """Give each prototype its general rule and its best certified one."""
         self._total += len(glimpsed)
         rules = tuple(self._rules.values())
@@ -137,15 +134,20 @@ class Build:
                     numbers.get(id(self._index.best(case.item, case.label))),
                 )
             )
-        studied = [*general, *self._search("glimpse", glimpsed)]
-        lessons = [
+        arrays = self._prior(general, glimpsed)
+        self._recipe.report(self._total, self._total)
+        return Contents(self._provenance(), tuple(prototypes), rules, self._embeddings, arrays)
+
+    def _prior(self, general: list[Found], glimpsed: Sequence[Case]) -> Arrays:
+        if not isinstance(self._domain, LearnsFromSamples):
+            return {}
+        searched = [*general, *self._search("glimpse", glimpsed)]
+        observed = [
             Lesson(case.item, case.label, found.conditions, found.seen.levels, found.seen.agrees)
-            for case, found in zip([*self._prototypes, *glimpsed], studied, strict=True)
+            for case, found in zip([*self._prototypes, *glimpsed], searched, strict=True)
             if found.seen
         ]
-        arrays = self._domain.study(lessons, partial(self._advance, 0))
-        self._recipe.report(self._total, self._total)
-        return RuleBank(self._provenance(), tuple(prototypes), rules, self._embeddings, arrays)
+        return self._domain.fit_prior(observed, partial(self._advance, 0))
 
     def _search(self, kind: JobKind, cases: Sequence[Case]) -> list[Found]:
         recipe, general = self._recipe, kind != "certified"
@@ -176,7 +178,8 @@ class Build:
         self._recipe.report(self._done, self._total)
 
     def _keep(self, case: Case, found: Found) -> None:
-        if not found.certified or not self._domain.is_portable(found.conditions):
+        reusable = self._subject.reusable
+        if not (found.certified and reusable and reusable.is_portable(found.conditions)):
             return
         reach = self._domain.reach(found.conditions, case.label)
         is_prototype = case.item in self._prototype_items
@@ -203,17 +206,15 @@ class Build:
             neighbourhood=domain.neighbourhood_name,
             signature=domain.signature,
             model_fingerprint=self._subject.model_fingerprint,
-            data_fingerprint=domain.fingerprint,
-            answers_digest=domain.answers_digest,
             general_target=GENERAL_TARGET,
             target=recipe.target,
             delta=recipe.delta,
             seed=recipe.seed,
             refreshes=recipe.refreshes,
             build_samples=self._samples,
-            build_seconds=self._crew.seconds,
+            build_seconds=self._crew.clock.seconds,
             model_name=self._subject.model_name,
             inputs=recipe.inputs,
             model_hash=self._subject.model_hash,
-            probes_digest=domain.probes.digest if domain.probes else None,
+            **self._subject.data_identity(),
         )

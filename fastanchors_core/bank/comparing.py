@@ -1,7 +1,6 @@
 """How two banks differ. It needs no model."""
 
 import json
-from typing import Any
 
 import pandas as pd
 
@@ -44,15 +43,10 @@ def comparison(first: Contents, second: Contents) -> Comparison:
 def _by_input(bank: Contents, view: Overview) -> dict[str, Json]:
     form, rows = stored_form(bank), view.prototypes.to_dict("records")
     return {
-        _input_key(one.record): {str(name): value for name, value in row.items()}
+        json.dumps(form.input_key(one.record)): {str(name): value for name, value in row.items()}
         | {"phrases": frozenset(form.phrases(lent_rule(bank, one).conditions))}
         for one, row in zip(bank.prototypes, rows, strict=True)
     }
-
-
-def _input_key(record: Any) -> str:
-    """A picture is the same input however it was cut into superpixels."""
-    return json.dumps(record["pixels"] if isinstance(record, dict) else record)
 
 
 def _change(first: Json | None, second: Json | None) -> Json:

@@ -1,9 +1,22 @@
-"""What a rule bank holds."""
+"""What a rule bank holds. A file's manifest is checked against these types."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
-from fastanchors_core.types import Arrays, Conditions, FloatArray, Json, Label
+from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
+
+from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
+
+LARGEST_NUMBER = 10**18
+Share: TypeAlias = Annotated[float, Field(strict=True, ge=0, le=1)]
+Goal: TypeAlias = Annotated[float, Field(strict=True, gt=0, lt=1)]
+Count: TypeAlias = Annotated[int, Field(strict=True, ge=0, lt=LARGEST_NUMBER)]
+StoredLabel: TypeAlias = (
+    StrictStr | StrictBool | StrictInt | Annotated[float, Field(strict=True, allow_inf_nan=False)]
+)
+Rule: TypeAlias = Annotated[
+    Conditions, PlainValidator(lambda conditions: conditions)
+]  # its domain has checked it
 
 
 @dataclass(frozen=True)
@@ -11,11 +24,11 @@ class Prototype:
     """A real input that stands for its cluster, with the general rule that `paper` lends."""
 
     record: Any
-    label: Label
-    conditions: Conditions
-    precision: float
-    coverage: float
-    certified: int | None  # the best of the bank's certified rules that covers it
+    label: StoredLabel
+    conditions: Rule
+    precision: Share
+    coverage: Share
+    certified: Count | None  # the best of the bank's certified rules that covers it
 
 
 @dataclass(frozen=True)
@@ -23,14 +36,14 @@ class CertifiedRule:
     """A rule with its certificate, and the prototype nearest to the input that it was found for."""
 
     record: Any  # that input if it is a prototype, and otherwise None; format 1 kept every one
-    label: Label
-    conditions: Conditions
-    precision: float
-    precision_lower: float
-    coverage: float
-    rows: int | None
-    rows_agree: float | None
-    prototype: int
+    label: StoredLabel
+    conditions: Rule
+    precision: Share
+    precision_lower: Share
+    coverage: Share
+    rows: Count | None
+    rows_agree: Share | None
+    prototype: Count
 
 
 @dataclass(frozen=True)
@@ -43,15 +56,15 @@ class Provenance:
     model_fingerprint: str
     data_fingerprint: str
     answers_digest: str
-    general_target: float
-    target: float
-    delta: float
-    seed: int
-    refreshes: int
-    build_samples: int
-    build_seconds: float
+    general_target: Goal
+    target: Goal
+    delta: Goal
+    seed: Annotated[int, Field(strict=True, ge=0)]
+    refreshes: Count
+    build_samples: Count
+    build_seconds: Annotated[float, Field(strict=True, ge=0, lt=LARGEST_NUMBER)]
     model_name: str
-    inputs: int  # how many the prototypes were chosen from
+    inputs: Count  # how many the prototypes were chosen from
     # Either refutes a match if it is known on both sides and differs.
     model_hash: str | None
     probes_digest: str | None
@@ -65,4 +78,4 @@ class Contents:
     prototypes: tuple[Prototype, ...]
     rules: tuple[CertifiedRule, ...]
     embeddings: FloatArray
-    arrays: Arrays  # see `Domain.study`
+    arrays: Arrays  # see `LearnsFromSamples.fit_prior`

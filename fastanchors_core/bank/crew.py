@@ -17,6 +17,7 @@ from fastanchors_core.bank.jobs import Found, Job, found_from_arrays, run_jobs
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.errors import FastAnchorsError, UnreliableModelError, brief
 from fastanchors_core.files import blaming
+from fastanchors_core.search.driver import Stopwatch
 from fastanchors_core.threads import one_thread
 from fastanchors_core.types import Arrays, FloatArray, Pulse
 from fastanchors_core.workers.checkpoint import Checkpoint, CheckpointFolder
@@ -24,7 +25,6 @@ from fastanchors_core.workers.pool import Pool, Where, open_pool
 
 # Sizes of tasks. They never depend on the workers, so neither do the batches that the model sees.
 _QUICK_JOBS = 16
-_EMBEDDED = {"text": 256, "image": 16}
 
 
 class UnknownModelError(FastAnchorsError):
@@ -36,12 +36,7 @@ class Crew:
 
     def __init__(self, subject: Subject, pool: Pool, checkpoint: Checkpoint | None) -> None:
         self.subject, self._pool, self._checkpoint = subject, pool, checkpoint
-        self._started = time.perf_counter()
-
-    @property
-    def seconds(self) -> float:
-        """The build's time so far, with that of the tasks that an earlier run finished."""
-        return time.perf_counter() - self._started
+        self.clock = Stopwatch()  # it also counts the tasks that an earlier run finished
 
     def search(self, jobs: Sequence[Job], advance: Callable[[int], None]) -> list[Found]:
         """The jobs' results, in order. `advance` is told how many more are done."""
@@ -57,9 +52,10 @@ class Crew:
     def embed(self, items: Sequence[Any], pulse: Callable[[], None]) -> FloatArray:
         """The items' vectors."""
         domain = self.subject.domain
-        if domain.name not in _EMBEDDED:
+        if self.subject.masked is None:
             return domain.embed(items)
-        done = self._run(_embed, items, _EMBEDDED[domain.name], domain.identity, lambda _: pulse())
+        size = self.subject.masked.embedded_at_once  # a network does it, slowly
+        done = self._run(_embed, items, size, domain.identity, lambda _: pulse())
         return np.concatenate([arrays["vectors"] for arrays in done])
 
     def _run(
@@ -79,7 +75,7 @@ class Crew:
         for number, task in enumerate(tasks):
             if self._checkpoint and (kept := self._checkpoint.load(name(number))):
                 results[number] = kept
-                self._started -= float(kept["seconds"])
+                self.clock.add(float(kept["seconds"]))
                 advance(len(task))
         left, last = [n for n in range(len(tasks)) if n not in results], time.perf_counter()
         pulse = partial(advance, 0)

@@ -2,27 +2,28 @@
 
 import io
 import json
-import math
 import zipfile
 import zlib
-from collections.abc import Callable
-from dataclasses import fields
 from tokenize import TokenError
-from typing import Any, BinaryIO, TypeVar, get_origin
+from typing import Any, BinaryIO
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from fastanchors_core.bank.archive import CHECKSUM, MANIFEST, MAX_BYTES, checksum, pack, unpack
-from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
-from fastanchors_core.domains.stored import STORED_FORMS, StoredForm
+from fastanchors_core.bank.contents import (
+    LARGEST_NUMBER,
+    CertifiedRule,
+    Contents,
+    Prototype,
+    Provenance,
+)
+from fastanchors_core.domains.stored import STORED_FORMS
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import Arrays, Json, conditions_to_json
 
 FORMAT = 2
 KIND = "fastanchors-bank"
-_SHARES = {"precision", "precision_lower", "coverage", "rows_agree"}
-_GOALS = {"target", "general_target", "delta"}
-_LARGEST_NUMBER = 1e18
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -37,8 +38,8 @@ _DAMAGE = (
     TypeError,
     ValueError,
 )
-
-Entry = TypeVar("Entry", Prototype, CertifiedRule, Provenance)
+_PROVENANCE = TypeAdapter(Provenance)
+_PROTOTYPES, _RULES = TypeAdapter(tuple[Prototype, ...]), TypeAdapter(tuple[CertifiedRule, ...])
 
 
 def write_bank(bank: Contents, file: BinaryIO) -> None:
@@ -73,21 +74,20 @@ def read_bank(file: BinaryIO, name: str) -> Contents:
             for member, content in members.items()
             if member.endswith(".npy")
         }
-        contents = _contents(_upgraded(manifest), arrays.pop("embeddings"), arrays)
+        contents = _contents(manifest, arrays.pop("embeddings"), arrays)
         if members.get(CHECKSUM) != checksum(members):  # last, as any other cause says more
             raise ValueError("it was altered after it was saved: its checksum differs")
         return contents
     except _DAMAGE as error:
-        cause = f"{error.args[0]} is missing" if isinstance(error, KeyError) else error
         raise FastAnchorsError(
-            f"{name} is damaged or is not a rule bank ({cause}). "
+            f"{name} is damaged or is not a rule bank ({_cause(error)}). "
             "Restore it from a copy, or build it again."
         ) from error
 
 
 def _array(name: str, content: bytes) -> np.ndarray[Any, Any]:
     array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-    if array.dtype.kind == "f" and not (abs(array) < np.float64(_LARGEST_NUMBER)).all():
+    if array.dtype.kind == "f" and not (abs(array) < np.float64(LARGEST_NUMBER)).all():
         raise ValueError(f"{name} holds NaN or huge numbers")
     return array
 
@@ -115,21 +115,24 @@ def _check_version(manifest: Any, name: str) -> None:
         )
 
 
-def _upgraded(manifest: Json) -> Json:
-    """A manifest of format 1, as format 2 has it."""
-    if manifest["format"] == FORMAT:
-        return manifest
-    made = manifest["provenance"] | {"model_hash": None, "probes_digest": None}
-    if made["domain"] == "tabular":
-        made["signature"] = made["signature"] | {"withheld": []}
-    return manifest | {"provenance": made}
-
-
 def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
-    provenance = _checked(Provenance, manifest["provenance"])
+    new_in_format_2 = {"model_hash": None, "probes_digest": None} if manifest["format"] == 1 else {}
+    provenance = _PROVENANCE.validate_python(manifest["provenance"] | new_in_format_2)
     form = STORED_FORMS[provenance.domain](provenance.signature)
-    prototypes = tuple(map(_entry_reader(Prototype, form), manifest["prototypes"]))
-    rules = tuple(map(_entry_reader(CertifiedRule, form), manifest["rules"]))
+
+    def entries(key: str) -> list[Json]:
+        try:
+            return [
+                entry | {"conditions": form.conditions(entry["record"], entry["conditions"])}
+                for entry in manifest[key]
+            ]
+        except FastAnchorsError as error:
+            raise ValueError(f"one of its rules has no valid condition: {error}") from error
+
+    prototypes = _PROTOTYPES.validate_python(entries("prototypes"))
+    rules = _RULES.validate_python(entries("rules"))
+    if any(prototype.record is None for prototype in prototypes):
+        raise ValueError("a prototype has no input")
     if not prototypes:
         raise ValueError("it has no prototypes")
     if not all(p.certified is None or 0 <= p.certified < len(rules) for p in prototypes):
@@ -147,35 +150,9 @@ def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
     return Contents(provenance, prototypes, rules, embeddings, arrays)
 
 
-def _entry_reader(kind: type[Entry], form: StoredForm) -> Callable[[Json], Entry]:
-    def read(entry: Json) -> Entry:
-        if issubclass(kind, Prototype) or entry["record"] is not None:
-            form.check_record(entry["record"])
-        return _checked(
-            kind, entry | {"conditions": tuple(map(form.condition, entry["conditions"]))}
-        )
-
-    return read
-
-
-def _checked(kind: type[Entry], values: Json) -> Entry:
-    """Build a dataclass from JSON, holding each value to its field's type."""
-    for field in fields(kind):
-        value, expected = values[field.name], field.type
-        if expected is Any:
-            continue
-        allowed: Any = get_origin(expected) if get_origin(expected) in (dict, tuple) else expected
-        fits = isinstance(value, int | float if allowed is float else allowed)
-        if not fits or (isinstance(value, int | float) and not _is_in_range(field.name, value)):
-            raise ValueError(f"{field.name} is {brief(value)}")
-    return kind(**{field.name: values[field.name] for field in fields(kind)})
-
-
-def _is_in_range(name: str, value: float) -> bool:
-    if name == "label":
-        return not isinstance(value, float) or math.isfinite(value)
-    if isinstance(value, bool):
-        return False
-    if name in _SHARES or name in _GOALS:
-        return 0 < value < 1 if name in _GOALS else 0 <= value <= 1
-    return value >= 0 and (name == "seed" or value < _LARGEST_NUMBER)
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        name = next((part for part in first["loc"] if isinstance(part, str)), "a value")
+        return f"{name} is {'missing' if first['type'] == 'missing' else brief(first['input'])}"
+    return f"{error.args[0]} is missing" if isinstance(error, KeyError) else str(error)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.protocol import Domain, segmentation_of
 from fastanchors_core.events import Match
 from fastanchors_core.search.inquiry import Inquiry
 from fastanchors_core.search.space import Rule
@@ -25,7 +25,7 @@ def carry_over(
             continue
         target, distance = offered[nearest[0]], nearest[1]
         # Two pictures can have a superpixel of one id, which is still another superpixel.
-        is_same = target == source and (domain.segmentation(item) is None or not distance)
+        is_same = target == source and (segmentation_of(item) is None or not distance)
         match = Match(source, target, distance, "kept" if is_same else "moved")
         matches.append(match if len(longer) > len(rule) else replace(match, fate="merged"))
         rule = longer

@@ -7,8 +7,7 @@ from typing import Any
 
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Domain
-from fastanchors_core.domains.tabular.domain import TabularDomain
+from fastanchors_core.domains.protocol import Domain, segmentation_of
 
 
 def subject_identity(subject: Subject) -> str:
@@ -19,9 +18,7 @@ def subject_identity(subject: Subject) -> str:
             metadata.version("fastanchors"),
             subject.model_fingerprint,
             subject.model_hash,
-            domain.probes.digest if domain.probes else None,
-            domain.fingerprint,
-            domain.answers_digest,
+            subject.data_identity(),
             domain.neighbourhood_name,
             domain.signature,
         ]
@@ -30,9 +27,7 @@ def subject_identity(subject: Subject) -> str:
 
 def wording_identity(subject: Subject) -> str:
     """What changes the words of a result, although its search stays the same."""
-    domain = subject.domain
-    meanings = domain.table.meanings if isinstance(domain, TabularDomain) else None
-    return repr((subject.predict.class_names, meanings))
+    return repr((subject.predict.class_names, subject.reusable and subject.reusable.wording))
 
 
 def bank_identity(bank: OpenBank) -> str:
@@ -46,6 +41,6 @@ def bank_identity(bank: OpenBank) -> str:
 
 def item_identity(domain: Domain, item: Any) -> str:
     """The input, and for a picture its superpixels too."""
-    ids = domain.segmentation(item)
+    ids = segmentation_of(item)
     cut = None if ids is None else hashlib.sha256(ids.tobytes()).hexdigest()
     return repr((domain.identity(item), cut))

@@ -59,9 +59,9 @@ class Found:
 
 def _work(subject: Subject, job: Job) -> Work[Found]:
     certifying = job.kind == "certified"
-    around = subject.domain.around(job.item, job.label, certifying, job.start)
+    around = subject.domain.neighbourhood(job.item, job.label, certifying, job.start)
     inquiry = Inquiry(around, np.random.default_rng(job.seed), job.target, job.delta)
-    inquiry.history = None if subject.domain.reuses_rules else []
+    inquiry.history = None if subject.reusable else []
     start, _ = carry_over(subject.domain, inquiry, job.start, job.item, job.item)
     if certifying:
         search = GuidedSearch(inquiry, OFFLINE, job.worth_to_beat).run(start, test_borrowed=True)
@@ -72,7 +72,7 @@ def _work(subject: Subject, job: Job) -> Work[Found]:
     batch = subject.call_size(job.item)
     meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
     # Masks of a few parts repeat often, and their models are slow.
-    remember = certifying or not subject.domain.reuses_rules
+    remember = certifying or not subject.reusable
     driver = Driver(inquiry, job.label, meter, remember, repeats=certifying)
     outcome = yield from driver.run(search, [])
     return Found(

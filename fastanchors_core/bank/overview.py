@@ -75,10 +75,8 @@ def _facts(bank: Contents) -> Json:
         "model": made.model_name,
         "model_fingerprint": made.model_fingerprint,
         "data_fingerprint": made.data_fingerprint or None,
-        "columns": [column["name"] for column in made.signature.get("columns", ())]
-        if made.domain == "tabular"
-        else None,
-        "encoder": None if made.domain == "tabular" else made.signature["encoder"],
+        "columns": [column["name"] for column in made.signature.get("columns", ())] or None,
+        "encoder": made.signature.get("encoder"),
         "neighbourhood": made.neighbourhood,
         "inputs": made.inputs,
         "prototypes": len(bank.prototypes),
@@ -109,9 +107,7 @@ def _firsts(bank: Contents) -> list[int | None]:
     firsts = []
     for number, prototype in enumerate(bank.prototypes):
         conditions = lent_rule(bank, prototype).conditions
-        # A superpixel's id means nothing in another picture, so pictures must look the same too.
-        look = bank.embeddings[number].round(2).tobytes() * (bank.provenance.domain == "image")
-        key = prototype.label, frozenset(form.phrases(conditions)), look
+        key = prototype.label, form.rule_key(conditions, bank.embeddings[number])
         first = seen.setdefault(key, number)
         firsts.append(first if first != number and conditions else None)
     return firsts

@@ -5,19 +5,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fastanchors_core.bank.building import Build, Case, Recipe, Report
-from fastanchors_core.bank.contents import CertifiedRule, Prototype
+from fastanchors_core.bank.building import Build, Case, Recipe
+from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype
 from fastanchors_core.bank.crew import Crew
 from fastanchors_core.bank.restoring import restored
 from fastanchors_core.bank.retrieval import OpenBank
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
+from fastanchors_core.types import Report
 
 
 def repair_bank(
     crew: Crew, old: OpenBank, drop: Collection[int], add: Sequence[Any], report: Report
-) -> RuleBank:
+) -> Contents:
     """Test every rule on fresh samples, and search on where one fails or is missing."""
     subject, made = crew.subject, old.provenance
     staying = [prototype for n, prototype in enumerate(old.prototypes) if n not in drop]
@@ -40,7 +40,7 @@ def repair_bank(
     # A dropped input takes its own rules with it. Those found for other inputs near it stay.
     gone = [old.prototypes[number].record for number in drop]
     rules = _cases(subject, old, [rule for rule in old.rules if rule.record not in gone])
-    budget = (len(rules) + len(prototypes) + len(added)) * subject.domain.reuses_rules
+    budget = len(rules) + len(prototypes) + len(added) if subject.reusable else 0
     inputs = made.inputs + len(added)
     recipe = Recipe(made.target, made.delta, made.seed, inputs, report, made.refreshes + 1)
     build = Build(crew, prototypes + added, recipe, budget)
@@ -62,7 +62,7 @@ def _cases(
     ]
 
 
-def _with_what_was_learnt(new: RuleBank, old: OpenBank) -> RuleBank:
+def _with_what_was_learnt(new: Contents, old: OpenBank) -> Contents:
     """A build learns which parts matter from far more inputs than its prototypes."""
     rules_own = {name for name in new.arrays if name.startswith("rule_")}
     learnt = {name: array for name, array in old.arrays.items() if name not in rules_own}

@@ -25,7 +25,9 @@ def restored(
     picture is cropped and cut as this explainer would, and its stored rule may no longer fit it.
     """
     options = [
-        subject.domain.stand_ins(entry.record, entry.conditions, entry.label, made.signature)
+        subject.reusable.stand_ins(entry.record, entry.conditions, entry.label, made.signature)
+        if subject.reusable
+        else subject.domain.from_records([entry.record], made.signature)
         for entry in entries
     ]
     if read_anew:

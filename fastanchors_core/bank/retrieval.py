@@ -9,7 +9,7 @@ import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.protocol import Domain, LearnsFromSamples
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.search.effort import OFFLINE
@@ -20,7 +20,7 @@ from fastanchors_core.types import BoolArray, Condition, FloatArray, Label
 
 def rule_worth(domain: Domain, rule: CertifiedRule) -> float:
     """A stored rule's worth, as the planner reckons it."""
-    return worth(rule.coverage, domain.count_features(rule.conditions), OFFLINE.feature_cost)
+    return worth(rule.coverage, len(domain.phrases(rule.conditions)), OFFLINE.feature_cost)
 
 
 class RuleIndex:
@@ -86,10 +86,13 @@ class OpenBank:
         records = [prototype.record for prototype in bank.prototypes]
         self.items = domain.from_records(records, self.provenance.signature)
         lent = [prototype.conditions for prototype in bank.prototypes]
-        self.domain = domain.informed_by(bank.arrays, self.items, lent)
+        self.domain: Domain = domain
+        if isinstance(domain, LearnsFromSamples):
+            self.domain = domain.with_prior(bank.arrays, self.items, lent)
+        self.reuses_rules = subject.reusable is not None
         self.mismatch = self._mismatch(subject)
         # Embeddings are scaled by the data, so with other data they have to be made again.
-        same_data = self.provenance.data_fingerprint == domain.fingerprint
+        same_data = self.provenance.data_fingerprint == subject.data_identity()["data_fingerprint"]
         self.embeddings = (
             bank.embeddings.astype(np.float32) if same_data else domain.embed(self.items)
         )
@@ -121,14 +124,14 @@ class OpenBank:
 
     def _mismatch(self, subject: Subject) -> str | None:
         """Why the bank's certificates do not carry over, if they do not."""
-        made, domain = self.provenance, subject.domain
-        if made.neighbourhood != domain.neighbourhood_name:
+        made, own = self.provenance, subject.data_identity()
+        if made.neighbourhood != subject.domain.neighbourhood_name:
             return "it was built for another neighbourhood"
-        if made.data_fingerprint != domain.fingerprint:
+        if made.data_fingerprint != own["data_fingerprint"]:
             return "it was built on other reference data or column settings"
-        if made.answers_digest != domain.answers_digest:
+        if made.answers_digest != own["answers_digest"]:
             return "it was built for a model that answers differently"
-        if _differ(made.probes_digest, domain.probes.digest if domain.probes else None):
+        if _differ(made.probes_digest, own["probes_digest"]):
             return "it was built for a model that answers differently between the reference rows"
         if _differ(made.model_hash, subject.model_hash):
             return "it was built for a model with another fitted state"
@@ -142,7 +145,7 @@ class OpenBank:
     def can_vouch(self, settings: Settings) -> bool:
         """Whether the bank's certificates are good for this model, data and δ."""
         fits = self.mismatch is None and self.provenance.delta <= settings.delta
-        return fits and self.domain.reuses_rules
+        return fits and self.reuses_rules
 
     def covering_rule(self, item: Any, label: Label, settings: Settings) -> CertifiedRule | None:
         """The best stored rule that the item meets and that obeys the request's limits."""

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.parts import PartsDomain
+from fastanchors_core.domains.protocol import Domain, Probes, ReusableRules
 from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
 from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.search.driver import ANSWERS_AT_RANDOM, LARGEST_BATCH
 from fastanchors_core.search.retrying import Retrier
-from fastanchors_core.types import Label
+from fastanchors_core.types import Json, Label
 
 UNHASHED = "unhashed:"  # starts a fingerprint that only one explainer knows
 
@@ -49,9 +50,29 @@ class Subject:
         """Whether another process can tell that it has the same model."""
         return not self.model_fingerprint.startswith(UNHASHED)
 
+    @property
+    def reusable(self) -> ReusableRules | None:
+        """The domain, if one input's certified rule can be another's."""
+        return self.domain if isinstance(self.domain, ReusableRules) else None
+
+    @property
+    def masked(self) -> PartsDomain | None:
+        """The domain, if its inputs are made of parts that can be hidden."""
+        return self.domain if isinstance(self.domain, PartsDomain) else None
+
     def call_size(self, item: Any) -> int | None:
         """The most samples of this item per model call, if calls are slow."""
-        return self.domain.call_size(item, self.predict.batch_size)
+        asked = self.predict.batch_size
+        return self.masked.call_size(item, asked) if self.masked else asked
+
+    def data_identity(self) -> Json:
+        """What a bank records of the reference inputs and of the model's answers on them."""
+        domain = self.reusable
+        return {
+            "data_fingerprint": domain.fingerprint if domain else "",
+            "answers_digest": domain.answers_digest if domain else "",
+            "probes_digest": domain.probes.digest if domain else None,
+        }
 
     def labels(self, items: Sequence[Any]) -> list[Label]:
         """The model's answer for each item."""
@@ -69,11 +90,10 @@ class Subject:
 
     def retrier(self) -> Retrier:
         """For one job's failed calls. A table's probes show whether the model is up."""
-        return Retrier(None if self.domain.probes is None else self._ask_one_probe)
-
-    def _ask_one_probe(self) -> None:
-        assert self.domain.probes is not None
-        self.predict(self.domain.probes.everything()[0][:1])
+        if self.reusable is None:
+            return Retrier()
+        probes = self.reusable.probes
+        return Retrier(lambda: self.predict(probes.everything()[0][:1]))
 
     def first_answers(
         self, items: Sequence[Any], budget: int | None, certifies: bool
@@ -81,15 +101,15 @@ class Subject:
         """What each explanation starts from. Probes ride along, and a failed one raises."""
         room = LARGEST_BATCH if budget is None else budget // _SHARE_OF_BUDGET
         with self.on_trial():
-            if self.domain.probes is not None:
-                return self._with_probes(items, room)
+            if self.reusable:
+                return self._with_probes(self.reusable.probes, items, room)
             return self._with_copies(items, room if certifies else 0, with_blank=budget != 1)
 
     def check_unchanged(self) -> None:
         """Before long work on a table: ask every probe again."""
         with self.on_trial():
-            if self.domain.probes is not None:
-                batch, expected = self.domain.probes.everything()
+            if self.reusable:
+                batch, expected = self.reusable.probes.everything()
                 _compare(self.predict(batch), expected)
 
     @contextmanager
@@ -103,12 +123,11 @@ class Subject:
             self._faults.append(str(error))
             raise
 
-    def _with_probes(self, items: Sequence[Any], room: int) -> list[FirstAnswer]:
-        assert self.domain.probes is not None
+    def _with_probes(self, probes: Probes, items: Sequence[Any], room: int) -> list[FirstAnswer]:
         pairs, size = _PAIRS_IF_HASHED if self.model_hash else _PAIRS, self.predict.batch_size
         pairs = min(pairs, room // 2, max((size - 1) // 2, 1) if size else pairs)
         labels: dict[int, Label] = {}
-        for positions, batch, expected in self.domain.probes.batches(items, pairs):
+        for positions, batch, expected in probes.batches(items, pairs):
             answers = self.predict(batch)
             _compare(answers[len(positions) :], expected)
             labels.update(zip(positions, answers.tolist(), strict=False))
@@ -118,7 +137,7 @@ class Subject:
         """Nothing is kept from one explanation to the next, so only chance has to be ruled out."""
         distinct, asked = [], []
         for item in items:
-            blank = self.domain.blank(item) if with_blank else None
+            blank = self.masked.blank(item) if self.masked and with_blank else None
             distinct.append([item] if blank is None else [item, blank])
             count = len(distinct[-1]) + min(room, self._copies(item))
             asked.append((distinct[-1] * count)[:count])

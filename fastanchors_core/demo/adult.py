@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import cached_model, current_bank
 from fastanchors_core.demo.checks import check_demo_model
@@ -15,6 +14,7 @@ from fastanchors_core.demo.splits import train_and_test
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.training import MODEL_TITLES, Trained, train
+from fastanchors_core.types import Report
 
 TARGET = "income"
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import joblib
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.file_format import write_bank
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
@@ -18,6 +17,7 @@ from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.files import caching
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.models import training
+from fastanchors_core.types import Report
 
 T = TypeVar("T")
 

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.tables import ModelledTable, cancer_table, synthetic_table
 from fastanchors_core.lime.comparing import SETTINGS, compare
 from fastanchors_core.lime.sampling import Sampler
 from fastanchors_core.lime.study import Study
-from fastanchors_core.types import Json
+from fastanchors_core.types import Json, Report
 
 DIMENSIONS = (10, 20, 30, 40)
 # Table 1 of Barrera-Vicent, Paluzo-Hidalgo and Gutiérrez-Naranjo (2023), in the order of SETTINGS.

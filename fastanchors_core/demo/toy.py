@@ -125,7 +125,8 @@ def samples_in(point: Point, conditions: Conditions) -> pd.DataFrame:
     """Samples as the explainer draws them. See `judged`."""
     domain = domain_of(toy_explainer())
     item, rule = domain.read(point._asdict()), domain.read_conditions(conditions)
-    return judged(point, domain.sample(item, rule, _SAMPLES_SHOWN, np.random.default_rng(0)))
+    drawn = domain.sample(item, rule, _SAMPLES_SHOWN, np.random.default_rng(0))
+    return judged(point, drawn.pick(range(_SAMPLES_SHOWN)))
 
 
 def judged(point: Point, samples: pd.DataFrame) -> pd.DataFrame:

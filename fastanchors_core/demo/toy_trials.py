@@ -56,7 +56,7 @@ class Round:
 def lucb_rounds(point: Point) -> list[Round]:
     """How `vanilla` picks a rule's first condition. Round 0 gives each candidate one sample."""
     domain, rounds = domain_of(toy_explainer()), list[Round]()
-    around = domain.around(domain.read(point._asdict()), point.label, False, ())
+    around = domain.neighbourhood(domain.read(point._asdict()), point.label, False, ())
     inquiry = Inquiry(around, np.random.default_rng(0), Settings.precision, Settings.delta)
     arms = first_arms(inquiry)
 
@@ -84,7 +84,7 @@ def repeated_tests(
     """
     domain = domain_of(toy_explainer())
     item, lent = domain.read(point._asdict()), domain.read_conditions(conditions)
-    around = domain.around(item, point.label, True, lent)
+    around = domain.neighbourhood(item, point.label, True, lent)
 
     def attempt(method: str, seed: int) -> dict[str, Any]:
         inquiry = Inquiry(around, np.random.default_rng(seed), target, Settings.delta)

@@ -3,20 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from fastanchors_core.domains.masking import MaskNeighbourhood
-from fastanchors_core.domains.protocol import Reach
+from fastanchors_core.domains.protocol import Drawn, Reach
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import (
     BoolArray,
     Condition,
     Conditions,
     FloatArray,
-    IntArray,
     Json,
     Label,
 )
@@ -24,24 +22,14 @@ from fastanchors_core.types import (
 Encoding = tuple[FloatArray, FloatArray]  # the whole input's vector, and one per part
 
 
-@dataclass(frozen=True)
-class _Drawn:
-    """Samples that are made into inputs only when picked, which is slow and takes memory."""
-
-    around: MaskNeighbourhood
-    codes: IntArray
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PartsDomain(ABC):
-    """Half of a `Domain`, which see. An item has a dict `encoding`, for this class to fill."""
+    """Most of a `Domain`, which see. An item has a dict `encoding`, for this class to fill."""
 
     # The embedding of each part in each prototype's rule.
     rule_vectors: Mapping[tuple[Any, Condition], FloatArray] = field(default_factory=dict)
 
-    fingerprint = answers_digest = ""  # there is no reference data
-    reuses_rules = False
-    probes = None
+    embedded_at_once: ClassVar[int] = 256  # per task of a build
 
     @property
     @abstractmethod
@@ -53,15 +41,19 @@ class PartsDomain(ABC):
         """See `Domain`."""
 
     @abstractmethod
-    def from_records(self, records: Sequence[Any], signature: Json) -> list[Any]:
-        """See `Domain`."""
+    def blank(self, item: Any) -> Any | None:
+        """The item with every part hidden, unless they are replaced at random."""
+
+    @abstractmethod
+    def call_size(self, item: Any, asked: int | None) -> int | None:
+        """The most samples of this item per model call, given what the model asks for."""
 
     @abstractmethod
     def parts(self, item: Any) -> Sequence[Condition]:
         """One condition per part: that it is kept."""
 
     @abstractmethod
-    def around(
+    def neighbourhood(
         self, item: Any, label: Label, fine: bool, borrowed: Conditions
     ) -> MaskNeighbourhood:
         """See `Domain`."""
@@ -96,11 +88,6 @@ class PartsDomain(ABC):
                 "or build a new bank."
             )
 
-    def stand_ins(
-        self, record: Any, conditions: Conditions, label: Label, signature: Json
-    ) -> list[Any]:
-        return self.from_records([record], signature)
-
     def embed(self, items: Sequence[Any]) -> FloatArray:
         if len(items) == 1:
             return self._encoding(items[0])[0][None]
@@ -130,7 +117,9 @@ class PartsDomain(ABC):
     ) -> tuple[int, float] | None:
         if self._is_cut_alike(prototype, item):
             return (offered.index(source), 0.0) if source in offered else None
-        distances = self._distances(self._encoding(item)[1], self.rule_vectors[prototype, source])
+        if (lent := self.rule_vectors.get((prototype, source))) is None:
+            lent = self._encoding(prototype)[1][self.parts(prototype).index(source)]
+        distances = self._distances(self._encoding(item)[1], lent)
         return int(distances.argmin()), float(distances.min())
 
     def _distances(self, parts: FloatArray, lent: FloatArray) -> FloatArray:
@@ -144,28 +133,15 @@ class PartsDomain(ABC):
     def holds(self, conditions: Sequence[Condition], item: Any) -> BoolArray:
         return np.array([condition in self.parts(item) for condition in conditions], dtype=bool)
 
-    def is_portable(self, conditions: Conditions) -> bool:
-        return False
-
-    def base_rate(self, label: Label) -> None:
-        return None
-
     def reach(self, conditions: Conditions, label: Label) -> Reach:
         return Reach(0.5 ** len(conditions))
 
     def sample(
         self, item: Any, conditions: Conditions, count: int, rng: np.random.Generator
-    ) -> _Drawn:
-        around, parts = self.around(item, "", False, ()), self.parts(item)
+    ) -> Drawn:
+        around, parts = self.neighbourhood(item, "", False, ()), self.parts(item)
         if missing := [condition for condition in conditions if condition not in parts]:
             raise self._not_a_part(missing[0], item)
-        return _Drawn(around, around.draw(tuple(map(parts.index, conditions)), count, rng).codes)
-
-    def pick(self, batch: _Drawn, positions: Sequence[int]) -> Any:
-        return batch.around.inputs(batch.codes[list(positions)])
-
-    def repeats(self, batch: _Drawn) -> BoolArray:
-        return pd.DataFrame(batch.codes).duplicated().to_numpy()
-
-    def count_features(self, conditions: Conditions) -> int:
-        return len(conditions)
+        return Drawn(
+            around.draw(tuple(map(parts.index, conditions)), count, rng).codes, around.inputs
+        )

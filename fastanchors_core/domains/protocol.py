@@ -1,11 +1,18 @@
-"""What the bank and the explainers need from a kind of input."""
+"""What the pipeline and the banks need from a kind of input.
 
-from collections.abc import Callable, Iterator, Sequence
+Every kind implements `Domain`. A bank then lends its rules as starting points. It does more for
+one that is also `ReusableRules`, as tables are, or `LearnsFromSamples`, as texts and pictures are.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
+from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.search.effort import Effort
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.types import (
@@ -52,6 +59,22 @@ class Probes(Protocol):
         """Every probe as one batch, and their labels."""
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """Samples that are made into inputs only when picked, which can be slow and take memory."""
+
+    codes: IntArray
+    decode: Callable[[IntArray], Any]
+
+    def pick(self, positions: Sequence[int]) -> Any:
+        """Some of the samples, as a batch for the model."""
+        return self.decode(self.codes[list(positions)])
+
+    def repeats(self) -> BoolArray:
+        """Which samples equal an earlier one."""
+        return pd.DataFrame(self.codes).duplicated().to_numpy()
+
+
 class Domain(Protocol):
     """One kind of input. An `item` is one checked input, hashable, in the domain's own form."""
 
@@ -68,24 +91,10 @@ class Domain(Protocol):
         """What a bank must share with this domain to be used at all."""
 
     @property
-    def fingerprint(self) -> str:
-        """What a bank must share with this domain for its certificates to hold."""
-
-    @property
-    def answers_digest(self) -> str:
-        """A digest of the model's answers on fixed inputs, which can refute a model match."""
-
-    @property
-    def probes(self) -> Probes | None:
-        """What shows a change in the model, where answers outlast one explanation."""
-
-    @property
-    def reuses_rules(self) -> bool:
-        """Whether one input's certified rule can be another's. If not, a bank only guides."""
-
-    @property
-    def effort(self) -> Effort:
+    def tuning(self) -> Effort:
         """How `fast` trades evaluations for coverage."""
+
+    # Inputs
 
     def read(self, x: Any) -> Any:
         """Check a user's input and make it an item."""
@@ -93,85 +102,102 @@ class Domain(Protocol):
     def read_many(self, xs: Any) -> list[Any]:
         """The same for many inputs. None means the domain's own data."""
 
-    def read_conditions(self, conditions: Any) -> Conditions:
-        """Check a user's rule."""
-
     def batches(self, items: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
         """Items as batches for the model, each with its items' positions."""
 
-    def call_size(self, item: Any, asked: int | None) -> int | None:
-        """The most samples of this item per model call, given what the model asks for."""
-
-    def blank(self, item: Any) -> Any | None:
-        """The item with every part hidden, if there is one. As a sample, its codes are all 0."""
-
-    def identity(self, item: Any) -> str:
-        """Equal for items that a bank cannot tell apart, in every process."""
-
-    def to_record(self, item: Any) -> Any:
-        """An item as plain JSON, for a bank."""
-
-    def from_records(self, records: Sequence[Any], signature: Json) -> list[Any]:
-        """A bank's records as items. Raises if the bank is for other inputs."""
-
-    def stand_ins(
-        self, record: Any, conditions: Conditions, label: Label, signature: Json
-    ) -> list[Any]:
-        """Items that the model can take for a bank's entry, the most faithful first."""
-
-    def segmentation(self, item: Any) -> IntArray | None:
-        """For a picture, each pixel's superpixel, without which its rule cannot be read."""
+    def neighbourhood(
+        self, item: Any, label: Label, fine: bool, borrowed: Conditions
+    ) -> Neighbourhood:
+        """What a search samples from, with the published conditions or, if `fine`, more."""
 
     def notes(self, item: Any, needs_nothing: bool) -> list[str]:
         """What the user should know about this input, and about an empty rule for it."""
 
-    def around(self, item: Any, label: Label, fine: bool, borrowed: Conditions) -> Neighbourhood:
-        """The item's neighbourhood, with the published conditions or, if `fine`, more."""
+    # Rules
 
-    def embed(self, items: Sequence[Any]) -> FloatArray:
-        """Vectors for k-means and retrieval."""
-
-    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
-        """What else a bank should keep, where rules cannot be reused.
-
-        Arrays about the prototypes' rules are named "rule_…". The others are about the model.
-        """
-
-    def informed_by(
-        self, arrays: Arrays, items: Sequence[Any], rules: Sequence[Conditions]
-    ) -> "Domain":
-        """This domain, knowing what `study` found for these prototypes and their rules."""
-
-    def nearest_condition(
-        self, source: Condition, prototype: Any, item: Any, offered: Sequence[Condition]
-    ) -> tuple[int, float] | None:
-        """HT: which offered condition stands for the prototype's, and how far apart they are."""
+    def read_conditions(self, conditions: Any) -> Conditions:
+        """Check a user's rule."""
 
     def holds(self, conditions: Sequence[Condition], item: Any) -> BoolArray:
         """Which conditions the item meets."""
-
-    def is_portable(self, conditions: Conditions) -> bool:
-        """Whether the rule's precision is the same for every input that meets it."""
-
-    def base_rate(self, label: Label) -> float | None:
-        """The empty rule's exact precision, if it is known without sampling."""
 
     def reach(self, conditions: Conditions, label: Label) -> Reach:
         """How widely the rule applies."""
 
     def sample(
         self, item: Any, conditions: Conditions, count: int, rng: np.random.Generator
-    ) -> Any:
-        """Samples under any rule, for `pick`."""
-
-    def pick(self, batch: Any, positions: Sequence[int]) -> Any:
-        """Some of those samples, as a batch for the model."""
-
-    def repeats(self, batch: Any) -> BoolArray:
-        """Which of those samples equal an earlier one."""
+    ) -> Drawn:
+        """Samples under any rule."""
 
     def phrases(self, conditions: Conditions) -> list[str]:
         """The rule in words, one phrase per feature."""
 
-    def count_features(self, conditions: Conditions) -> int:
-        """How many features the rule mentions."""
+    # Banks
+
+    def embed(self, items: Sequence[Any]) -> FloatArray:
+        """Vectors for k-means and retrieval."""
+
+    def nearest_condition(
+        self, source: Condition, prototype: Any, item: Any, offered: Sequence[Condition]
+    ) -> tuple[int, float] | None:
+        """HT: which offered condition stands for the prototype's, and how far apart they are."""
+
+    def identity(self, item: Any) -> str:
+        """Equal for items that a bank cannot tell apart, in every process."""
+
+    def to_record(self, item: Any) -> Any:
+        """An item as plain JSON."""
+
+    def from_records(self, records: Sequence[Any], signature: Json) -> list[Any]:
+        """A bank's records as items. Raises if the bank is for other inputs."""
+
+
+class ReusableRules(ABC):
+    """A domain with reference inputs, where one input's certified rule can be another's."""
+
+    fingerprint: str  # what a bank must share with the domain for its certificates to hold
+    answers_digest: str  # of the model's answers on the reference inputs
+    probes: Probes
+    wording: str  # the settings that change a result's words, although its search stays the same
+
+    @abstractmethod
+    def base_rate(self, label: Label) -> float:
+        """The empty rule's exact precision."""
+
+    @abstractmethod
+    def is_portable(self, conditions: Conditions) -> bool:
+        """Whether the rule's precision is the same for every input that meets it."""
+
+    @abstractmethod
+    def stand_ins(
+        self, record: Any, conditions: Conditions, label: Label, signature: Json
+    ) -> list[Any]:
+        """Items for a bank's entry whose input is withheld in part, the most faithful first."""
+
+
+class LearnsFromSamples(ABC):
+    """A domain whose banks learn which parts of an input matter."""
+
+    @abstractmethod
+    def fit_prior(self, observed: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
+        """What a bank keeps. Arrays named "rule_…" are about its rules, and the rest the model."""
+
+    @abstractmethod
+    def with_prior(
+        self, arrays: Arrays, items: Sequence[Any], rules: Sequence[Conditions]
+    ) -> Domain:
+        """This domain, knowing what `fit_prior` found for these prototypes and their rules."""
+
+
+def segmentation_of(item: Any) -> IntArray | None:
+    """For a picture, each pixel's superpixel, without which its rule cannot be read."""
+    return getattr(item, "segmentation", None)
+
+
+def listed_conditions(given: Any) -> Iterable[Any]:
+    """A user's rule, if it is a collection of conditions."""
+    if isinstance(given, str | dict) or not isinstance(given, Iterable):
+        raise FastAnchorsError(
+            f"A rule is a list of conditions, such as result.conditions, not {brief(given)}."
+        )
+    return given

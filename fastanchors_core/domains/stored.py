@@ -1,22 +1,30 @@
 """How each domain's inputs and conditions are read from a bank, with no model or data at hand."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Protocol
 
 from fastanchors_core.domains.image.stored import StoredPictures
 from fastanchors_core.domains.tabular.stored import StoredRows
 from fastanchors_core.domains.text.stored import StoredTexts
-from fastanchors_core.types import Arrays, Condition, Conditions, Json
+from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
 
 
 class StoredForm(Protocol):
     """Checks a bank's entries against its signature, and words them. Damage raises ValueError."""
 
-    def check_record(self, record: Any) -> None:
-        """Check one stored input."""
+    noun: ClassVar[str]  # what an input is called
+    feature: ClassVar[str]  # and a part of it
 
-    def condition(self, data: Any) -> Condition:
-        """Read one stored condition of the input last checked."""
+    def __init__(self, signature: Json) -> None: ...
+
+    def conditions(self, record: Any, stored: Sequence[Any]) -> Conditions:
+        """Check an entry's input, and read its rule."""
+
+    def input_key(self, record: Any) -> Any:
+        """Plain JSON that is equal for records of the same input."""
+
+    def rule_key(self, conditions: Conditions, embedding: FloatArray) -> Hashable:
+        """Equal for prototypes that lend the same rule."""
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         """Check the domain's own arrays against the prototypes' rules and embedding width."""
@@ -31,7 +39,7 @@ class StoredForm(Protocol):
         """A rule in words, one phrase per feature."""
 
 
-STORED_FORMS: dict[str, Callable[[Json], StoredForm]] = {
+STORED_FORMS: dict[str, type[StoredForm]] = {
     "tabular": StoredRows,
     "text": StoredTexts,
     "image": StoredPictures,

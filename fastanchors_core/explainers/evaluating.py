@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.bank import findings
-from fastanchors_core.bank.building import GAP_SEARCHES, Report
+from fastanchors_core.bank.building import GAP_SEARCHES
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.layout import Layout
 from fastanchors_core.bank.overview import overview
@@ -17,7 +17,7 @@ from fastanchors_core.bank.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.trials import Trial, route, search
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import FloatArray, Json
+from fastanchors_core.types import FloatArray, Json, Report
 from fastanchors_core.workers.pool import Where, in_blocks
 
 QUICK_SEARCHES, SLOW_SEARCHES = 100, 8
@@ -137,10 +137,10 @@ def _findings(
         findings.remote(inputs),
         findings.no_help(summary),
     ]
-    if opened.domain.reuses_rules and opened.mismatch:
+    if opened.reuses_rules and opened.mismatch:
         text = f"No stored rule is reused, because {opened.mismatch}. A refresh cures that."
         found.append(Finding("mismatch", text, 1.0))
-    elif opened.domain.reuses_rules:
+    elif opened.reuses_rules:
         found += findings.uncovered(inputs)
     return findings.worst_first(found)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.image.domain import ImageDomain
 from fastanchors_core.domains.image.hiding import Fill
 from fastanchors_core.domains.image.picture import SegmentCondition
@@ -14,7 +13,7 @@ from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.pixels import read_for_function
-from fastanchors_core.types import IntArray, Pixels
+from fastanchors_core.types import IntArray, Pixels, Report
 
 
 class ImageExplainer(Explainer):

@@ -1,16 +1,14 @@
 """Measuring a given rule."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.subject import Subject
 from fastanchors_core.results import Measurement
 from fastanchors_core.search.bounds import estimate
-from fastanchors_core.types import BoolArray, Conditions, Label
+from fastanchors_core.types import BoolArray, Conditions, Label, Report
 
 EXAMPLES = 5
 _EACH_TAIL = 0.025
@@ -39,7 +37,7 @@ def _keeps_label(
 def flipping_parts(subject: Subject, item: Any, progress: Report | None) -> list[int]:
     """The places of the words or superpixels that flip the prediction when hidden alone."""
     (label,) = subject.labels([item])
-    around = subject.domain.around(item, label, False, ())
+    around = subject.domain.neighbourhood(item, label, False, ())
     count = len(around.conditions)
     codes = np.tile(around.own, (count, 1))
     codes[range(count), range(count)] = 0
@@ -59,11 +57,11 @@ def measure_rule(
     domain = subject.domain
     subject.check_unchanged()  # the real rows are counted from remembered answers
     (label,) = subject.labels([item])
-    batch = domain.sample(item, conditions, count, rng)
+    drawn = domain.sample(item, conditions, count, rng)
     # The model gets a copy, since it may change what it is given and the examples must be true.
-    agrees = _keeps_label(subject, item, label, partial(domain.pick, batch), count, progress)
+    agrees = _keeps_label(subject, item, label, drawn.pick, count, progress)
     precision = estimate(int(agrees.sum()), count, _EACH_TAIL)
-    reach, is_new = domain.reach(conditions, label), ~domain.repeats(batch)
+    reach, is_new = domain.reach(conditions, label), ~drawn.repeats()
     return Measurement(
         label=label,
         precision=precision.value,
@@ -74,6 +72,6 @@ def measure_rule(
         rows_agree=reach.rows_agree,
         covers_input=bool(domain.holds(conditions, item).all()),
         samples=count + 1,
-        agreeing=domain.pick(batch, np.flatnonzero(agrees & is_new)[:EXAMPLES].tolist()),
-        disagreeing=domain.pick(batch, np.flatnonzero(~agrees & is_new)[:EXAMPLES].tolist()),
+        agreeing=drawn.pick(np.flatnonzero(agrees & is_new)[:EXAMPLES].tolist()),
+        disagreeing=drawn.pick(np.flatnonzero(~agrees & is_new)[:EXAMPLES].tolist()),
     )

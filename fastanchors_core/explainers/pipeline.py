@@ -1,7 +1,6 @@
 """One explanation: predict, look in the bank, borrow (HT), refine (VT), and report."""
 
 import threading
-import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any, TypeAlias
@@ -12,13 +11,13 @@ from fastanchors_core.bank.contents import CertifiedRule
 from fastanchors_core.bank.horizontal import carry_over
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.subject import FirstAnswer, Subject
-from fastanchors_core.domains.protocol import Reach
+from fastanchors_core.domains.protocol import Reach, segmentation_of
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
 from fastanchors_core.explainers.sentences import rule_notes, rule_sentence
 from fastanchors_core.results import Explanation
 from fastanchors_core.search.answering import Work, alone
 from fastanchors_core.search.certificate import reaches
-from fastanchors_core.search.driver import Driver, Meter
+from fastanchors_core.search.driver import Driver, Meter, Stopwatch
 from fastanchors_core.search.guided import GuidedSearch
 from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
 from fastanchors_core.search.published import published_search
@@ -46,7 +45,8 @@ def explanation_events(
         work = _Run(subject, item, labels, bank, settings, meter).work()
         yield (yield from alone(work, subject.predict))
 
-    return _off_the_clock(events(), meter, paused=time.perf_counter())
+    meter.clock.pause()
+    return _off_the_clock(events(), meter.clock)
 
 
 def own_labels(subject: Subject, items: Sequence[Any], settings: Settings) -> list[FirstAnswer]:
@@ -64,18 +64,18 @@ def explanation_work(
 ) -> Work[Explanation]:
     """One explanation among many, from the item's `own_labels`."""
     meter = Meter(settings.max_samples, settings.max_seconds)
-    meter.started -= seconds_spent
+    meter.clock.add(seconds_spent)
     return _Run(subject, item, labels, bank, settings, meter).work()
 
 
-def _off_the_clock(events: Events, meter: Meter, paused: float) -> Events:
+def _off_the_clock(events: Events, clock: Stopwatch) -> Events:
     """Pass events on, leaving the time that their reader takes out of `seconds`."""
     with closing(events):
-        meter.started += time.perf_counter() - paused
+        clock.resume()
         for event in events:
-            paused = time.perf_counter()
+            clock.pause()
             yield event
-            meter.started += time.perf_counter() - paused
+            clock.resume()
 
 
 class _Run:
@@ -101,7 +101,8 @@ class _Run:
 
     def work(self) -> Work[Explanation]:
         settings, bank, meter = self._settings, self._bank, self._meter
-        self._base_rate = self._domain.base_rate(self._label)
+        reusable = self._subject.reusable
+        self._base_rate = reusable.base_rate(self._label) if reusable else None
         if self._base_rate is not None and reaches(self._base_rate, settings.precision):
             status: Any = "certified" if self._fast else "estimated"
             return self._result(Outcome(status, (), Precision.exact(self._base_rate)), ())
@@ -122,7 +123,7 @@ class _Run:
     def _search(self, delta: float, unproven: CertifiedRule | None) -> Work[Explanation]:
         settings, bank = self._settings, self._bank
         number, distance, lent = self._retrieve(bank, unproven) if bank else (0, 0.0, ())
-        around = self._domain.around(self._item, self._label, self._fast, lent)
+        around = self._domain.neighbourhood(self._item, self._label, self._fast, lent)
         rng = np.random.default_rng(settings.seed)
         inquiry = Inquiry(around, rng, settings.precision, delta, settings.max_conditions)
         inquiry.blank_agrees = self._masked_label == self._label
@@ -135,7 +136,7 @@ class _Run:
             self._borrowed = Borrowed(number, prototype, label, distance, matches, withheld)
             yield self._borrowed
         search: Search[Outcome] = (
-            GuidedSearch(inquiry, self._domain.effort.at(settings.effort)).run(
+            GuidedSearch(inquiry, self._domain.tuning.at(settings.effort)).run(
                 start or (), test_borrowed=unproven is not None
             )
             if self._fast
@@ -209,14 +210,14 @@ class _Run:
             notes=tuple(notes),
             borrowed=self._borrowed,
             steps=tuple(self._steps),
-            segmentation=domain.segmentation(self._item),
+            segmentation=segmentation_of(self._item),
             seconds=self._meter.seconds,
             _item=self._item,
         )
 
     def _bank_notes(self, stored: CertifiedRule | None) -> list[str]:
         bank = self._bank
-        if bank and bank.mismatch and self._domain.reuses_rules:
+        if bank and bank.mismatch and bank.reuses_rules:
             return [
                 f"The bank's rules served only as starting points and were tested again, because "
                 f"{bank.mismatch}. refresh certifies the whole bank anew."

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import StoppedError
 from fastanchors_core.explainers.base import Explainer, Options
 from fastanchors_core.results import Explanation, Measurement
-from fastanchors_core.types import Method
+from fastanchors_core.types import Method, Report
 
 
 @dataclass(frozen=True)

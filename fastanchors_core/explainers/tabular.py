@@ -129,7 +129,7 @@ def table_of(explainer: TabularExplainer) -> Table:
 def fingerprints_of(explainer: TabularExplainer) -> tuple[str, str, str]:
     """The model's name and fingerprint, and the data's fingerprint."""
     subject = explainer._subject
-    return subject.model_name, subject.model_fingerprint, subject.domain.fingerprint
+    return subject.model_name, subject.model_fingerprint, explainer._domain.fingerprint
 
 
 def renamed_classes(explainer: TabularExplainer) -> dict[Any, str]:

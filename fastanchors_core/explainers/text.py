@@ -3,7 +3,6 @@
 import os
 from typing import Any
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.text.domain import TextDomain
 from fastanchors_core.domains.text.replacing import LanguageModelFills, MaskToken, Replacer
 from fastanchors_core.domains.text.words import WordCondition, special_pattern
@@ -14,6 +13,7 @@ from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
 from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
 from fastanchors_core.search.effort import SLOW_WORDS, WORDS
+from fastanchors_core.types import Report
 
 DEFAULT_MASK = "UNK"
 

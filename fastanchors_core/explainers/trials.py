@@ -37,7 +37,7 @@ def route(trial: Trial, items: Sequence[Any], pulse: Pulse) -> list[Json]:
         prototype, distance = bank.neighbours.nearest(vector, label)
         stored = bank.can_vouch(trial.settings) and bank.covering_rule(item, label, trial.settings)
         row = {"label": label, "prototype": prototype, "distance": distance, "vector": vector}
-        rows.append(row | {"covered": bool(stored) if bank.domain.reuses_rules else None})
+        rows.append(row | {"covered": bool(stored) if bank.reuses_rules else None})
     return rows
 
 
@@ -49,7 +49,7 @@ def search(trial: Trial, items: Sequence[Any], pulse: Pulse) -> list[Json]:
 
     alone, helped = run(None), run(trial.bank)
     # A stored rule spares the search, so HT is watched in a run of its own.
-    reuses = trial.bank.domain.reuses_rules
+    reuses = trial.bank.reuses_rules
     refined = run(trial.bank, replace(trial.settings, reuse=False)) if reuses else helped
     by_size = [*map(run, trial.smaller), helped]
     rows = []
@@ -68,7 +68,6 @@ def _borrowing(trial: Trial, result: Explanation) -> Json:
     """The borrowed rule survives if the answer keeps all its features, at any thresholds."""
     matches = result.borrowed.matches if result.borrowed else ()
     lent = tuple(dict.fromkeys(match.target for match in matches if match.target))
-    count = trial.bank.domain.count_features
-    both = count(tuple(dict.fromkeys(lent + result.conditions)))
-    survived = both == count(result.conditions) if lent else None
-    return {"survived": survived, "added": both - count(lent)}
+    rules = lent, result.conditions, tuple(dict.fromkeys(lent + result.conditions))
+    borrowed, kept, both = (len(trial.bank.domain.phrases(rule)) for rule in rules)
+    return {"survived": both == kept if lent else None, "added": both - borrowed}

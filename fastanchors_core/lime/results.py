@@ -1,12 +1,12 @@
 """What `LimeExplainer` returns. docs/lime.md describes each field."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from fastanchors_core.domains.tabular.conditions import ColumnCondition, ColumnName
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.lime.indices import RankDifference, rank_difference
-from fastanchors_core.showing import Showable
 from fastanchors_core.types import Json, Label, conditions_to_json
 
 LIME_FORMAT = 1
@@ -14,7 +14,7 @@ _PER_COLUMN = ("weights", "intervals", "conditions")
 
 
 @dataclass(frozen=True, kw_only=True)
-class LimeExplanation(Showable):
+class LimeExplanation:
     """How much each column's bin adds to one class's score, the largest effect first."""
 
     label: Label
@@ -46,6 +46,20 @@ class LimeExplanation(Showable):
         if not isinstance(other, LimeExplanation):
             raise FastAnchorsError(f"Expected another LimeExplanation, but got {brief(other)}.")
         return rank_difference(self.weights, other.weights)
+
+    def figures(self) -> dict[str, Any]:
+        """The result's charts by name, as Plotly figures."""
+        from fastanchors_core.plots.notebook import lime_figures  # plots imports this module
+
+        return lime_figures(self)
+
+    def _repr_html_(self) -> str:
+        from fastanchors_core.plots.notebook import lime_html
+
+        return lime_html(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def to_dict(self) -> Json:
         """The result as plain JSON."""

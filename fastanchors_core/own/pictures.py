@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
@@ -15,7 +14,7 @@ from fastanchors_core.models.naming import model_name
 from fastanchors_core.own.holding_out import split
 from fastanchors_core.own.loaded import Own, unheard
 from fastanchors_core.pixels import decode, read_pixels
-from fastanchors_core.types import Pixels
+from fastanchors_core.types import Pixels, Report
 
 _MOST_HELD_OUT = 100  # each has to be embedded
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.models.libraries import classes_of
@@ -26,7 +25,7 @@ from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.tables import Reading, TableFile, open_table
 from fastanchors_core.spelling import matched_names
-from fastanchors_core.types import IntArray, Label
+from fastanchors_core.types import IntArray, Label, Report
 
 _MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS = 100_000, 10_000_000
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, words_of
 from fastanchors_core.errors import FastAnchorsError, each_or_error
 from fastanchors_core.explainers.text import TextExplainer
@@ -16,6 +15,7 @@ from fastanchors_core.own.loaded import Own, unheard
 from fastanchors_core.own.plan import require_columns
 from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.tables import TableFile
+from fastanchors_core.types import Report
 
 _MOST_TRAINING_TEXTS = 50_000
 _MOST_HELD_OUT = 400  # each has to be embedded, or read by a network

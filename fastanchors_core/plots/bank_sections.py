@@ -4,26 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+from markupsafe import Markup
 
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.overview import lent_rule
 from fastanchors_core.bank.reports import Finding, Glance
-from fastanchors_core.domains.image.stored import from_record
 from fastanchors_core.domains.tabular.conditions import read_rule
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.plots.bank_words import class_verdict, known_share
-from fastanchors_core.plots.markup import Html, join, note, quiet, table, tag
-from fastanchors_core.plots.pictures import PictureView
-from fastanchors_core.plots.rows import NOT_STORED, RowView
+from fastanchors_core.plots.choosing import STORED_VIEWS
+from fastanchors_core.plots.markup import join, note, quiet, table, tag
 from fastanchors_core.plots.sections import rule_sentence
-from fastanchors_core.plots.texts import TextView
-from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import counted, share
 
 _MOST_CLASSES = 12
 
 
-def findings_list(findings: Sequence[Finding]) -> Html:
+def findings_list(findings: Sequence[Finding]) -> Markup:
     """Each finding, with a warning colour unless it only makes the bank larger."""
     notes = [
         note(tag("b", "", f"{one.kind.capitalize()}. "), one.text, warning=not one.is_harmless)
@@ -32,13 +29,13 @@ def findings_list(findings: Sequence[Finding]) -> Html:
     return join(notes or [note("Nothing was found to be wrong.")])
 
 
-def facts_table(facts: Sequence[tuple[str, str]]) -> Html:
+def facts_table(facts: Sequence[tuple[str, str]]) -> Markup:
     """A name and a value per line."""
     lines = (join([tag("b", "", name), tag("span", "", value)]) for name, value in facts)
     return tag("div", "fa-facts", *lines)
 
 
-def classes_table(classes: pd.DataFrame) -> Html:
+def classes_table(classes: pd.DataFrame) -> Markup:
     """The commonest classes' share of the bank, and their typical rule."""
     rows: list[list[object]] = [
         [
@@ -55,10 +52,11 @@ def classes_table(classes: pd.DataFrame) -> Html:
     return join([listed, quiet(f"and {more:,} more classes") if more else ""])
 
 
-def prototype_card(bank: Contents, number: int) -> Html:
+def prototype_card(bank: Contents, number: int) -> Markup:
     """A prototype's rules, and its input with the lent one marked on it."""
     prototype = bank.prototypes[number]
-    lent, view = lent_rule(bank, prototype), _view(bank, prototype.record)
+    lent, made = lent_rule(bank, prototype), bank.provenance
+    view = STORED_VIEWS[made.domain](prototype.record, made.signature)
     kind = "General rule" if lent is prototype else "Certified rule"
     rule = note(f"Its rule is empty: the model mostly predicts {lent.label} anyway.")
     if lent.conditions:
@@ -72,20 +70,7 @@ def prototype_card(bank: Contents, number: int) -> Html:
     )
 
 
-def _view(bank: Contents, record: Any) -> View:
-    made = bank.provenance
-    if made.domain == "tabular":
-        names = [column["name"] for column in made.signature["columns"]]
-        withheld = dict.fromkeys(made.signature["withheld"], NOT_STORED)
-        return RowView(dict(zip(names, record, strict=True)) | withheld)
-    return (
-        TextView(record, None)
-        if made.domain == "text"
-        else PictureView(from_record(record), "", "")
-    )
-
-
-def glance_sections(glance: Glance) -> Html:
+def glance_sections(glance: Glance) -> Markup:
     """Per class, its rules and how they do together."""
     parts: list[object] = []
     for row in glance.classes.itertuples(index=False):
@@ -112,7 +97,7 @@ def glance_sections(glance: Glance) -> Html:
     return join(parts)
 
 
-def _chips(conditions: Any) -> Html:
+def _chips(conditions: Any) -> Markup:
     chips = [tag("span", "fa-chip c0", phrase) for phrase in phrases(read_rule(conditions))]
     between = join([" ", tag("span", "fa-word", "AND"), " "])
-    return Html(between.join(chips)) if chips else quiet("no condition is needed")
+    return between.join(chips) if chips else quiet("no condition is needed")

@@ -5,12 +5,11 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.bank.reports import Audit, Comparison, Evaluation, Overview
+from fastanchors_core.domains.stored import STORED_FORMS
 from fastanchors_core.plots.words import counted, duration, share
 
 Figure = tuple[str, str, str]  # a title, a value and what it means
 
-NOUNS = {"tabular": "row", "text": "text", "image": "picture"}
-FEATURES = {"tabular": "column", "text": "word", "image": "superpixel"}
 _SHOWN_OF_HASH = 12
 _SAMPLING = "Real rows, overwritten to meet the rule"
 
@@ -23,9 +22,10 @@ def known_share(value: Any) -> str:
 def overview_figures(view: Overview) -> list[Figure]:
     """The bank's size and cost, and its typical rule."""
     facts = view.summary
-    noun, feature = NOUNS[facts["domain"]], FEATURES[facts["domain"]]
+    form = STORED_FORMS[facts["domain"]]
+    noun, feature = form.noun, form.feature
     figures = [("Prototypes", f"{facts['prototypes']:,}", f"from {counted(facts['inputs'], noun)}")]
-    if facts["domain"] == "tabular":
+    if facts["columns"]:
         figures.append(("Certified rules", f"{facts['certified_rules']:,}", "ready for reuse"))
     cost = f"{counted(facts['build_samples'], 'model evaluation')}"
     return [
@@ -43,9 +43,9 @@ def overview_facts(view: Overview) -> list[tuple[str, str]]:
     known_by = (
         "cannot be recognised again" if identity.startswith("unhashed:") else _short(identity)
     )
-    data = f"{NOUNS[facts['domain']].capitalize()}s, embedded by {facts['encoder']}"
+    data = f"{STORED_FORMS[facts['domain']].noun.capitalize()}s, embedded by {facts['encoder']}"
     settings = f"General rules at τ = {facts['general_target']:g}, seed {facts['seed']}"
-    if facts["domain"] == "tabular":
+    if facts["columns"]:
         names = ", ".join(map(str, facts["columns"]))
         count = counted(len(facts["columns"]), "column")
         data = f"{count}: {names} ({_short(facts['data_fingerprint'])})"
@@ -56,7 +56,7 @@ def overview_facts(view: Overview) -> list[tuple[str, str]]:
         ("Model", f"{facts['model']} ({known_by})"),
         ("Data", data),
         ("Holds", facts["real_data"]),
-        ("Sampling", _SAMPLING if facts["domain"] == "tabular" else facts["neighbourhood"]),
+        ("Sampling", _SAMPLING if facts["columns"] else facts["neighbourhood"]),
         ("Settings", settings),
     ]
 
@@ -86,7 +86,7 @@ def evaluation_figures(report: Evaluation, domain: str) -> list[Figure]:
         ),
         ("Coverage gained", gain, f"on {share(s['unaided_coverage'])} without a bank"),
         ("Borrowed rule survives", known_share(s["survived"]), "of refinements keep all of it"),
-        ("Refining adds", f"{s['added']:.1f}", f"{FEATURES[domain]}s on average"),
+        ("Refining adds", f"{s['added']:.1f}", f"{STORED_FORMS[domain].feature}s on average"),
     ]
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+from markupsafe import Markup
+
 from fastanchors_core.domains.tabular.conditions import ColumnName, by_column
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.lime.comparing import SETTINGS, Compared
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.plots.lime_words import csi_text, fit_text, samples_text, standing
-from fastanchors_core.plots.markup import Html, badge, colour, join, quiet, table, tag
+from fastanchors_core.plots.markup import badge, colour, join, quiet, table, tag
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Json
 
@@ -15,7 +17,7 @@ _SIGNS = {"Stable": "✓", "Unsteady": "≈", "Collapsed": "✕"}
 Lane = tuple[str, LimeStability]  # a title, and the repeats under one kernel
 
 
-def side_by_side(lanes: Mapping[int, Lane], names: Sequence[ColumnName]) -> Html:
+def side_by_side(lanes: Mapping[int, Lane], names: Sequence[ColumnName]) -> Markup:
     """A row per column, and in it each lane's weight with its interval, on the lane's own scale.
 
     `lanes` is keyed by colour number.
@@ -33,7 +35,7 @@ def side_by_side(lanes: Mapping[int, Lane], names: Sequence[ColumnName]) -> Html
     return table([corner, *(_heading(*lane) for lane in lanes.values())], rows, "fa-weights")
 
 
-def _heading(title: str, stability: LimeStability) -> Html:
+def _heading(title: str, stability: LimeStability) -> Markup:
     result, word = stability.explanations[0], standing(stability)
     status = tag("b", "", f"{_SIGNS[word]} {word}")
     fit = "" if result.r2 is None else f" · fit R² {fit_text(result)}"
@@ -51,10 +53,10 @@ def _span(result: LimeExplanation, names: Sequence[ColumnName]) -> tuple[float, 
     return min(ends), (max(ends) - min(ends)) or 1.0
 
 
-def _bar(result: LimeExplanation, name: ColumnName, span: tuple[float, float], lane: int) -> Html:
-    def piece(kind: str, one: float, other: float) -> Html:
+def _bar(result: LimeExplanation, name: ColumnName, span: tuple[float, float], lane: int) -> Markup:
+    def piece(kind: str, one: float, other: float) -> Markup:
         left, width = (min(one, other) - span[0]) / span[1], abs(one - other) / span[1]
-        return Html(f'<i class="{kind}" style="left: {left:.1%}; width: {width:.1%}"></i>')
+        return Markup(f'<i class="{kind}" style="left: {left:.1%}; width: {width:.1%}"></i>')
 
     weight = result.weights[name]
     pieces = piece("fa-zero", 0, 0), piece("fa-bar", 0, weight)
@@ -69,7 +71,9 @@ def _bar(result: LimeExplanation, name: ColumnName, span: tuple[float, float], l
     return tag("div", f"fa-weight {colour(lane)}", quiet(f"#{rank}"), track, tag("span", "", shown))
 
 
-def stability_table(compared: Sequence[Compared], selected: Sequence[Compared], most: int) -> Html:
+def stability_table(
+    compared: Sequence[Compared], selected: Sequence[Compared], most: int
+) -> Markup:
     """The indices of each setting. `selected` is the same with only `most` columns kept."""
 
     def relative_width(one: Compared) -> str:
@@ -101,7 +105,7 @@ def stability_table(compared: Sequence[Compared], selected: Sequence[Compared], 
     )
 
 
-def beside_anchor(result: LimeExplanation, anchor: Explanation, most: int) -> Html:
+def beside_anchor(result: LimeExplanation, anchor: Explanation, most: int) -> Markup:
     """LIME's first columns, and any other that the anchor uses, with the anchor's conditions."""
     used = by_column(anchor.conditions)
     rows = [
@@ -119,7 +123,7 @@ def beside_anchor(result: LimeExplanation, anchor: Explanation, most: int) -> Ht
     return table(["Rank", "LIME's bin", "Weight", "In the anchor"], rows)
 
 
-def beside_published(ours: Sequence[Json], published: Sequence[Json]) -> Html:
+def beside_published(ours: Sequence[Json], published: Sequence[Json]) -> Markup:
     """The paper's Table 1, with our figure and then theirs in each cell."""
     measures = {
         "csi": "CSI, mean",
@@ -129,7 +133,7 @@ def beside_published(ours: Sequence[Json], published: Sequence[Json]) -> Html:
         "rank_min": "Rank difference, min",
     }
 
-    def cell(own: Json, theirs: Json, key: str) -> Html:
+    def cell(own: Json, theirs: Json, key: str) -> Markup:
         if key not in theirs:
             return quiet("–")
         return join(

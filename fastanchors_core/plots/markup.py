@@ -1,26 +1,24 @@
-"""Small HTML builders. Whatever is not `Html` is escaped, so users' text stays text."""
+"""Small HTML builders. Whatever is not `Markup` is escaped, so users' text stays text."""
 
-import html
 from collections.abc import Iterable, Sequence
 from importlib import resources
 from itertools import zip_longest
 
+from markupsafe import Markup, escape
+
 PALETTE_SIZE = 6  # the colour classes c0 to c5 in style.css
 
 
-class Html(str):
-    """Markup that is safe to show as it is."""
-
-
-def join(parts: Iterable[object]) -> Html:
+def join(parts: Iterable[object]) -> Markup:
     """The parts one after another."""
-    return Html("".join(p if isinstance(p, Html) else html.escape(str(p)) for p in parts))
+    return Markup().join(map(escape, parts))
 
 
-def tag(name: str, classes: str, *children: object) -> Html:
-    """One element. `name` and `classes` are ours, never a user's."""
-    attribute = f' class="{classes}"' if classes else ""
-    return Html(f"<{name}{attribute}>{join(children)}</{name}>")
+def tag(name: str, classes: str, *children: object) -> Markup:
+    """One element. `name` is ours, never a user's."""
+    if not classes:
+        return Markup("<{0}>{1}</{0}>").format(name, join(children))
+    return Markup('<{0} class="{1}">{2}</{0}>').format(name, classes, join(children))
 
 
 def table(
@@ -28,21 +26,21 @@ def table(
     rows: Iterable[Sequence[object]],
     classes: str = "",
     remarks: Sequence[str] = (),
-) -> Html:
+) -> Markup:
     """A plain table that scrolls sideways when it has to. A row's remark runs below it."""
     head = tag("thead", "", tag("tr", "", *(tag("th", "", cell) for cell in header)))
     body = []
     for row, remark in zip_longest(rows, remarks):
         body.append(tag("tr", "fa-row", *(tag("td", "", cell) for cell in row)))
         if remark:
-            cells = Html(f'<td></td><td colspan="{len(header) - 1}">{join([remark])}</td>')
+            cells = Markup('<td></td><td colspan="{}">{}</td>').format(len(header) - 1, remark)
             body.append(tag("tr", "fa-remark", cells))
     return tag(
         "div", "fa-scroll", tag("table", f"fa-table {classes}", head, tag("tbody", "", *body))
     )
 
 
-def badge(number: int) -> Html:
+def badge(number: int) -> Markup:
     """A condition's number, from 0, in its colour. The number is there for when colour is not."""
     return tag("span", f"fa-badge {colour(number)}", number + 1)
 
@@ -52,17 +50,17 @@ def colour(number: int) -> str:
     return f"c{number % PALETTE_SIZE}"
 
 
-def note(*children: object, warning: bool = False) -> Html:
+def note(*children: object, warning: bool = False) -> Markup:
     """A short remark set off from the text."""
     return tag("div", "fa-note fa-warning" if warning else "fa-note", *children)
 
 
-def quiet(*children: object) -> Html:
+def quiet(*children: object) -> Markup:
     """Secondary text."""
     return tag("span", "fa-quiet", *children)
 
 
-def stylesheet() -> Html:
+def stylesheet() -> Markup:
     """The styles that all of this markup needs."""
     css = resources.files("fastanchors_core.plots").joinpath("style.css").read_text("utf-8")
-    return Html(f"<style>{css}</style>")
+    return Markup(f"<style>{css}</style>")

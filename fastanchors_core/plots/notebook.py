@@ -4,37 +4,30 @@ import html
 
 import plotly.graph_objects as go
 
-from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.domains.tabular.wording import phrases
-from fastanchors_core.domains.text.words import Text
 from fastanchors_core.lime.results import LimeExplanation
 from fastanchors_core.plots import sections
+from fastanchors_core.plots.choosing import view_of_item
 from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
 from fastanchors_core.plots.markup import join, note, stylesheet, table, tag
-from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.plots.refining import refining_chart
-from fastanchors_core.plots.rows import RowView
-from fastanchors_core.plots.texts import TextView
-from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
-from fastanchors_core.showing import Painter
 
 _MOST_WEIGHTS = 15
 # Jupyter reads dollar signs as mathematics, except inside these.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
-def _anchor_html(result: Explanation) -> str:
-    item = result._item
-    view: View = RowView({})
-    if isinstance(item, Text | Picture):
-        view = TextView(item.text, None) if isinstance(item, Text) else PictureView(item, "", "")
-    drawing = "" if isinstance(view, RowView) else view.draw(result.conditions)
+def anchor_html(result: Explanation) -> str:
+    """The answer, and the input with the rule marked on it."""
+    view = view_of_item(result._item)
+    drawing = view.draw(result.conditions) if result.rows is None else ""
     return str(tag("div", _NO_MATH, stylesheet(), sections.answer(view, result), drawing))
 
 
-def _anchor_figures(result: Explanation) -> dict[str, go.Figure]:
+def anchor_figures(result: Explanation) -> dict[str, go.Figure]:
+    """The precision beside the base rate, and the steps of the search."""
     known = {
         "Without the rule": result.base_rate,
         "Under the rule": result.precision,
@@ -58,7 +51,8 @@ def _weights(result: LimeExplanation) -> list[tuple[str, float, float]]:
     ]
 
 
-def _lime_html(result: LimeExplanation) -> str:
+def lime_html(result: LimeExplanation) -> str:
+    """The largest weights as a table."""
     title = tag("p", "", "What moves the score of ", tag("span", "fa-label", result.label))
     rows = [
         [phrase, f"{weight:+.3g} ± {margin:.2g}"] for phrase, weight, margin in _weights(result)
@@ -69,7 +63,8 @@ def _lime_html(result: LimeExplanation) -> str:
     )
 
 
-def _lime_figures(result: LimeExplanation) -> dict[str, go.Figure]:
+def lime_figures(result: LimeExplanation) -> dict[str, go.Figure]:
+    """The largest weights as bars."""
     names, weights, margins = zip(*reversed(_weights(result)), strict=True)
     bars = go.Bar(
         x=weights,
@@ -79,9 +74,3 @@ def _lime_figures(result: LimeExplanation) -> dict[str, go.Figure]:
         marker_color=[BLUE if weight > 0 else ORANGE for weight in weights],
     )
     return {"weights": go.Figure(bars).update_xaxes(title="Weight")}
-
-
-def teach_results_to_draw() -> None:
-    """See `Showable`."""
-    Explanation._painter = Painter(_anchor_html, _anchor_figures)
-    LimeExplanation._painter = Painter(_lime_html, _lime_figures)

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 
+from markupsafe import Markup
+
 from fastanchors_core.events import Borrowed
-from fastanchors_core.plots.markup import Html, badge, colour, quiet, tag
+from fastanchors_core.plots.markup import badge, colour, quiet, tag
 
 
 def joined_pairs(
     noun: str,
     borrowed: Borrowed,
-    drawings: tuple[Html, Html],
+    drawings: tuple[Markup, Markup],
     ends: Sequence[tuple[object, object]],
     fates: Mapping[int, str],
-) -> Html:
+) -> Markup:
     """`drawings` shows the two inputs, and `ends` the two parts of each match."""
     title = tag("b", "", f"Prototype {borrowed.prototype}")
     cells = [

@@ -7,13 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 import plotly.graph_objects as go
+from markupsafe import Markup
 from scipy import ndimage
 
 from fastanchors_core.domains.image import picture as superpixels
 from fastanchors_core.domains.image.picture import Picture, on_segments
 from fastanchors_core.events import Borrowed
 from fastanchors_core.pixels import encode_png
-from fastanchors_core.plots.markup import Html, badge, quiet, tag
+from fastanchors_core.plots.markup import badge, quiet, tag
 from fastanchors_core.plots.pairs import joined_pairs
 from fastanchors_core.types import Condition, Conditions, IntArray, Pixels
 
@@ -49,10 +50,10 @@ class PictureView:
     def phrases(self, conditions: Conditions) -> list[str]:
         return superpixels.phrases(conditions)
 
-    def draw(self, conditions: Conditions) -> Html:
+    def draw(self, conditions: Conditions) -> Markup:
         return _figure(self._picture, enumerate(conditions))
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Html:
+    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
         prototype, matches = borrowed.prototype_input, borrowed.matches
         targets = [(number, m.target) for number, m in enumerate(matches) if m.target]
         drawings = (
@@ -68,7 +69,7 @@ class PictureView:
         ]
         return joined_pairs(self.noun, borrowed, drawings, ends, fates)
 
-    def draw_samples(self, batch: Sequence[Pixels], conditions: Conditions) -> Html:
+    def draw_samples(self, batch: Sequence[Pixels], conditions: Conditions) -> Markup:
         return tag("div", "fa-samples", *(_image(one, "A sample") for one in batch))
 
     def segment_at(self, row: int, column: int) -> int:
@@ -122,7 +123,7 @@ def _numbers(numbered: Iterable[tuple[int, Condition]]) -> dict[int, list[int]]:
     return numbers
 
 
-def _figure(picture: Picture, numbered: Iterable[tuple[int, Condition]]) -> Html:
+def _figure(picture: Picture, numbered: Iterable[tuple[int, Condition]]) -> Markup:
     numbers, (height, width) = _numbers(numbered), picture.segmentation.shape
     labels = []
     for segment, (row, column) in _centres(picture).items():
@@ -130,7 +131,7 @@ def _figure(picture: Picture, numbered: Iterable[tuple[int, Condition]]) -> Html
             place = f"left: {100 * column / width:.1f}%; top: {100 * row / height:.1f}%"
             style = "fa-lit" if segment in numbers else ""
             label = tag("span", style, *map(badge, numbers.get(segment, ())), f"#{segment}")
-            labels.append(Html(f'<span class="fa-spot" style="{place}">{label}</span>'))
+            labels.append(Markup(f'<span class="fa-spot" style="{place}">{label}</span>'))
     described = ", ".join(f"#{segment}" for segment in numbers) or "none"
     image = _image(
         _lit(picture, numbers, bool(numbers)), f"The picture. Superpixels lit: {described}"
@@ -170,7 +171,7 @@ def _deepest(content: bytes, shape: tuple[int, int]) -> dict[int, tuple[int, int
     return dict(zip(segments, ndimage.maximum_position(depth, ids, segments), strict=True))
 
 
-def _cut_out(picture: Picture, condition: Condition) -> Html:
+def _cut_out(picture: Picture, condition: Condition) -> Markup:
     (segment,) = (part.segment for part in on_segments([condition]))
     inside = picture.segmentation == segment
     (box,) = ndimage.find_objects(inside.astype(np.uint8))
@@ -188,5 +189,5 @@ def _address(pixels: Pixels) -> str:
     return f"data:image/png;base64,{base64.b64encode(encode_png(pixels)).decode()}"
 
 
-def _image(pixels: Pixels, description: str) -> Html:
-    return Html(f'<img src="{_address(pixels)}" alt="{html.escape(description)}">')
+def _image(pixels: Pixels, description: str) -> Markup:
+    return Markup(f'<img src="{_address(pixels)}" alt="{html.escape(description)}">')

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 
 import plotly.graph_objects as go
+from markupsafe import Markup
 from plotly.subplots import make_subplots
 
 from fastanchors_core.bank.contents import Provenance
 from fastanchors_core.explainers.race import FAST_ALONE, VANILLA, Finish, Lane
 from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
-from fastanchors_core.plots.markup import Html, join, quiet, table, tag
+from fastanchors_core.plots.markup import join, quiet, table, tag
 from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import counted, duration, share
 
@@ -62,7 +63,7 @@ def speed_up(finish: Finish, vanilla: Finish | None) -> str:
     return f"{ratio:.1f}×" if ratio >= 1 else f"{1 / ratio:.1f}× slower"
 
 
-def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> Html:
+def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> Markup:
     """Each finished lane's cost and rule."""
     rows = []
     for finish in (finishes[lane] for lane in lanes if lane in finishes):
@@ -85,7 +86,7 @@ def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) 
     return table([*header, "Precision, re-measured"], rows, "fa-race")
 
 
-def _remeasured(finish: Finish) -> Html:
+def _remeasured(finish: Finish) -> Markup:
     if (check := finish.check) is None:
         return quiet("stopped")
     interval = f" {share(check.precision_lower)}–{share(check.precision_upper)}"

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from markupsafe import Markup
+
 from fastanchors_core.explainers.race import LANES, VANILLA, Finish
-from fastanchors_core.plots.markup import Html, table, tag
+from fastanchors_core.plots.markup import table, tag
 from fastanchors_core.plots.words import duration, share
 
 
-def totals_table(races: Sequence[Sequence[Finish]]) -> Html:
+def totals_table(races: Sequence[Sequence[Finish]]) -> Markup:
     """Each lane's means over races in which every lane finished."""
     by_lane = {lane: [f for race in races for f in race if f.lane == lane] for lane in LANES}
     baseline, rows = fmean(finish.result.seconds for finish in by_lane[VANILLA]), []

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from markupsafe import Markup
+
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.markup import Html, join, quiet, stylesheet, tag
+from fastanchors_core.plots.markup import join, quiet, stylesheet, tag
 from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import cost_line
 from fastanchors_core.results import Explanation
 
-_HEAD = Html(
+_HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     "<style>:root { color-scheme: light dark; } h2 { margin-top: 2rem; }"
     "body { max-width: 64rem; margin: 2rem auto; padding: 0 1rem;"
@@ -18,10 +20,10 @@ _HEAD = Html(
 
 def html_report(
     title: str,
-    prediction: Html,
+    prediction: Markup,
     view: View,
     result: Explanation,
-    extras: Sequence[tuple[str, Html]],
+    extras: Sequence[tuple[str, Markup]],
 ) -> str:
     """The answer, the input, HT and VT, and then each of the titled `extras`."""
     parts = [("The input", join([prediction, view.draw(result.conditions)]))]
@@ -36,7 +38,7 @@ def html_report(
     return html_page(title, [*opening, tag("p", "", quiet(method))], [*parts, *extras])
 
 
-def html_page(title: str, opening: Sequence[Html], parts: Sequence[tuple[str, Html]]) -> str:
+def html_page(title: str, opening: Sequence[Markup], parts: Sequence[tuple[str, Markup]]) -> str:
     """A whole file: the opening, and then each part under its heading."""
     headed = (tag("section", "", tag("h2", "", name), part) for name, part in parts)
     body = tag("body", "", tag("h1", "", title), *opening, *headed)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from markupsafe import Markup
 
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.column import is_missing
@@ -11,7 +12,7 @@ from fastanchors_core.domains.tabular.conditions import ColumnName, by_column, o
 from fastanchors_core.domains.tabular.meaning import PLAIN
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.events import Borrowed, Match
-from fastanchors_core.plots.markup import Html, badge, colour, join, quiet, table, tag
+from fastanchors_core.plots.markup import badge, colour, join, quiet, table, tag
 from fastanchors_core.types import Conditions
 
 NOT_STORED = "(not stored)"
@@ -58,11 +59,11 @@ class RowView:
         others = [name for name in self._row if name not in first]
         return [*first, *others[: max(MOST_COLUMNS_SHOWN // 2 - len(first), 0)]]
 
-    def _rest(self, names: Sequence[ColumnName]) -> Html:
+    def _rest(self, names: Sequence[ColumnName]) -> Markup:
         hidden = len(self._row) - len(names)
-        return quiet(f"and {hidden:,} more columns") if hidden else Html("")
+        return quiet(f"and {hidden:,} more columns") if hidden else Markup("")
 
-    def draw(self, conditions: Conditions) -> Html:
+    def draw(self, conditions: Conditions) -> Markup:
         numbers = _numbers(conditions)
         rows = [
             (
@@ -76,7 +77,7 @@ class RowView:
         ]
         return join([table(["Column", "Value", "Rule"], rows), self._rest(self._names(numbers))])
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Html:
+    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
         sources = on_columns(match.source for match in borrowed.matches)
         numbers = _numbers(tuple(sources))
         prototype = f"Prototype {borrowed.prototype}"
@@ -110,7 +111,7 @@ class RowView:
             ]
         return join([tag("div", "fa-pairs", *cells), self._rest(names)])
 
-    def draw_samples(self, batch: pd.DataFrame, conditions: Conditions) -> Html:
+    def draw_samples(self, batch: pd.DataFrame, conditions: Conditions) -> Markup:
         numbers = _numbers(conditions)
         # The rule's columns come first, so they are in view however wide the table is.
         names = list(dict.fromkeys([*numbers, *self._names(numbers)]))
@@ -135,7 +136,7 @@ def _targets(matches: Sequence[Match]) -> Conditions:
     return tuple(dict.fromkeys(match.target for match in matches if match.target))
 
 
-def _side(value: Any, number: int, phrases: Sequence[str]) -> Html:
+def _side(value: Any, number: int, phrases: Sequence[str]) -> Markup:
     phrase = phrases[0] if phrases else "no condition"
     content = tag("div", "", tag("span", "", shown(value)), tag("b", "", badge(number), phrase))
     return tag("div", f"fa-side {colour(number)}", content)

@@ -6,15 +6,14 @@ from importlib import metadata
 from typing import Any, Unpack
 
 import pandas as pd
+from markupsafe import Markup
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.bank.subject import UNHASHED
 from fastanchors_core.domains.tabular.flips import VALUES_TRIED
 from fastanchors_core.domains.tabular.meaning import ColumnName, Meaning
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.explainers.base import Options
-from fastanchors_core.explainers.progress import reporter
+from fastanchors_core.explainers.base import Options, reporter
 from fastanchors_core.explainers.tabular import (
     TabularExplainer,
     fingerprints_of,
@@ -26,13 +25,14 @@ from fastanchors_core.plots import sections
 from fastanchors_core.plots.bank_sections import facts_table
 from fastanchors_core.plots.bank_words import known_share
 from fastanchors_core.plots.flips import flips_table
-from fastanchors_core.plots.markup import Html, join, note, quiet, table, tag
+from fastanchors_core.plots.markup import join, note, quiet, table, tag
 from fastanchors_core.plots.report import html_page
 from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.plots.words import cautions, counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.settings import Settings
 from fastanchors_core.spelling import matched_names
+from fastanchors_core.types import Report
 
 MAX_REPORT_ROWS = 200
 _SURVEYED_ROWS = 2000
@@ -88,7 +88,7 @@ def rows_report(
     return html_page(title, opening, [*parts, *cases, method])
 
 
-def _summary(ids: Sequence[str], results: Sequence[Explanation], view: RowView) -> Html:
+def _summary(ids: Sequence[str], results: Sequence[Explanation], view: RowView) -> Markup:
     lines = [
         [
             name,
@@ -102,7 +102,7 @@ def _summary(ids: Sequence[str], results: Sequence[Explanation], view: RowView) 
     return table(["Row", "Decision", "Rule", "Status", "Real rows that agree"], lines)
 
 
-def _case(explainer: TabularExplainer, row: dict[ColumnName, Any], result: Explanation) -> Html:
+def _case(explainer: TabularExplainer, row: dict[ColumnName, Any], result: Explanation) -> Markup:
     view = RowView(row, table_of(explainer))
     flips = flips_table(explainer.flips(row), row, view, result.conditions)
     headed = [("Its values", view.draw(result.conditions)), ("Single changes that flip it", flips)]
@@ -123,7 +123,7 @@ def _sensitivity(explainer: TabularExplainer, name: ColumnName, rows: pd.DataFra
     ]
 
 
-def _sensitive_table(counts: Sequence[list[str]]) -> Html:
+def _sensitive_table(counts: Sequence[list[str]]) -> Markup:
     remark = (
         f"Up to {VALUES_TRIED} of a column's own values are tried, on up to {_SURVEYED_ROWS:,} "
         "evenly spaced reference rows. A count of 0 does not show that a model is fair: other "
@@ -136,7 +136,7 @@ def _sensitive_table(counts: Sequence[list[str]]) -> Html:
 
 def _method(
     explainer: TabularExplainer, bank: RuleBank | None, settings: Settings, notes: Iterable[str]
-) -> Html:
+) -> Markup:
     source, (name, identity, data) = table_of(explainer), fingerprints_of(explainer)
     used = "None"
     if bank is not None:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from markupsafe import Markup
+
 from fastanchors_core.events import Borrowed, Step
-from fastanchors_core.plots.markup import Html, badge, colour, join, note, quiet, table, tag
+from fastanchors_core.plots.markup import badge, colour, join, note, quiet, table, tag
 from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import bound, cautions, counted, share, status_line
 from fastanchors_core.results import Explanation, Measurement
@@ -12,7 +14,7 @@ from fastanchors_core.types import Label
 _STATUS_SIGNS = {"certified": "✓", "estimated": "≈", "unreached": "✕", "stopped": "■"}
 
 
-def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Html:
+def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Markup:
     """IF … AND … THEN …, with each condition numbered."""
     parts: list[object] = []
     for number, phrase in enumerate(phrases):
@@ -26,7 +28,7 @@ def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Html:
     return tag("div", "fa-rule", *parts)
 
 
-def answer(view: View, result: Explanation) -> Html:
+def answer(view: View, result: Explanation) -> Markup:
     """The rule, how far it can be trusted, and its figures."""
     word, _, meaning = status_line(result).partition(". ")
     sign = tag("b", "", f"{_STATUS_SIGNS[result.status]} {word}")
@@ -42,7 +44,7 @@ def answer(view: View, result: Explanation) -> Html:
     )
 
 
-def figures(view: View, rule: Explanation | Measurement) -> Html:
+def figures(view: View, rule: Explanation | Measurement) -> Markup:
     """Precision, coverage and, where there are any to count, real rows."""
     precision = "not measured" if rule.precision is None else share(rule.precision)
     shown = [
@@ -57,7 +59,7 @@ def figures(view: View, rule: Explanation | Measurement) -> Html:
     return figure_cards(shown)
 
 
-def figure_cards(shown: Sequence[tuple[str, str, str]]) -> Html:
+def figure_cards(shown: Sequence[tuple[str, str, str]]) -> Markup:
     """A card for each title, value and meaning."""
     cards = [
         tag("div", "fa-figure", quiet(title), tag("span", "fa-value", value), quiet(meaning))
@@ -66,7 +68,7 @@ def figure_cards(shown: Sequence[tuple[str, str, str]]) -> Html:
     return tag("div", "fa-figures", *cards)
 
 
-def how_to_read(view: View, result: Explanation) -> Html:
+def how_to_read(view: View, result: Explanation) -> Markup:
     """Three misreadings, headed off."""
     cards = [
         note(tag("b", "", head), " ", text)
@@ -75,7 +77,7 @@ def how_to_read(view: View, result: Explanation) -> Html:
     return tag("div", "fa-cards", *cards)
 
 
-def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Html:
+def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Markup:
     """HT: the prototype, the input, and what became of each lent condition."""
     final = steps[-1].rule if steps else None
     fates = {}
@@ -108,7 +110,7 @@ def step_title(view: View, steps: Sequence[Step], number: int) -> str:
     return f"{step.kind.capitalize()} {view.phrases((step.condition,))[0]}"
 
 
-def steps_table(view: View, steps: Sequence[Step], result: Explanation | None) -> Html:
+def steps_table(view: View, steps: Sequence[Step], result: Explanation | None) -> Markup:
     """VT: each step, the candidates that it beat, and where it left the rule.
 
     If the result was certified after the last step, a row for that ends the table.
@@ -139,11 +141,11 @@ def steps_table(view: View, steps: Sequence[Step], result: Explanation | None) -
     return table(header, rows, "fa-steps", remarks)
 
 
-def _with_basis(precision: float, basis: str) -> Html:
+def _with_basis(precision: float, basis: str) -> Markup:
     return join([share(precision), tag("span", "fa-rivals fa-compact", basis)])
 
 
-def examples(view: View, result: Explanation, check: Measurement) -> Html:
+def examples(view: View, result: Explanation, check: Measurement) -> Markup:
     """Samples that meet the rule: some that keep the prediction and some that flip it."""
     drawn = check.samples - 1
     kept = round(check.precision * drawn)

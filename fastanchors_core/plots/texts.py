@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from markupsafe import Markup
+
 from fastanchors_core.domains.text import words
 from fastanchors_core.domains.text.words import WordCondition, on_words
 from fastanchors_core.events import Borrowed
-from fastanchors_core.plots.markup import Html, badge, colour, join, table, tag
+from fastanchors_core.plots.markup import badge, colour, join, table, tag
 from fastanchors_core.plots.pairs import joined_pairs
 from fastanchors_core.types import Conditions
 
@@ -28,10 +30,10 @@ class TextView:
     def phrases(self, conditions: Conditions) -> list[str]:
         return words.phrases(conditions)
 
-    def draw(self, conditions: Conditions) -> Html:
+    def draw(self, conditions: Conditions) -> Markup:
         return _marked(self._text, enumerate(on_words(conditions)))
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Html:
+    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
         sources = on_words(match.source for match in borrowed.matches)
         targets = {n: on_words([m.target])[0] for n, m in enumerate(borrowed.matches) if m.target}
         drawings = (
@@ -43,10 +45,10 @@ class TextView:
         ]
         return joined_pairs(self.noun, borrowed, drawings, ends, fates)
 
-    def draw_samples(self, batch: Sequence[str], conditions: Conditions) -> Html:
+    def draw_samples(self, batch: Sequence[str], conditions: Conditions) -> Markup:
         return table(["Sample"], [[self._sample(text, conditions)] for text in batch])
 
-    def _sample(self, text: str, conditions: Conditions) -> Html:
+    def _sample(self, text: str, conditions: Conditions) -> Markup:
         """The rule's words marked and the replaced ones faint, where words line up one to one."""
         # Special tokens count as words here, since the mask may be one.
         own, theirs = words.words_of(self._text, special=None), words.Text(text, special=None)
@@ -61,7 +63,7 @@ class TextView:
         return join([*parts, theirs.gaps[-1]])
 
 
-def _marked(text: str, numbered: Iterable[tuple[int, WordCondition]]) -> Html:
+def _marked(text: str, numbered: Iterable[tuple[int, WordCondition]]) -> Markup:
     numbers: dict[WordCondition, list[int]] = {}
     for number, word in numbered:
         numbers.setdefault(word, []).append(number)
@@ -71,4 +73,4 @@ def _marked(text: str, numbered: Iterable[tuple[int, WordCondition]]) -> Html:
         style = f"fa-mark fa-nowrap {colour(numbers[word][0])}"
         parts += [text[end : word.start], tag("span", style, *map(badge, numbers[word]), word.word)]
         end = word.end
-    return Html(f'<div class="fa-text" dir="auto">{join([*parts, text[end:]])}</div>')
+    return Markup(f'<div class="fa-text" dir="auto">{join([*parts, text[end:]])}</div>')

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from markupsafe import Markup
+
 from fastanchors_core.events import Borrowed
-from fastanchors_core.plots.markup import Html
 from fastanchors_core.types import Conditions
 
 
@@ -34,11 +35,11 @@ class View(Protocol):
     def phrases(self, conditions: Conditions) -> list[str]:
         """The rule in words, one phrase per feature, in the order of their numbers."""
 
-    def draw(self, conditions: Conditions) -> Html:
+    def draw(self, conditions: Conditions) -> Markup:
         """The input with a rule marked on it."""
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Html:
+    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
         """The prototype beside the input, with a line per match. `fates` labels each line."""
 
-    def draw_samples(self, batch: Any, conditions: Conditions) -> Html:
+    def draw_samples(self, batch: Any, conditions: Conditions) -> Markup:
         """Some perturbed inputs."""

@@ -76,7 +76,7 @@ def each_together(
     """
     waiting = enumerate(works)
     results: dict[int, T | FastAnchorsError] = {}
-    asking: dict[int, tuple[Work[T], Question, float]] = {}  # and since when
+    asking: dict[int, tuple[Work[T], Question]] = {}
 
     def advance(number: int, work: Work[T], labels: Any) -> None:
         if isinstance(labels, FastAnchorsError):
@@ -85,7 +85,8 @@ def each_together(
             return
         step = _next_question(work, labels)
         if isinstance(step, Question):
-            asking[number] = work, step, time.perf_counter()
+            step.meter.clock.pause()
+            asking[number] = work, step
         else:
             results[number] = step
 
@@ -94,16 +95,15 @@ def each_together(
             advance(*fresh[0], None)
         if not asking:
             return [results[number] for number in range(len(results))]
-        for numbers in _calls({n: question for n, (_, question, _) in asking.items()}, model):
+        for numbers in _calls({n: question for n, (_, question) in asking.items()}, model):
             members = [asking.pop(number) for number in numbers]
-            batches = [question.inputs for _, question, _ in members]
+            batches = [question.inputs for _, question in members]
             started = time.perf_counter()
             answers = _answers(batches, model, retrier)
             each = (time.perf_counter() - started) / sum(map(len, batches))
-            for number, (work, question, since), labels in zip(
-                numbers, members, answers, strict=True
-            ):
-                question.meter.started += time.perf_counter() - since - each * len(question.inputs)
+            for number, (work, question), labels in zip(numbers, members, answers, strict=True):
+                question.meter.clock.add(each * len(question.inputs))
+                question.meter.clock.resume()
                 advance(number, work, labels)
             if pulse:
                 pulse()

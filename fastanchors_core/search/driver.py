@@ -27,6 +27,31 @@ ANSWERS_AT_RANDOM = (
 )
 
 
+class Stopwatch:
+    """It runs from when it is made."""
+
+    def __init__(self) -> None:
+        self._counted = 0.0
+        self._since: float | None = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        """The time so far."""
+        return self._counted + (0 if self._since is None else time.perf_counter() - self._since)
+
+    def pause(self) -> None:
+        """Stop counting."""
+        self._counted, self._since = self.seconds, None
+
+    def resume(self) -> None:
+        """Count again."""
+        self._counted, self._since = self.seconds, time.perf_counter()
+
+    def add(self, seconds: float) -> None:
+        """Count work that was done elsewhere."""
+        self._counted += seconds
+
+
 @dataclass
 class Meter:
     """One explanation's budget, and what it has spent."""
@@ -38,12 +63,12 @@ class Meter:
     samples: int = 0
     model_calls: int = 0
     draws: int = 0
-    started: float = field(default_factory=time.perf_counter)
+    clock: Stopwatch = field(default_factory=Stopwatch)
 
     @property
     def seconds(self) -> float:
         """Time spent working."""
-        return time.perf_counter() - self.started
+        return self.clock.seconds
 
     def count_call(self, samples: int) -> None:
         """Record one model call."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from fastanchors_core.bank.building import Report
+from markupsafe import Markup
+
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.explainers.base import Explainer, Options
 from fastanchors_core.own.loaded import Own
-from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.view import View
 from fastanchors_core.results import Explanation
-from fastanchors_core.types import Conditions, Label
+from fastanchors_core.types import Conditions, Label, Report
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class DomainPage(Protocol):
     def pick_input(self) -> Case | None:
         """Draw the controls that choose, edit or upload the input."""
 
-    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
         """Draw what only this domain can add to the answer, and return it for the report."""
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:

@@ -2,9 +2,10 @@
 
 from typing import Protocol
 
+from markupsafe import Markup
+
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.explainers.text import TextExplainer
-from fastanchors_core.plots.markup import Html
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.domain_page import Case, Request, Workbench
@@ -31,7 +32,7 @@ class MaskedPage:
     def pick_input(self) -> Case | None:
         return self._picker.pick()
 
-    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
         explainer = self._picker.explainer
         return show_flips(
             self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)

@@ -14,8 +14,7 @@ from fastanchors_core.domains.image.picture import Picture, SegmentCondition, on
 from fastanchors_core.domains.image.segmenting import Segmenter
 from fastanchors_core.domains.masking import MaskNeighbourhood
 from fastanchors_core.domains.parts import Encoding, PartsDomain
-from fastanchors_core.domains.protocol import Lesson
-from fastanchors_core.domains.rules import listed_conditions
+from fastanchors_core.domains.protocol import Drawn, LearnsFromSamples, Lesson, listed_conditions
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.pixels import is_one_picture
 from fastanchors_core.search.effort import SUPERPIXELS
@@ -47,7 +46,7 @@ class Encoder(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class ImageDomain(PartsDomain):
+class ImageDomain(PartsDomain, LearnsFromSamples):
     """One way to cut pictures and to hide their parts. See `Domain` for each method."""
 
     segmenter: Segmenter
@@ -58,7 +57,8 @@ class ImageDomain(PartsDomain):
     salience: FloatArray | None = None
 
     name = "image"
-    effort = SUPERPIXELS
+    tuning = SUPERPIXELS
+    embedded_at_once = 16
 
     @property
     def neighbourhood_name(self) -> str:
@@ -100,9 +100,6 @@ class ImageDomain(PartsDomain):
     def blank(self, item: Picture) -> Picture:
         return Picture(self.fill.all_hidden(item), self.segmenter)
 
-    def segmentation(self, item: Picture) -> IntArray:
-        return item.segmentation
-
     def identity(self, item: Picture) -> str:
         return repr(item.key)
 
@@ -122,7 +119,7 @@ class ImageDomain(PartsDomain):
             f"enough for this prediction. Try another fill, such as {others}."
         ]
 
-    def around(
+    def neighbourhood(
         self, item: Picture, label: Label, fine: bool, borrowed: Conditions
     ) -> MaskNeighbourhood:
         hidden, guess = self.fill.all_hidden(item), None
@@ -136,26 +133,28 @@ class ImageDomain(PartsDomain):
 
         return MaskNeighbourhood(item.parts, render, guess)
 
-    def pick(self, batch: Any, positions: Sequence[int]) -> Pixels:
-        picked: Masked | Pixels = super().pick(batch, positions)
-        return picked.pixels() if isinstance(picked, Masked) else picked
+    def sample(
+        self, item: Picture, conditions: Conditions, count: int, rng: np.random.Generator
+    ) -> Drawn:
+        in_pixels = replace(self, model_composes=False)  # users see these samples
+        return PartsDomain.sample(in_pixels, item, conditions, count, rng)
 
     def _encodings(self, items: Sequence[Picture]) -> Iterator[Encoding]:
         return (self.encoder.encode(item.pixels, item.regions) for item in items)
 
-    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
+    def fit_prior(self, observed: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
         lent, described = [], []
-        for lesson in lessons:
+        for seen in observed:
             pulse()
-            item, encoding = lesson.item, next(self._encodings([lesson.item]))
-            lent.append(self._of_rule(item, lesson.conditions, unit(encoding[1])))
+            item, encoding = seen.item, next(self._encodings([seen.item]))
+            lent.append(self._of_rule(item, seen.conditions, unit(encoding[1])))
             described.append(salience.traits(item, self.fill.all_hidden(item), encoding))
         return {
             "rule_segments": np.concatenate(lent),
-            "salience": salience.fit_salience(lessons, described),
+            "salience": salience.fit_salience(observed, described),
         }
 
-    def informed_by(
+    def with_prior(
         self, arrays: Arrays, items: Sequence[Picture], rules: Sequence[Conditions]
     ) -> "ImageDomain":
         vectors = self._by_part(arrays["rule_segments"], items, rules)

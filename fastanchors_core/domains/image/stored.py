@@ -1,16 +1,17 @@
 """Pictures, their conditions and their arrays as a bank stores them."""
 
 import base64
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
+from pydantic import StrictStr, TypeAdapter
 
-from fastanchors_core.domains.image.picture import Picture, SegmentCondition, phrases
+from fastanchors_core.domains.image.picture import Picture, phrases
 from fastanchors_core.domains.image.salience import TRAITS
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.pixels import decode, encode_png
-from fastanchors_core.types import Arrays, Conditions, Json
+from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
 
 
 def to_record(picture: Picture) -> Json:
@@ -35,22 +36,28 @@ def from_record(record: Json) -> Picture:
 class StoredPictures:
     """Checks an image bank's entries. See `StoredForm`."""
 
-    def __init__(self, signature: Json) -> None:
-        if not isinstance(signature["encoder"], str):
-            raise ValueError(f"its encoder is {brief(signature['encoder'])}")
-        self._parts: Sequence[SegmentCondition] = ()
+    noun: ClassVar[str] = "picture"
+    feature: ClassVar[str] = "superpixel"
 
-    def check_record(self, record: Any) -> None:
+    def __init__(self, signature: Json) -> None:
+        TypeAdapter(StrictStr).validate_python(signature["encoder"])
+
+    def conditions(self, record: Any, stored: Sequence[Any]) -> Conditions:
         try:
-            self._parts = from_record(record).parts
+            parts = from_record(record).parts
         except (FastAnchorsError, IndexError, OverflowError) as error:
             raise ValueError("one of its pictures cannot be read") from error
+        known = [part.to_dict() for part in parts]
+        if strays := [data for data in stored if data not in known]:
+            raise ValueError(f"{brief(strays[0])} is no superpixel of its picture")
+        return tuple(parts[known.index(data)] for data in stored)
 
-    def condition(self, data: Any) -> SegmentCondition:
-        for part in self._parts:
-            if part.to_dict() == data:
-                return part
-        raise ValueError(f"{brief(data)} is no superpixel of its picture")
+    def input_key(self, record: Any) -> Any:
+        return record["pixels"]  # however it was cut into superpixels
+
+    def rule_key(self, conditions: Conditions, embedding: FloatArray) -> Hashable:
+        # A superpixel's id means nothing in another picture, so pictures must look the same too.
+        return frozenset(phrases(conditions)), embedding.round(2).tobytes()
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         expected = {"salience": (TRAITS + 1,), "rule_segments": (sum(map(len, rules)), width)}

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from fastanchors_core.domains.rules import listed_conditions
+from fastanchors_core.domains.protocol import listed_conditions
 from fastanchors_core.domains.tabular.meaning import PLAIN, Meaning
 from fastanchors_core.domains.tabular.meaning import ColumnName as ColumnName
 from fastanchors_core.domains.tabular.storage import Storage, StorageType

@@ -1,12 +1,11 @@
 """Rows of a table, behind the `Domain` protocol."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from fastanchors_core.domains.protocol import Lesson, Reach
+from fastanchors_core.domains.protocol import Drawn, Reach, ReusableRules
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import (
@@ -23,19 +22,18 @@ from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.search.effort import ONLINE
-from fastanchors_core.types import Arrays, BoolArray, Condition, Conditions, FloatArray, Json, Label
+from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
 
 _DONORS = 8  # reference rows that are tried for the values which a bank withholds
 _DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
 
 
-class TabularDomain:
+class TabularDomain(ReusableRules):
     """One reference table and one model's answers on it. See `Domain` for each method."""
 
     name = "tabular"
     neighbourhood_name = "overwrite-reference-rows"
-    reuses_rules = True
-    effort = ONLINE
+    tuning = ONLINE
 
     def __init__(self, survey: Survey, probes: RowProbes) -> None:
         self.survey, self.probes = survey, probes
@@ -48,6 +46,7 @@ class TabularDomain:
         }
         self.fingerprint = self.table.digest()
         self.answers_digest = survey.digest()
+        self.wording = repr(self.table.meanings)
         self._similarity = Similarity(survey)
 
     def read(self, x: Any) -> Row:
@@ -81,12 +80,6 @@ class TabularDomain:
         for positions in self.table.alike(items):
             yield positions, self.table.decode(*self.table.encode([items[p] for p in positions]))
 
-    def call_size(self, item: Any, asked: int | None) -> int | None:
-        return asked
-
-    def blank(self, item: Row) -> None:
-        return None
-
     def identity(self, item: Row) -> str:
         return repr(self.to_record(item))
 
@@ -115,7 +108,7 @@ class TabularDomain:
     ) -> list[Row]:
         table, agrees = self.table, self.survey.agreement(label)[0]
         row = None if record is None else self.from_records([record], signature)[0]
-        gaps = {table.position[name] for name in signature["withheld"]}
+        gaps = {table.position[name] for name in signature.get("withheld", ())}
         if row is not None and not gaps:
             return [row]
         fitting = table.matching(conditions)
@@ -128,9 +121,6 @@ class TabularDomain:
             tuple(donor[place] if place in gaps else cell for place, cell in enumerate(row))
             for donor in map(table.row, donors)
         ]
-
-    def segmentation(self, item: Row) -> None:
-        return None
 
     def notes(self, item: Row, needs_nothing: bool) -> list[str]:
         notes = [
@@ -148,19 +138,13 @@ class TabularDomain:
             )
         return notes
 
-    def around(self, item: Row, label: Label, fine: bool, borrowed: Conditions) -> RowNeighbourhood:
+    def neighbourhood(
+        self, item: Row, label: Label, fine: bool, borrowed: Conditions
+    ) -> RowNeighbourhood:
         return RowNeighbourhood(self.survey, item, label, fine, borrowed)
 
     def embed(self, items: Sequence[Row]) -> FloatArray:
         return self._similarity.embed(items)
-
-    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
-        return {}
-
-    def informed_by(
-        self, arrays: Arrays, items: Sequence[Row], rules: Sequence[Conditions]
-    ) -> "TabularDomain":
-        return self
 
     def nearest_condition(
         self, source: Condition, prototype: Row, item: Row, offered: Sequence[Condition]
@@ -186,7 +170,7 @@ class TabularDomain:
 
     def sample(
         self, item: Row, conditions: Conditions, count: int, rng: np.random.Generator
-    ) -> Any:
+    ) -> Drawn:
         for group in by_column(conditions).values():
             if not self.is_portable(tuple(group)) and not self.holds(group, item).all():
                 raise FastAnchorsError(
@@ -195,21 +179,10 @@ class TabularDomain:
                 )
         own, natives = self.table.encode([item])
         codes, _ = self.table.draw(self.table.spans(conditions), own[0], count, rng)
-        return self.table.decode(codes, natives)
-
-    def pick(self, batch: Any, positions: Sequence[int]) -> Any:
-        if isinstance(batch, pd.DataFrame):
-            return batch.iloc[list(positions)].reset_index(drop=True)
-        return batch[list(positions)]
-
-    def repeats(self, batch: Any) -> BoolArray:
-        return pd.DataFrame(batch).duplicated().to_numpy()
+        return Drawn(codes, lambda some: self.table.decode(some, natives))
 
     def phrases(self, conditions: Conditions) -> list[str]:
         return wording.phrases(conditions, self.table.meanings)
-
-    def count_features(self, conditions: Conditions) -> int:
-        return len(by_column(conditions))
 
 
 def _is_novel(column: Column, cell: Cell) -> bool:

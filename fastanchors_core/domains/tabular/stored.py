@@ -1,12 +1,12 @@
 """Rows and conditions as a bank stores them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
 
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.conditions import ColumnCondition, by_column
-from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.types import Arrays, Conditions, Json
+from fastanchors_core.errors import brief, brief_list
+from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
 
 _CELL_TYPES = {"number": (int, float), "date": (str,), "category": (str, int, float)}
 
@@ -14,32 +14,41 @@ _CELL_TYPES = {"number": (int, float), "date": (str,), "category": (str, int, fl
 class StoredRows:
     """Checks a tabular bank's entries against its columns. See `StoredForm`."""
 
+    noun: ClassVar[str] = "row"
+    feature: ClassVar[str] = "column"
+
     def __init__(self, signature: Json) -> None:
         self._kinds = {column["name"]: column["kind"] for column in signature["columns"]}
-        self._withheld = set(signature["withheld"])
+        self._withheld = set(signature.get("withheld", ()))  # format 1 withheld nothing
         if not self._withheld <= self._kinds.keys():
             raise ValueError("it withholds a column that it does not have")
         for name, kind in self._kinds.items():
             if not isinstance(name, str | int) or kind not in _CELL_TYPES:
                 raise ValueError(f"it has a column {brief(name)} of the kind {brief(kind)}")
 
-    def check_record(self, record: Any) -> None:
+    def conditions(self, record: Any, stored: Sequence[Any]) -> Conditions:
+        if record is not None:  # a rule that was not found for a prototype has no row
+            self._check_row(record)
+        conditions = tuple(map(ColumnCondition.from_dict, stored))
+        for condition in conditions:
+            kind = self._kinds[condition.column]
+            fits = condition.value is None or isinstance(condition.value, _CELL_TYPES[kind])
+            if not fits or (kind == "category" and condition.op in ("<=", ">")):
+                raise ValueError(f"{brief(condition.to_dict())} does not fit a {kind} column")
+        return conditions
+
+    def _check_row(self, record: Any) -> None:
         if not isinstance(record, list) or len(record) != len(self._kinds):
             raise ValueError(f"the row {brief(record)} does not fit its columns")
         for kind, cell in zip(self._kinds.values(), record, strict=True):
             if cell is not None and not isinstance(cell, _CELL_TYPES[kind]):
                 raise ValueError(f"{brief(cell)} is no {kind}")
 
-    def condition(self, data: Any) -> ColumnCondition:
-        try:
-            condition = ColumnCondition.from_dict(data)
-        except FastAnchorsError as error:
-            raise ValueError(f"{brief(data)} is no condition") from error
-        kind = self._kinds[condition.column]
-        fits = condition.value is None or isinstance(condition.value, _CELL_TYPES[kind])
-        if not fits or (kind == "category" and condition.op in ("<=", ">")):
-            raise ValueError(f"{brief(data)} does not fit a {kind} column")
-        return condition
+    def input_key(self, record: Any) -> Any:
+        return record
+
+    def rule_key(self, conditions: Conditions, embedding: FloatArray) -> Hashable:
+        return frozenset(wording.phrases(conditions))
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         """A table's bank needs none."""

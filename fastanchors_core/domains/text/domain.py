@@ -11,8 +11,7 @@ import pandas as pd
 
 from fastanchors_core.domains.masking import MaskNeighbourhood
 from fastanchors_core.domains.parts import Encoding, PartsDomain
-from fastanchors_core.domains.protocol import Lesson
-from fastanchors_core.domains.rules import listed_conditions
+from fastanchors_core.domains.protocol import LearnsFromSamples, Lesson, listed_conditions
 from fastanchors_core.domains.text.lexicon import Lexicon, fit_lexicon
 from fastanchors_core.domains.text.replacing import Replacer
 from fastanchors_core.domains.text.words import Pattern, Text, WordCondition, on_words, phrases
@@ -40,14 +39,14 @@ class Encoder(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class TextDomain(PartsDomain):
+class TextDomain(PartsDomain, LearnsFromSamples):
     """One way to hide words, and one encoder. See `Domain` for each method."""
 
     replacer: Replacer
     encoder: Encoder
     special: Pattern  # tokens that are never hidden
     seen_span: Callable[[str], tuple[int, int]] | None  # the characters that the model reads
-    effort: Effort
+    tuning: Effort
     lexicon: Lexicon | None = None
 
     name = "text"
@@ -97,9 +96,6 @@ class TextDomain(PartsDomain):
         self._check_encoder(signature)
         return [Text(record, self.special) for record in records]
 
-    def segmentation(self, item: Text) -> None:
-        return None
-
     def notes(self, item: Text, needs_nothing: bool) -> list[str]:
         start, end = self.seen_span(item.text) if self.seen_span else (0, len(item.text))
         unseen = [word for word in item.words if word.start < start or word.end > end]
@@ -120,7 +116,7 @@ class TextDomain(PartsDomain):
             f"of {len(item.words):,} words, {edge}."
         ]
 
-    def around(
+    def neighbourhood(
         self, item: Text, label: Label, fine: bool, borrowed: Conditions
     ) -> MaskNeighbourhood:
         guess = None
@@ -136,24 +132,24 @@ class TextDomain(PartsDomain):
             spans = [[(word.start, word.end) for word in item.words] for item in part]
             yield from self.encoder.encode([item.text for item in part], spans)
 
-    def study(self, lessons: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
-        ends = np.cumsum([len(lesson.item.words) for lesson in lessons])
+    def fit_prior(self, observed: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
+        ends = np.cumsum([len(seen.item.words) for seen in observed])
         fitted = int(np.searchsorted(ends, _MOST_WORDS_FITTED, side="right"))
-        needed = [one for n, one in enumerate(lessons) if n < fitted or one.conditions]
+        needed = [one for n, one in enumerate(observed) if n < fitted or one.conditions]
         rule_words, embedded = [], None
-        encodings = self._encodings([lesson.item for lesson in needed])
-        for number, (lesson, (_, words)) in enumerate(zip(needed, encodings, strict=True)):
+        encodings = self._encodings([seen.item for seen in needed])
+        for number, (seen, (_, words)) in enumerate(zip(needed, encodings, strict=True)):
             pulse()
-            rule_words.append(self._of_rule(lesson.item, lesson.conditions, words))
+            rule_words.append(self._of_rule(seen.item, seen.conditions, words))
             if embedded is None:
                 embedded = np.ones((ends[fitted - 1], words.shape[1] + 1), dtype=np.float32)
             if number < fitted:
                 embedded[ends[number] - len(words) : ends[number], :-1] = words
         assert embedded is not None
-        lexicon = fit_lexicon(lessons[:fitted], embedded)
+        lexicon = fit_lexicon(observed[:fitted], embedded)
         return {**lexicon.to_arrays(), "rule_words": np.concatenate(rule_words)}
 
-    def informed_by(
+    def with_prior(
         self, arrays: Arrays, items: Sequence[Text], rules: Sequence[Conditions]
     ) -> "TextDomain":
         vectors = self._by_part(arrays["rule_words"], items, rules)

@@ -1,34 +1,37 @@
 """Texts, their conditions and their arrays as a bank stores them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+from pydantic import StrictStr, TypeAdapter
 
 from fastanchors_core.domains.text.words import WordCondition, phrases
-from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import Arrays, Conditions, Json
+from fastanchors_core.errors import brief
+from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
+
+_TEXT = TypeAdapter(StrictStr)
 
 
 class StoredTexts:
     """Checks a text bank's entries. See `StoredForm`."""
 
+    noun: ClassVar[str] = "text"
+    feature: ClassVar[str] = "word"
+
     def __init__(self, signature: Json) -> None:
-        if not isinstance(signature["encoder"], str):
-            raise ValueError(f"its encoder is {brief(signature['encoder'])}")
-        self._text = ""
+        _TEXT.validate_python(signature["encoder"])
 
-    def check_record(self, record: Any) -> None:
-        if not isinstance(record, str):
-            raise ValueError(f"{brief(record)} is no text")
-        self._text = record
+    def conditions(self, record: Any, stored: Sequence[Any]) -> Conditions:
+        text, words = _TEXT.validate_python(record), tuple(map(WordCondition.from_dict, stored))
+        if strays := [word for word in words if text[word.start : word.end] != word.word]:
+            raise ValueError(f"{brief(strays[0].to_dict())} is no word of its text")
+        return words
 
-    def condition(self, data: Any) -> WordCondition:
-        try:
-            word = WordCondition.from_dict(data)
-        except FastAnchorsError as error:
-            raise ValueError(f"{brief(data)} is no condition") from error
-        if self._text[word.start : word.end] != word.word:
-            raise ValueError(f"{brief(data)} is no word of its text")
-        return word
+    def input_key(self, record: Any) -> Any:
+        return record
+
+    def rule_key(self, conditions: Conditions, embedding: FloatArray) -> Hashable:
+        return frozenset(phrases(conditions))
 
     def check_arrays(self, arrays: Arrays, rules: Sequence[Conditions], width: int) -> None:
         classes, words = len(arrays["labels"]), len(arrays["words"])

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import joblib
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.crew import UnknownModelError
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.fingerprint import fingerprint
 from fastanchors_core.own.loaded import Own
+from fastanchors_core.types import Report
 from fastanchors_core.ui.banks.shelf import Subject, open_demo
 from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.parts.waiting import awaited

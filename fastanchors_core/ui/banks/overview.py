@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from fastanchors_core.domains.stored import STORED_FORMS
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.plots import bank_sections
 from fastanchors_core.plots.bank_charts import spread_chart
-from fastanchors_core.plots.bank_words import FEATURES, overview_facts, overview_figures
+from fastanchors_core.plots.bank_words import overview_facts, overview_figures
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import offer_json
@@ -25,7 +26,9 @@ def show_overview(shelved: Shelved) -> None:
     st.subheader("The rules that the prototypes lend", anchor=False)
     if shelved.domain == "tabular":
         st.caption("Each lends its best certified rule or, if it has none, its looser general one.")
-    st.plotly_chart(spread_chart(view.prototypes, FEATURES[shelved.domain]), config=CHART_CONFIG)
+    st.plotly_chart(
+        spread_chart(view.prototypes, STORED_FORMS[shelved.domain].feature), config=CHART_CONFIG
+    )
     if view.findings:
         st.html(bank_sections.findings_list(view.findings))
     offer_json(view.to_dict, "overview")

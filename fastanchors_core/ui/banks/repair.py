@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.reports import Evaluation
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots.words import counted
+from fastanchors_core.types import Report
 from fastanchors_core.ui.banks.building import spare_jobs
 from fastanchors_core.ui.banks.evaluate import routed
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, offer_new_bank, open_demo

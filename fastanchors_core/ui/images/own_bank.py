@@ -6,12 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.demo.cache import cache_bank
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.locations import cache_folder
+from fastanchors_core.types import Report
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import has_task
 

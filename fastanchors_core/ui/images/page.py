@@ -3,8 +3,8 @@
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import PicturesDemo, load_pictures
 from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_TITLES
@@ -13,10 +13,9 @@ from fastanchors_core.domains.image.segmenting import DEFAULT_SEGMENTS, SEGMENTE
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.own.loaded import Own
-from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.results import Explanation
-from fastanchors_core.types import Conditions
+from fastanchors_core.types import Conditions, Report
 from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
 from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
@@ -108,7 +107,7 @@ class ImagePage(MaskedPage):
         own = choose_data("image")
         super().__init__(*(_open_own(own) if own else _open_demo()))
 
-    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
         if not result.conditions and result.status in ("certified", "estimated"):
             with st.container(horizontal=True):
                 for fill in (fill for fill in FILLS if fill != st.session_state.get("hide", fill)):

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 import streamlit as st
+from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo.toy import SIDE, Box, Point, margin
 from fastanchors_core.domains.tabular.wording import phrases
-from fastanchors_core.plots.markup import Html, join, tag
+from fastanchors_core.plots.markup import join, tag
 from fastanchors_core.plots.sections import figure_cards, rule_sentence
 from fastanchors_core.plots.toy_map import ToyMap
 from fastanchors_core.plots.words import share
@@ -48,7 +49,7 @@ def show_map(figure: go.Figure) -> None:
     clickable_chart(figure, "toy-map", move)
 
 
-def box_figures(box: Box, lesson: Lesson, *more: tuple[str, str, str]) -> Html:
+def box_figures(box: Box, lesson: Lesson, *more: tuple[str, str, str]) -> Markup:
     """The rule in words, with its exact precision and coverage and any further cards."""
     label, is_precise = lesson.point.label, box.precision >= lesson.target
     sentence = (

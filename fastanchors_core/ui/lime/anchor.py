@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.lime.comparing import Compared
 from fastanchors_core.plots import sections
 from fastanchors_core.plots.lime_tables import beside_anchor
 from fastanchors_core.plots.rows import RowView
 from fastanchors_core.results import Explanation
+from fastanchors_core.types import Report
 from fastanchors_core.ui.lime.inputs import Choice
 from fastanchors_core.ui.parts.waiting import awaited
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import streamlit as st
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.lime.comparing import Compared, compare, comparison_to_dict
 from fastanchors_core.lime.study import REPEATS, SAMPLES, Study
 from fastanchors_core.plots import lime_charts, lime_tables
 from fastanchors_core.plots.lime_words import STABLE_CSI, verdict
 from fastanchors_core.plots.markup import join, note, tag
-from fastanchors_core.types import Label
+from fastanchors_core.types import Label, Report
 from fastanchors_core.ui.lime.anchor import show_anchor
 from fastanchors_core.ui.lime.inputs import Choice, choose_class, choose_row
 from fastanchors_core.ui.lime.paper import show_paper

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from fastanchors_core.domains.stored import STORED_FORMS
 from fastanchors_core.own.loaded import Own
-from fastanchors_core.plots.bank_words import NOUNS
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.pictures import show_picture_steps
 from fastanchors_core.ui.own.state import all_own, bank_of, served, unload
@@ -37,7 +37,7 @@ def show_loaded() -> None:
 
 def _show_one(own: Own) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        size = counted(len(own.inputs), NOUNS[own.domain])
+        size = counted(len(own.inputs), STORED_FORMS[own.domain].noun)
         origin = "From the command line" if own is served(own.domain) else "Loaded"
         st.text(f"{origin}, {size}: {own.about}", width="stretch")
         for name in (own.domain, *["lime"] * (own.domain == "tabular")):

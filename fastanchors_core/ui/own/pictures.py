@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.pictures import IMAGE_MODEL_TITLES, load_pictures
 from fastanchors_core.own.loaded import Own, as_flags
 from fastanchors_core.own.pictures import own_pictures
+from fastanchors_core.types import Report
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, three_steps, wait_for
 from fastanchors_core.ui.parts.uploads import kept_uploads

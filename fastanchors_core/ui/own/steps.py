@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.own.loaded import Own
 from fastanchors_core.readers.models import CONVERSION, PickleRefusedError
+from fastanchors_core.types import Report
 from fastanchors_core.ui.memory import forget
 from fastanchors_core.ui.own.state import bank_of, keep, own_for
 from fastanchors_core.ui.parts.waiting import awaited

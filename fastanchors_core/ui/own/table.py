@@ -10,7 +10,6 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.libraries import gives_numbers
 from fastanchors_core.models.training import MODEL_TITLES, check_target
@@ -22,6 +21,7 @@ from fastanchors_core.plots.rows import shown
 from fastanchors_core.readers.limits import MAX_COLUMNS, MAX_ROWS
 from fastanchors_core.readers.models import read_model
 from fastanchors_core.readers.tables import TableFile
+from fastanchors_core.types import Report
 from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.own.column_editor import choose_entries, show_columns
 from fastanchors_core.ui.own.layout import open_upload

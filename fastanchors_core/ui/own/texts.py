@@ -6,13 +6,13 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.demo.reviews import review_model
 from fastanchors_core.own.loaded import Own, as_flags
 from fastanchors_core.own.texts import labelled_texts, own_texts
 from fastanchors_core.plots.words import counted
 from fastanchors_core.readers.tables import TableFile
 from fastanchors_core.readers.texts import read_lines
+from fastanchors_core.types import Report
 from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served

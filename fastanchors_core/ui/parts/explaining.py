@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from fastanchors_core.events import Borrowed, Progress, Step
 from fastanchors_core.explainers.base import Options
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.markup import Html, join, note, quiet, tag
+from fastanchors_core.plots.markup import join, note, quiet, tag
 from fastanchors_core.plots.refining import refining_chart
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
@@ -129,7 +130,7 @@ def _why_nothing_is_borrowed(request: Request) -> str:
     return "Nothing is borrowed, because no condition is needed."
 
 
-def prediction_line(case: Case) -> Html:
+def prediction_line(case: Case) -> Markup:
     """The model's answer, with its score and the truth where they are known."""
     facts = [] if case.score is None else [f"score {share(case.score)}"]
     if case.truth is not None:

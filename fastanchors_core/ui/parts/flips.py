@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
-from fastanchors_core.bank.building import Report
-from fastanchors_core.plots.markup import Html, tag
+from fastanchors_core.plots.markup import tag
 from fastanchors_core.results import Explanation
-from fastanchors_core.types import Condition
+from fastanchors_core.types import Condition, Report
 from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.parts.waiting import awaited
 
 
 def show_flips(
     model_key: str, case: Case, result: Explanation, find: Callable[[Report], Sequence[Condition]]
-) -> list[tuple[str, Html]]:
+) -> list[tuple[str, Markup]]:
     """Draw the parts that flip the prediction alone, and the prediction with none kept."""
     part = case.view.feature
     flips = awaited("flips", (model_key, case.key), f"Hiding each {part} in turn", find)

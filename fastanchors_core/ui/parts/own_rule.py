@@ -1,10 +1,11 @@
 """Part 7: the visitor changes the rule and sees it measured again."""
 
 import streamlit as st
+from markupsafe import Markup
 
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.markup import Html, join, note, quiet, tag
+from fastanchors_core.plots.markup import join, note, quiet, tag
 from fastanchors_core.plots.view import View
 from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation, Measurement
@@ -53,7 +54,7 @@ def show_own_rule(
 
 def _verdict(
     view: View, conditions: Conditions, check: Measurement, target: float, changed: bool
-) -> Html:
+) -> Markup:
     if check.precision_lower >= target:
         word, tone = "✓ Above the target", "fa-certified"
     elif check.precision_upper < target:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from fastanchors_core.explainers.race import LANES, Finish, Lane, run_race
-from fastanchors_core.plots.markup import Html, join, quiet, tag
+from fastanchors_core.plots.markup import join, quiet, tag
 from fastanchors_core.plots.race import break_even, race_chart, race_table
 from fastanchors_core.ui.domain_page import Request
 from fastanchors_core.ui.memory import forget
@@ -68,7 +69,7 @@ class RacePart:
             results.empty()
         control.button("Race again", icon=":material/replay:", on_click=forget, args=("race", key))
 
-    def report(self) -> list[tuple[str, Html]]:
+    def report(self) -> list[tuple[str, Markup]]:
         """The race so far, as a section of the report."""
         return [("Race against vanilla Anchors", self._results(self._task))] if self._task else []
 
@@ -87,7 +88,7 @@ class RacePart:
         ):
             running.post(update)
 
-    def _results(self, running: Task) -> Html:
+    def _results(self, running: Task) -> Markup:
         request, finishes = self._request, _finishes(running.updates)
         cost = break_even(request.bank.provenance, finishes) if request.bank else ""
         table = race_table(request.case.view, self._lanes, finishes)

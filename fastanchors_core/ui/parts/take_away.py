@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Callable
 
 import streamlit as st
+from markupsafe import Markup
 
 from fastanchors_core.own.loaded import SERVED, Own, as_flags
-from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.report import html_report
 from fastanchors_core.results import Explanation
 from fastanchors_core.ui.domain_page import DomainPage, Request, Shipped
@@ -18,7 +18,7 @@ def show_take_away(
     page: DomainPage,
     request: Request,
     result: Explanation,
-    report_extras: Callable[[], list[tuple[str, Html]]],
+    report_extras: Callable[[], list[tuple[str, Markup]]],
 ) -> None:
     """Downloads, and the code that repeats the result or applies the rule."""
     case = request.case

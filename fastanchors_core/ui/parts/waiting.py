@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import streamlit as st
 
-from fastanchors_core.bank.building import Report
+from fastanchors_core.types import Report
 from fastanchors_core.ui.tasks import has_task, task
 
 T = TypeVar("T")

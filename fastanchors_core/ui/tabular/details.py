@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from fastanchors_core.plots.flips import flips_table
-from fastanchors_core.plots.markup import Html, join, quiet, table, tag
+from fastanchors_core.plots.markup import join, quiet, table, tag
 from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
@@ -18,7 +19,7 @@ from fastanchors_core.ui.tabular.rows import Rows
 _MOST_CLASSES = 8
 
 
-def show_details(source: Rows, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+def show_details(source: Rows, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
     """Draw both, and return them for the report."""
     predictions = source.explainer.matching_rows(result.conditions)
     exceptions = predictions[predictions != result.label]
@@ -46,7 +47,7 @@ def show_details(source: Rows, case: Case, result: Explanation) -> list[tuple[st
     return parts
 
 
-def _outcomes(source: Rows, predictions: "pd.Series[Any]") -> Html:
+def _outcomes(source: Rows, predictions: "pd.Series[Any]") -> Markup:
     if predictions.empty:
         return tag("p", "", "No reference row meets this rule.")
     counts = {"The model's prediction": predictions.value_counts().to_dict()}

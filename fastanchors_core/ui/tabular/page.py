@@ -1,11 +1,11 @@
 """The Tabular page's share of the skeleton."""
 
 import streamlit as st
+from markupsafe import Markup
 
 from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.rows import MOST_COLUMNS_SHOWN
 from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
@@ -55,7 +55,7 @@ class TabularPage:
     def pick_input(self) -> Case | None:
         return self._picker.pick()
 
-    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Html]]:
+    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
         return show_details(self._rows, case, result)
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:

@@ -4,7 +4,6 @@ from collections import Counter
 
 import streamlit as st
 
-from fastanchors_core.bank.building import Report
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
@@ -12,7 +11,7 @@ from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
 from fastanchors_core.own.loaded import Own
-from fastanchors_core.types import Conditions
+from fastanchors_core.types import Conditions, Report
 from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
 from fastanchors_core.ui.masked_page import MaskedPage
 from fastanchors_core.ui.memory import remembered
