@@ -7,7 +7,7 @@ import streamlit as st
 import visiting
 from visiting import errors_of, text_of
 
-from fastanchors_core.demo.catalogue import BANKED_DEMOS, Demo
+from fastanchors_core.own.demos import BANKED_DEMOS
 
 visit = partial(visiting.visit, "banks")
 
@@ -25,7 +25,7 @@ def look_at(app, view):
 @pytest.fixture
 def no_models(monkeypatch):
     st.cache_resource.clear()
-    monkeypatch.setattr(Demo, "open", None)
+    monkeypatch.setattr("fastanchors_core.ui.banks.shelf._opened", None)
 
 
 @pytest.mark.parametrize("demo", BANKED_DEMOS[2:], ids=lambda demo: demo.title)

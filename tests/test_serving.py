@@ -14,7 +14,7 @@ from benchmarks.serving import errands, trials
 from benchmarks.serving.cache_faults import first_answer
 from benchmarks.serving.server import running_server
 from benchmarks.serving.visitor import Visitor
-from fastanchors_core.demo.catalogue import DEMOS
+from fastanchors_core.own.demos import DEMOS
 from fastanchors_core.sharing import Shared
 from fastanchors_core.threads import one_thread, pin_blas
 from fastanchors_core.ui import garbage

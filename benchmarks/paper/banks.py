@@ -32,5 +32,5 @@ def kept_bank(task: Task, loaded: Loaded, inputs: Any, size: int, path: Path) ->
             chosen = choose_prototypes(lambda some: crew.embed(some, lambda: None), items, size, 0)
             cases = list(map(Case, chosen, subject.labels(chosen)))
             recipe = Recipe(Settings.precision, Settings.delta, 0, len(items), report)
-            Build(crew, cases, recipe, budget=0).finish().save(path)
+            RuleBank(**vars(Build(crew, cases, recipe, budget=0).finish())).save(path)
     return RuleBank.load(path)

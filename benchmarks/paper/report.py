@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from markupsafe import Markup
+
 from benchmarks.records import table
 from fastanchors_core.plots.benchmark_charts import fidelity_chart, sorted_times_chart
 from fastanchors_core.plots.benchmark_tables import ideas_cells, table_2_cells
-from fastanchors_core.plots.markup import Html
 from fastanchors_core.plots.report import html_page
 from fastanchors_core.types import Json
 
@@ -29,7 +30,7 @@ def write_figures(summary: Json, folder: Path) -> Path:
         for number, chart in ((3, sorted_times_chart), (4, fidelity_chart))
     ]
     parts = [
-        (title, Html(chart.to_html(full_html=False, include_plotlyjs=not place)))
+        (title, Markup(chart.to_html(full_html=False, include_plotlyjs=not place)))
         for place, (title, chart) in enumerate(charts)
     ]
     path = folder / "figures.html"

@@ -15,7 +15,7 @@ from fastanchors_core.cli.flags import (
 )
 from fastanchors_core.cli.opening import open_source
 from fastanchors_core.locations import APP_ROOT
-from fastanchors_core.own.loaded import SERVED, Own, as_flags
+from fastanchors_core.own.loaded import SERVED, Workspace, as_flags
 
 _SOURCE_FLAGS = (
     "data",
@@ -33,7 +33,7 @@ _SOURCE_FLAGS = (
 
 def start_app(arguments: argparse.Namespace) -> None:
     """Run Streamlit on app.py. It reads the settings and theme that lie beside that file."""
-    SERVED.own, SERVED.allows_pickle = _own(arguments), arguments.allow_pickle
+    SERVED.offer(_own(arguments), arguments.allow_pickle)
     flags = [f"--server.address={arguments.host}"]
     hosts = dict.fromkeys(["127.0.0.1", "localhost", arguments.host, *arguments.allow_host])
     flags += [f"--server.allowedHosts={host}" for host in hosts]
@@ -45,15 +45,14 @@ def start_app(arguments: argparse.Namespace) -> None:
     runpy.run_module("streamlit", run_name="__main__")
 
 
-def _own(arguments: argparse.Namespace) -> Own | None:
+def _own(arguments: argparse.Namespace) -> Workspace | None:
     """Loaded before the server starts, so that a mistake shows in the terminal."""
     if arguments.data is None:
         refuse_flags(arguments, (*_SOURCE_FLAGS, "bank"), "needs --data")
         return None
     flags = as_flags({name: getattr(arguments, name) for name in _SOURCE_FLAGS})
     bank = RuleBank.load(arguments.bank) if arguments.bank else None
-    own = open_source(arguments).own()
-    assert own is not None
+    own = open_source(arguments, reads_all=True)
     if bank is not None:
         own.explainer.bank_mismatch(bank)
-    return replace(own, flags=flags, bank=bank)
+    return replace(own, flags=flags, default_bank=lambda progress: bank)

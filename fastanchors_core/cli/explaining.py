@@ -24,7 +24,7 @@ def explain(arguments: argparse.Namespace) -> None:
         check_output(arguments, "bank", beside=first_draft(arguments.out).path)
     bank = RuleBank.load(arguments.bank) if arguments.bank else None
     source = open_source(arguments)
-    bank = source.default_bank() if bank is None and arguments.method != "vanilla" else bank
+    bank = source.default_bank(True) if bank is None and arguments.method != "vanilla" else bank
     options = search_options(arguments)
     inputs, explainer = chosen_inputs(arguments, source), source.explainer
     if arguments.all:

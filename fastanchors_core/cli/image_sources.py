@@ -12,14 +12,15 @@ from fastanchors_core.cli.flags import (
     TEXT_FLAGS,
     refuse_flags,
 )
-from fastanchors_core.cli.sources import Source, tell
+from fastanchors_core.cli.sources import tell
 from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_NAMES, PicturesDemo
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.own.loaded import Own
-from fastanchors_core.own.pictures import own_pictures
+from fastanchors_core.own.demos import pictures_workspace
+from fastanchors_core.own.loaded import Workspace
+from fastanchors_core.own.pictures import own_pictures, picture_workspace
 from fastanchors_core.readers.images import SUFFIXES, picture_files
 from fastanchors_core.readers.models import is_model_path, open_model
 
@@ -37,8 +38,8 @@ def is_about_images(arguments: argparse.Namespace) -> bool:
     return False
 
 
-def open_image_source(arguments: argparse.Namespace) -> Source:
-    """Find the pictures and load the model."""
+def open_image_source(arguments: argparse.Namespace, reads_all: bool) -> Workspace:
+    """Find the pictures and load the model. They stay paths unless all are needed."""
     name = arguments.model or DEFAULT_IMAGE_MODEL
     refuse_flags(arguments, _NOT_FOR_PICTURES, "does not go with pictures")
     wrong = [f"--model {name}"] * (name in MODEL_TITLES)
@@ -54,23 +55,15 @@ def open_image_source(arguments: argparse.Namespace) -> Source:
         model = open_model(name)
     else:
         model = ImageClassifier(IMAGE_MODEL_NAMES.get(name, name), output=arguments.model_output)
-    explainer = ImageExplainer(model, **options)
     if arguments.demo:
-        demo = PicturesDemo(name, model, explainer)
-        bank = (lambda: None) if "encoder" in options else demo.bank
-        gallery = list(demo.gallery.values())
-        return Source(explainer, gallery, picture_files, demo.training_pictures, bank)
-
-    def own() -> Own:
-        """Every picture is read only when all are needed."""
-        named = [
-            (os.path.relpath(f, arguments.data) if f != arguments.data else f.name, f)
-            for f in files
-        ]
-        loaded = own_pictures(arguments.data.resolve().name, named, model, **options)
-        tell(loaded.notes)
-        return loaded
-
-    return Source(
-        explainer, files, picture_files, lambda: list(own().inputs) if files else [], own=own
-    )
+        return pictures_workspace(
+            PicturesDemo(name, model, ImageExplainer(model, **options)), options
+        )
+    data = arguments.data
+    named = [(os.path.relpath(file, data) if file != data else file.name, file) for file in files]
+    title = data.resolve().name if data else "The picture"
+    if not (reads_all and files):
+        return picture_workspace(title, named, model, options)
+    own = own_pictures(title, named, model, **options)
+    tell(own.notes)
+    return own

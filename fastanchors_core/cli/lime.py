@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from fastanchors_core.cli.sources import open_own_table, refuse_data_flags, row_at
+from fastanchors_core.cli.sources import open_table_source, refuse_data_flags, row_at
 from fastanchors_core.demo.tables import ModelledTable, adult_table, cancer_table
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.comparing import Compared, compare, comparison_to_dict
@@ -41,7 +41,7 @@ def explain_with_lime(arguments: argparse.Namespace) -> None:
 
 def _table_of(arguments: argparse.Namespace) -> ModelledTable:
     if not arguments.demo:
-        table = open_own_table(arguments).table
+        table = open_table_source(arguments).table
         assert table is not None
         return table
     refuse_data_flags(arguments)

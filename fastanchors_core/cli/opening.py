@@ -8,10 +8,12 @@ import joblib
 import pandas as pd
 
 from fastanchors_core.cli.image_sources import is_about_images, open_image_source
-from fastanchors_core.cli.sources import Source, open_table_source
-from fastanchors_core.cli.text_sources import is_about_text, open_text_source
+from fastanchors_core.cli.sources import open_table_source, table_rows
+from fastanchors_core.cli.text_sources import is_about_text, open_text_source, texts_of_inputs
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.files import check_writable
+from fastanchors_core.own.loaded import Workspace
+from fastanchors_core.readers.images import picture_files
 
 _MOST_NETWORKS = 4  # for texts and pictures each worker may load one, in about 1 GB
 _FLAGS_OF_FILES = (
@@ -28,31 +30,37 @@ _CODE_SUFFIXES = (".py", ".pyc", ".pyd", ".so")
 _RESULT_SUFFIXES = (".bank", ".csv", ".jsonl", ".html")
 
 
-def open_source(arguments: argparse.Namespace) -> Source:
-    """The explainer and its inputs."""
+def open_source(arguments: argparse.Namespace, reads_all: bool = False) -> Workspace:
+    """The model and its inputs. `reads_all` says that every picture in a folder is needed."""
     if is_about_images(arguments):
-        return open_image_source(arguments)
+        return open_image_source(arguments, reads_all)
     arguments.model = arguments.model or "rf"
     if arguments.data is None and arguments.demo is None and arguments.text is None:
         raise FastAnchorsError("Name the inputs with --data FILE or --demo.")
     return (open_text_source if is_about_text(arguments) else open_table_source)(arguments)
 
 
-def chosen_inputs(arguments: argparse.Namespace, source: Source) -> pd.DataFrame | list[Any]:
+def chosen_inputs(arguments: argparse.Namespace, source: Workspace) -> pd.DataFrame | list[Any]:
     """Those of `--inputs`, or else the source's own."""
-    return source.read_inputs(arguments.inputs) if arguments.inputs else source.rows
+    if source.domain == "tabular":
+        return table_rows(arguments, source)
+    if not arguments.inputs:
+        return source.inputs
+    return (
+        texts_of_inputs(arguments) if source.domain == "text" else picture_files(arguments.inputs)
+    )
 
 
-def held_out(arguments: argparse.Namespace, source: Source) -> pd.DataFrame | list[Any]:
+def held_out(arguments: argparse.Namespace, source: Workspace) -> pd.DataFrame | list[Any]:
     """Inputs that the bank was not built from."""
     if not arguments.inputs and not arguments.demo:
         raise FastAnchorsError("Name inputs that the bank was not built from, with --inputs.")
     return chosen_inputs(arguments, source)
 
 
-def workers(arguments: argparse.Namespace, source: Source) -> dict[str, Any]:
+def workers(arguments: argparse.Namespace, source: Workspace) -> dict[str, Any]:
     """The options `n_jobs` and `scheduler`."""
-    usual = min(joblib.cpu_count(), _MOST_NETWORKS) if isinstance(source.rows, list) else -1
+    usual = min(joblib.cpu_count(), _MOST_NETWORKS) if isinstance(source.inputs, list) else -1
     jobs = usual if arguments.jobs is None else arguments.jobs
     return {"n_jobs": jobs, "scheduler": arguments.scheduler}
 

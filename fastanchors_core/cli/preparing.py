@@ -2,11 +2,20 @@
 
 import argparse
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from fastanchors_core.demo.preparing import chores
+from fastanchors_core.demo import load_pictures
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.extras import MissingExtraError
 from fastanchors_core.locations import cache_folder
+from fastanchors_core.own.demos import (
+    DEMOS,
+    Listing,
+    pictures_workspace,
+    reviews_workspace,
+    usable_bank,
+)
 from fastanchors_core.types import DOMAINS
 
 _ROOM_NEEDED = 60 * 10**6  # bytes; all that the demos keep in the cache fits
@@ -33,6 +42,26 @@ def prepare(arguments: argparse.Namespace) -> None:
             "command tries these again."
         )
     print("All that is ready works without a network.")
+
+
+def chores(domain: str) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Each loads its part as the dashboard does, so what passes here also works there."""
+    yield from ((demo.title, partial(_open, demo)) for demo in DEMOS if demo.domain == domain)
+    if domain == "text":
+        yield "The encoder of text banks", lambda: usable_bank(reviews_workspace("rf"))
+        guessing = partial(reviews_workspace, "rf", language_model=True)
+        yield "The model that guesses hidden words", guessing
+    if domain == "image":
+        yield (
+            "The encoder of image banks",
+            lambda: usable_bank(pictures_workspace(load_pictures(), {})),
+        )
+
+
+def _open(demo: Listing) -> None:
+    workspace = demo.open()
+    if demo.domain == "tabular":
+        workspace.default_bank(True)  # it may need a refresh
 
 
 def _check_cache() -> None:

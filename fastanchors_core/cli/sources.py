@@ -2,42 +2,24 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.flags import FILE_FLAGS, TABLE_FLAGS, refuse_flags
-from fastanchors_core.demo import load_adult
-from fastanchors_core.demo.adult import TARGET
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.own.loaded import MoreRows, Own
+from fastanchors_core.own.demos import adult_workspace
+from fastanchors_core.own.loaded import Workspace, at
 from fastanchors_core.own.plan import Choices, Plan, by_title
-from fastanchors_core.own.tables import own_table, rows_like
-from fastanchors_core.positions import at
+from fastanchors_core.own.tables import own_table
 from fastanchors_core.readers.dictionary import Entry, read_entries
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.models import open_model
 from fastanchors_core.readers.tables import TableFile, open_table
 from fastanchors_core.readers.text_files import read_bytes, read_file
-
-
-@dataclass(frozen=True)
-class Source:
-    """An explainer, and what the commands use with it unless told otherwise."""
-
-    explainer: Explainer
-    rows: pd.DataFrame | list[Any]  # what `--row` counts in; a table's index holds its ids
-    read_inputs: Callable[[Path], pd.DataFrame | list[Any]]  # others, from `--inputs`
-    bank_inputs: Callable[[], list[Any] | None] = lambda: None
-    default_bank: Callable[[], RuleBank | None] = lambda: None
-    own: Callable[[], Own | None] = lambda: None
 
 
 def tell(notes: Iterable[str]) -> None:
@@ -46,23 +28,11 @@ def tell(notes: Iterable[str]) -> None:
         print(f"Note: {note}", file=sys.stderr)
 
 
-def open_table_source(arguments: argparse.Namespace) -> Source:
-    """An explainer for the table and the model."""
+def open_table_source(arguments: argparse.Namespace) -> Workspace:
+    """Read the data, and train or load the model."""
     if arguments.demo:
         refuse_data_flags(arguments)
-        demo = load_adult(arguments.model)
-        read = partial(_read_inputs, arguments, partial(rows_like, demo.train.rows, TARGET))
-        return Source(demo.explainer, demo.test.rows, read, default_bank=demo.bank)
-    own = open_own_table(arguments)
-    assert isinstance(own.inputs, pd.DataFrame)
-    assert own.read_rows is not None
-    rows = _named(own.inputs, own.ids)
-    read = partial(_read_inputs, arguments, own.read_rows)
-    return Source(own.explainer, rows, read, own=lambda: own)
-
-
-def open_own_table(arguments: argparse.Namespace) -> Own:
-    """Read the data, and train or load the model."""
+        return adult_workspace(arguments.model)
     own = own_table(open_plan(arguments))
     tell([*own.notes, own.accuracy])
     return own
@@ -111,15 +81,14 @@ def refuse_data_flags(arguments: argparse.Namespace) -> None:
     )
 
 
-def _read_inputs(
-    arguments: argparse.Namespace, read: Callable[[bytes, str, str | None], MoreRows], path: Path
-) -> pd.DataFrame:
-    more = read_file(path, read, arguments.inputs_encoding, "--inputs-encoding")
-    tell(f"{path.name}: {note}" for note in more.notes)
-    return _named(more.rows, more.ids)
-
-
-def _named(rows: pd.DataFrame, ids: "pd.Series[str] | None") -> pd.DataFrame:
+def table_rows(arguments: argparse.Namespace, workspace: Workspace) -> pd.DataFrame:
+    """The rows of `--inputs`, or else the workspace's own, with their ids as the index."""
+    rows, ids, path = workspace.rows, workspace.ids, arguments.inputs
+    if path:
+        assert workspace.read_rows is not None
+        more = read_file(path, workspace.read_rows, arguments.inputs_encoding, "--inputs-encoding")
+        tell(f"{path.name}: {note}" for note in more.notes)
+        rows, ids = more.rows, more.ids
     return rows if ids is None else rows.set_axis(pd.Index(ids))
 
 

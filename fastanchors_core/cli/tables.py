@@ -7,10 +7,9 @@ import pandas as pd
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.flags import search_options
-from fastanchors_core.cli.opening import check_output, chosen_inputs
-from fastanchors_core.cli.sources import inputs_at, open_plan, open_table_source, tell
+from fastanchors_core.cli.opening import check_output
+from fastanchors_core.cli.sources import inputs_at, open_plan, open_table_source, table_rows, tell
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.files import replacing
 from fastanchors_core.own.describing import column_summaries, file_summary
 from fastanchors_core.own.ids import rows_with_ids, shared_id
@@ -43,25 +42,22 @@ def report(arguments: argparse.Namespace) -> None:
     check_output(arguments, "bank")
     bank = RuleBank.load(arguments.bank) if arguments.bank else None
     source = open_table_source(arguments)
-    inputs, own = chosen_inputs(arguments, source), source.own()
-    assert isinstance(source.explainer, TabularExplainer)
-    assert isinstance(inputs, pd.DataFrame)
+    inputs = table_rows(arguments, source)
     rows = (
         _with_ids(inputs, arguments.ids)
         if arguments.ids
         else inputs_at(inputs, arguments.rows, "--rows")
     )
     assert isinstance(rows, pd.DataFrame)
-    predicted = f", predicting {arguments.target}" * bool(arguments.target)
     sensitive = arguments.sensitive or []
     titles = matched_names(sensitive, rows.columns)
     page = rows_report(
-        source.explainer,
+        source.tabular,
         rows,
-        source.default_bank() if bank is None else bank,
+        source.default_bank(True) if bank is None else bank,
         sensitive=[titles.get(name, name) for name in sensitive],
-        title=f"Decisions explained: {own.title if own else 'Adult'}{predicted}",
-        notes=filter(None, [own.about, *own.notes] if own else []),
+        title=f"Decisions explained: {source.heading}",
+        notes=source.report_notes,
         progress=True,
         **search_options(arguments),
     )

@@ -7,14 +7,15 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.cli.flags import FILE_FLAGS, TABLE_FLAGS, refuse_flags
-from fastanchors_core.cli.sources import Source, open_file, refuse_data_flags, tell
-from fastanchors_core.demo import load_reviews
+from fastanchors_core.cli.sources import open_file, refuse_data_flags, tell
 from fastanchors_core.demo.reviews import HUB_NAMES, review_model
 from fastanchors_core.domains.text.words import Text
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.own.demos import reviews_workspace
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.own.texts import labelled_texts, own_texts
 from fastanchors_core.readers.grid import Layout
 from fastanchors_core.readers.models import is_model_path, open_model
@@ -43,7 +44,7 @@ def is_about_text(arguments: argparse.Namespace) -> bool:
     return False
 
 
-def open_text_source(arguments: argparse.Namespace) -> Source:
+def open_text_source(arguments: argparse.Namespace) -> Workspace:
     """Read the texts, and train or load the model."""
     refuse_flags(arguments, TABLE_FLAGS, "is for tables, not for texts")
     if arguments.demo == "adult":
@@ -56,28 +57,28 @@ def open_text_source(arguments: argparse.Namespace) -> Source:
     if is_prompted or arguments.demo or name in HUB_NAMES | MODEL_TITLES or is_model_path(name):
         refuse_flags(arguments, ["model_output"], _FOR_MULTI_LABEL)
 
-    def read_inputs(path: Path) -> list[str]:
-        if path.suffix.lower() == ".txt" or arguments.text_column is None:
-            return _lines(path, arguments.inputs_encoding, "--inputs-encoding")
-        file = read_file(path, _table, arguments.inputs_encoding, "--inputs-encoding")
-        tell(file.grid.notes)
-        return labelled_texts(file, arguments.text_column, None)[0]
-
     if arguments.demo:
         refuse_data_flags(arguments)
         refuse_flags(
             arguments, ("text_column", "labels", "prompt", "calibrate"), "does not go with --demo"
         )
-        demo = load_reviews(arguments.model, **options)
-        bank = (lambda: None) if "encoder" in options else demo.bank
-        return Source(demo.explainer, demo.test.texts, read_inputs, lambda: demo.train.texts, bank)
+        return reviews_workspace(arguments.model, **options)
     texts, outcomes = _read(arguments)
     model = _prompted(arguments, texts) if is_prompted else _model(name, arguments.model_output)
     title = arguments.data.name if arguments.data else "The text"
     own = own_texts(title, texts, outcomes, model, model_id=arguments.model_id, **options)
     tell([*own.notes, own.accuracy])
-    usable = [texts[number] for number in own.usable or ()]
-    return Source(own.explainer, texts, read_inputs, lambda: usable, own=lambda: own)
+    return own
+
+
+def texts_of_inputs(arguments: argparse.Namespace) -> list[str]:
+    """Those of `--inputs`."""
+    path = arguments.inputs
+    if path.suffix.lower() == ".txt" or arguments.text_column is None:
+        return _lines(path, arguments.inputs_encoding, "--inputs-encoding")
+    file = read_file(path, _table, arguments.inputs_encoding, "--inputs-encoding")
+    tell(file.grid.notes)
+    return labelled_texts(file, arguments.text_column, None)[0]
 
 
 def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:

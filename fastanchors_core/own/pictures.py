@@ -1,6 +1,7 @@
 """A user's pictures and image model as an explainer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.naming import model_name
 from fastanchors_core.own.holding_out import split
-from fastanchors_core.own.loaded import Own, unheard
+from fastanchors_core.own.loaded import Workspace, unheard
 from fastanchors_core.pixels import decode, read_pixels
 from fastanchors_core.types import Pixels, Report
 
@@ -40,12 +41,20 @@ def own_pictures(
     model: Any,
     report: Report = unheard,
     **options: Any,
-) -> Own:
+) -> Workspace:
     """`options` go to `ImageExplainer`."""
     pictures, notes = readable(model, files, report)
     if not pictures:
         raise FastAnchorsError(f"No picture can be read. {' '.join(notes[:3])}")
-    return Own(
+    own = picture_workspace(name, pictures, model, options)
+    return replace(own, notes=tuple(notes), warnings=tuple(notes))
+
+
+def picture_workspace(
+    name: str, pictures: Sequence[tuple[str, Any]], model: Any, options: dict[str, Any]
+) -> Workspace:
+    """For named pictures, as pixels or as paths."""
+    return Workspace(
         domain="image",
         name=name,
         model=model,
@@ -57,7 +66,5 @@ def own_pictures(
         inputs=[pixels for _, pixels in pictures],
         held_out=split(np.arange(len(pictures)))[1][:_MOST_HELD_OUT],
         ids=pd.Series([title for title, _ in pictures]),
-        notes=tuple(notes),
-        warnings=tuple(notes),
         options=options,
     )

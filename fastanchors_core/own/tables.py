@@ -16,7 +16,7 @@ from fastanchors_core.models.naming import model_name
 from fastanchors_core.models.thresholded import Bands, Thresholded
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train
 from fastanchors_core.own.holding_out import accuracy_text, as_labels, split
-from fastanchors_core.own.loaded import MoreRows, Own, unheard
+from fastanchors_core.own.loaded import MoreRows, Workspace, unheard
 from fastanchors_core.own.plan import Plan
 from fastanchors_core.own.sending import Sending
 from fastanchors_core.plots.rows import shown
@@ -30,7 +30,7 @@ from fastanchors_core.types import IntArray, Label, Report
 _MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS = 100_000, 10_000_000
 
 
-def own_table(plan: Plan, report: Report = unheard) -> Own:
+def own_table(plan: Plan, report: Report = unheard) -> Workspace:
     """Train or adapt the model, and ask it about the reference rows."""
     choices = plan.choices
     if not plan.inputs:
@@ -66,7 +66,7 @@ def own_table(plan: Plan, report: Report = unheard) -> Own:
         if len(held_out):
             said = explainer.predict(rows.iloc[held_out])
             accuracy = accuracy_text(said, outcomes.iloc[held_out], "row", choices.trains)
-    return Own(
+    return Workspace(
         domain="tabular",
         name=plan.file.name,
         model=model,

@@ -11,7 +11,7 @@ from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.naming import model_name
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train_on_words
 from fastanchors_core.own.holding_out import accuracy_text, as_labels, split
-from fastanchors_core.own.loaded import Own, unheard
+from fastanchors_core.own.loaded import Workspace, unheard
 from fastanchors_core.own.plan import require_columns
 from fastanchors_core.readers.cells import Wish
 from fastanchors_core.readers.tables import TableFile
@@ -45,7 +45,7 @@ def own_texts(
     model: Any,
     report: Report = unheard,
     **options: Any,
-) -> Own:
+) -> Workspace:
     """`model` is "rf", to train a forest, or a loaded one. `options` go to `TextExplainer`."""
     usable = [
         n
@@ -85,7 +85,7 @@ def own_texts(
         outcomes = as_labels(outcomes, list(map(str, trained.labels)))
         said = explainer.predict([texts[n] for n in held_out])
         accuracy = accuracy_text(said, outcomes.iloc[held_out], "text", unseen=True)
-    return Own(
+    return Workspace(
         domain="text",
         name=name,
         model=model,

@@ -1,21 +1,20 @@
 """Links from a domain's page to the prototype that it used, and back."""
 
-from pathlib import Path
 from urllib.parse import urlencode
 
 import streamlit as st
 
-from fastanchors_core.demo.catalogue import BANKED_DEMOS, Demo
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.demos import BANKED_DEMOS, Listing
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.ui.shell import page_named
 
 _CAME_FROM = "came-from"
 
 
-def link_to_prototype(bank: Path | Own, number: int) -> None:
+def link_to_prototype(workspace: Workspace, number: int) -> None:
     """Offer the Banks page at a prototype of a shipped bank, or of own data's."""
-    owners = [bank] if isinstance(bank, Own) else [d for d in BANKED_DEMOS if d.bank_path == bank]
-    for owner in owners:
+    shipped = [demo for demo in BANKED_DEMOS if demo.bank_path == workspace.bank_path]
+    for owner in shipped if workspace.is_demo else [Listing.of(workspace)]:
         st.session_state[_CAME_FROM] = owner.domain, st.query_params.to_dict()
         st.page_link(
             page_named("banks"),
@@ -33,12 +32,12 @@ def link_back() -> None:
         st.page_link(page, label=label, icon=":material/arrow_back:", query_params=query)
 
 
-def input_address(demo: Demo | Own, number: int, name: str) -> str | None:
+def input_address(demo: Listing, number: int, name: str) -> str | None:
     """Where the demo's own page explains a held-out input, if it has this model.
 
     It opens a new tab, which has no own data.
     """
-    if isinstance(demo, Own) or (demo.domain == "tabular" and demo not in BANKED_DEMOS):
+    if not demo.is_demo or (demo.domain == "tabular" and demo not in BANKED_DEMOS):
         return None
     queries: dict[str, dict[str, object]] = {
         "tabular": {"model": demo.model_title, "row": number},

@@ -2,41 +2,16 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 from markupsafe import Markup
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.explainers.base import Explainer, Options
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.explainers.base import Options
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.view import View
 from fastanchors_core.results import Explanation
-from fastanchors_core.types import Conditions, Label, Report
-
-
-@dataclass(frozen=True)
-class Shipped:
-    """A demo's bank, and the Python that sets the demo up."""
-
-    model_titles: Mapping[str, str]
-    bank_path: Path
-    current_bank: Callable[[Report], RuleBank]  # the shipped bank, refreshed if it has to be
-    setup_code: str  # Python that defines `explainer`
-    bank_code: str = "demo.bank()"
-    bank_notice: str = ""  # shown while the bank opens
-
-
-@dataclass(frozen=True)
-class Workbench:
-    """A loaded model, and where it comes from."""
-
-    key: str
-    explainer: Explainer
-    origin: Shipped | Own
-    check_samples: int  # how many samples a measurement for display can afford
-    is_quick: bool  # whether the race may start by itself
-    offers_reuse: bool
+from fastanchors_core.types import Conditions, Label
 
 
 @dataclass(frozen=True)
@@ -60,7 +35,9 @@ class Case:
 class Request:
     """Everything that decides the answer on the page."""
 
-    bench: Workbench
+    workspace: Workspace
+    check_samples: int
+    is_quick: bool
     case: Case
     bank: RuleBank | None
     bank_code: str  # a Python expression or, with own data, the file's name
@@ -75,15 +52,17 @@ class Request:
     def race_key(self) -> Hashable:
         """Equal for requests that differ at most in their method."""
         options = tuple(item for item in self.options.items() if item[0] != "method")
-        return self.bench.key, self.case.key, self.bank, options
+        return self.workspace.key, self.case.key, self.bank, options
 
 
 class DomainPage(Protocol):
     """One domain's share of the page. Creating it draws the title and the model's settings."""
 
-    @property
-    def bench(self) -> Workbench:
-        """The chosen model."""
+    workspace: Workspace
+    model_titles: Mapping[str, str]  # of its demo
+    check_samples: int  # how many samples a measurement for display can afford
+    is_quick: bool  # whether the race may start by itself
+    bank_notice: str  # shown while a demo's bank opens
 
     def pick_input(self) -> Case | None:
         """Draw the controls that choose, edit or upload the input."""

@@ -6,9 +6,10 @@ from markupsafe import Markup
 
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Request, Workbench
+from fastanchors_core.ui.domain_page import Case, Request
 from fastanchors_core.ui.parts.flips import show_flips
 
 
@@ -26,8 +27,8 @@ class Picker(Protocol):
 class MaskedPage:
     """All of a `DomainPage` but `edit_rule`."""
 
-    def __init__(self, bench: Workbench, picker: Picker) -> None:
-        self.bench, self._picker = bench, picker
+    def __init__(self, workspace: Workspace, picker: Picker) -> None:
+        self.workspace, self._picker = workspace, picker
 
     def pick_input(self) -> Case | None:
         return self._picker.pick()
@@ -35,7 +36,10 @@ class MaskedPage:
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
         explainer = self._picker.explainer
         return show_flips(
-            self.bench.key, case, result, lambda report: explainer.flips(case.x, progress=report)
+            self.workspace.key,
+            case,
+            result,
+            lambda report: explainer.flips(case.x, progress=report),
         )
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ import streamlit as st
 from fastanchors_core.plots import sections
 from fastanchors_core.settings import Settings
 from fastanchors_core.ui.bank_links import link_to_prototype
-from fastanchors_core.ui.domain_page import DomainPage, Request, Shipped
+from fastanchors_core.ui.domain_page import DomainPage, Request
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.parts.bank_choice import choose_bank
 from fastanchors_core.ui.parts.explaining import Stage, explain_live
@@ -21,29 +21,26 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     """Draw the page from the top, filling each part as soon as its content is known."""
     link = opening_link()
     page = open_page()
-    origin = page.bench.origin
+    workspace = page.workspace
     bank_place = st.sidebar.container()
     options, slow_motion = choose_settings()
-    bank, bank_code, is_usual = choose_bank(page.bench, bank_place, st.container())
+    bank, bank_code, is_usual = choose_bank(page, bank_place, st.container())
     case = page.pick_input()
-    warn_of_ignored(link, origin.model_titles if isinstance(origin, Shipped) else {})
+    warn_of_ignored(link, page.model_titles if workspace.is_demo else {})
     # Only now, because Streamlit forgets the upload or edits of a widget that is not drawn.
     Settings(**options)
     if case is None:
         return
     if case.own_bank and is_usual:
         bank, bank_code = case.own_bank()
-    request = Request(page.bench, case, bank, bank_code, options)
+    request = Request(workspace, page.check_samples, page.is_quick, case, bank, bank_code, options)
     race = RacePart(request)
 
     stage = Stage(request)
     result = explain_live(stage, request, slow_motion)
     if result.borrowed and is_usual and not case.own_bank:
         with stage.prototype_link:
-            link_to_prototype(
-                origin.bank_path if isinstance(origin, Shipped) else origin,
-                result.borrowed.prototype,
-            )
+            link_to_prototype(workspace, result.borrowed.prototype)
     with stage.details:
         details = page.show_details(case, result)
 

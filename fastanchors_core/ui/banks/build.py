@@ -2,15 +2,14 @@
 
 import streamlit as st
 
-from fastanchors_core.demo.catalogue import BANKED_DEMOS
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.demos import BANKED_DEMOS, Listing
 from fastanchors_core.plots.words import duration
 from fastanchors_core.ui.banks.building import USUAL_SIZES, built, checkpoint_folder, jobs_for
 from fastanchors_core.ui.banks.shelf import (
     Shelved,
-    Subject,
     offer_new_bank,
     open_demo,
+    own_listings,
     shipped_bank,
 )
 from fastanchors_core.ui.own.state import all_own
@@ -21,7 +20,7 @@ _PILOT_SIZE = 16
 
 def show_build(shelved: Shelved | None) -> None:
     """Build on a click."""
-    offered: list[Subject] = [*all_own(), *BANKED_DEMOS]
+    offered: list[Listing] = [*own_listings(), *BANKED_DEMOS]
     subjects = {one.title: one for one in offered}
     own = shelved.demo.title if shelved and shelved.demo and not all_own() else None
     with st.container(horizontal=True):
@@ -46,11 +45,11 @@ def show_build(shelved: Shelved | None) -> None:
         offer_new_bank(bank, "built", subject)
 
 
-def _at_most(subject: Subject, count: int) -> int:
-    return min(count, len(subject.inputs)) if isinstance(subject, Own) else count
+def _at_most(subject: Listing, count: int) -> int:
+    return count if subject.is_demo else min(count, len(subject.open().inputs))
 
 
-def _estimate(subject: Subject, count: int) -> str:
+def _estimate(subject: Listing, count: int) -> str:
     count = _at_most(subject, count)
     if subject.domain == "tabular":
         seconds = count * _pilot_seconds(subject.key, subject) / _PILOT_SIZE / jobs_for(subject)
@@ -68,6 +67,6 @@ def _estimate(subject: Subject, count: int) -> str:
 
 
 @st.cache_resource(show_spinner="Timing a small trial build…", max_entries=100)
-def _pilot_seconds(key: str, _subject: Subject) -> float:
+def _pilot_seconds(key: str, _subject: Listing) -> float:
     explainer = open_demo(_subject).explainer
     return explainer.pretrain(n=_PILOT_SIZE, progress=False).provenance.build_seconds

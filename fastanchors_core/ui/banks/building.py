@@ -8,13 +8,13 @@ from pathlib import Path
 
 import joblib
 
-from fastanchors_core.bank.crew import UnknownModelError
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.fingerprint import fingerprint
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.demos import Listing
+from fastanchors_core.own.loaded import resumable_build
 from fastanchors_core.types import Report
-from fastanchors_core.ui.banks.shelf import Subject, open_demo
+from fastanchors_core.ui.banks.shelf import open_demo
 from fastanchors_core.ui.memory import remembered_last
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.workers.checkpoint import CheckpointFolder
@@ -25,16 +25,16 @@ _MOST_JOBS = 4  # a wave of a table's build has four tasks
 _workers = threading.Lock()
 
 
-def jobs_for(subject: Subject) -> int:
+def jobs_for(subject: Listing) -> int:
     """A network stays in this process, where it is loaded already. So does a user's own code."""
     stays = subject.domain != "tabular" or (
-        isinstance(subject, Own) and fingerprint(subject.model) is None
+        not subject.is_demo and fingerprint(subject.open().model) is None
     )
     return 1 if stays else min(int(joblib.cpu_count()), _MOST_JOBS)
 
 
 @contextmanager
-def spare_jobs(subject: Subject) -> Iterator[int]:
+def spare_jobs(subject: Listing) -> Iterator[int]:
     """One visitor at a time gets worker processes. The others get the same bank without."""
     is_mine = jobs_for(subject) > 1 and _workers.acquire(blocking=False)
     try:
@@ -44,28 +44,22 @@ def spare_jobs(subject: Subject) -> Iterator[int]:
             _workers.release()
 
 
-def checkpoint_folder(subject: Subject, count: int) -> Path:
+def checkpoint_folder(subject: Listing, count: int) -> Path:
     """For own data it is private, and goes when the visitor does."""
-    if isinstance(subject, Own):
+    if not subject.is_demo:
         private = remembered_last("folder", None, ScratchFolder)
         return private.path / f"{subject.key}-{count}"
-    return cache_folder() / "builds" / f"{subject.domain}-{subject.kind}-{count}"
+    return cache_folder() / "builds" / f"{subject.key}-{count}"
 
 
-def built(subject: Subject, count: int) -> RuleBank | None:
+def built(subject: Listing, count: int) -> RuleBank | None:
     """The bank, unless the visitor stops its build."""
     opened, folder = open_demo(subject), CheckpointFolder(checkpoint_folder(subject, count))
 
     def build(told: Report) -> RuleBank:
         with spare_jobs(subject) as jobs:
-            pretrain = partial(
-                opened.explainer.pretrain, opened.training(), count, n_jobs=jobs, progress=told
-            )
-            try:
-                bank = pretrain(checkpoint=folder)
-            except UnknownModelError:
-                return pretrain()
-        folder.remove()
-        return bank
+            inputs = opened.bank_inputs(keeps_held_out=True)
+            work = partial(opened.explainer.pretrain, inputs, count, n_jobs=jobs, progress=told)
+            return resumable_build(work, folder)
 
     return awaited("build", (subject.key, count), "Building the bank", build, again="Resume")

@@ -5,11 +5,12 @@ import streamlit as st
 from fastanchors_core.bank.reports import Evaluation
 from fastanchors_core.explainers.evaluating import QUICK_SEARCHES, SLOW_SEARCHES
 from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.own.demos import Listing
 from fastanchors_core.plots.bank_charts import size_chart
 from fastanchors_core.plots.bank_sections import findings_list
 from fastanchors_core.plots.bank_words import evaluation_basis, evaluation_figures
 from fastanchors_core.plots.sections import figure_cards
-from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_subject, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table
 from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.parts.charts import CHART_CONFIG
@@ -62,23 +63,23 @@ def show_evaluation(shelved: Shelved) -> None:
     offer_json(report.to_dict, "evaluation")
 
 
-def routed(shelved: Shelved, demo: Subject) -> Evaluation | None:
+def routed(shelved: Shelved, demo: Listing) -> Evaluation | None:
     """The visitor's last evaluation, or a quick one that explains no input."""
     latest = _latest(shelved, demo)
     return latest[0] if latest else _evaluated("route", shelved, demo, 0)
 
 
-def _latest(shelved: Shelved, demo: Subject) -> list[Evaluation]:
+def _latest(shelved: Shelved, demo: Listing) -> list[Evaluation]:
     return remembered("last-evaluation", (shelved.bank, demo), list)
 
 
-def _evaluated(kind: str, shelved: Shelved, demo: Subject, searches: int) -> Evaluation | None:
+def _evaluated(kind: str, shelved: Shelved, demo: Listing, searches: int) -> Evaluation | None:
     bank, opened = shelved.bank, open_demo(demo, shelved.bank)
     return awaited(
         kind,
         (bank, demo, searches),
         "Evaluating" if searches else "Placing the test inputs",
         lambda told: opened.explainer.evaluate(
-            bank, opened.held_out, searches=searches, progress=told
+            bank, opened.at(opened.held_out), searches=searches, progress=told
         ),
     )

@@ -1,21 +1,19 @@
 """The prototypes on a map and in a table, and one of them in detail."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from fastanchors_core.bank.reports import Evaluation
 from fastanchors_core.domains.image.stored import from_record
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.demos import Listing
 from fastanchors_core.plots.bank_charts import COLOURINGS, map_chart
 from fastanchors_core.plots.bank_sections import prototype_card
 from fastanchors_core.plots.pictures import thumbnail
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.ui.bank_links import input_address, link_back
 from fastanchors_core.ui.banks.evaluate import routed
-from fastanchors_core.ui.banks.shelf import Shelved, Subject, choose_subject, open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import show_table
 from fastanchors_core.ui.memory import remembered
 
@@ -87,23 +85,23 @@ def _show_chart(
     st.plotly_chart(chart, key=key, on_select=choose, selection_mode="points", config=config)
 
 
-def _show_served(report: Evaluation, demo: Subject, chosen: int) -> None:
+def _show_served(report: Evaluation, demo: Listing, chosen: int) -> None:
     served = report.inputs[report.inputs["prototype"] == chosen].rename(columns={"input": "number"})
     st.subheader(f"It serves {counted(len(served), 'test input')}", anchor=False)
     if served.empty:
         return
     numbers = served["number"].tolist()
-    inputs = open_demo(demo).some_held_out(numbers)
-    if isinstance(demo, Own):  # its inputs go by their place in the whole file
-        served["number"] = demo.held_out[numbers]
-    if isinstance(demo, Own) and demo.domain == "image" and demo.ids is not None:
-        names = demo.ids[served["number"]].tolist()
+    opened = open_demo(demo)
+    served["number"] = places = opened.held_out[numbers]  # among all its inputs
+    inputs = opened.at(places)
+    if demo.domain == "image" and opened.ids is not None:
+        names = opened.ids[places].tolist()
     elif isinstance(inputs, pd.DataFrame):
         names = [
             ", ".join(f"{n}: {v}" for n, v in row.items()) for row in inputs.to_dict("records")
         ]
     else:
-        names = [one.stem if isinstance(one, Path) else one for one in inputs]
+        names = inputs
     links = [input_address(demo, n, name) for n, name in zip(numbers, names, strict=True)]
     show_table(served.assign(input=names, link=pd.array(links, "string")), _SERVED, height="auto")
 

@@ -56,7 +56,7 @@ def show_glance(shelved: Shelved) -> None:
     glance = remembered(
         "glance",
         (bank, demo, most),
-        lambda: explainer.glance(bank, opened.held_out, max_rules=most),
+        lambda: explainer.glance(bank, opened.at(opened.held_out), max_rules=most),
     )
     st.caption(
         "The rules are chosen on the training rows, and counted on test rows. They overlap where "

@@ -53,7 +53,7 @@ def show_repair(shelved: Shelved) -> None:
     if not is_asked_for("repair", key, "Make the new bank"):
         return
     opened = open_demo(demo, bank)
-    add = opened.some_held_out(list(worst[:count]))
+    add = opened.at(opened.held_out[list(worst[:count])])
 
     def repair(told: Report) -> RuleBank:
         with spare_jobs(demo) as jobs:

@@ -4,7 +4,6 @@ import io
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -14,9 +13,9 @@ from fastanchors_core.bank.overview import real_data
 from fastanchors_core.bank.reports import Overview
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.cache import refreshed_bank_path
-from fastanchors_core.demo.catalogue import BANKED_DEMOS, DEMOS, Demo, OpenDemo
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.demos import BANKED_DEMOS, DEMOS, Listing
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.own.state import all_own, bank_of, keep_bank, own_for
@@ -27,7 +26,6 @@ SHELF_KEY = "inspect"
 _UPLOAD = "Upload"
 _MADE = "made-banks"
 _MOST_MADE = 6
-Subject: TypeAlias = Demo | Own  # a model and its data
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Shelved:
 
     title: str
     bank: RuleBank
-    demo: Subject | None
+    demo: Listing | None
 
     @property
     def domain(self) -> str:
@@ -54,12 +52,18 @@ def _bank_at(path: Path) -> RuleBank:
     return RuleBank.load(path)
 
 
-def shipped_bank(demo: Demo) -> RuleBank:
+def shipped_bank(demo: Listing) -> RuleBank:
     """The bank that the demo's own page uses: the shipped one, or its refreshed copy."""
+    assert demo.bank_path is not None
     with suppress(FastAnchorsError):
         if demo.domain == "tabular" and (copy := refreshed_bank_path(demo.bank_path)).exists():
             return _bank_at(copy)
     return _bank_at(demo.bank_path)
+
+
+def own_listings() -> list[Listing]:
+    """The visitor's data, to list beside the demos."""
+    return [Listing.of(own) for own in all_own()]
 
 
 def choose_shelved(
@@ -67,7 +71,9 @@ def choose_shelved(
 ) -> Shelved | None:
     """Draw a choice of all banks, which is kept in the link, or of the others of one's domain."""
     domain = beside.domain if beside else ""
-    yours = {o.title: Shelved(o.title, bank, o) for o in all_own() if (bank := bank_of(o))}
+    yours = {
+        o.title: Shelved(o.title, bank, Listing.of(o)) for o in all_own() if (bank := bank_of(o))
+    }
     made: dict[str, Shelved] = yours | st.session_state.get(_MADE, {})
     shipped = {demo.title: demo for demo in BANKED_DEMOS if domain in ("", demo.domain)}
     titles = [*shipped, *(t for t, one in made.items() if domain in ("", one.domain)), _UPLOAD]
@@ -94,9 +100,9 @@ def choose_shelved(
     )
 
 
-def choose_subject(shelved: Shelved) -> Subject:
+def choose_subject(shelved: Shelved) -> Listing:
     """Draw the choice of the model to try the bank on."""
-    known: list[Subject] = [*all_own(), *filter(None, [shelved.demo]), *DEMOS]
+    known: list[Listing] = [*own_listings(), *filter(None, [shelved.demo]), *DEMOS]
     subjects = {one.key: one for one in known if one.domain == shelved.domain}
     name = shelved.bank.provenance.model_name
     alike = (
@@ -104,10 +110,11 @@ def choose_subject(shelved: Shelved) -> Subject:
         for d in BANKED_DEMOS
         if d.key in subjects and shipped_bank(d).provenance.model_name == name
     )
-    usual = shelved.demo or own_for(shelved.domain) or next(alike, next(iter(subjects.values())))
+    own = own_for(shelved.domain)
+    usual = shelved.demo or (own and Listing.of(own)) or next(alike, next(iter(subjects.values())))
 
     titles = {
-        key: (one.title if isinstance(one, Own) else one.model_title)
+        key: (one.model_title if one.is_demo else one.title)
         + " (the bank's own)" * (one == shelved.demo)
         for key, one in subjects.items()
     }
@@ -126,13 +133,13 @@ def choose_subject(shelved: Shelved) -> Subject:
 
 
 @st.cache_resource(show_spinner="Loading the model. The first time, it is trained or downloaded…")
-def _opened(title: str) -> OpenDemo:
+def _opened(title: str) -> Workspace:
     return next(demo for demo in DEMOS if demo.title == title).open()
 
 
-def open_demo(demo: Subject, bank: RuleBank | None = None) -> OpenDemo:
+def open_demo(demo: Listing, bank: RuleBank | None = None) -> Workspace:
     """The model and its inputs, checked against the bank that it is to meet."""
-    opened = demo.open() if isinstance(demo, Own) else _opened(demo.title)
+    opened = _opened(demo.title) if demo.is_demo else demo.open()
     try:
         if bank is not None:
             opened.explainer.bank_mismatch(bank)
@@ -143,7 +150,7 @@ def open_demo(demo: Subject, bank: RuleBank | None = None) -> OpenDemo:
     return opened
 
 
-def offer_new_bank(bank: RuleBank, origin: str, demo: Subject) -> None:
+def offer_new_bank(bank: RuleBank, origin: str, demo: Listing) -> None:
     """Put a bank that was made here on the shelf, and offer it as a file."""
     made: dict[str, Shelved] = st.session_state.setdefault(_MADE, {})
     title = next((title for title, one in made.items() if one.bank is bank), None)
@@ -151,8 +158,8 @@ def offer_new_bank(bank: RuleBank, origin: str, demo: Subject) -> None:
         number = st.session_state["banks-made"] = st.session_state.get("banks-made", 0) + 1
         title = f"New {number} ({origin}): {demo.model_title}"
         made[title] = Shelved(title, bank, demo)
-        if isinstance(demo, Own) and demo in all_own() and bank_of(demo) is None:
-            keep_bank(demo, bank)
+        if demo in own_listings() and bank_of(demo.open()) is None:
+            keep_bank(demo.open(), bank)
         for old in list(made)[:-_MOST_MADE]:
             del made[old]
     st.success(f"The new bank has {counted(len(bank), 'prototype')}. Download it to keep it.")

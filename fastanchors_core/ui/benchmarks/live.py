@@ -7,13 +7,14 @@ from functools import partial
 import streamlit as st
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo.adult import AdultDemo, adult_splits
+from fastanchors_core.demo.adult import adult_splits
 from fastanchors_core.explainers.race import LANES, Finish, run_race
 from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.race_totals import totals_table
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.parts.bank_choice import pretrained
-from fastanchors_core.ui.tabular.demo import loaded_demo, shipped
+from fastanchors_core.ui.tabular.rows import loaded_demo
 from fastanchors_core.ui.tasks import Task, task
 
 _RUN = "benchmark-run"  # the model and the rows that the visitor asked for
@@ -38,8 +39,8 @@ def show_live() -> None:
 
 
 def _follow(kind: str, rows: tuple[int, ...]) -> None:
-    demo, test = loaded_demo(kind)
-    bank, _ = pretrained(test.key, shipped(demo), st.container())
+    demo = loaded_demo(kind)
+    bank, _ = pretrained(demo, st.container())
     running = task("benchmark", (kind, rows), partial(_race, demo, bank, rows))
     progress, control = st.empty(), st.empty()
     if not running.finished:
@@ -60,11 +61,11 @@ def _follow(kind: str, rows: tuple[int, ...]) -> None:
         )
 
 
-def _race(demo: AdultDemo, bank: RuleBank, rows: Sequence[int], running: Task) -> None:
+def _race(demo: Workspace, bank: RuleBank, rows: Sequence[int], running: Task) -> None:
     """Posts each row's finishes. A stopped row is left out, as its lanes did unequal work."""
     demo.explainer.bank_mismatch(bank)  # opens the bank, off the clock
     for row in rows:
-        x = demo.test.rows.iloc[row]
+        x = demo.rows.iloc[row]
         updates = run_race(
             demo.explainer, x, bank, list(LANES), {}, _CHECK_SAMPLES, running.cancel, running.pulse
         )

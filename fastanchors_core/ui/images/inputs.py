@@ -1,19 +1,18 @@
 """Part 1 for pictures: one from the gallery, or an upload."""
 
 import shlex
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from fastanchors_core.demo import PicturesDemo
-from fastanchors_core.demo.pictures import IMAGE_MODEL_TITLES
+from fastanchors_core.demo import pictures
 from fastanchors_core.domains.image.hiding import FILLS
 from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.scoring import top_score
-from fastanchors_core.own.loaded import Own, as_flags
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.pixels import MAX_PIXELS, decode
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.types import Label, Pixels
@@ -26,26 +25,20 @@ OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
 
 
 class PicturePicker:
-    """The gallery and the upload. `bench_key` differs with the model and the superpixels."""
+    """The gallery and the upload."""
 
-    def __init__(
-        self,
-        source: PicturesDemo | Own,
-        explainer: ImageExplainer,
-        bench_key: str,
-        options: Mapping[str, Any],
-    ) -> None:
-        self._source, self.explainer, self._bench_key = source, explainer, bench_key
-        self._options = options
+    def __init__(self, source: Workspace) -> None:
+        assert isinstance(source.explainer, ImageExplainer)
+        self._source, self.explainer = source, source.explainer
 
     def pick(self) -> Case | None:
         """Draw the controls and return the picture that they point at."""
         bar, source = choose_way(["Gallery", "Upload"], "input")
         if source == "Upload":
             return self._upload()
-        if isinstance(self._source, Own):
+        if not self._source.is_demo:
             return self._choose_own(bar, self._source)
-        gallery = self._source.gallery
+        gallery = pictures.gallery()
         name = bar.selectbox(
             "Picture",
             list(gallery),
@@ -58,27 +51,22 @@ class PicturePicker:
         _show_gallery(gallery, name)
         return self._case(name, name, lambda: gallery[name], f"demo.gallery[{name!r}]")
 
-    def _choose_own(self, bar: Any, own: Own) -> Case:
+    def _choose_own(self, bar: Any, own: Workspace) -> Case:
         assert own.ids is not None
         assert isinstance(own.inputs, list)
-        names, pictures = own.ids.tolist(), own.inputs
+        names, inputs = own.ids.tolist(), own.inputs
         number = bar.selectbox(
             "Picture",
             range(len(names)),
             format_func=lambda n: f"{n + 1}. {names[n]}",
-            key=f"picture-{own.key}",
+            key=f"picture-{id(own.inputs)}",
             persist_state="session",
             width=320,
         )
-        return self._case(
-            number, names[number], lambda: pictures[number], self._code(names[number])
-        )
+        return self._case(number, names[number], lambda: inputs[number], self._code(names[number]))
 
     def _code(self, name: str) -> str:
-        if not isinstance(self._source, Own):
-            return repr(name)
-        added = {k: v for k, v in self._options.items() if k not in self._source.options}
-        return shlex.join([*as_flags(added), f"--image={name}"])
+        return repr(name) if self._source.is_demo else shlex.quote(f"--image={name}")
 
     def _upload(self) -> Case | None:
         upload = kept_upload(
@@ -93,19 +81,18 @@ class PicturePicker:
         )
 
     def _case(self, key: Hashable, name: str, read: Callable[[], Path | Pixels], code: str) -> Case:
-        source, options = self._source, self._options
+        source, options = self._source, self._source.options
 
         def look() -> tuple[Picture, Label, float | None]:
             picture = Picture(*self.explainer.view(read()))
             (label,) = self.explainer.predict([picture.pixels])
             return picture, label, top_score(source.model, picture.pixels[None])
 
-        picture, label, score = remembered("picture", (self._bench_key, key), look)
-        model = source.model_title if isinstance(source, Own) else IMAGE_MODEL_TITLES[source.kind]
-        title = f"{model} on a picture: {name}"
+        picture, label, score = remembered("picture", (source.key, key), look)
+        title = f"{source.model_title} on a picture: {name}"
         hidden = FILLS.get(options.get("fill", "mean"), "part of another picture")
         view = PictureView(picture, hidden, options.get("segmenter", "slic"))
-        return Case((self._bench_key, key), title, picture.pixels, view, code, label, score, None)
+        return Case((source.key, key), title, picture.pixels, view, code, label, score, None)
 
 
 def _show_gallery(gallery: dict[str, Path], chosen: str) -> None:

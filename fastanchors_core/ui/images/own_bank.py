@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -11,9 +12,11 @@ from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.demo.cache import cache_bank
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.locations import cache_folder
+from fastanchors_core.own.loaded import resumable_build
 from fastanchors_core.types import Report
 from fastanchors_core.ui.parts.waiting import awaited
 from fastanchors_core.ui.tasks import has_task
+from fastanchors_core.workers.checkpoint import CheckpointFolder
 
 OWN_PROTOTYPES = 8
 _EVERY = 5  # of the training pictures. Embedding them shows no progress, so it must be brief.
@@ -42,8 +45,9 @@ def own_bank_path(demo: PicturesDemo) -> Path | None:
 
     def build(report: Report) -> None:
         pictures = demo.training_pictures()[::_EVERY]
-        banks[path] = demo.explainer.pretrain(pictures, OWN_PROTOTYPES, progress=report)
-        cache_bank(banks[path], path)
+        work = partial(demo.explainer.pretrain, pictures, OWN_PROTOTYPES, progress=report)
+        folder = CheckpointFolder(cache_folder() / "builds" / path.stem)
+        banks[path] = resumable_build(work, folder, lambda bank: cache_bank(bank, path))
 
     st.caption(
         "This model has no bank of its own, so it borrows ResNet-18's rules as starting points. "

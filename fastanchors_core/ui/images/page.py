@@ -1,22 +1,24 @@
 """The Image page's share of the skeleton."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import PicturesDemo, load_pictures
 from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_TITLES
 from fastanchors_core.domains.image.hiding import FILLS
 from fastanchors_core.domains.image.segmenting import DEFAULT_SEGMENTS, SEGMENTERS
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.demos import pictures_workspace
+from fastanchors_core.own.loaded import Workspace, as_flags
 from fastanchors_core.plots.pictures import PictureView
 from fastanchors_core.results import Explanation
-from fastanchors_core.types import Conditions, Report
-from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
@@ -60,52 +62,40 @@ def show_image_page() -> None:
         show_domain_page(ImagePage)
 
 
-def _open_demo() -> tuple[Workbench, PicturePicker]:
+def _open_demo() -> Workspace:
     kind = choose_model(IMAGE_MODEL_TITLES, "image_model")
     about_bank, options = st.sidebar.container(), _choose_superpixels()
     with st.spinner(_download_notice(kind)):
         demo = _demo(kind, **options)
     with about_bank:
         built = None if kind == DEFAULT_IMAGE_MODEL else own_bank_path(demo)
+    workspace = pictures_workspace(demo, options)
     path = built or demo.shipped_bank_path
-
-    def open_bank(report: Report) -> RuleBank:
-        bank = bank_at(path)
-        demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
-        return bank
-
-    given = "".join(f", {name}={value!r}" for name, value in options.items())
-    shipped = Shipped(
-        IMAGE_MODEL_TITLES,
-        path,
-        open_bank,
-        "from fastanchors_core.demo import load_pictures\n\n"
-        f"demo = load_pictures({kind!r}{given})\nexplainer = demo.explainer",
-        f"RuleBank.load({built.name!r})  # from the cache" if built else "demo.bank()",
-        _download_notice("resnet50"),
-    )
-    bench = Workbench(
-        f"pictures-{kind}{given}", demo.explainer, shipped, _CHECK_SAMPLES, False, False
-    )
-    return bench, PicturePicker(demo, demo.explainer, bench.key, options)
+    code = f"RuleBank.load({built.name!r})  # from the cache" if built else workspace.bank_code
+    return replace(workspace, default_bank=lambda _: bank_at(path), bank_path=path, bank_code=code)
 
 
-def _open_own(own: Own) -> tuple[Workbench, PicturePicker]:
+def _open_own(own: Workspace) -> Workspace:
     """Superpixels that were set on the command line stay as they are."""
     is_set = own.options.keys() & {"segmenter", "segments", "fill"}
     chosen = {} if is_set else _choose_superpixels()
     key, options = f"{own.key}{chosen}", {**own.options, **chosen}
     explainer = remembered("explainer", key, lambda: ImageExplainer(own.model, **options))
-    bench = Workbench(key, explainer, own, _CHECK_SAMPLES, False, False)
-    return bench, PicturePicker(own, explainer, key, options)
+    flags = (*own.flags, *as_flags(chosen))
+    return replace(own, key=key, explainer=explainer, options=options, flags=flags)
 
 
 class ImagePage(MaskedPage):
     """The photograph demo, or the visitor's pictures. See `DomainPage` for each method."""
 
+    model_titles: Mapping[str, str] = IMAGE_MODEL_TITLES
+    check_samples, is_quick = _CHECK_SAMPLES, False
+    bank_notice = _download_notice("resnet50")
+
     def __init__(self) -> None:
         own = choose_data("image")
-        super().__init__(*(_open_own(own) if own else _open_demo()))
+        workspace = _open_own(own) if own else _open_demo()
+        super().__init__(workspace, PicturePicker(workspace))
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
         if not result.conditions and result.status in ("certified", "estimated"):

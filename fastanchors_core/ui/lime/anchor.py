@@ -20,13 +20,15 @@ def show_anchor(choice: Choice, lime: Compared, most: int, seed: int) -> None:
     )
 
     def search(report: Report) -> Explanation:
-        for event in choice.bench.anchors.stream(choice.frame, seed=seed):
+        for event in choice.workspace.explainer.stream(choice.frame, seed=seed):
             report(0, 1)
             last = event
         assert isinstance(last, Explanation)
         return last
 
-    anchor = awaited("lime-anchor", (choice.bench.key, choice.number, seed), "Searching", search)
+    anchor = awaited(
+        "lime-anchor", (choice.workspace.key, choice.number, seed), "Searching", search
+    )
     if anchor:
         left, right = st.columns([2, 3], gap="large")
         left.html(sections.answer(RowView({}), anchor))

@@ -1,20 +1,18 @@
 """The LIME page's table, row and class."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo import tables
-from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.wording import cell_text
-from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.own.demos import table_workspace
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.types import Label
-from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.own.state import YOURS, own_for
 from fastanchors_core.ui.own.table import show_table_steps
 from fastanchors_core.ui.text import literal
@@ -23,48 +21,29 @@ _CANCER, _ADULT, _SYNTHETIC = "Breast cancer", "Adult", "Synthetic"
 _MOST_SYNTHETIC_COLUMNS = 100
 
 
-class Bench:
-    """A table and its model, ready for LIME and for Anchors."""
-
-    def __init__(
-        self,
-        name: str,
-        key: Hashable,
-        table: ModelledTable,
-        anchors: TabularExplainer | None = None,
-    ) -> None:
-        self.name, self.key, self.table = name, key, table
-        self.sampler, self._anchors = table.sampler(), anchors
-
-    @cached_property
-    def anchors(self) -> TabularExplainer:
-        """Made on first use, since it asks the model about every reference row."""
-        return self._anchors or self.table.explainer()
-
-
 @dataclass(frozen=True)
 class Choice:
     """The row on the page."""
 
-    bench: Bench
+    workspace: Workspace
     number: int
 
     @property
     def frame(self) -> pd.DataFrame:
         """The row as its table holds it."""
-        return self.bench.table.rows.iloc[[self.number]]
+        return self.workspace.rows.iloc[[self.number]]
 
     @property
     def row(self) -> Row:
         """The row as LIME takes it."""
-        return self.bench.sampler.table.reader.row(self.frame)
+        return self.workspace.sampler.table.reader.row(self.frame)
 
 
 @st.cache_resource(show_spinner="Training the model…", max_entries=12)
-def _demo(name: str, columns: int) -> Bench:
+def _demo(name: str, columns: int) -> Workspace:
     if name == _SYNTHETIC:
-        return Bench(f"{name}, {columns} columns", (name, columns), tables.synthetic_table(columns))
-    return Bench(name, name, tables.adult_table() if name == _ADULT else tables.cancer_table())
+        return table_workspace(f"{name}, {columns} columns", tables.synthetic_table(columns))
+    return table_workspace(name, tables.adult_table() if name == _ADULT else tables.cancer_table())
 
 
 def choose_row() -> Choice | None:
@@ -90,17 +69,20 @@ def choose_row() -> Choice | None:
             persist_state="page",
             width=260,
         )
-    bench = _own() if name == YOURS else _demo(name, columns)
-    if bench is None:
+    workspace = _own() if name == YOURS else _demo(name, columns)
+    if workspace is None:
         return None
-    last = len(bench.table.rows) - 1
+    last = len(workspace.rows) - 1
     if st.session_state.get("lime_row", 0) > last:  # it was chosen in a longer table
         st.session_state["lime_row"] = 0
     title = "Row" if name == YOURS else "Test row"
     number = bar.number_input(title, 0, last, key="lime_row", bind="query-params", width=130)
-    choice = Choice(bench, number)
+    choice = Choice(workspace, number)
     with bar.popover("See the row", icon=":material/table_rows:"):
-        cells = {"Column": map(str, bench.sampler.table.names), "Value": map(cell_text, choice.row)}
+        cells = {
+            "Column": map(str, workspace.sampler.table.names),
+            "Value": map(cell_text, choice.row),
+        }
         st.dataframe({name: list(texts) for name, texts in cells.items()}, width=420)
     return choice
 
@@ -122,15 +104,12 @@ def choose_class(place: DeltaGenerator, classes: Sequence[Label], predicted: Lab
     return predicted if chosen is None else chosen
 
 
-def _own() -> Bench | None:
+def _own() -> Workspace | None:
     """The visitor's table or, until there is one, the steps that load it."""
     own = own_for("tabular")
     if own is None:
         if show_table_steps():
             st.rerun()
         return None
-    table, anchors = own.table, own.explainer
-    assert table is not None
-    assert isinstance(anchors, TabularExplainer)
     st.caption(literal(own.about))
-    return remembered("bench", own.key, lambda: Bench(own.name, own.key, table, anchors))
+    return own

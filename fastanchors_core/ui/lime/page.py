@@ -49,8 +49,8 @@ def show_lime_page() -> None:
     link_place = st.container()
     if choice is None:
         return
-    sampler = choice.bench.sampler
-    drawn = choice.bench.key, choice.number, settings.samples, settings.seed
+    sampler = choice.workspace.sampler
+    drawn = choice.workspace.key, choice.number, settings.samples, settings.seed
     study = remembered(
         "lime-study", drawn, lambda: Study(sampler, choice.row, settings.samples, settings.seed)
     )
@@ -131,7 +131,7 @@ def _show_answer(
     st.download_button(
         "All three as JSON",
         lambda: json.dumps(
-            comparison_to_dict(compared, choice.bench.name, choice.number), indent=2
+            comparison_to_dict(compared, choice.workspace.name, choice.number), indent=2
         ),
         f"lime-row-{choice.number}.json",
         "application/json",

@@ -4,7 +4,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.demos import Listing
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.banks.building import USUAL_SIZES, built
 from fastanchors_core.ui.banks.shelf import offer_download
@@ -14,7 +15,7 @@ from fastanchors_core.ui.tasks import has_task
 OWN_BANK_FILE = "own.bank"
 
 
-def own_bank(own: Own, controls: DeltaGenerator, progress: DeltaGenerator) -> RuleBank | None:
+def own_bank(own: Workspace, controls: DeltaGenerator, progress: DeltaGenerator) -> RuleBank | None:
     """Its bank or, until there is one, the button that builds it."""
     count, bank = USUAL_SIZES[own.domain], bank_of(own)
     if bank is None:
@@ -23,7 +24,7 @@ def own_bank(own: Own, controls: DeltaGenerator, progress: DeltaGenerator) -> Ru
         if has_task("build", (own.key, count)) or offer.button("Build a bank", help=about):
             offer.empty()
             with progress:
-                bank = built(own, count)
+                bank = built(Listing.of(own), count)
     if bank is not None:
         keep_bank(own, bank)
         with controls:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fastanchors_core.domains.stored import STORED_FORMS
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.pictures import show_picture_steps
 from fastanchors_core.ui.own.state import all_own, bank_of, served, unload
@@ -35,7 +35,7 @@ def show_loaded() -> None:
         _show_one(own)
 
 
-def _show_one(own: Own) -> None:
+def _show_one(own: Workspace) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         size = counted(len(own.inputs), STORED_FORMS[own.domain].noun)
         origin = "From the command line" if own is served(own.domain) else "Loaded"

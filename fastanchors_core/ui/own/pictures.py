@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fastanchors_core.demo.pictures import IMAGE_MODEL_TITLES, load_pictures
-from fastanchors_core.own.loaded import Own, as_flags
+from fastanchors_core.own.loaded import Workspace, as_flags
 from fastanchors_core.own.pictures import own_pictures
 from fastanchors_core.types import Report
 from fastanchors_core.ui.own.state import served
@@ -13,7 +13,7 @@ from fastanchors_core.ui.parts.uploads import kept_uploads
 MAX_UPLOADED_PICTURES = 500
 
 
-def show_picture_steps() -> Own | None:
+def show_picture_steps() -> Workspace | None:
     """Draw the steps. Returns the data at the moment that it is loaded."""
     first, second, third = three_steps("Choose the network")
     with first:
@@ -32,7 +32,7 @@ def show_picture_steps() -> Own | None:
     given = given if choice == SERVED_MODEL else None
     files = sorted((upload.name, upload.getvalue()) for upload in uploads)
 
-    def load(report: Report) -> Own:
+    def load(report: Report) -> Workspace:
         model = given.given_model if given else load_pictures(kinds[choice]).model
         own = own_pictures(
             "Your pictures", files, model, report, **(given.options if given else {})

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.own.loaded import SERVED, Own
+from fastanchors_core.own.loaded import SERVED, Workspace
 from fastanchors_core.types import DOMAINS
 from fastanchors_core.ui.memory import forget_results
 from fastanchors_core.ui.text import in_page_words, literal
@@ -12,23 +12,23 @@ YOURS = "Yours"
 _MOST_WARNINGS = 3
 
 
-def served(domain: str) -> Own | None:
+def served(domain: str) -> Workspace | None:
     """What the command line gave, if it is of this domain."""
     return SERVED.own if SERVED.own and SERVED.own.domain == domain else None
 
 
-def own_for(domain: str) -> Own | None:
+def own_for(domain: str) -> Workspace | None:
     """The visitor's data of one domain."""
-    own: Own | None = st.session_state.get(f"own-{domain}")
+    own: Workspace | None = st.session_state.get(f"own-{domain}")
     return own or served(domain)
 
 
-def all_own() -> list[Own]:
+def all_own() -> list[Workspace]:
     """At most one per domain."""
     return [own for own in map(own_for, DOMAINS) if own]
 
 
-def keep(own: Own) -> None:
+def keep(own: Workspace) -> None:
     """Let it take the place of the visitor's earlier data of its domain, on every page."""
     st.session_state.pop("data", None)  # a choice of the demo ends here
     if own is not own_for(own.domain):
@@ -44,18 +44,18 @@ def unload(domain: str) -> None:
     forget_results()
 
 
-def bank_of(own: Own) -> RuleBank | None:
+def bank_of(own: Workspace) -> RuleBank | None:
     """The last one built for it, or else the one given with it."""
-    bank: RuleBank | None = st.session_state.get(f"own-bank-{own.domain}", own.bank)
+    bank: RuleBank | None = st.session_state.get(f"own-bank-{own.domain}", own.default_bank(False))
     return bank
 
 
-def keep_bank(own: Own, bank: RuleBank) -> None:
+def keep_bank(own: Workspace, bank: RuleBank) -> None:
     """Make it the bank that the pages use."""
     st.session_state[f"own-bank-{own.domain}"] = bank
 
 
-def choose_data(domain: str) -> Own | None:
+def choose_data(domain: str) -> Workspace | None:
     """Where there is own data, draw the choice between it and the demo. None is the demo."""
     own = own_for(domain)
     if own is None:

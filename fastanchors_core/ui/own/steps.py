@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.readers.models import CONVERSION, PickleRefusedError
 from fastanchors_core.types import Report
 from fastanchors_core.ui.memory import forget
@@ -46,8 +46,12 @@ def wait_for(place: DeltaGenerator, lacking: str) -> None:
 
 
 def last_step(
-    place: DeltaGenerator, domain: str, key: Hashable, load: Callable[[Report], Own], about: str
-) -> Own | None:
+    place: DeltaGenerator,
+    domain: str,
+    key: Hashable,
+    load: Callable[[Report], Workspace],
+    about: str,
+) -> Workspace | None:
     """Draw the button, and return the data once it has been loaded. `key` holds every choice."""
     present, state = own_for(domain), st.session_state
     is_loaded = state.get(f"loaded-{domain}") == key

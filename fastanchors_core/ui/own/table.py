@@ -14,7 +14,7 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.libraries import gives_numbers
 from fastanchors_core.models.training import MODEL_TITLES, check_target
 from fastanchors_core.own.describing import file_summary
-from fastanchors_core.own.loaded import SERVED, Own, as_flags
+from fastanchors_core.own.loaded import SERVED, Workspace, as_flags
 from fastanchors_core.own.plan import Choices, Plan
 from fastanchors_core.own.tables import own_table
 from fastanchors_core.plots.rows import shown
@@ -36,7 +36,7 @@ _PREVIEWED_ROWS = 100
 _KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
-def show_table_steps() -> Own | None:
+def show_table_steps() -> Workspace | None:
     """Draw the steps and what was understood. Returns the data at the moment that it is loaded."""
     first, second, third = three_steps("Choose the model")
     with first:
@@ -113,7 +113,7 @@ def _lacking(plan: Plan, model: Any, options: dict[str, Any]) -> str:
     return ""
 
 
-def _load(plan: Plan, options: dict[str, Any], flags: tuple[str, ...], report: Report) -> Own:
+def _load(plan: Plan, options: dict[str, Any], flags: tuple[str, ...], report: Report) -> Workspace:
     chosen = copy(plan)
     chosen.choices = replace(plan.choices, **options)
     return replace(own_table(chosen, report), flags=flags)

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from fastanchors_core.demo.reviews import review_model
-from fastanchors_core.own.loaded import Own, as_flags
+from fastanchors_core.own.loaded import Workspace, as_flags
 from fastanchors_core.own.texts import labelled_texts, own_texts
 from fastanchors_core.plots.words import counted
 from fastanchors_core.readers.tables import TableFile
@@ -23,7 +23,7 @@ _MODELS = {"Train: Random forest": "rf", "DistilBERT, for sentiment (270 MB, onc
 _PREVIEWED = 100
 
 
-def show_text_steps() -> Own | None:
+def show_text_steps() -> Workspace | None:
     """Draw the steps and the first texts. Returns the data at the moment that it is loaded."""
     first, second, third = three_steps("Choose the model")
     with first:
@@ -51,7 +51,7 @@ def show_text_steps() -> Own | None:
     given = given if choice == SERVED_MODEL else None
     kind = given.model_flag if given else _MODELS[choice]
 
-    def load(report: Report) -> Own:
+    def load(report: Report) -> Workspace:
         model = given.given_model if given else kind if kind == "rf" else review_model(kind)
         own = own_texts(
             upload.name, texts, outcomes, model, report, **(given.options if given else {})

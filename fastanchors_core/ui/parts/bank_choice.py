@@ -8,10 +8,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.ui.domain_page import Shipped, Workbench
+from fastanchors_core.own.demos import usable_bank
+from fastanchors_core.own.loaded import Workspace
+from fastanchors_core.ui.domain_page import DomainPage
 from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.own.bank import OWN_BANK_FILE, own_bank
-from fastanchors_core.ui.own.state import YOURS
+from fastanchors_core.ui.own.state import YOURS, own_for
 from fastanchors_core.ui.tasks import Task
 from fastanchors_core.ui.text import literal
 
@@ -19,14 +21,13 @@ _starting = threading.Lock()
 
 
 def choose_bank(
-    bench: Workbench, controls: DeltaGenerator, messages: DeltaGenerator
+    page: DomainPage, controls: DeltaGenerator, messages: DeltaGenerator
 ) -> tuple[RuleBank | None, str, bool]:
     """The bank, its `Request.bank_code`, and whether it is the usual one for this model.
 
     An unusable one is reported and left out.
     """
-    origin = bench.origin
-    is_demo = isinstance(origin, Shipped)
+    workspace, is_demo = page.workspace, page.workspace.is_demo
     choice = controls.selectbox(
         "Rule bank",
         ["Pretrained" if is_demo else YOURS, "None", "Upload"],
@@ -37,12 +38,14 @@ def choose_bank(
     try:
         if choice == "Upload" and (upload := controls.file_uploader("Bank file")):
             bank = remembered_last("bank", upload.file_id, lambda: RuleBank.load(upload))
-            bench.explainer.bank_mismatch(bank)
+            workspace.explainer.bank_mismatch(bank)
             return bank, f"RuleBank.load({upload.name!r})" if is_demo else upload.name, False
         if choice not in ("None", "Upload"):
-            if isinstance(origin, Shipped):
-                return *pretrained(bench.key, origin, messages), True
-            return own_bank(origin, controls, messages), OWN_BANK_FILE, True
+            if is_demo:
+                return *pretrained(workspace, messages, page.bank_notice), True
+            own = own_for(workspace.domain)  # as loaded, whatever superpixels the page has set
+            assert own is not None
+            return own_bank(own, controls, messages), OWN_BANK_FILE, True
     except FastAnchorsError as error:
         messages.error(literal(f"{error} The page goes on without a bank."))
     return None, "None", False
@@ -54,18 +57,18 @@ def _loading() -> dict[tuple[str, Path], Task]:
     return {}
 
 
-def pretrained(model_key: str, shipped: Shipped, messages: DeltaGenerator) -> tuple[RuleBank, str]:
+def pretrained(demo: Workspace, messages: DeltaGenerator, notice: str = "") -> tuple[RuleBank, str]:
     """A demo's bank and its `Request.bank_code`. A refresh shows its progress in `messages`."""
-    skip_key = f"skip-refresh-{model_key}"
+    skip_key, path = f"skip-refresh-{demo.key}", demo.bank_path
+    assert path is not None
     if st.session_state.get(skip_key):
-        path = shipped.bank_path
         bank = remembered("bank", path, lambda: RuleBank.load(path))
         return bank, "RuleBank.load(demo.shipped_bank_path)"
 
     def load(task: Task) -> None:
-        task.post(shipped.current_bank(task.report))
+        task.post(usable_bank(demo, task.report))
 
-    tasks, key = _loading(), (model_key, shipped.bank_path)
+    tasks, key = _loading(), (demo.key, path)
     with _starting:
         if key not in tasks or tasks[key].abandoned or tasks[key].failed:
             tasks[key] = Task(load)
@@ -85,7 +88,7 @@ def pretrained(model_key: str, shipped: Shipped, messages: DeltaGenerator) -> tu
                 )
                 offered = True
         else:
-            bar.caption(literal(shipped.bank_notice))
+            bar.caption(literal(notice))
     bar.empty()
     button.empty()
-    return tasks[key].updates[-1], shipped.bank_code
+    return tasks[key].updates[-1], demo.bank_code

@@ -59,7 +59,7 @@ def explain_live(stage: Stage, request: Request, slow_motion: bool) -> Explanati
 
     def search(running: Task) -> None:
         options: Options = {**request.options, "reuse": False}
-        for event in request.bench.explainer.stream(
+        for event in request.workspace.explainer.stream(
             case.x, request.bank, cancel=running.cancel, **options
         ):
             running.post(event)
@@ -161,11 +161,11 @@ def _show_answer(stage: Stage, request: Request, result: Explanation) -> None:
 
 
 def _stored_rule(request: Request) -> Explanation | None:
-    if request.bank is None or not request.bench.offers_reuse:
+    if request.bank is None or request.workspace.domain != "tabular":
         return None
     # A budget of one evaluation, the input's own, allows a look-up and nothing more.
     options: Options = {**request.options, "method": "fast", "max_samples": 1}
-    result = request.bench.explainer.explain(request.case.x, request.bank, **options)
+    result = request.workspace.explainer.explain(request.case.x, request.bank, **options)
     return result if result.reused else None
 
 

@@ -17,13 +17,13 @@ from fastanchors_core.ui.text import literal
 
 def measured(request: Request, conditions: Conditions, kind: str) -> Measurement | None:
     """A rule measured on the request's input, unless the visitor stops it."""
-    bench, case, seed = request.bench, request.case, request.options["seed"]
+    workspace, case, seed = request.workspace, request.case, request.options["seed"]
     return awaited(
         kind,
-        (bench.key, case.key, frozenset(conditions), seed),
-        f"Measuring the rule on {bench.check_samples:,} samples",
-        lambda report: bench.explainer.measure(
-            case.x, conditions, samples=bench.check_samples, seed=seed, progress=report
+        (workspace.key, case.key, frozenset(conditions), seed),
+        f"Measuring the rule on {request.check_samples:,} samples",
+        lambda report: workspace.explainer.measure(
+            case.x, conditions, samples=request.check_samples, seed=seed, progress=report
         ),
     )
 

@@ -26,7 +26,7 @@ class RacePart:
             lane
             for lane in LANES
             if (request.bank is not None or not lane.uses_bank)
-            and (request.bench.offers_reuse or not lane.reuse)
+            and (request.workspace.domain == "tabular" or not lane.reuse)
         ]
         self._task: Task | None = None
         abandon_others("race", request.race_key)
@@ -36,9 +36,9 @@ class RacePart:
         request, key = self._request, self._request.race_key
         st.caption(
             "The lanes run here and now, one after another, and share no samples. Afterwards each "
-            f"rule is measured again on {request.bench.check_samples:,} fresh ones."
+            f"rule is measured again on {request.check_samples:,} fresh ones."
         )
-        is_quick = request.bench.is_quick and not request.case.is_large
+        is_quick = request.is_quick and not request.case.is_large
         chart, results = st.empty(), st.empty()
         row = st.container(horizontal=True, vertical_alignment="center")
         control, status = row.container(width="content").empty(), row.empty()
@@ -74,15 +74,15 @@ class RacePart:
         return [("Race against vanilla Anchors", self._results(self._task))] if self._task else []
 
     def _race(self, running: Task) -> None:
-        request, bench = self._request, self._request.bench
+        request = self._request
         running.cancel.wait(_SETTLING_SECONDS)
         for update in run_race(
-            bench.explainer,
+            request.workspace.explainer,
             request.case.x,
             request.bank,
             self._lanes,
             request.options,
-            bench.check_samples,
+            request.check_samples,
             running.cancel,
             running.pulse,
         ):

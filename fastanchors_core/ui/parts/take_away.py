@@ -7,10 +7,11 @@ from collections.abc import Callable
 import streamlit as st
 from markupsafe import Markup
 
-from fastanchors_core.own.loaded import SERVED, Own, as_flags
+from fastanchors_core.own.loaded import SERVED, Workspace, as_flags
 from fastanchors_core.plots.report import html_report
 from fastanchors_core.results import Explanation
-from fastanchors_core.ui.domain_page import DomainPage, Request, Shipped
+from fastanchors_core.ui.domain_page import DomainPage, Request
+from fastanchors_core.ui.own.state import own_for
 from fastanchors_core.ui.parts.explaining import prediction_line
 
 
@@ -42,11 +43,11 @@ def show_take_away(
             icon=":material/download:",
             on_click="ignore",
         )
-    origin = request.bench.origin
+    workspace = request.workspace
     exports = [
-        ("Python", "python", _python_lines(origin, request, result))
-        if isinstance(origin, Shipped)
-        else ("Command", "shell", _command(origin, request)),
+        ("Python", "python", _python_lines(workspace, request, result))
+        if workspace.is_demo
+        else ("Command", "shell", _command(workspace, request)),
         *page.rule_exports(result.conditions),
     ]
     tabs = st.tabs([title for title, _, _ in exports])
@@ -54,25 +55,25 @@ def show_take_away(
         tab.code(code, language, wrap_lines=True)
 
 
-def _command(own: Own, request: Request) -> str:
+def _command(own: Workspace, request: Request) -> str:
     if not request.case.code:
         return "# No command repeats this answer, since the input is not one of the file's."
     options = {**request.options, "bank": request.bank_code if request.bank else None}
     words = ["fastanchors", "explain", *own.flags, *as_flags(options), "--no-reuse"]
     hint = "# Save columns.csv on the page “Your data”.\n" * (
-        "columns.csv" in own.flags and own is not SERVED.own
+        "columns.csv" in own.flags and own_for(own.domain) is not SERVED.own
     )
     return f"{hint}{shlex.join(words)} {request.case.code}"
 
 
-def _python_lines(shipped: Shipped, request: Request, result: Explanation) -> str:
+def _python_lines(demo: Workspace, request: Request, result: Explanation) -> str:
     options = "".join(f"{k}={v!r}, " for k, v in request.options.items() if v is not None)
     is_stopped = result.status == "stopped"
     needs_import = "RuleBank" in request.bank_code
     return "\n".join(
         [
             *(["from fastanchors_core import RuleBank"] if needs_import else []),
-            shipped.setup_code,
+            demo.setup_code,
             f"bank = {request.bank_code}",
             f"x = {request.case.code}",
             *["# The search on the page was stopped. This one runs to its end."] * is_stopped,

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.flips import flips_table
 from fastanchors_core.plots.markup import join, quiet, table, tag
 from fastanchors_core.plots.rows import RowView, shown
@@ -14,17 +15,18 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.tabular.inputs import MOST_CELLS_LISTED
-from fastanchors_core.ui.tabular.rows import Rows
+from fastanchors_core.ui.tabular.rows import listing
 
 _MOST_CLASSES = 8
 
 
-def show_details(source: Rows, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
+def show_details(source: Workspace, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
     """Draw both, and return them for the report."""
-    predictions = source.explainer.matching_rows(result.conditions)
+    predictions = source.tabular.matching_rows(result.conditions)
     exceptions = predictions[predictions != result.label]
-    flips = remembered("flips", (source.key, case.key), lambda: source.explainer.flips(case.x))
+    flips = remembered("flips", (source.key, case.key), lambda: source.tabular.flips(case.x))
     assert isinstance(case.view, RowView)
+    assert source.table is not None
     parts = [
         (
             "Single changes that flip this prediction",
@@ -40,19 +42,19 @@ def show_details(source: Rows, case: Case, result: Explanation) -> list[tuple[st
         with places[1].expander(
             f"{counted(len(exceptions), 'exception')}, where the model disagrees"
         ):
-            listed = exceptions.index[: MOST_CELLS_LISTED // source.reference.shape[1]]
-            first = {"id": source.ids, "predicted": exceptions, "true": source.reference_truths}
-            listing = source.listing(source.reference.iloc[listed], **first)
-            st.dataframe(listing, hide_index=source.is_demo, placeholder=shown(None), height=280)
+            listed = exceptions.index[: MOST_CELLS_LISTED // source.table.reference.shape[1]]
+            first = {"id": source.ids, "predicted": exceptions, "true": _reference_outcomes(source)}
+            frame = listing(source, source.table.reference.iloc[listed], **first)
+            st.dataframe(frame, hide_index=source.is_demo, placeholder=shown(None), height=280)
     return parts
 
 
-def _outcomes(source: Rows, predictions: "pd.Series[Any]") -> Markup:
+def _outcomes(source: Workspace, predictions: "pd.Series[Any]") -> Markup:
     if predictions.empty:
         return tag("p", "", "No reference row meets this rule.")
     counts = {"The model's prediction": predictions.value_counts().to_dict()}
-    if source.reference_truths is not None:
-        counts["True outcome"] = source.reference_truths[predictions.index].value_counts().to_dict()
+    if (truths := _reference_outcomes(source)) is not None:
+        counts["True outcome"] = truths[predictions.index].value_counts().to_dict()
     labels = list(dict.fromkeys(label for one in counts.values() for label in one))
     rows = [
         [
@@ -71,3 +73,7 @@ def _outcomes(source: Rows, predictions: "pd.Series[Any]") -> Markup:
     return join(
         [table(["Class", *counts], rows), tag("p", "fa-after", quiet(remark * (len(counts) > 1)))]
     )
+
+
+def _reference_outcomes(source: Workspace) -> "pd.Series[Any] | None":
+    return source.training_outcomes if source.is_demo else source.outcomes

@@ -10,10 +10,11 @@ import streamlit as st
 from fastanchors_core.domains.tabular.column import is_missing
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.files import as_text_cell
 from fastanchors_core.models.scoring import top_score
 from fastanchors_core.own.ids import shared_id
-from fastanchors_core.own.loaded import MoreRows
+from fastanchors_core.own.loaded import MoreRows, Workspace
 from fastanchors_core.plots.rows import RowView, shown
 from fastanchors_core.types import IntArray, Label
 from fastanchors_core.ui.domain_page import Case
@@ -21,7 +22,7 @@ from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
 from fastanchors_core.ui.parts.uploads import in_chosen_encoding
 from fastanchors_core.ui.tabular.row_editor import edit_row
-from fastanchors_core.ui.tabular.rows import Rows
+from fastanchors_core.ui.tabular.rows import listing
 from fastanchors_core.ui.text import literal
 
 OPENING_ROW = 61  # one on which both HT and VT do visible work, for all three models
@@ -31,11 +32,11 @@ MOST_CELLS_LISTED = 100_000
 class RowPicker:
     """For one run of the page."""
 
-    def __init__(self, source: Rows) -> None:
+    def __init__(self, source: Workspace) -> None:
         self._source, self._noun = source, "test row" if source.is_demo else "row"
         self.key = "row" if source.is_demo else "own_row"
         self.in_view = source  # the rows that the visitor is choosing from
-        self._classes = sorted(source.labels.unique().tolist(), key=str)
+        self._classes = sorted(source.predictions.unique().tolist(), key=str)
 
     def pick(self) -> Case | None:
         """Draw the controls and return the row that they point at."""
@@ -44,12 +45,14 @@ class RowPicker:
         if way == "Upload":
             return self._upload()
         number = self._choose(bar)
-        cells = source.table.reader.row(source.rows.iloc[[number]])
+        cells = table_of(source.tabular).reader.row(source.rows.iloc[[number]])
         name = f"{self._noun} {number}" + ("" if source.ids is None else f" ({source.ids[number]})")
-        truth = None if source.truths is None else source.truths[number]
+        truth = None if source.outcomes is None else source.outcomes[number]
         if way == "Edit":
             edited = edit_row(
-                source.table, cells, f"edit-{number}" + source.key * (not source.is_demo)
+                table_of(source.tabular),
+                cells,
+                f"edit-{number}" + source.key * (not source.is_demo),
             )
             return self._case(edited, f"{name}, edited", truth if edited == cells else None)
         code = f"demo.test.rows.iloc[{number}]" if source.is_demo else f"--row {number}"
@@ -64,7 +67,7 @@ class RowPicker:
             count=len(source.rows),
             opening=OPENING_ROW if source.is_demo else 0,
             class_names=self._classes,
-            has_truths=source.truths is not None,
+            has_truths=source.outcomes is not None,
             advance=self._advance,
         )
         if source.ids is not None:
@@ -72,8 +75,8 @@ class RowPicker:
         with bar.popover("Browse", icon=":material/search:"):
             matching = self._matching()
             listed = matching[: MOST_CELLS_LISTED // source.rows.shape[1]]
-            among = f" Of {len(source.labels):,} sampled rows," * (
-                len(source.labels) < len(source.rows)
+            among = f" Of {len(source.predictions):,} sampled rows," * (
+                len(source.predictions) < len(source.rows)
             )
             cut = f" The first {len(listed):,} are listed." * (len(listed) < len(matching))
             st.caption(
@@ -82,11 +85,12 @@ class RowPicker:
             # A tick belongs to one list and one row, so it goes when either changes.
             key = f"browse-{number}-{hash(listed.tobytes())}"
             st.dataframe(
-                source.listing(
+                listing(
+                    source,
                     source.rows.iloc[listed],
                     id=source.ids,
-                    predicted=source.labels,
-                    true=source.truths,
+                    predicted=source.predictions,
+                    true=source.outcomes,
                 ),
                 key=key,
                 on_select=lambda: self._take_selection(key, listed),
@@ -110,7 +114,7 @@ class RowPicker:
             st.warning(literal(f"{shared} This is row {number}."))
 
     def _matching(self) -> IntArray:
-        labels, truths = self._source.labels, self._source.truths
+        labels, truths = self._source.predictions, self._source.outcomes
         known = None if truths is None else truths[labels.index].to_numpy(object)
         return labels.index.to_numpy(int)[
             np.flatnonzero(passes_filters(labels.to_numpy(object), known))
@@ -139,11 +143,12 @@ class RowPicker:
         if upload is None:
             return None
 
+        read_rows = source.read_rows
+        assert read_rows is not None
+
         def read(encoding: str | None) -> MoreRows:
             key, content = (source.key, upload.file_id, encoding), upload.getvalue()
-            return remembered_last(
-                "rows", key, lambda: source.read_more(content, upload.name, encoding)
-            )
+            return remembered_last("rows", key, lambda: read_rows(content, upload.name, encoding))
 
         more = in_chosen_encoding(upload, read, st.container())
         for note in more.notes:
@@ -159,24 +164,24 @@ class RowPicker:
                 f"{brief_list(self._classes)}."
             )
         self.in_view = replace(
-            source, key=f"{source.key}-{upload.file_id}", rows=more.rows, ids=more.ids
+            source, key=f"{source.key}-{upload.file_id}", inputs=more.rows, ids=more.ids
         )
         if more.ids is not None:
             st.text(f"{more.ids.name}: {shown(more.ids[number])}")
-        cells = source.table.reader.row(more.rows.iloc[[number]])
+        cells = table_of(source.tabular).reader.row(more.rows.iloc[[number]])
         return self._case(cells, f"row {number} of {upload.name}", truth)
 
     def _case(self, cells: Row, name: str, truth: Label | None, code: str | None = None) -> Case:
-        source, table = self._source, self._source.table
+        source, table = self._source, table_of(self._source.tabular)
         row = dict(zip(table.names, cells, strict=True))
 
         def predict() -> tuple[Label, float | None]:
-            (label,) = source.explainer.predict([row])
+            (label,) = source.tabular.predict([row])
             return label, top_score(source.model, table.decode(*table.encode([cells])))
 
         label, score = remembered("prediction", (source.key, cells), predict)
         code = code or repr(row) * source.is_demo
         known = None if is_missing(truth) else truth
         return Case(
-            cells, f"{source.title}: {name}", row, RowView(row, table), code, label, score, known
+            cells, f"{source.heading}: {name}", row, RowView(row, table), code, label, score, known
         )

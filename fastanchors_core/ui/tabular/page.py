@@ -1,65 +1,61 @@
 """The Tabular page's share of the skeleton."""
 
+from collections.abc import Mapping
+
 import streamlit as st
 from markupsafe import Markup
 
 from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.rows import MOST_COLUMNS_SHOWN
 from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Request, Shipped, Workbench
+from fastanchors_core.ui.domain_page import Case, Request
 from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.parts.choosing import choose_model
-from fastanchors_core.ui.tabular.demo import loaded_demo, shipped
 from fastanchors_core.ui.tabular.details import show_details
 from fastanchors_core.ui.tabular.inputs import RowPicker
 from fastanchors_core.ui.tabular.report import show_report
-from fastanchors_core.ui.tabular.rows import Rows, own_rows
+from fastanchors_core.ui.tabular.rows import loaded_demo
 from fastanchors_core.ui.tabular.rule_editor import edit_rule
 
 
-def _open_demo() -> tuple[Rows, Shipped]:
+def _open_demo() -> Workspace:
     st.caption(
         "Adult census data: a model predicts whether a person earns over \\$50K a year, and "
         "a rule says what that prediction rests on."
     )
     kind = choose_model(MODEL_TITLES, "model")
-    demo, rows = loaded_demo(kind)
-    st.sidebar.caption(
-        f"Right on {share((rows.labels == demo.test.outcomes).mean())} of the test rows."
-    )
-    return rows, shipped(demo)
+    demo = loaded_demo(kind)
+    accuracy = share((demo.predictions == demo.outcomes).mean())
+    st.sidebar.caption(f"Right on {accuracy} of the test rows.")
+    return demo
 
 
 class TabularPage:
     """The Adult demo, or the visitor's table. See `DomainPage` for each method."""
 
+    model_titles: Mapping[str, str] = MODEL_TITLES
+    check_samples, bank_notice = 5000, ""
+
     def __init__(self) -> None:
         st.title("Why did the model decide this?", anchor=False)
-        own = choose_data("tabular")
-        rows, origin = (own_rows(own), own) if own else _open_demo()
-        self._rows, self._picker = rows, RowPicker(rows)
-        is_quick = len(rows.table.names) <= MOST_COLUMNS_SHOWN  # vanilla takes minutes on more
-        self.bench = Workbench(
-            rows.key,
-            rows.explainer,
-            origin,
-            check_samples=5000,
-            is_quick=is_quick,
-            offers_reuse=True,
-        )
+        self.workspace = choose_data("tabular") or _open_demo()
+        self._picker, self._table = RowPicker(self.workspace), table_of(self.workspace.tabular)
+        self.is_quick = len(self._table.names) <= MOST_COLUMNS_SHOWN  # vanilla is slow on more
 
     def pick_input(self) -> Case | None:
         return self._picker.pick()
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
-        return show_details(self._rows, case, result)
+        return show_details(self.workspace, case, result)
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
-        return edit_rule(self._rows.table, case.x, conditions, key)
+        return edit_rule(self._table, case.x, conditions, key)
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
         try:

@@ -5,18 +5,19 @@ import streamlit as st
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.explainers.base import Options
+from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.own.ids import rows_with_ids
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.ui.domain_page import Request
 from fastanchors_core.ui.own.steps import reporting
 from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
-from fastanchors_core.ui.tabular.rows import Rows
 from fastanchors_core.ui.text import literal, typed_numbers
 
 _IDS_OFFERED = 2000  # any other can be typed
 
 
-def show_report(source: Rows, request: Request) -> None:
+def show_report(source: Workspace, request: Request) -> None:
     """Choose rows and sensitive columns, and write the file on a click."""
     st.subheader("A report on several rows", anchor=False)
     st.caption(
@@ -28,7 +29,7 @@ def show_report(source: Rows, request: Request) -> None:
         typed = _choose_rows(source)
     sensitive = right.multiselect(
         "Sensitive columns",
-        source.table.names,
+        table_of(source.tabular).names,
         help="The report says for how many rows changing only such a column changes the decision.",
         key=f"sensitive-{source.key}",
     )
@@ -42,12 +43,12 @@ def show_report(source: Rows, request: Request) -> None:
             key,
             "Writing the report",
             lambda told: rows_report(
-                source.explainer,
+                source.tabular,
                 _chosen(source, typed),
                 request.bank,
                 sensitive=sensitive,
-                title=f"Decisions explained: {source.title}",
-                notes=source.notes,
+                title=f"Decisions explained: {source.heading}",
+                notes=source.report_notes,
                 progress=told,
                 **options,
             ),
@@ -64,7 +65,7 @@ def show_report(source: Rows, request: Request) -> None:
             )
 
 
-def _choose_rows(source: Rows) -> str | tuple[str, ...]:
+def _choose_rows(source: Workspace) -> str | tuple[str, ...]:
     """Ids, or a typed list of numbers."""
     key = f"report-rows-{source.key}"
     if source.ids is None:
@@ -74,7 +75,7 @@ def _choose_rows(source: Rows) -> str | tuple[str, ...]:
     return tuple(st.multiselect(label, offered, offered[:3], accept_new_options=True, key=key))
 
 
-def _chosen(source: Rows, typed: str | tuple[str, ...]) -> pd.DataFrame:
+def _chosen(source: Workspace, typed: str | tuple[str, ...]) -> pd.DataFrame:
     rows = source.rows if source.ids is None else source.rows.set_axis(pd.Index(source.ids))
     wanted = list(dict.fromkeys(typed_numbers(typed, "row") if isinstance(typed, str) else typed))
     if unknown := [one for one in wanted if one not in rows.index]:

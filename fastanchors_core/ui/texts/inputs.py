@@ -9,13 +9,11 @@ import pandas as pd
 import streamlit as st
 
 from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo import ReviewsDemo
-from fastanchors_core.demo.reviews import TEXT_MODEL_TITLES
 from fastanchors_core.domains.text.words import MAX_WORDS, words_of
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer
 from fastanchors_core.models.scoring import top_score
-from fastanchors_core.own.loaded import Own
+from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.texts import TextView
 from fastanchors_core.readers.texts import read_lines
 from fastanchors_core.types import Label
@@ -35,22 +33,14 @@ _MOST_TRIED = 200  # sentences per press of "Next match", since a slow model is 
 class TextPicker:
     """The demo's test sentences, or own texts. It holds nothing of any visitor's choices."""
 
-    def __init__(self, source: ReviewsDemo | Own, mask: str | None) -> None:
+    def __init__(self, source: Workspace) -> None:
         assert isinstance(source.explainer, TextExplainer)
-        self.explainer, self._model, self._mask = source.explainer, source.model, mask
-        self._is_demo = isinstance(source, ReviewsDemo)
-        self._truths: list[Any]
-        if isinstance(source, ReviewsDemo):
-            self._kind, self._title = (
-                source.kind,
-                f"{TEXT_MODEL_TITLES[source.kind]} on film reviews",
-            )
-            self._texts, self._truths = source.test.texts, source.test.outcomes
-        else:
-            assert isinstance(source.inputs, list)
-            self._kind, self._title, self._texts = source.key, source.title, source.inputs
-            known = [None] * len(self._texts) if source.outcomes is None else source.outcomes
-            self._truths = [None if pd.isna(truth) else truth for truth in known]
+        assert isinstance(source.inputs, list)
+        self.explainer, self._source, self._texts = source.explainer, source, source.inputs
+        self._is_demo, options = source.is_demo, source.options
+        self._mask = None if options.get("language_model") else options.get("mask", DEFAULT_MASK)
+        known = [None] * len(self._texts) if source.outcomes is None else source.outcomes
+        self._truths: list[Any] = [None if pd.isna(truth) else truth for truth in known]
         self._classes = sorted({*self._truths} - {None}, key=str)
         self._key = "sentence" if self._is_demo else "own_text"
         self._labels: dict[int, Label] = {}
@@ -78,7 +68,7 @@ class TextPicker:
         st.caption(
             "Here a bank of just the paper's own prototype stands in for the pretrained one."
             + " The forest misreads this example; DistilBERT shows it as the paper does."
-            * (self._kind == "rf")
+            * (self._source.demo_kind == "rf")
         )
         explainer = self.explainer
         with st.container():  # there even when empty, so that the next run moves nothing below
@@ -137,10 +127,12 @@ class TextPicker:
 
     def _case(self, text: str, name: str) -> Case:
         def predict() -> tuple[Label, float | None]:
-            return self.explainer.predict([text])[0], top_score(self._model, [text])
+            return self.explainer.predict([text])[0], top_score(self._source.model, [text])
 
         self.explainer.words(text)  # refuses an empty or overlong text
-        label, score = remembered("prediction", (self._kind, text), predict)
+        label, score = remembered("prediction", (self._source.key, text), predict)
         view, is_large = TextView(text, self._mask), len(words_of(text)) > _MANY_WORDS
         code = repr(text) if self._is_demo else shlex.quote(f"--text={text}")
-        return Case(text, f"{self._title}: {name}", text, view, code, label, score, None, is_large)
+        return Case(
+            text, f"{self._source.heading}: {name}", text, view, code, label, score, None, is_large
+        )

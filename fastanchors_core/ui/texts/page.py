@@ -1,18 +1,18 @@
 """The Text page's share of the skeleton."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import streamlit as st
 
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo import ReviewsDemo, load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
-from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer
+from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
-from fastanchors_core.own.loaded import Own
-from fastanchors_core.types import Conditions, Report
-from fastanchors_core.ui.domain_page import Case, Shipped, Workbench
+from fastanchors_core.own.demos import reviews_workspace
+from fastanchors_core.own.loaded import Workspace
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.domain_page import Case
 from fastanchors_core.ui.masked_page import MaskedPage
 from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.own.state import choose_data
@@ -34,9 +34,9 @@ _FILLS = {"UNK": False, "Guessed words": True}
 
 
 @st.cache_resource(show_spinner=False)
-def _loaded(kind: str, guessed: bool) -> tuple[ReviewsDemo, TextPicker]:
-    demo = load_reviews(kind, language_model=guessed)
-    return demo, TextPicker(demo, None if guessed else DEFAULT_MASK)
+def _loaded(kind: str, guessed: bool) -> tuple[Workspace, TextPicker]:
+    demo = reviews_workspace(kind, **{"language_model": True} if guessed else {})
+    return demo, TextPicker(demo)
 
 
 def _download_notice(names: list[str]) -> str:
@@ -51,7 +51,7 @@ def show_text_page() -> None:
         show_domain_page(TextPage)
 
 
-def _open_demo() -> tuple[Workbench, TextPicker]:
+def _open_demo() -> tuple[Workspace, TextPicker]:
     st.caption(
         "Film reviews: a model calls a text positive or negative, and a rule names the words that "
         "this rests on."
@@ -68,47 +68,28 @@ def _open_demo() -> tuple[Workbench, TextPicker]:
     guessed = _FILLS[fill]
     names = [HUB_NAMES.get(kind, DEFAULT_ENCODER), DEFAULT_ENCODER] + [DEFAULT_FILLER] * guessed
     with st.spinner(literal(_download_notice(names))):
-        demo, picker = _loaded(kind, guessed)
-
-    def open_bank(report: Report) -> RuleBank:
-        bank = demo.bank()
-        demo.explainer.bank_mismatch(bank)  # loads the encoder, off every clock
-        return bank
-
-    shipped = Shipped(
-        TEXT_MODEL_TITLES,
-        demo.shipped_bank_path,
-        open_bank,
-        "from fastanchors_core.demo import load_reviews\n\n"
-        f"demo = load_reviews({kind!r}{', language_model=True' * guessed})\n"
-        "explainer = demo.explainer",
-        bank_notice=_download_notice([DEFAULT_ENCODER]).replace(" each", ""),
-    )
-    samples = min(_CHECK_SAMPLES[kind], 200) if guessed else _CHECK_SAMPLES[kind]
-    is_quick = kind == "rf" and not guessed
-    return Workbench(
-        f"reviews-{kind}-{fill}", demo.explainer, shipped, samples, is_quick, False
-    ), picker
-
-
-def _open_own(own: Own) -> tuple[Workbench, TextPicker]:
-    guessed = bool(own.options.get("language_model"))
-    is_quick = own.given_model is None and not guessed
-    mask = None if guessed else own.options.get("mask", DEFAULT_MASK)
-    picker = remembered("picker", own.key, lambda: TextPicker(own, mask))
-    samples = _CHECK_SAMPLES["rf" if is_quick else "bert"]
-    return Workbench(own.key, own.explainer, own, samples, is_quick, False), picker
+        return _loaded(kind, guessed)
 
 
 class TextPage(MaskedPage):
     """The film review demo, or the visitor's texts. See `DomainPage` for each method."""
 
+    model_titles: Mapping[str, str] = TEXT_MODEL_TITLES
+    bank_notice = _download_notice([DEFAULT_ENCODER]).replace(" each", "")
+
     def __init__(self) -> None:
-        own = choose_data("text")
-        super().__init__(*(_open_own(own) if own else _open_demo()))
+        if own := choose_data("text"):
+            super().__init__(own, remembered("picker", own.key, lambda: TextPicker(own)))
+        else:
+            super().__init__(*_open_demo())
+        workspace = self.workspace
+        kind = workspace.demo_kind or ("rf" if workspace.given_model is None else "bert")
+        guessed = bool(workspace.options.get("language_model"))
+        self.is_quick = kind == "rf" and not guessed
+        self.check_samples = min(_CHECK_SAMPLES[kind], 200) if guessed else _CHECK_SAMPLES[kind]
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
-        explainer = self.bench.explainer
+        explainer = self.workspace.explainer
         assert isinstance(explainer, TextExplainer)
         words, labels, seen = explainer.words(case.x), [], Counter[str]()
         gap_ends = [*(word.start for word in words[1:]), len(case.x)]
