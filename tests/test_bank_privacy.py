@@ -56,3 +56,13 @@ def test_a_refresh_takes_the_other_rows_out_of_a_bank_of_format_1(explainer):
     for bank, has_others in [(old, True), (explainer.refresh(old), False)]:
         own = [None, *(prototype.record for prototype in bank.prototypes)]
         assert any(rule.record not in own for rule in bank.rules) == has_others
+
+
+def test_no_rule_gives_away_a_name_and_no_row_an_address_that_recurs():
+    rows = loans(600)
+    rows = rows.assign(
+        name=[f"n{n % 200}x" for n in rows.index], mail=[f"m{n % 60}@" for n in rows.index]
+    )
+    favoured = rows["name"][:80]
+    bank = TabularExplainer(lambda some: some["name"].isin(favoured), rows).pretrain(n=4)
+    assert not found_in(bank, [*rows["name"], *rows["mail"]])

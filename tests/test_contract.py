@@ -305,3 +305,53 @@ def test_numbered_classes_are_named_only_where_the_outcomes_bear_the_order_out()
         with_names(["nein", "ja"])
     own = with_names(["nein", "ja"], class_names=["nein", "ja"])
     assert_same_labels(own, np.array(["nein", "ja"])[expected])
+
+
+def drawn(**choices):
+    draw = np.random.default_rng(0)
+    return pd.DataFrame({name: draw.choice(values, 200) for name, values in choices.items()})
+
+
+def on_levels(*steps):
+    return make_pipeline(make_column_transformer((make_pipeline(*steps), ["c"])), forest())
+
+
+@pytest.mark.parametrize("rare", [" z", "?"])
+@pytest.mark.parametrize("kind", ["pipeline", "function", "dummies", "catboost"])
+def test_a_level_that_only_a_later_file_has_is_sent_as_the_model_knows_it(kind, rare):
+    frame = drawn(c=[" a", " b", rare])
+    outcomes = (frame["c"] != " a").astype(int) + (frame["c"] == rare)
+    model = {
+        "pipeline": lambda: on_levels(one_hot()).fit(frame, outcomes),
+        "function": lambda: lambda rows: (rows["c"] != " a").astype(int) + (rows["c"] == rare),
+        "dummies": lambda: forest().fit(pd.get_dummies(frame), outcomes),
+        "catboost": lambda: cat(["c"]).fit(frame, outcomes),
+    }[kind]()
+    own = loaded(model, saved(frame[outcomes < 2].assign(n=1), "csv"))
+    more = own.read_rows(saved(frame.assign(n=1), "csv"), "more.csv", None)
+    assert own.explainer.predict(more.rows) == outcomes.tolist()
+
+
+def test_an_encoders_levels_are_not_forced_on_other_values():
+    frame = drawn(c=[1, 2, 3], n=[1, 2])
+    named = FunctionTransformer(lambda rows: rows.map({1: "lo", 2: "mid", 3: "hi"}.get))
+    model = on_levels(named, one_hot()).fit(frame, frame["c"] == 2)
+    assert_same_labels(loaded(model, saved(frame, "csv")), frame["c"] == 2)
+    frame = drawn(c=["1.1", "2.0", "beta"], n=[1, 2])
+    model = on_levels(one_hot()).fit(frame, frame["c"] == "1.1")
+    frame = drawn(c=["1.1", "1.10", "beta"], n=[1, 2])
+    assert_same_labels(loaded(model, saved(frame, "csv")), model.predict(frame))
+
+
+@pytest.mark.parametrize(
+    ("frame", "function"),
+    [
+        (drawn(a=["x", "None"], b=[1, 2]), lambda rows: rows["a"].isin([np.nan, None])),
+        (drawn(a=["010", "020"], b=["01", "02"]), lambda r: (r["a"] == "010") & (r["b"] == "01")),
+        (drawn(a=["12%", "30%"], b=[1, 2]), lambda rows: rows["a"] == "12%"),
+        (drawn(a=["2020-01-01", "2021-05-05"], b=[1, 2]), lambda r: r["a"].str[3] == "0"),
+    ],
+)
+def test_a_function_gets_as_text_what_it_only_knows_as_text(frame, function):
+    expected = function(frame.mask(frame == "None"))
+    assert_same_labels(loaded(function, saved(frame, "csv")), expected)

@@ -173,3 +173,22 @@ def test_probes_add_no_model_call(data, monkeypatch):
     for (calls, rule, samples), (bare_calls, bare_rule, fewer) in zip(probed, work(), strict=True):
         assert (calls, rule) == (bare_calls, bare_rule)
         assert samples > fewer
+
+
+def test_a_change_far_from_the_old_boundary_is_noticed():
+    changed = []
+
+    def model(rows):
+        return (rows["a"] > 0.5) & ~(bool(changed) & (rows["a"] > 0.8) & (rows["b"] > 0.5))
+
+    explainer = TabularExplainer(model, TABLE)
+    bank = explainer.pretrain(n=3)
+    changed.append(True)
+    with pytest.raises(FastAnchorsError, match="has changed"):
+        explainer.explain_many(TABLE[:20], bank)
+
+
+def test_a_gap_among_whole_numbers_does_not_pass_for_a_change(data):
+    explainer = TabularExplainer(lambda rows: rows["debt"].astype(str).str.len() > 1, data)
+    explainer.explain(APPROVED | {"debt": None}, max_samples=100)
+    assert explainer.explain(APPROVED).status == "certified"

@@ -10,8 +10,9 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from planted import approve, loans
+from planted import APPROVED, approve, loans
 
 from fastanchors_core import (
     FastAnchorsError,
@@ -366,3 +367,27 @@ def test_only_a_scratch_folder_without_an_owner_is_swept(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [folder.path.parent]
     del folder
     assert not list(tmp_path.iterdir())
+
+
+def test_a_resumed_run_tells_rows_apart_by_their_barred_columns(tmp_path):
+    rows, path = loans(300), tmp_path / "rules.csv"
+    barred = {"member": {"barred": True}}
+    explainer = TabularExplainer(lambda x: x["member"], rows, columns=barred, model_id="m")
+
+    def cut_short():
+        yield from rows[:200].assign(member=True).to_dict("records")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        explainer.explain_many(cut_short(), out=path, max_samples=1)
+    assert (tmp_path / "rules.unfinished.csv").exists()
+    explainer.explain_many(rows[:5].assign(member=False), out=path, max_samples=1)
+    assert not pd.read_csv(path)["label"].any()
+
+
+@pytest.mark.parametrize("inputs", [[], [APPROVED, {}, {}]])
+def test_no_inputs_or_mostly_unreadable_ones_replace_no_file(explainer, tmp_path, inputs):
+    (path := tmp_path / "rules.csv").write_text("old")
+    with pytest.raises(FastAnchorsError, match="left as it was"):
+        explainer.explain_many(inputs, out=path)
+    assert path.read_text() == "old"

@@ -124,13 +124,15 @@ class Build:
         general = self._search("general", self._prototypes)
         prototypes = []
         for case, found in zip(self._prototypes, general, strict=True):
+            reusable = self._subject.reusable
+            conditions = reusable.storable(found.conditions) if reusable else found.conditions
             prototypes.append(
                 Prototype(
                     self._domain.to_record(case.item),
                     case.label,
-                    found.conditions,
+                    conditions,
                     found.precision.value,
-                    self._domain.reach(found.conditions, case.label).coverage,
+                    self._domain.reach(conditions, case.label).coverage,
                     numbers.get(id(self._index.best(case.item, case.label))),
                 )
             )
@@ -180,6 +182,8 @@ class Build:
     def _keep(self, case: Case, found: Found) -> None:
         reusable = self._subject.reusable
         if not (found.certified and reusable and reusable.is_portable(found.conditions)):
+            return
+        if reusable.storable(found.conditions) != found.conditions:
             return
         reach = self._domain.reach(found.conditions, case.label)
         is_prototype = case.item in self._prototype_items

@@ -7,7 +7,7 @@ from typing import Any
 
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Domain, segmentation_of
+from fastanchors_core.domains.protocol import Domain, ReusableRules, segmentation_of
 
 
 def subject_identity(subject: Subject) -> str:
@@ -43,4 +43,5 @@ def item_identity(domain: Domain, item: Any) -> str:
     """The input, and for a picture its superpixels too."""
     ids = segmentation_of(item)
     cut = None if ids is None else hashlib.sha256(ids.tobytes()).hexdigest()
-    return repr((domain.identity(item), cut))
+    # A row's identity leaves out the columns that a bank withholds, which the model still reads.
+    return repr((item if isinstance(domain, ReusableRules) else domain.identity(item), cut))

@@ -66,13 +66,14 @@ def _with_what_was_learnt(new: Contents, old: OpenBank) -> Contents:
     """A build learns which parts matter from far more inputs than its prototypes."""
     rules_own = {name for name in new.arrays if name.startswith("rule_")}
     learnt = {name: array for name, array in old.arrays.items() if name not in rules_own}
-    if learnt and old.mismatch:
+    # A text bank of format 1 has words that only one text had, which must not last.
+    is_outdated = learnt.keys() != new.arrays.keys() - rules_own
+    if learnt and (old.mismatch or is_outdated):
+        cause = "another model" if old.mismatch else "a bank of format 1"
         warnings.warn(
-            "For another model, the new bank learns from its prototypes alone, so it guides the "
+            f"For {cause}, the new bank learns from its prototypes alone, so it guides the "
             "search less well than one built anew with pretrain. The old one is safe to use too.",
             stacklevel=5,
         )
         return new
-    if learnt.keys() != new.arrays.keys() - rules_own:
-        return new  # a text bank of format 1 has words that only one text had, which must not last
     return replace(new, arrays={**new.arrays, **learnt})

@@ -126,12 +126,13 @@ class Subject:
     def _with_probes(self, probes: Probes, items: Sequence[Any], room: int) -> list[FirstAnswer]:
         pairs, size = _PAIRS_IF_HASHED if self.model_hash else _PAIRS, self.predict.batch_size
         pairs = min(pairs, room // 2, max((size - 1) // 2, 1) if size else pairs)
-        labels: dict[int, Label] = {}
+        first: dict[int, FirstAnswer] = {}
         for positions, batch, expected in probes.batches(items, pairs):
-            answers = self.predict(batch)
+            answers, each = self.predict(batch), len(batch) // len(positions)
             _compare(answers[len(positions) :], expected)
-            labels.update(zip(positions, answers.tolist(), strict=False))
-        return [FirstAnswer(labels[n], None, 1 + 2 * pairs) for n in range(len(items))]
+            for position, label in zip(positions, answers.tolist(), strict=False):
+                first[position] = FirstAnswer(label, None, each)
+        return [first[position] for position in range(len(items))]
 
     def _with_copies(self, items: Sequence[Any], room: int, with_blank: bool) -> list[FirstAnswer]:
         """Nothing is kept from one explanation to the next, so only chance has to be ruled out."""

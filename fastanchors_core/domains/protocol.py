@@ -169,6 +169,10 @@ class ReusableRules(ABC):
         """Whether the rule's precision is the same for every input that meets it."""
 
     @abstractmethod
+    def storable(self, conditions: Conditions) -> Conditions:
+        """Those of the conditions that give away no value which a bank withholds."""
+
+    @abstractmethod
     def stand_ins(
         self, record: Any, conditions: Conditions, label: Label, signature: Json
     ) -> list[Any]:

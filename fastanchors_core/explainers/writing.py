@@ -187,11 +187,14 @@ class _FileWriter:
             with blaming(self._out):
                 draft.add(line)
         self._tally.require_a_rule()
-        if self._tally.kinds["refused"] and self._out.exists():
+        kinds = self._tally.kinds
+        if not kinds.total() and self._out.exists():
+            raise FastAnchorsError(f"There are no inputs, so {self._out} is left as it was.")
+        if (kinds["refused"] or kinds["unread"] > kinds["explained"]) and self._out.exists():
+            cause = "the model failed" if kinds["refused"] else "most inputs cannot be read"
             raise FastAnchorsError(
-                f"{self._out} is left as it was, because the model failed. Run this again to "
-                f"retry only the inputs that failed, or rename {path} to accept it. "
-                f"{self._tally.summary()}"
+                f"{self._out} is left as it was, because {cause}. Run this again to retry only "
+                f"the inputs that failed, or rename {path} to accept it. {self._tally.summary()}"
             )
         with blaming(self._out):
             draft.publish()

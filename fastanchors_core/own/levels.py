@@ -1,7 +1,7 @@
 """One column's levels in three spellings: the file's own, the one shown, and the one sent."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from fastanchors_core.spelling import level_key, visible
 from fastanchors_core.types import IntArray
 
 _MOST_LEVELS_TRIED = 2_000
+
+
+Spell: TypeAlias = Callable[[Any, Any], Any]  # from a value as written and as shown to what is sent
 
 
 class Levels:
@@ -25,32 +28,37 @@ class Levels:
         _, first, self._counts = np.unique(self.of_rows, return_index=True, return_counts=True)
         self.name, self.own = name, own.iloc[first].tolist()
         self.shown = [None if is_missing(value) else value for value in shown.iloc[first].tolist()]
-        self.sent = list(self.own)
+        self.send(lambda own, shown: own)
 
-    @property
-    def tidied(self) -> list[Any]:
-        """The shown values, with pandas' gap."""
-        return [np.nan if value is None else value for value in self.shown]
+    def send(self, spell: Spell) -> None:
+        """Send each value as this function spells it."""
+        self.spell, self.sent = spell, list(map(spell, self.own, self.shown))
 
     def send_as_known(self, known: Sequence[Any], imputes_none: bool) -> None:
         """Send the model's own level for each value that has one."""
         exact = {level: level for level in known if not is_missing(level)}
-        alike: dict[Any, list[Any]] = {}
+        # Among versions such as 1.1 and beta, 1.10 is another level. So it is beside 1.1 itself.
+        are_words = any(isinstance(level_key(level), str) for level in exact)
+        written = {visible(own) for own in self.own if isinstance(own, str)}
+        by_text: dict[Any, list[Any]] = {}
+        by_number: dict[Any, list[Any]] = {}
         for level in exact:
-            alike.setdefault(level_key(level), []).append(level)
-        for place, (own, shown) in enumerate(zip(self.own, self.shown, strict=True)):
+            by_text.setdefault(visible(str(level)), []).append(level)
+            if not (isinstance(level, str) and (are_words or visible(level) in written)):
+                by_number.setdefault(level_key(level), []).append(level)
+
+        def spell(own: Any, shown: Any) -> Any:
             if shown is None and not (isinstance(own, str) and own and own in exact):
-                self.sent[place] = self._gap(own, [*known, *[None] * imputes_none])
-            elif own in exact:
-                self.sent[place] = exact[own]
-            elif len(found := alike.get(level_key(own), [])) == 1:
-                self.sent[place] = found[0]
+                return self._gap(own, [*known, None] if imputes_none else known)
+            alike = by_text.get(visible(str(own))) or by_number.get(level_key(own), [])
+            return exact.get(own, alike[0] if len(alike) == 1 else own)
+
+        self.send(spell)
 
     def _gap(self, own: Any, known: Sequence[Any]) -> Any:
         """How the model's training data had the gap. Few files keep None, NaN and "" apart."""
         ways = {repr(level): level for level in known if is_missing(level)}
-        is_blank = isinstance(own, str) and not own
-        if is_blank and "" in known:
+        if isinstance(own, str) and not own and "" in known:
             ways["''"] = ""
             if any(map(is_missing, self.own)):
                 return ""
@@ -63,20 +71,34 @@ class Levels:
 
     def send_as_recognised(self, recognised: Callable[[list[str]], list[str]]) -> None:
         """For a model that hashes texts: send the spelling in which it recognises most rows."""
-        styles = [[style(own) for own in self.own] for style in _STYLES]
+        spelt = {style: [style(own) for own in self.own] for style in _STYLES}
         common = np.argsort(-self._counts, stable=True)[:_MOST_LEVELS_TRIED]
         blanks = ["", "nan", "None"]
-        tried = dict.fromkeys([*blanks, *(style[place] for style in styles for place in common)])
-        found = set(recognised(list(tried)))
-        self.sent = max(styles, key=lambda style: self._counts[[t in found for t in style]].sum())
-        if "" in self.sent:
-            gaps = [text for text in blanks if text in found and not (text and text in self.sent)]
-            if found and len(gaps) != 1:
+        tried = [*blanks, *(texts[place] for texts in spelt.values() for place in common)]
+        found = set(recognised(list(dict.fromkeys(tried))))
+        style = max(spelt, key=lambda one: self._counts[[t in found for t in spelt[one]]].sum())
+        gaps = [text for text in blanks if text in found and not (text and text in spelt[style])]
+
+        def spell(own: Any, shown: Any) -> str:
+            if not style(own) and found and len(gaps) != 1:
                 raise FastAnchorsError(
                     f"{self.name!r} has gaps, which CatBoost does not take in a category. Fill "
                     "them in the file as they were filled for training."
                 )
-            self.sent = [text or "".join(gaps) for text in self.sent]
+            return style(own) or "".join(gaps)
+
+        self.send(spell)
+
+    def shown_in(self, later: "Levels") -> list[Any]:
+        """What to show for a later file's values. One that is new here is shown as it is sent."""
+        instead, spelling = self.settle()
+        shown = []
+        for own, level in zip(later.own, later.shown, strict=True):
+            sent = self.spell(own, level)
+            level = instead.get(own, level) if isinstance(own, str) else level
+            is_sent_right = is_missing(sent) or _same(spelling.get(level, level), sent)
+            shown.append(sent if isinstance(sent, str) and not is_sent_right else level)
+        return shown
 
     def settle(self) -> tuple[dict[Any, Any], dict[Any, Any]]:
         """What to show for some own values instead, and what to send for some shown ones.
@@ -93,7 +115,7 @@ class Levels:
             if len(sent_for[level]) > 1 and isinstance(own, str) and not is_missing(sent):
                 level = instead[own] = own
             elif level != before:
-                instead[own] = instead[level] = level
+                instead[own] = level
             is_plain = (
                 is_missing(sent) and sent is not None if level is None else _same(sent, level)
             )

@@ -36,8 +36,14 @@ class Match:
                 self.known.setdefault(feed.source, []).append(feed.level)
         encoded = encoded_levels(model)
         for name, levels in sorted(encoded, key=lambda pair: pair[0] not in self._source_of):
-            if source := self._source_of.get(name or "") or self._holder(levels):
+            source = self._source_of.get(name or "") or self._holder(levels)
+            if source and self._are_its_own(source, levels):
                 self.known.setdefault(source, levels)
+
+    def _are_its_own(self, source: str, levels: list[Any]) -> bool:
+        """An earlier step may have binned or renamed the values that an encoder sees."""
+        share = share_among(self._file.own_texts(source), levels)
+        return share > 0 if any(isinstance(level, str) for level in levels) else share >= 1 / 2
 
     def _source(self, name: str) -> str | None:
         """The table's column behind one that a later stage of a pipeline sees."""

@@ -8,7 +8,7 @@ import datetime
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from fastanchors_core.models.adapting import DATES, DECIMALS, Adapted, Feed
 from fastanchors_core.models.libraries import prediction_call
 from fastanchors_core.models.libraries.scikit_learn import columns_imputing_none
 from fastanchors_core.models.matching import matched_to
-from fastanchors_core.own.levels import Levels, never_saw
+from fastanchors_core.own.levels import Levels, Spell, never_saw
 from fastanchors_core.own.plan import Plan
 from fastanchors_core.readers.cells import MISSING
 from fastanchors_core.readers.dates import offsets_of
@@ -29,6 +29,7 @@ _ROWS_TRIED = 2_000
 _GAPS_FOR_PANDAS = MISSING - {"?", "\\N"}
 _NEW_LEVEL = "a level that no table has"
 _USUAL_CODES = (-1, -7, -8, -9, -98, -99, -999, -9999, -99999, 99, 999, 9999, 99999, 999999)
+Tidy: TypeAlias = Callable[[str, Any], Any]  # from what would be sent, and what is shown
 
 
 class Sending:
@@ -47,13 +48,11 @@ class Sending:
         }
         self._as_text: list[str] = []
         self._try_spellings()
-        self._try_leading_zeros()
         self._try_zones()
+        self._try_as_text()
         self._ask_for_missing_codes()
-        self._instead: dict[str, dict[Any, Any]] = {}
         for name, levels in self._levels.items():
-            self._instead[name], spelling = levels.settle()
-            self._columns[name] = replace(self._columns[name], spelling=spelling or None)
+            self._columns[name] = replace(self._columns[name], spelling=levels.settle()[1] or None)
         is_plain = all(feed == Feed(name) for name, feed in self._fed().items())
         self.model = self._given if is_plain and not self._takes_arrays else self._adapted()
         self.notes = self._notes()
@@ -62,15 +61,15 @@ class Sending:
         """The model's inputs in this file or a later one."""
         rows = reading.frame(self._plan.inputs)
         for name in self._as_text:
-            rows[name] = _own_texts(reading, name).where(rows[name].notna())
-        for name, instead in self._instead.items():
-            if instead:
-                own = reading.file.own_values(name).astype(object).reset_index(drop=True)
-                rows[name] = own.map(instead).fillna(rows[name])
+            rows[name] = _own_texts(reading, name)
+        for name, levels in self._levels.items():
+            later = Levels(name, rows[name], reading.file.own_values(name))
+            if (shown := levels.shown_in(later)) != later.shown:
+                rows[name] = _taken(shown, later.of_rows).astype(rows[name].dtype)
         return rows
 
     def _fed(self) -> dict[str, Feed]:
-        columns = self._columns
+        columns = self._columns | {name: Feed(name) for name in self._as_text}
         return {name: replace(columns[f.source], level=f.level) for name, f in self._feeds.items()}
 
     def _adapted(self) -> Adapted:
@@ -120,10 +119,7 @@ class Sending:
         elif name in self._match.known or imputes_none:
             levels.send_as_known(self._match.known.get(name, []), imputes_none)
         elif name not in self._plan.file.typed():
-            levels.sent = [
-                np.nan if shown is None and own in _GAPS_FOR_PANDAS else own
-                for own, shown in zip(levels.own, levels.shown, strict=True)
-            ]
+            levels.send(_as_written)
         return levels
 
     def _answers(self, rows: IntArray, changed: Mapping[str, Any]) -> list[Any] | None:
@@ -142,62 +138,67 @@ class Sending:
         """Padding and marks such as "?" are sent as written, unless it only knows them tidied."""
         settled = {*self._match.known, *self._hashed, *self._plan.file.typed()}
         free = [levels for name, levels in self._levels.items() if name not in settled]
-        marks = {
-            one: np.array([shown is None and isinstance(sent, str) for shown, sent in _pairs(one)])
-            for one in free
-        }
-        padded = {
-            one: np.array([shown is not None and shown != sent for shown, sent in _pairs(one)])
-            for one in free
-        }
-        unmarked = ~self._rows_with(marks)
-        rows = np.flatnonzero(self._rows_with(padded) & (unmarked if unmarked.any() else True))
-        if self._prefers_tidied(padded, rows[:_ROWS_TRIED], if_alike=False):
-            for one in free:
-                one.sent = _replaced(one.sent, padded[one], one.tidied)
-                one.sent = [sent.strip() if isinstance(sent, str) else sent for sent in one.sent]
-        if self._prefers_tidied(marks, np.flatnonzero(~unmarked)[:_ROWS_TRIED], if_alike=True):
-            for one in free:
-                one.sent = _replaced(one.sent, marks[one], one.tidied)
+        # A model that fails on a new level answers only once all of its columns are right.
+        self._try_tidied(free, [_unpadded])
+        self._try_tidied(free, [_unmarked])
+        self._try_tidied(free, [_unpadded, _unmarked])
+        for levels in free if len(free) > 1 else ():
+            self._try_tidied([levels], [_unpadded])
+            self._try_tidied([levels], [_unmarked])
+        for levels in free:
+            self._try_tidied([levels], [_unmarked], if_alike=True)
 
-    def _rows_with(self, chosen: Mapping[Levels, Any]) -> Any:
-        found = np.zeros(len(self._rows), dtype=bool)
-        for levels, flags in chosen.items():
-            found |= flags[levels.of_rows]
-        return found
-
-    def _prefers_tidied(self, chosen: Mapping[Levels, Any], rows: IntArray, if_alike: bool) -> bool:
+    def _try_tidied(self, some: list[Levels], ways: list[Tidy], if_alike: bool = False) -> None:
         """A spelling that the model knows gets other answers than a new level does."""
-        if not len(rows):
-            return False
+        spells = {one: partial(_tidied, one.spell, ways) for one in some}
+        tidied = {one: list(map(spell, one.own, one.shown)) for one, spell in spells.items()}
+        differ = {
+            one: np.array([repr(a) != repr(b) for a, b in zip(one.sent, tidied[one], strict=True)])
+            for one in some
+        }
+        changes = np.any([flags[one.of_rows] for one, flags in differ.items()], axis=0)
+        if not len(rows := np.flatnonzero(changes)[:_ROWS_TRIED]):
+            return
 
-        def answers(others: Callable[[Levels], list[Any]]) -> list[Any] | None:
-            spelt = {one: _replaced(one.sent, flags, others(one)) for one, flags in chosen.items()}
-            changed = {one.name: _taken(sent, one.of_rows[rows]) for one, sent in spelt.items()}
-            return self._answers(rows, changed)
+        def answers(sent: Mapping[Levels, Any]) -> list[Any] | None:
+            return self._answers(rows, {o.name: _taken(sent[o], o.of_rows[rows]) for o in some})
 
-        own, tidied = answers(lambda one: one.sent), answers(lambda one: one.tidied)
-        if own is None or tidied is None:
-            return tidied is not None
-        if own == tidied:
-            return if_alike
-        return own == answers(lambda one: [_NEW_LEVEL] * len(one.sent))
+        as_now, as_tidied = self._answers(rows, {}), answers(tidied)
+        if as_now is None or as_tidied is None:
+            is_better = as_tidied is not None
+        elif as_now == as_tidied:
+            is_better = if_alike
+        else:
+            new = {o: np.where(differ[o], _NEW_LEVEL, np.array(o.sent, object)) for o in some}
+            is_better = as_now == answers(new)
+        for one in some if is_better else ():
+            one.send(spells[one])
 
-    def _try_leading_zeros(self) -> None:
-        """Digits such as 010 are numbers, as for pandas, unless the model knows them as text."""
-        file = self._plan.file
+    def _try_as_text(self) -> None:
+        """010, 12% and dates are sent as what they mean, unless the model knows them as text."""
+        file, columns = self._plan.file, self._plan.reading.columns
         settled = {*self._levels, *self._match.known, *file.typed()}
-        for name in self._plan.inputs:
-            if name in settled or self._rows[name].dtype.kind not in "iuf":
-                continue
-            if not file.grid.cells[name].str.fullmatch("0[0-9]+").any():
-                continue
-            rows = np.flatnonzero(self._rows[name].notna())[:_ROWS_TRIED]
-            texts = self._answers(rows, {name: _own_texts(self._plan.reading, name).array[rows]})
-            if texts is None or texts == (numbers := self._answers(rows, {})):
-                continue
-            if numbers is None or texts != self._answers(rows, {name: _NEW_LEVEL}):
-                self._as_text.append(name)
+        dressed = [
+            name
+            for name in self._plan.inputs
+            if name not in settled and self._plan.entries[name].type not in ("number", "date")
+            if columns[name].kind == "date"
+            or columns[name].how
+            or file.grid.cells[name].str.fullmatch("0[0-9]+").any()
+        ]
+        rows = np.arange(len(self._rows))[:: max(1, len(self._rows) // _ROWS_TRIED)]
+        for names in [dressed, *([name] for name in dressed)] if dressed else ():
+            before, parsed = self._as_text, self._answers(rows, {})
+            self._as_text = list(dict.fromkeys([*before, *names]))
+            texts = self._answers(rows, {})
+            new = self._answers(rows, dict.fromkeys(names, _NEW_LEVEL))
+            if texts in (None, parsed) or (parsed is not None and new in (None, texts)):
+                self._as_text = before
+        for name in self._as_text:  # those that made no difference keep their thresholds
+            before, texts = self._as_text, self._answers(rows, {})
+            self._as_text = [other for other in before if other != name]
+            if self._answers(rows, {}) != texts:
+                self._as_text = before
 
     def _try_zones(self) -> None:
         """A text file has its times' offsets from UTC, but not their zone."""
@@ -260,18 +261,30 @@ class Sending:
 
 
 def _own_texts(reading: Reading, name: str) -> "pd.Series[str]":
-    return reading.file.own_texts(name).reset_index(drop=True)
+    is_present = reading.columns[name].values.notna()
+    return reading.file.own_texts(name).where(is_present).reset_index(drop=True)
 
 
-def _pairs(levels: Levels) -> "zip[tuple[Any, Any]]":
-    return zip(levels.shown, levels.sent, strict=True)
+def _as_written(own: str, shown: Any) -> Any:
+    return np.nan if shown is None and own in _GAPS_FOR_PANDAS else own
 
 
-def _replaced(values: list[Any], flags: Any, others: list[Any]) -> list[Any]:
-    return [new if flag else old for old, flag, new in zip(values, flags, others, strict=True)]
+def _unpadded(sent: str, shown: Any) -> Any:
+    return sent.strip() if shown is None else shown
 
 
-def _taken(values: list[Any], places: IntArray) -> "pd.Series[Any]":
+def _unmarked(sent: str, shown: Any) -> Any:
+    return np.nan if shown in (None, "None") else sent
+
+
+def _tidied(spell: Spell, ways: list[Tidy], own: str, shown: Any) -> Any:
+    sent = spell(own, shown)
+    for tidy in ways:
+        sent = tidy(sent, shown) if isinstance(sent, str) else sent
+    return sent
+
+
+def _taken(values: Any, places: IntArray) -> "pd.Series[Any]":
     taken = pd.Series(values, dtype=object).take(places).reset_index(drop=True)
     return taken if any(value is None for value in taken) else taken.infer_objects()
 

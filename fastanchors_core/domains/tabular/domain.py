@@ -159,6 +159,10 @@ class TabularDomain(ReusableRules):
         spans = self.table.spans(conditions)
         return all(self.table.columns[place].rows_in(span) for place, span in spans.items())
 
+    def storable(self, conditions: Conditions) -> Conditions:
+        position, withheld = self.table.position, self.survey.withheld
+        return tuple(c for c in on_columns(conditions) if position[c.column] not in withheld)
+
     def base_rate(self, label: Label) -> float:
         return self.survey.base_rate(label)
 

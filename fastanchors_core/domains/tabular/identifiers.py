@@ -34,6 +34,11 @@ def _is_identifier(table: Table, place: int, predict: Predict) -> bool:
     if ID_NAME.search(str(column.name)):
         return True
     # Distinct whole numbers may be a real quantity, so the model is asked whether it cares.
+    return is_ignored(table, place, predict)
+
+
+def is_ignored(table: Table, place: int, predict: Predict) -> bool:
+    """Whether giving some rows each other's values in this column changes no answer."""
     rows = table.codes[np.random.default_rng(0).permutation(len(table))[:_TRIAL_ROWS]]
     shuffled = rows.copy()
     shuffled[:, place] = np.roll(rows[:, place], 1)

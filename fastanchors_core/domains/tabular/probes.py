@@ -2,6 +2,7 @@
 
 The most telling rows lie close to where the model changes its mind. They are found by walking from
 a reference row of one class to one of another, and keeping the two steps where the answer turns.
+Random reference rows go with them, to show a change far from any old boundary.
 """
 
 import hashlib
@@ -20,6 +21,7 @@ from fastanchors_core.types import IntArray
 
 # More steps would end so near the boundary that a network's rounding could decide the answer.
 _WALKS, _STEPS = 64, 16
+_ROWS_KEPT = 320
 _ROWS_REPEATED = 640  # noise in 1% of the answers escapes so many with a chance of 1 in 400,000
 
 
@@ -40,12 +42,16 @@ class RowProbes:
         within = turns[turns % _STEPS != _STEPS - 1]
         firsts = within if len(within) else np.arange(0, len(walks), _STEPS)
         pairs = firsts[:, None] + np.arange(2)
-        self._codes, self._labels = walks[pairs], answers[pairs]
+        self._turns = len(pairs)  # these come first, and then the pairs of reference rows
+        self._codes = np.concatenate(
+            [walks[pairs], codes[:_ROWS_KEPT].reshape(-1, 2, codes.shape[1])]
+        )
+        self._labels = np.concatenate([answers[pairs], labels[:_ROWS_KEPT].reshape(-1, 2)])
         # Two models that fit the same training rows agree on those, and differ between them.
         self.digest = hashlib.sha256(json.dumps(answers.tolist()).encode()).hexdigest()
 
         again = predict(table.decode(np.concatenate([codes, walks[pairs.ravel()]])))
-        before = np.concatenate([labels, self._labels.ravel()])
+        before = np.concatenate([labels, answers[pairs].ravel()])
         if changed := int(np.count_nonzero(again != before)):
             raise UnreliableModelError(
                 f"The model answers at random: asked twice about the same {len(before)} inputs, "
@@ -61,7 +67,11 @@ class RowProbes:
         for positions in table.alike(rows):
             codes, natives = table.encode([rows[position] for position in positions])
             starts = [zlib.crc32(ascii(rows[position]).encode()) for position in positions]
-            chosen = (np.array(starts)[:, None] + np.arange(pairs)) % len(self._codes)
+            # A row that turns whole numbers into floats would change the probes beside it too.
+            turns = np.arange(0 if table.widened(rows[positions[0]]) else pairs)
+            steps = np.array(starts)[:, None] + turns
+            real = self._turns + steps % (len(self._codes) - self._turns)
+            chosen = np.where(turns % 2, real, steps % self._turns)
             probes = self._codes[chosen].reshape(-1, codes.shape[1])
             batch = table.decode(np.concatenate([codes, probes]), natives)
             yield positions, batch, self._labels[chosen].ravel()

@@ -14,7 +14,12 @@ from fastanchors_core.domains.tabular.cuts import (
     learnt_edges,
     quartile_cuts,
 )
-from fastanchors_core.domains.tabular.identifiers import ID_NAME, Predict, identifier_places
+from fastanchors_core.domains.tabular.identifiers import (
+    ID_NAME,
+    Predict,
+    identifier_places,
+    is_ignored,
+)
 from fastanchors_core.domains.tabular.prior import Prior, fit_prior
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.types import BoolArray, IntArray, Label
@@ -23,6 +28,7 @@ FINELY_CUT_COLUMNS = 32  # the rest of a wide table gets quartiles
 COMMON_CATEGORIES = 24
 _BATCH_CELLS = 1_000_000
 _MAX_ROW_SETS = 8192
+_MOST_IMPERSONAL_LEVELS = 50  # as many as there are states
 _FEW_ROWS, _MANY_LEVELS = 5, 19
 
 
@@ -43,7 +49,13 @@ class Survey:
         self.identifiers = identifier_places(table, predict)
         barred = [place for place, column in enumerate(table.columns) if column.meaning.barred]
         self.left_out = {*self.identifiers, *barred}  # no rule speaks of these
-        personal = [place for place, column in enumerate(table.columns) if _is_personal(column)]
+        personal = [
+            place
+            for place, column in enumerate(table.columns)
+            if place not in self.left_out
+            if _is_personal(column)
+            or (_has_many_levels(column) and is_ignored(table, place, predict))
+        ]
         self.withheld = {*self.left_out, *personal}  # no bank stores a row's values in these
         self.coarse_cuts, self.fine_cuts, self.finely_cut = self._choose_cuts()
         self._priors: dict[Label, Prior | None] = {}
@@ -116,6 +128,10 @@ def _is_personal(column: Column) -> bool:
     """Whether a value points to a few rows only, as a name or an address does."""
     is_id = column.kind == "category" or ID_NAME.search(str(column.name)) is not None
     return is_id and column.missing_code > max(column.counts[:-1].sum() / _FEW_ROWS, _MANY_LEVELS)
+
+
+def _has_many_levels(column: Column) -> bool:
+    return column.kind == "category" and column.missing_code > _MOST_IMPERSONAL_LEVELS
 
 
 def common_category_edges(column: Column) -> range:

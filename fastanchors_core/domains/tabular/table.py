@@ -60,6 +60,7 @@ class Table:
         before = [column.rows_before for column in self.columns]
         self._rows_before = np.concatenate(before, dtype=np.int32)
         self._before_starts = np.cumsum([0, *map(len, before)])
+        self._whole = [p for p, column in enumerate(self.columns) if column.dtype.kind in "biu"]
         self._natives = [column.native() for column in self.columns]
 
     def __len__(self) -> int:
@@ -110,16 +111,18 @@ class Table:
                 natives[place] = column.native(list(unseen))
         return codes, natives
 
+    def widened(self, row: Row) -> tuple[int, ...]:
+        """The columns of whole numbers or flags whose dtype cannot hold this row's value."""
+        return tuple(p for p in self._whole if row[p] is None or isinstance(row[p], float | str))
+
     def alike(self, rows: Sequence[Row]) -> list[list[int]]:
         """The rows' positions, in groups that can share a batch.
 
         A row that turns a column of whole numbers into floats must not do so for the others.
         """
-        whole = [place for place, column in enumerate(self.columns) if column.dtype.kind in "biu"]
         groups: dict[tuple[int, ...], list[int]] = {}
         for position, row in enumerate(rows):
-            widened = tuple(p for p in whole if row[p] is None or isinstance(row[p], float | str))
-            groups.setdefault(widened, []).append(position)
+            groups.setdefault(self.widened(row), []).append(position)
         return list(groups.values())
 
     def frame(self, codes: IntArray, natives: list[Any] | None = None) -> pd.DataFrame:
