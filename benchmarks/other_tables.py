@@ -81,7 +81,7 @@ def _run(name: str, arguments: argparse.Namespace) -> Json:
     lanes, records = open_lanes(demo, RuleBank.load(path)), []
     with one_thread():
         for number in tqdm(range(arguments.rows), desc=name):
-            names = [*_OURS, *["alibi"] * (number < arguments.peer_rows)]
+            names = [*_OURS, *(["alibi"] if number < arguments.peer_rows else [])]
             work = partial(_row, {lane: lanes[lane] for lane in names}, number)
             records += kept(arguments.folder / f"{name}-{number}.json", work)["runs"]
     runs = pd.DataFrame(records)

@@ -36,7 +36,7 @@ def main() -> None:
 def _run(arguments: argparse.Namespace, where: Json) -> Json:
     summary: Json = {"table": {}, "ideas": {}}
     for name in arguments.tasks:
-        folder = arguments.folder / (name + "-quick" * arguments.quick)
+        folder = arguments.folder / (name + ("-quick" if arguments.quick else ""))
         folder.mkdir(exist_ok=True)
         task = TASKS[name].quick() if arguments.quick else TASKS[name]
         loaded = task.load(Setting(folder, arguments.photos, arguments.quick))

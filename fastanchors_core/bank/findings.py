@@ -151,4 +151,4 @@ def _numbers(prototypes: pd.DataFrame, which: "pd.Series[Any]") -> tuple[int, ..
 
 
 def _part(which: "pd.Series[Any]", thing: str) -> str:
-    return f"{int(which.sum()):,} of {len(which):,} {thing}{'s' * (len(which) != 1)}"
+    return f"{int(which.sum()):,} of {len(which):,} {thing}{('s' if len(which) != 1 else '')}"

@@ -42,8 +42,8 @@ def open_image_source(arguments: argparse.Namespace, reads_all: bool) -> Workspa
     """Find the pictures and load the model. They stay paths unless all are needed."""
     name = arguments.model or DEFAULT_IMAGE_MODEL
     refuse_flags(arguments, _NOT_FOR_PICTURES, "does not go with pictures")
-    wrong = [f"--model {name}"] * (name in MODEL_TITLES)
-    wrong += [f"--demo {arguments.demo}"] * (arguments.demo not in (None, "pictures"))
+    wrong = [f"--model {name}"] if name in MODEL_TITLES else []
+    wrong += [f"--demo {arguments.demo}"] if arguments.demo not in (None, "pictures") else []
     if wrong:
         raise FastAnchorsError(f"{wrong[0]} does not go with pictures.")
     files = picture_files(arguments.data) if arguments.data else []

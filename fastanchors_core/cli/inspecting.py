@@ -47,7 +47,7 @@ def _prototype(bank: RuleBank, view: Overview, arguments: argparse.Namespace) ->
         f"Class   {row['label']}",
         f"Rule    {row['rule']}",
         f"        precision {share(row['precision'])}, coverage {share(row['coverage'])}"
-        + ", certified" * row["certified"],
+        + (", certified" if row["certified"] else ""),
     ]
     _print(arguments, row, lines)
 
@@ -77,7 +77,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
         for row in report.sizes.to_dict("records")
     ]
     if worst := report.badly_served:
-        inputs = f" --inputs {shlex.quote(str(arguments.inputs))}" * bool(arguments.inputs)
+        inputs = f" --inputs {shlex.quote(str(arguments.inputs))}" if arguments.inputs else ""
         lines.append(
             f"Badly served: {counted(len(worst), 'input')}. To give the worst a prototype each: "
             f"bank repair{inputs} --add {' '.join(map(str, worst[:_LISTED]))}"

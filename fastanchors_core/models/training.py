@@ -65,7 +65,7 @@ def check_target(outcomes: "pd.Series[Any]") -> None:
         )
     has_fractions = known.dtype.kind == "f" and count > 20 and (known % 1 != 0).any()
     if has_fractions or count > min(max(20, len(known) // 5), _MAX_CLASSES):
-        advice = ", or give a threshold or a band" * (known.dtype.kind in "iuf")
+        advice = ", or give a threshold or a band" if known.dtype.kind in "iuf" else ""
         raise FastAnchorsError(
             f"The target {name!r} has {count:,} distinct values in {len(known):,} rows, so it is "
             f"no set of classes. Choose another column{advice}."
@@ -99,7 +99,7 @@ def _encoder(rows: pd.DataFrame, categorical: Collection[str], scale: bool) -> C
         ("numbers", _bounded(numbers, rows[numeric]), numeric),
     ]
     as_days = make_pipeline(FunctionTransformer(days), clone(numbers) if scale else numbers)
-    return ColumnTransformer(parts + [("dates", as_days, dates)] * bool(dates))
+    return ColumnTransformer(parts + ([("dates", as_days, dates)] if dates else []))
 
 
 def _bounded(step: Any, numbers: pd.DataFrame) -> Any:

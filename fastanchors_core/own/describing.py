@@ -28,7 +28,9 @@ def column_summaries(plan: Plan) -> list[Json]:
         else:
             counts = values.value_counts()
             first = ", ".join(shown(value)[:_LONGEST] for value in counts.index[:_EXAMPLES])
-            held = first + f" and {len(counts) - _EXAMPLES:,} more" * (len(counts) > _EXAMPLES)
+            held = first + (
+                f" and {len(counts) - _EXAMPLES:,} more" if len(counts) > _EXAMPLES else ""
+            )
         summaries.append(
             {"column": name, "type": "unclear" if column.problem else column.kind, "use": use}
             | {"missing": len(column.values) - len(values), "values": held, "how": column.how}

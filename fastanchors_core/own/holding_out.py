@@ -19,7 +19,7 @@ def split(
     order = np.random.RandomState(0).permutation(positions)  # its stream is frozen
     if outcomes is not None:
         order = order[np.argsort(outcomes.iloc[order].duplicated().to_numpy(), kind="stable")]
-    count = min(int(_SHARE * len(order)), _MOST_HELD_OUT) * (len(order) >= _FEWEST_TO_SPLIT)
+    count = min(int(_SHARE * len(order)), _MOST_HELD_OUT) if len(order) >= _FEWEST_TO_SPLIT else 0
     return order[: len(order) - count], np.sort(order[len(order) - count :])
 
 

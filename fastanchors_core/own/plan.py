@@ -179,7 +179,7 @@ class Plan:
         unknown = [
             n for n in self.choices.entries if n not in self.entries and n not in self.groups
         ]
-        return notes + [f"The data has no column {brief_list(unknown)}."] * bool(unknown)
+        return notes + ([f"The data has no column {brief_list(unknown)}."] if unknown else [])
 
 
 def by_title(entries: Mapping[str, Entry], file: TableFile) -> dict[str, Entry]:

@@ -208,7 +208,7 @@ def _more_rows(
         kind: Any = column.kind if column.kind in ("number", "date", "category") else None
         kept = {
             *plan.wishes[title].kept,
-            *["NA"] * (kind == "category" and bool((column.values == "NA").any())),
+            *(["NA"] if kind == "category" and bool((column.values == "NA").any()) else []),
         }
         wishes[title] = replace(plan.wishes[title], kind=kind, kept=kept)
     reading = file.read(wishes, like=plan.reading)

@@ -96,7 +96,7 @@ def own_texts(
         held_out=held_out[:: max(1, -(-len(held_out) // _MOST_HELD_OUT))],
         outcomes=outcomes,
         accuracy=accuracy,
-        notes=(note,) * (len(usable) < len(texts)),
+        notes=((note,) if len(usable) < len(texts) else ()),
         target=None if outcomes is None else str(outcomes.name),
         usable=usable,
         options=options,

@@ -127,7 +127,9 @@ def _by_class(prototypes: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     named = labels[: len(SERIES)]
     groups = [(_escaped(label), prototypes[prototypes["label"] == label]) for label in named]
     others = prototypes[~prototypes["label"].isin(named)]
-    return groups + [(f"{len(labels) - len(named)} other classes", others)] * (len(others) > 0)
+    return groups + (
+        [(f"{len(labels) - len(named)} other classes", others)] if len(others) > 0 else []
+    )
 
 
 def _pattern(number: int) -> dict[str, Any]:

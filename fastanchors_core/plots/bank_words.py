@@ -93,9 +93,9 @@ def evaluation_figures(report: Evaluation, domain: str) -> list[Figure]:
 def evaluation_basis(report: Evaluation) -> str:
     """What the figures rest on."""
     s = report.summary
-    left = f" Left out, as already in the bank: {s['left_out']:,}." * bool(s["left_out"])
-    rejected = f" The model fails on another {s['rejected']:,}." * bool(s["rejected"])
-    error = " ± is a standard error." * (s["saved_error"] is not None)
+    left = f" Left out, as already in the bank: {s['left_out']:,}." if s["left_out"] else ""
+    rejected = f" The model fails on another {s['rejected']:,}." if s["rejected"] else ""
+    error = " ± is a standard error." if s["saved_error"] is not None else ""
     return (
         f"This rests on {counted(s['inputs'], 'input')}, with a random {s['searched']:,} of them "
         f"explained with and without the bank.{left}{rejected}{error}"

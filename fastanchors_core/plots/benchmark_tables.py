@@ -37,7 +37,7 @@ def largest_bank_cells(runs: Sequence[Json]) -> Cells:
     rows = []
     for run in runs:
         ours, theirs = list(run["lanes"])[-1], list(run["published"])[-1]
-        size = f"{int(ours):,}" + (ours != theirs) * f" (published: {int(theirs):,})"
+        size = f"{int(ours):,}" + (f" (published: {int(theirs):,})" if ours != theirs else "")
         rows.append([run["title"], size, *_beside(run["lanes"][ours], run["published"][theirs])])
     return ["Model", "N", *_BESIDE], rows
 

@@ -196,7 +196,9 @@ def _swept(curves: Mapping[str, tuple[int, Sequence[SweepPoint]]], along: list[f
 
 
 def _style(lane: int, hollow: Sequence[bool] = ()) -> dict[str, Any]:
-    symbols = [_SYMBOLS[lane] + "-open" * is_hollow for is_hollow in hollow] or _SYMBOLS[lane]
+    symbols = [_SYMBOLS[lane] + ("-open" if is_hollow else "") for is_hollow in hollow] or _SYMBOLS[
+        lane
+    ]
     return {
         "mode": "lines+markers",
         "line": {"color": _COLOURS[lane], "dash": _DASHES[lane]},

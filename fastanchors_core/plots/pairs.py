@@ -26,7 +26,9 @@ def joined_pairs(
         drawings[1],
     ]
     for number, (source, target) in enumerate(ends):
-        link = tag("div", f"fa-link {'fa-dropped' * ('dropped' in fates[number])}", fates[number])
+        link = tag(
+            "div", f"fa-link {('fa-dropped' if 'dropped' in fates[number] else '')}", fates[number]
+        )
         cells += [
             tag("div", f"fa-side fa-from {colour(number)}", badge(number), source),
             tag("div", f"fa-links {colour(number)}", link),

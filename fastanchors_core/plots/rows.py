@@ -50,7 +50,7 @@ class RowView:
     def title(self, name: ColumnName) -> str:
         """A column's label and unit."""
         meaning = self._meanings.get(name, PLAIN)
-        return f"{meaning.label or name}" + f" ({meaning.unit})" * bool(meaning.unit)
+        return f"{meaning.label or name}" + (f" ({meaning.unit})" if meaning.unit else "")
 
     def _names(self, first: Collection[ColumnName]) -> list[ColumnName]:
         """Every column or, of a wide table, those in `first` and a few more."""
@@ -101,7 +101,7 @@ class RowView:
                 continue
             matches, number = [borrowed.matches[n] for n in here], numbers[name]
             links = [
-                tag("div", f"fa-link {'fa-dropped' * ('dropped' in fates[n])}", fates[n])
+                tag("div", f"fa-link {('fa-dropped' if 'dropped' in fates[n] else '')}", fates[n])
                 for n in here
             ]
             cells += [

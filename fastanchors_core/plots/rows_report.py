@@ -64,7 +64,7 @@ def rows_report(
         )
     is_list = isinstance(sensitive, Iterable) and not isinstance(sensitive, str)
     names: list[Any] = list(
-        dict.fromkeys(sensitive if is_list else [sensitive] * (sensitive is not None))
+        dict.fromkeys(sensitive if is_list else ([sensitive] if sensitive is not None else []))
     )
     titles = matched_names(names, source.names)
     names = [source.names[source.place_of(titles.get(name, name))] for name in names]
@@ -81,7 +81,7 @@ def rows_report(
             report(len(rows) + number, len(rows) + len(names))
             counts.append(_sensitivity(explainer, name, rows))
     view = RowView({}, source)
-    parts = [("Sensitive columns", _sensitive_table(counts))] * bool(counts)
+    parts = [("Sensitive columns", _sensitive_table(counts))] if counts else []
     method = ("Settings and fingerprints", _method(explainer, bank, Settings(**options), notes))
     reading = (note(tag("b", "", a), " ", b) for a, b in cautions("its answer", "rows", "column"))
     opening = [_summary(ids, results, view), tag("p", ""), tag("div", "fa-cards", *reading)]
@@ -141,9 +141,9 @@ def _method(
     used = "None"
     if bank is not None:
         doubt = explainer.bank_mismatch(bank)
-        used = counted(
-            len(bank), "prototype"
-        ) + f"; its rules were tested again, as {doubt}" * bool(doubt)
+        used = counted(len(bank), "prototype") + (
+            f"; its rules were tested again, as {doubt}" if doubt else ""
+        )
     asked = ", ".join(f"{key} = {v}" for key, v in vars(settings).items() if v is not None)
     made = (
         f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, by FastAnchors {metadata.version('fastanchors')}"
@@ -173,10 +173,10 @@ def _method(
 
 def _settings_of(meaning: Meaning) -> str:
     listed = {
-        "shown as": [meaning.label] * bool(meaning.label),
+        "shown as": ([meaning.label] if meaning.label else []),
         "missing codes": meaning.missing,
         "cut at": meaning.cuts,
         "one-hot over": [column for _, column in meaning.one_hot],
     }
     said = [f"{what} {', '.join(map(shown, values))}" for what, values in listed.items() if values]
-    return "; ".join(said + ["barred from rules"] * meaning.barred)
+    return "; ".join(said + (["barred from rules"] if meaning.barred else []))

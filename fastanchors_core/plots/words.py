@@ -29,7 +29,7 @@ def counted(count: int, noun: str) -> str:
 def status_line(result: Explanation) -> str:
     """The status, and what it means for this rule."""
     target, confidence = f"{result.target * 100:g}%", f"{100 - result.delta * 100:g}%"
-    best = " This is the best rule found, and it is not certified." * bool(result.conditions)
+    best = " This is the best rule found, and it is not certified." if result.conditions else ""
     meaning = {
         "certified": f"Its precision is at least {target}, with {confidence} confidence.",
         "estimated": f"It passed the published test, but its true precision may be below {target}.",

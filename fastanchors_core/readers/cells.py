@@ -131,7 +131,7 @@ class TextColumn:
         if moments.isna().any():
             return self._refusal(study.cells[moments.isna()].iloc[0], _not_a("date"))
         if order is None:
-            ways = "the year, " * study.may_start_with_year + "the day or the month"
+            ways = ("the year, " if study.may_start_with_year else "") + "the day or the month"
             advice = "Choose the date order (--date-order day-first, month-first or year-first)"
             return self._refusal(study.unclear(), f"may start with {ways}. {advice}")
         if latest_year is None and (doubt := study.century_in_doubt(order)):

@@ -54,7 +54,7 @@ class Entry:
     def cells(self) -> dict[str, str]:
         """The inverse of `read`."""
         lists = {"missing": "; ".join(self.missing), "cuts": "; ".join(self.cuts)}
-        return vars(self) | lists | {"barred": "yes" * self.barred}
+        return vars(self) | lists | {"barred": ("yes" if self.barred else "")}
 
     def wish(self, as_saved_model: bool) -> Wish:
         """How to read the column. A saved model was most likely fitted on pandas' reading."""
@@ -63,7 +63,7 @@ class Entry:
         return Wish(
             kinds.get(self.type, self.type),
             self.missing,
-            words * as_saved_model,
+            words if as_saved_model else (),
             zeros_are_codes=not as_saved_model,
         )
 

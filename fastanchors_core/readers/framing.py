@@ -207,4 +207,6 @@ def _skipped(lines: pd.DataFrame, where: str) -> list[str]:
         return []
     said = " ".join(cell.lstrip(EXACT) for cell in lines.iloc[0] if cell)
     numbers = brief_list(lines.index.tolist())
-    return [f"Skipped {where}: line{'s' * (len(lines) > 1)} {numbers} ({brief(said, 50)})."]
+    return [
+        f"Skipped {where}: line{('s' if len(lines) > 1 else '')} {numbers} ({brief(said, 50)})."
+    ]

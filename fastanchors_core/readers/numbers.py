@@ -126,10 +126,10 @@ class Numbers:
         has_groups = self.bare[self._marked].str.contains(
             "," if mark == "point" else ".", regex=False
         )
-        said = ["decimal comma"] * (mark == "comma") + ["thousands separators"] * bool(
-            has_groups.any()
+        said = (["decimal comma"] if mark == "comma" else []) + (
+            ["thousands separators"] if has_groups.any() else []
         )
-        said += ["a minus behind, or brackets"] * bool(self.cells.str.contains(r"[-)]$").any())
+        said += ["a minus behind, or brackets"] if self.cells.str.contains(r"[-)]$").any() else []
         return ", ".join(
             said + ["12% is read as 12" if u == "%" else f"in {u}" for u in self.units]
         )

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 
 from fastanchors_core.events import Precision
 from fastanchors_core.search.bounds import estimate
-from fastanchors_core.search.effort import Pace
 from fastanchors_core.search.inquiry import Answered, Inquiry, Search
 from fastanchors_core.search.space import Rule
 
@@ -50,6 +49,23 @@ def _evidence_per_draw(miss_rate: float, target: float) -> float:
         return 0.0
     gain = (1 - miss_rate) * math.log((1 - miss_rate) / target)
     return gain + miss_rate * math.log(max(miss_rate, 1e-12) / (1 - target))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pace:
+    """How a test spends its samples. `patience` is a fraction of the misses that τ allows."""
+
+    patience: float  # it gives up once it looks slower than certifying a rule that misses so often
+    patience_if_wide: float = 0.0  # added in full from a coverage of 1/2, where more is at stake
+    # With a `look`, a call draws at most that many, or `growth` times the draws so far. That
+    # spends more calls to waste fewer samples on a bad rule.
+    look: int | None = None
+    growth: float = 0.0
+    margin: float = 1.0  # log evidence sought beyond the need, so that one call mostly suffices
+    forecast_weight: float = 4.0  # as the draws in which the target allows this many misses
+    # The shares of what is left of δ that the first tests take. After them, test k takes 1/(k+1).
+    stakes: tuple[float, ...] = ()
+    empty_stake: float = 0.1  # the empty rule's, if hiding everything keeps the prediction
 
 
 @dataclass

@@ -7,26 +7,10 @@ and shorter, and take more samples to certify.
 import math
 from dataclasses import dataclass, replace
 
+from fastanchors_core.search.certificate import Pace
 from fastanchors_core.types import EffortLevel
 
 _BOLDEST = 0.95  # no aim or patience goes past this: a rule at the target itself never passes
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pace:
-    """How a test spends its samples."""
-
-    patience: float  # it gives up once it looks slower than certifying a rule that misses so often
-    patience_if_wide: float = 0.0  # added in full from a coverage of 1/2, where more is at stake
-    # With a `look`, a call draws at most that many, or `growth` times the draws so far. That
-    # spends more calls to waste fewer samples on a bad rule.
-    look: int | None = None
-    growth: float = 0.0
-    margin: float = 1.0  # log evidence sought beyond the need, so that one call mostly suffices
-    forecast_weight: float = 4.0  # as the draws in which the target allows this many misses
-    # The shares of what is left of δ that the first tests take. After them, test k takes 1/(k+1).
-    stakes: tuple[float, ...] = ()
-    empty_stake: float = 0.1  # the empty rule's, if hiding everything keeps the prediction
 
 
 @dataclass(frozen=True, kw_only=True)

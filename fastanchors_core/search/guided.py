@@ -94,7 +94,9 @@ class GuidedSearch:
         inquiry = self._inquiry
         measured, planner = (yield from trimmed(inquiry, planned)), self._planner(self._aim)
         is_worthier = planner.worth_of(planned) > planner.worth_of(measured)
-        for rule in [planned] * (is_worthier and planner.is_worth_testing(planned)) + [measured]:
+        for rule in ([planned] if is_worthier and planner.is_worth_testing(planned) else []) + [
+            measured
+        ]:
             if rule and inquiry.allows(rule):
                 verdict = yield from self._test(rule)
                 if verdict.passed:
@@ -139,7 +141,7 @@ class GuidedSearch:
                 orders = self._probes(rule, count, doubt=narrow or not planner.meets_aim(rule))
             unmeasured = bool(borrowed) and not self._shown
             yield from self._probe(
-                [(borrowed, self._effort.borrowed_samples)] * unmeasured + orders
+                [(borrowed, self._effort.borrowed_samples), *orders] if unmeasured else orders
             )
             if unmeasured and (precision := self._inquiry.measured(borrowed)):
                 yield self._borrowing_step(borrowed, precision)

@@ -171,7 +171,9 @@ class ImageDomain(PartsDomain, LearnsFromSamples):
         return prototype == item and np.array_equal(prototype.segmentation, item.segmentation)
 
     def phrases(self, conditions: Conditions) -> list[str]:
-        return ["the picture keeps " * (not n) + p for n, p in enumerate(phrases(conditions))]
+        return [
+            ("the picture keeps " if not n else "") + p for n, p in enumerate(phrases(conditions))
+        ]
 
     def _not_a_part(self, condition: SegmentCondition, item: Picture) -> FastAnchorsError:
         ids = brief_list([part.segment for part in item.parts], 20)

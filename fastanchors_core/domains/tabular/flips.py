@@ -49,7 +49,7 @@ def changed_decisions(
 ) -> BoolArray:
     """For each row, whether some other value in this column alone changes the model's answer."""
     table, column = survey.table, survey.table.columns[place]
-    others = [*_tried_codes(column), *[column.missing_code] * column.has_missing]
+    others = [*_tried_codes(column), *([column.missing_code] if column.has_missing else [])]
     changes = []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         codes, natives = table.encode(rows[start : start + _ROWS_AT_ONCE])
@@ -76,5 +76,5 @@ def _alternatives(column: Column, own: Cell) -> list[Cell]:
         spots = column.values[codes].astype(float) if by_value else codes
         here: Any = own if by_value else np.searchsorted(column.values, own)
         codes = codes[np.argsort(np.abs(spots - here), kind="stable")]
-    cells = [column.cell(code) for code in codes.tolist()] + [None] * column.has_missing
+    cells = [column.cell(code) for code in codes.tolist()] + ([None] if column.has_missing else [])
     return [cell for cell in cells if cell != own]

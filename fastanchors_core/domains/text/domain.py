@@ -156,7 +156,10 @@ class TextDomain(PartsDomain, LearnsFromSamples):
         return replace(self, lexicon=Lexicon.from_arrays(arrays), rule_vectors=vectors)
 
     def phrases(self, conditions: Conditions) -> list[str]:
-        return ["the text keeps " * (not n) + word for n, word in enumerate(phrases(conditions))]
+        return [
+            ("the text keeps " if not n else "") + word
+            for n, word in enumerate(phrases(conditions))
+        ]
 
     def _not_a_part(self, condition: WordCondition, item: Text) -> FastAnchorsError:
         start, end = condition.start, condition.end

@@ -74,7 +74,7 @@ def fit_lexicon(lessons: Sequence[Lesson], embedded: FloatArray) -> Lexicon:
     `embedded` has a row per word of the lessons: its embedding, with a 1 appended.
     """
     labels = list(dict.fromkeys(str(lesson.label) for lesson in lessons))
-    labels += [""] * (len(labels) == 1)  # stands for every other answer
+    labels += [""] if len(labels) == 1 else []  # stands for every other answer
     texts = [[word.word.casefold() for word in lesson.item.words] for lesson in lessons]
     sharing = Counter(word for words in texts for word in set(words))
     # In the order of the texts, neighbouring entries would give those texts away.

@@ -122,8 +122,8 @@ class Text:
 
     def standing_for(self, place: int, replacement: str) -> str:
         """A replacement for one word, spaced so that it cannot fuse with a word that it touches."""
-        before = " " * (place > 0 and not self.gaps[place])
-        after = " " * (place + 1 < len(self.words) and not self.gaps[place + 1])
+        before = " " if place > 0 and not self.gaps[place] else ""
+        after = " " if place + 1 < len(self.words) and not self.gaps[place + 1] else ""
         return before + replacement + after
 
     def with_words(self, words: Sequence[str]) -> str:
@@ -141,6 +141,6 @@ def phrases(conditions: Iterable[Condition]) -> list[str]:
     words = on_words(conditions)
     spelt = [word.word for word in words]
     return [
-        f'"{word.word}"' + f" (at character {word.start})" * (spelt.count(word.word) > 1)
+        f'"{word.word}"' + (f" (at character {word.start})" if spelt.count(word.word) > 1 else "")
         for word in words
     ]

@@ -54,10 +54,10 @@ class PromptedClassifier:
         self._prompt = prompt
         before, after = prompt.split("{text}")
         # A space belongs to the token after it, so it goes with the text.
-        self._space = " " * before.endswith(" ")
+        self._space = (" " if before.endswith(" ") else "")
         self._prefix = model.tokenize([before.removesuffix(" ")])["input_ids"][0]
         self._suffix = self._continuing([after], special=True)[0]
-        self._label_tokens = self._first_tokens(" " * (after[-1:].strip() != ""))
+        self._label_tokens = self._first_tokens(" " if after[-1:].strip() != "" else "")
         self._room = min(model.window - len(self._prefix) - len(self._suffix), _MAX_TEXT_TOKENS)
         if self._room < 1:
             raise FastAnchorsError(f"The prompt alone fills {name}'s window. Shorten it.")

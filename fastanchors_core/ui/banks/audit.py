@@ -21,7 +21,7 @@ def show_audit(shelved: Shelved) -> None:
     demo, bank = choose_subject(shelved), shelved.bank
     st.caption(
         f"Is the bank still true for this model? Its prototypes' {len(bank):,} general rules"
-        + f" and its {len(bank.rules):,} certified ones" * bool(bank.rules)
+        + (f" and its {len(bank.rules):,} certified ones" if bank.rules else "")
         + " are measured again. Choose another model than its own to see what retraining does."
     )
     if not is_asked_for("audit", (bank, demo), "Audit"):

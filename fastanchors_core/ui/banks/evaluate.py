@@ -53,8 +53,11 @@ def show_evaluation(shelved: Shelved) -> None:
     st.caption(
         "Choose an N where the curves level off. The smaller banks are not built, but estimated "
         "from random parts of this one."
-        + " They keep all that it learnt about which parts matter, which flatters them."
-        * (shelved.domain != "tabular")
+        + (
+            " They keep all that it learnt about which parts matter, which flatters them."
+            if shelved.domain != "tabular"
+            else ""
+        )
     )
     st.plotly_chart(size_chart(report.sizes), config=CHART_CONFIG)
     st.subheader("Each prototype", anchor=False)

@@ -115,7 +115,7 @@ def choose_subject(shelved: Shelved) -> Listing:
 
     titles = {
         key: (one.model_title if one.is_demo else one.title)
-        + " (the bank's own)" * (one == shelved.demo)
+        + (" (the bank's own)" if one == shelved.demo else "")
         for key, one in subjects.items()
     }
     key = st.selectbox(

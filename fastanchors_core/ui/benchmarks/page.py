@@ -55,7 +55,7 @@ def show_benchmarks_page() -> None:
 
 def _headline(run: Json) -> tuple[str, str, str]:
     banked, alone = (run["lanes"][f"fast, {n}"]["faster_than_alibi"] for n in ("bank", "no bank"))
-    basis = f"on {'only ' * (run['inputs'] < _FEW_INPUTS)}{run['inputs']} inputs"
+    basis = f"on {('only ' if run['inputs'] < _FEW_INPUTS else '')}{run['inputs']} inputs"
     meaning = f"than alibi with our bank, {alone:.0f}× without, {basis}"
     return run["title"], f"{banked:.0f}× faster", meaning
 
@@ -69,7 +69,9 @@ def _show_peers(runs: Sequence[Json]) -> None:
         "methods, of which “fast” is the default. An evaluation is one input sent to the model. "
         "Rule length counts columns, words or superpixels. A dash means not measured."
     )
-    caveat = " Over so few, the hardest one or two weigh most." * (run["inputs"] < _FEW_INPUTS)
+    caveat = (
+        " Over so few, the hardest one or two weigh most." if run["inputs"] < _FEW_INPUTS else ""
+    )
     st.caption(_one_off_costs(run) + _origin(run) + caveat)
     _draw(charts.cost_chart(run))
 

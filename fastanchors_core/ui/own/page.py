@@ -40,7 +40,7 @@ def _show_one(own: Workspace) -> None:
         size = counted(len(own.inputs), STORED_FORMS[own.domain].noun)
         origin = "From the command line" if own is served(own.domain) else "Loaded"
         st.text(f"{origin}, {size}: {own.about}", width="stretch")
-        for name in (own.domain, *["lime"] * (own.domain == "tabular")):
+        for name in (own.domain, *(["lime"] if own.domain == "tabular" else [])):
             st.page_link(page_named(name))
         st.page_link(page_named("banks"), query_params=None if bank_of(own) else {"view": "Build"})
         if own is not served(own.domain):

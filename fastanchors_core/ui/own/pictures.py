@@ -23,7 +23,7 @@ def show_picture_steps() -> Workspace | None:
         )
     kinds, given = {title: kind for kind, title in IMAGE_MODEL_TITLES.items()}, served("image")
     choice = second.selectbox(
-        "Model", [*[SERVED_MODEL] * bool(given), *kinds], key="own-image-model"
+        "Model", [*([SERVED_MODEL] if given else []), *kinds], key="own-image-model"
     )
     second.caption("A network of your own comes by `--model` when the dashboard is started.")
     if not 0 < len(uploads) <= MAX_UPLOADED_PICTURES:

@@ -56,7 +56,7 @@ def last_step(
     present, state = own_for(domain), st.session_state
     is_loaded = state.get(f"loaded-{domain}") == key
     if present and not is_loaded:
-        bank = ", and its bank" * (bank_of(present) is not None)
+        bank = ", and its bank" if bank_of(present) is not None else ""
         about += f" These choices hold once you press Explain, which replaces what is loaded{bank}."
     place.caption(about)
     is_clicked = place.button("Explain", type="primary", key="load-own")

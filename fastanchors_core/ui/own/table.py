@@ -79,7 +79,11 @@ def show_table_steps() -> Workspace | None:
         return None
     flags = {"data": file.name, "target": target, "model": model_name, **vars(file.layout)}
     flags |= {"columns": "columns.csv" if entries else None, **options}
-    about = "The model is trained on 80% of the rows, and tested on the others." * choices.trains
+    about = (
+        "The model is trained on 80% of the rows, and tested on the others."
+        if choices.trains
+        else ""
+    )
     load = partial(_load, plan, options, as_flags(flags))
     return last_step(third, "tabular", (key, repr(options)), load, about or "All set.")
 
@@ -123,13 +127,17 @@ def _choose_model(errors: DeltaGenerator) -> tuple[str, Any]:
     """Its name for the command, and a kind to train or a loaded model, if there is one yet."""
     kinds = {f"Train: {title}": kind for kind, title in MODEL_TITLES.items()}
     given = served("tabular")
-    offered = [*kinds, _UPLOAD, *[SERVED_MODEL] * bool(given and given.given_model is not None)]
+    offered = [
+        *kinds,
+        _UPLOAD,
+        *([SERVED_MODEL] if given and given.given_model is not None else []),
+    ]
     choice = st.selectbox("Model", offered, key="own-model", **_KEPT)
     if choice in kinds:
         return kinds[choice], kinds[choice]
     if given and choice == SERVED_MODEL:
         return given.model_flag, given.given_model
-    pickles = ", joblib or pickle" * SERVED.allows_pickle
+    pickles = ", joblib or pickle" if SERVED.allows_pickle else ""
     upload = kept_upload(f"skops, XGBoost JSON or UBJ{pickles}", "model-file")
     if upload is not None:
         with reporting(errors):

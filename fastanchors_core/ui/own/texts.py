@@ -46,7 +46,7 @@ def show_text_steps() -> Workspace | None:
     labels = {} if outcomes is None else {"Label": outcomes[:_PREVIEWED].astype("str")}
     st.dataframe(labels | {"Text": texts[:_PREVIEWED]})
     given = served("text")
-    offered = [*_MODELS, *[SERVED_MODEL] * bool(given and given.given_model is not None)]
+    offered = [*_MODELS, *([SERVED_MODEL] if given and given.given_model is not None else [])]
     choice = second.selectbox("Model", offered, key="own-text-model", persist_state="session")
     given = given if choice == SERVED_MODEL else None
     kind = given.model_flag if given else _MODELS[choice]

@@ -56,8 +56,8 @@ def choose_number(
     number: int = bar.number_input(
         title, 0, count - 1, opening, key=key, bind="query-params", persist_state="page", width=130
     )
-    filters = [("Predicted", "predicted", class_names)] * bool(class_names)
-    filters += [("Prediction is", "correctness", ["Right", "Wrong"])] * has_truths
+    filters = [("Predicted", "predicted", class_names)] if class_names else []
+    filters += [("Prediction is", "correctness", ["Right", "Wrong"])] if has_truths else []
     for label, name, options in filters:
         bar.selectbox(label, [_ANY, *options], key=name, on_change=advance, args=(0,), width=120)
     bar.button("Next match", icon=":material/skip_next:", on_click=advance, args=(1,))

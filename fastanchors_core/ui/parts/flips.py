@@ -24,7 +24,7 @@ def show_flips(
     if flips:
         outside = sum(flip not in result.conditions for flip in flips)
         said = [f"Hiding just one of these flips it: {', '.join(case.view.phrases(tuple(flips)))}."]
-        said += [tag("b", "", f" The rule leaves out {outside} of them.")] * (outside > 0)
+        said += [tag("b", "", f" The rule leaves out {outside} of them.")] if outside > 0 else []
     shown = [("Single changes that flip this prediction", tag("p", "", *said))]
     if result.masked_label is not None:
         label = tag("span", "fa-label", result.masked_label)

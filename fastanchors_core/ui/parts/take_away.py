@@ -60,8 +60,10 @@ def _command(own: Workspace, request: Request) -> str:
         return "# No command repeats this answer, since the input is not one of the file's."
     options = {**request.options, "bank": request.bank_code if request.bank else None}
     words = ["fastanchors", "explain", *own.flags, *as_flags(options), "--no-reuse"]
-    hint = "# Save columns.csv on the page “Your data”.\n" * (
-        "columns.csv" in own.flags and own_for(own.domain) is not SERVED.own
+    hint = (
+        "# Save columns.csv on the page “Your data”.\n"
+        if "columns.csv" in own.flags and own_for(own.domain) is not SERVED.own
+        else ""
     )
     return f"{hint}{shlex.join(words)} {request.case.code}"
 
@@ -76,7 +78,11 @@ def _python_lines(demo: Workspace, request: Request, result: Explanation) -> str
             demo.setup_code,
             f"bank = {request.bank_code}",
             f"x = {request.case.code}",
-            *["# The search on the page was stopped. This one runs to its end."] * is_stopped,
+            *(
+                ["# The search on the page was stopped. This one runs to its end."]
+                if is_stopped
+                else []
+            ),
             f"result = explainer.explain(x, bank=bank, {options}reuse=False)",
             "print(result)",
         ]

@@ -71,7 +71,7 @@ def _outcomes(source: Workspace, predictions: "pd.Series[Any]") -> Markup:
         "than it would on new rows."
     )
     return join(
-        [table(["Class", *counts], rows), tag("p", "fa-after", quiet(remark * (len(counts) > 1)))]
+        [table(["Class", *counts], rows), tag("p", "fa-after", quiet(remark if len(counts) > 1 else ""))]
     )
 
 

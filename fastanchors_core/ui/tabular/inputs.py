@@ -52,7 +52,7 @@ class RowPicker:
             edited = edit_row(
                 table_of(source.tabular),
                 cells,
-                f"edit-{number}" + source.key * (not source.is_demo),
+                f"edit-{number}" + ("" if source.is_demo else source.key),
             )
             return self._case(edited, f"{name}, edited", truth if edited == cells else None)
         code = f"demo.test.rows.iloc[{number}]" if source.is_demo else f"--row {number}"
@@ -75,10 +75,12 @@ class RowPicker:
         with bar.popover("Browse", icon=":material/search:"):
             matching = self._matching()
             listed = matching[: MOST_CELLS_LISTED // source.rows.shape[1]]
-            among = f" Of {len(source.predictions):,} sampled rows," * (
-                len(source.predictions) < len(source.rows)
+            among = (
+                f" Of {len(source.predictions):,} sampled rows,"
+                if len(source.predictions) < len(source.rows)
+                else ""
             )
-            cut = f" The first {len(listed):,} are listed." * (len(listed) < len(matching))
+            cut = f" The first {len(listed):,} are listed." if len(listed) < len(matching) else ""
             st.caption(
                 f"{among} {len(matching):,} {self._noun}s match.{cut} Tick one to explain it."
             )
@@ -180,7 +182,7 @@ class RowPicker:
             return label, top_score(source.model, table.decode(*table.encode([cells])))
 
         label, score = remembered("prediction", (source.key, cells), predict)
-        code = code or repr(row) * source.is_demo
+        code = code or (repr(row) if source.is_demo else "")
         known = None if is_missing(truth) else truth
         return Case(
             cells, f"{source.heading}: {name}", row, RowView(row, table), code, label, score, known

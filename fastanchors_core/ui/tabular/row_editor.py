@@ -40,7 +40,7 @@ def _field(column: Column, value: Any, label: str, key: str) -> Cell:
     kept: dict[str, Any] = {"key": key, "persist_state": "page"}
     if column.kind == "date" or (column.kind == "number" and not abs(value or 0) < 2**53):
         typed: str = st.text_input(
-            label, shown(value) * (value is not None), disabled=column.kind != "date", **kept
+            label, ("" if value is None else shown(value)), disabled=column.kind != "date", **kept
         )
         return (typed.strip() or None) if column.kind == "date" else value
     if column.kind == "number":
@@ -48,7 +48,7 @@ def _field(column: Column, value: Any, label: str, key: str) -> Cell:
         number: Cell = st.number_input(label, value=value, format=form, **kept)
         return number
     levels = sorted({*column.values[:_MOST_LEVELS].tolist(), value} - {None}, key=shown)
-    levels += [None] * (value is None or column.has_missing)
+    levels += [None] if value is None or column.has_missing else []
     texts = list(map(shown, levels))
     level: Cell = levels[texts.index(st.selectbox(label, texts, levels.index(value), **kept))]
     return level

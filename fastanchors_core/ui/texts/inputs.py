@@ -48,7 +48,7 @@ class TextPicker:
 
     def pick(self) -> Case | None:
         """Draw the controls and return the text that they point at."""
-        ways = [*["Paper's example"] * self._is_demo, "Choose", "Type", "Upload"]
+        ways = [*(["Paper's example"] if self._is_demo else []), "Choose", "Type", "Upload"]
         bar, source = choose_way(ways, "input" if self._is_demo else "own_input")
         if source == "Choose":
             return self._choose(bar)
@@ -67,8 +67,11 @@ class TextPicker:
     def _paper_bank(self) -> tuple[RuleBank | None, str]:
         st.caption(
             "Here a bank of just the paper's own prototype stands in for the pretrained one."
-            + " The forest misreads this example; DistilBERT shows it as the paper does."
-            * (self._source.demo_kind == "rf")
+            + (
+                " The forest misreads this example; DistilBERT shows it as the paper does."
+                if self._source.demo_kind == "rf"
+                else ""
+            )
         )
         explainer = self.explainer
         with st.container():  # there even when empty, so that the next run moves nothing below

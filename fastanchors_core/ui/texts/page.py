@@ -66,7 +66,9 @@ def _open_demo() -> tuple[Workspace, TextPicker]:
         bind="query-params",
     )
     guessed = _FILLS[fill]
-    names = [HUB_NAMES.get(kind, DEFAULT_ENCODER), DEFAULT_ENCODER] + [DEFAULT_FILLER] * guessed
+    names = [HUB_NAMES.get(kind, DEFAULT_ENCODER), DEFAULT_ENCODER] + (
+        [DEFAULT_FILLER] if guessed else []
+    )
     with st.spinner(literal(_download_notice(names))):
         return _loaded(kind, guessed)
 
