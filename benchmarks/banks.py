@@ -16,7 +16,7 @@ from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo import load_adult
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.settings import Settings
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
 _PARTS = ("many", "growth", "lookup", "memory")

@@ -11,7 +11,7 @@ from pathlib import Path
 import fastanchors_core
 from benchmarks.environment import described, environment
 from benchmarks.records import kept
-from fastanchors_core.locations import ASSETS, cache_folder
+from fastanchors_core.support.files import ASSETS, cache_folder
 from fastanchors_core.types import Json
 
 _STAMP = "started.json"

@@ -22,7 +22,7 @@ from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core import ImageClassifier, ImageExplainer, RuleBank
 from fastanchors_core.demo import load_pictures
 from fastanchors_core.domains.image.picture import Picture
-from fastanchors_core.readers.images import picture_files
+from fastanchors_core.readers.files import picture_files
 from fastanchors_core.types import Json
 
 _PARTS = ("tables", "held-out", "resnet18", "yolo", "matching", "fifty", "memory")

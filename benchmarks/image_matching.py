@@ -15,8 +15,8 @@ from fastanchors_core import Borrowed
 from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
+from fastanchors_core.support.vectors import unit
 from fastanchors_core.types import FloatArray, Json
-from fastanchors_core.vectors import unit
 
 _SAMPLES = 32
 _GREY = 128

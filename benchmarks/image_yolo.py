@@ -23,10 +23,12 @@ def trained_yolo(
     threads, model = torch.get_num_threads(), import_ultralytics().YOLO("yolov8n-cls.yaml")
     offline = {"plots": False, "amp": False, "pretrained": False}
     # Small steps and mild augmentation, since there are few pictures and few epochs.
-    pace = {"batch": 16, "nbs": 16, "optimizer": "AdamW", "lr0": 0.002, "warmup_epochs": 0}
+    schedule = {"batch": 16, "nbs": 16, "optimizer": "AdamW", "lr0": 0.002, "warmup_epochs": 0}
     mild = {"auto_augment": None, "erasing": 0.0, "scale": 0.3}
     where = {"data": str(folder / "data"), "project": str(folder), "exist_ok": True}
-    model.train(imgsz=side, epochs=epochs, val=False, workers=0, **offline, **pace, **mild, **where)
+    model.train(
+        imgsz=side, epochs=epochs, val=False, workers=0, **offline, **schedule, **mild, **where
+    )
     torch.set_num_threads(threads)  # training changes it
     shutil.copy(model.trainer.last, weights)
     return weights

@@ -18,7 +18,7 @@ from fastanchors_core import LimeExplainer
 from fastanchors_core.demo.lime_paper import reproduce
 from fastanchors_core.demo.tables import cancer_table
 from fastanchors_core.lime.comparing import SETTINGS
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
 _TIMED_ROWS = 10

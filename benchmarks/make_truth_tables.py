@@ -37,12 +37,12 @@ def packed_table(explainer: ImageExplainer, picture: Any) -> Any:
     subject = explainer._subject
     item = subject.domain.read(picture)
     (label,) = subject.labels([item])
-    around = subject.domain.neighbourhood(item, label, False, ())
-    listing = around.enumerate((), 2 ** len(around.conditions))
+    neighbourhood = subject.domain.neighbourhood(item, label, False, ())
+    listing = neighbourhood.enumerate((), 2 ** len(neighbourhood.conditions))
     assert listing is not None
     codes = listing[0].codes
     labels = [
-        subject.predict(around.inputs(codes[start : start + _CALL]))
+        subject.predict(neighbourhood.inputs(codes[start : start + _CALL]))
         for start in tqdm(range(0, len(codes), _CALL), unit="call", leave=False)
     ]
     return np.packbits(np.concatenate(labels) == label)

@@ -14,10 +14,10 @@ from benchmarks.records import cell, kept, record_parts, rounded, table
 from benchmarks.tabular_lanes import Lane, open_lanes
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo.adult import AdultDemo, Split
-from fastanchors_core.demo.splits import train_and_test
+from fastanchors_core.demo.common import train_and_test
 from fastanchors_core.models.training import train
 from fastanchors_core.settings import Settings
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
 _OURS = ("fast, no bank", "fast, bank")

@@ -12,11 +12,11 @@ from benchmarks.command import new_parser, resumable
 from benchmarks.peak_memory import in_new_process, megabytes
 from benchmarks.records import cell, kept, record_parts, rounded, table
 from fastanchors_core.demo.adult import TARGET, adult_splits
-from fastanchors_core.own.plan import Choices, Plan
-from fastanchors_core.own.tables import own_table
-from fastanchors_core.readers.tables import open_table
-from fastanchors_core.threads import one_thread
+from fastanchors_core.readers.table.opening import open_table
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
+from fastanchors_core.workspace.plan import Choices, Plan
+from fastanchors_core.workspace.tabular import own_table
 
 _SHAPES = ((30_000, 16), (100_000, 16), (300_000, 16), (1_000_000, 16), (30_000, 1000))
 _EXPLAINED = 50

@@ -18,7 +18,7 @@ from benchmarks.tabular_report import LANES, markdown, summarise
 from fastanchors_core import TabularExplainer
 from fastanchors_core.demo import AdultDemo, load_adult
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
 _WARM_UP_ROW = -1

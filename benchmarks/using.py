@@ -21,7 +21,7 @@ from xgboost import XGBClassifier
 from fastanchors_core import ImageExplainer, RuleBank, TabularExplainer, TextExplainer
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo import load_adult
-from fastanchors_core.demo.cache import cache_bank, refreshed_bank_path
+from fastanchors_core.demo.common import cache_bank, refreshed_bank_path
 
 _ROWS = 120
 

@@ -3,15 +3,22 @@
 The names here are the public interface. Every submodule is internal.
 """
 
-from fastanchors_core.bank.reports import Audit, Comparison, Evaluation, Finding, Glance, Overview
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
+from fastanchors_core.domains.tabular.export import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Progress, Step
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.explainers.lime import LimeExplainer
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.explainers.text import TextExplainer
+from fastanchors_core.inspection.reports import (
+    Audit,
+    Comparison,
+    Evaluation,
+    Finding,
+    Glance,
+    Overview,
+)
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.text.classifier import HubClassifier

@@ -12,8 +12,12 @@ FloatArray: TypeAlias = NDArray[np.floating[Any]]
 Pixels: TypeAlias = NDArray[np.uint8]  # RGB, with the channels last
 Arrays: TypeAlias = Mapping[str, np.ndarray[Any, Any]]
 
-Pulse: TypeAlias = Callable[[], None] | None  # long work calls it often; it raises to end the work
-Report: TypeAlias = Callable[[int, int], None]  # told the work done and its total; it may raise too
+Heartbeat: TypeAlias = (
+    Callable[[], None] | None
+)  # long work calls it often; it raises to end the work
+ProgressCallback: TypeAlias = Callable[
+    [int, int], None
+]  # told the work done and its total; it may raise too
 Json: TypeAlias = dict[str, Any]
 Label: TypeAlias = str | int | float | bool
 DOMAINS = ("tabular", "text", "image")

@@ -9,7 +9,7 @@ from streamlit.components.v2 import manifest_scanner
 
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo import load_adult
-from fastanchors_core.demo.cache import refreshed_bank_path
+from fastanchors_core.demo.common import refreshed_bank_path
 
 # Two test processes run at once, and a network on two threads each would only slow both.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -47,7 +47,7 @@ def quick_visits():
     scan_once = cache(manifest_scanner.scan_component_manifests)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(manifest_scanner, "scan_component_manifests", scan_once)
-        patch.setattr("fastanchors_core.ui.parts.race._SETTLING_SECONDS", 0)
+        patch.setattr("fastanchors_core.ui.explain.race._SETTLING_SECONDS", 0)
         yield
 
 

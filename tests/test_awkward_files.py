@@ -8,8 +8,8 @@ import pytest
 from visiting import errors_of, visit
 
 from fastanchors_core.cli.main import main
-from fastanchors_core.own.plan import Choices, Plan
-from fastanchors_core.readers.tables import open_table
+from fastanchors_core.readers.table.opening import open_table
+from fastanchors_core.workspace.plan import Choices, Plan
 
 TOWNS = "id,town,late\n" + "".join(
     f"K-{n % 58},{'Łęka,yes' if n % 2 else 'Köln,no'}\n" for n in range(60)

@@ -15,8 +15,10 @@ from hypothesis import strategies as st
 from planted import APPROVED
 
 from fastanchors_core import FastAnchorsError, RuleBank
-from fastanchors_core.bank.archive import pack, unpack
-from fastanchors_core.plots import bank_charts, bank_sections, bank_words
+from fastanchors_core.bank.file_format import pack, unpack
+from fastanchors_core.plots.bank import charts as bank_charts
+from fastanchors_core.plots.bank import sections as bank_sections
+from fastanchors_core.plots.bank import words as bank_words
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +155,7 @@ def test_files_that_inflate_are_refused_before_they_do(monkeypatch):
         "unpacks to over 50 MB": zipped(filler | {"more.npy": filler["manifest.json"]}),
         "manifest.json is missing": zipped({"data.pkl": b"cos\nsystem"}),
     }
-    monkeypatch.setattr("fastanchors_core.bank.archive.MAX_BYTES", 50 << 20)
+    monkeypatch.setattr("fastanchors_core.bank.file_format.MAX_BYTES", 50 << 20)
     tracemalloc.start()
     for cause, file in files.items():
         with pytest.raises(FastAnchorsError, match=cause):

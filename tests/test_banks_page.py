@@ -7,7 +7,7 @@ import streamlit as st
 import visiting
 from visiting import errors_of, text_of
 
-from fastanchors_core.own.demos import BANKED_DEMOS
+from fastanchors_core.workspace.demos import BANKED_DEMOS
 
 visit = partial(visiting.visit, "banks")
 
@@ -52,7 +52,7 @@ def test_an_uploaded_bank_is_searched_and_a_foreign_one_says_what_to_do(bank, ad
 
 
 def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.banks.building._MOST_JOBS", 1)
+    monkeypatch.setattr("fastanchors_core.ui.banks.jobs._MOST_JOBS", 1)
     monkeypatch.setattr("fastanchors_core.ui.banks.build._PILOT_SIZE", 1)
     app = visit(view="Build")
     assert "roughly" in app.markdown[0].value

@@ -23,11 +23,11 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.tree import DecisionTreeClassifier
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.own.plan import Choices, Plan
-from fastanchors_core.own.tables import own_table
-from fastanchors_core.readers.dictionary import Entry
 from fastanchors_core.readers.models import read_model
-from fastanchors_core.readers.tables import open_table
+from fastanchors_core.readers.table.dictionary import Entry
+from fastanchors_core.readers.table.opening import open_table
+from fastanchors_core.workspace.plan import Choices, Plan
+from fastanchors_core.workspace.tabular import own_table
 
 TEXTS, NUMBERS = ["job", "city", "zip", "plan"], ["monthly income", "debt"]
 
@@ -355,3 +355,38 @@ def test_an_encoders_levels_are_not_forced_on_other_values():
 def test_a_function_gets_as_text_what_it_only_knows_as_text(frame, function):
     expected = function(frame.mask(frame == "None"))
     assert_same_labels(loaded(function, saved(frame, "csv")), expected)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.cut(np.arange(200) % 4, 3).astype(object),
+        np.float32([0.1, 0.2, 0.7, 0.1] * 50),
+        [datetime.time(hour) for hour in (1, 2, 13, 1)] * 50,
+        [10**18 + n for n in (1, 2, 3, 1)] * 50,
+    ],
+)
+def test_levels_that_a_text_file_spells_out_reach_an_encoder_as_they_were(values):
+    frame = drawn(n=[1, 2]).assign(c=values)
+    outcomes = frame["c"] == frame["c"][0]
+    assert_same_labels(
+        loaded(on_levels(one_hot()).fit(frame, outcomes), saved(frame, "csv")), outcomes
+    )
+
+
+@pytest.mark.parametrize("file", ["csv", "xlsx", "parquet"])
+def test_catboost_gets_a_flag_as_it_hashed_it(file):
+    frame = drawn(c=[True, False], n=[1, 2])
+    model = cat(["c"]).fit(frame, frame["c"].astype(int))
+    assert_same_labels(loaded(model, saved(frame, file)), model.predict(frame))
+
+
+def test_the_scale_of_percentages_is_asked_for():
+    frame = drawn(c=[10, 30], n=[1, 2])
+    model, content = (
+        forest().fit(frame, frame["c"] > 20),
+        saved(frame.assign(c=frame["c"].map("{}%".format)), "csv"),
+    )
+    with pytest.raises(FastAnchorsError, match="12 or 0.12"):
+        loaded(model, content)
+    assert_same_labels(loaded(model, content, entries={"c": Entry("number")}), frame["c"] > 20)

@@ -14,8 +14,8 @@ from visiting import errors_of, text_of
 
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo.pictures import gallery
-from fastanchors_core.own.loaded import SERVED
-from fastanchors_core.ui.banks.building import USUAL_SIZES
+from fastanchors_core.ui.banks.jobs import USUAL_SIZES
+from fastanchors_core.workspace.workspace import SERVED
 
 CONTENT = spreadsheet().to_csv(index=False).encode()
 REGRESSOR = LinearRegression().fit(NUMBERS, NUMBERS["income"])
@@ -41,7 +41,7 @@ def upload(app, key, name, content):
 
 @pytest.fixture(autouse=True)
 def small_banks(monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.banks.building._MOST_JOBS", 1)
+    monkeypatch.setattr("fastanchors_core.ui.banks.jobs._MOST_JOBS", 1)
     for domain, size in {"tabular": 4, "text": 2, "image": 1}.items():
         monkeypatch.setitem(USUAL_SIZES, domain, size)
 

@@ -5,7 +5,7 @@ from planted import APPROVED, approve
 
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo import load_adult
-from fastanchors_core.demo.cache import cached_model, current_bank
+from fastanchors_core.demo.common import cached_model, current_bank
 from fastanchors_core.models.training import Trained
 
 

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fastanchors_core
 from fastanchors_core.cli import main as command
-from fastanchors_core.locations import APP_ROOT
+from fastanchors_core.support.files import APP_ROOT
 
 PAGES = [APP_ROOT / "README.md", *sorted((APP_ROOT / "docs").glob("*.md"))]
 # These start a server, download or build for minutes, or name files that only a reader has.

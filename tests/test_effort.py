@@ -6,8 +6,8 @@ import pytest
 from word_game import play
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.search.effort import ONLINE, SLOW_WORDS, SUPERPIXELS, WORDS
-from fastanchors_core.search.guided import GuidedSearch
+from fastanchors_core.search.guided.search import GuidedSearch
+from fastanchors_core.search.guided.tuning import IMAGE, SLOW_TEXT, TABLE, TEXT
 from fastanchors_core.settings import EFFORT_LEVELS
 
 
@@ -23,7 +23,7 @@ def test_on_adult_more_effort_buys_wider_rules(adult):
     assert set(runs.status) == {"certified"}
 
 
-@pytest.mark.parametrize("effort", [ONLINE, WORDS, SLOW_WORDS, SUPERPIXELS])
+@pytest.mark.parametrize("effort", [TABLE, TEXT, SLOW_TEXT, IMAGE])
 def test_only_more_effort_certifies_a_rule_that_is_barely_precise_enough(effort):
     def model(kept):  # word 0 alone has a precision of 31/32
         return (kept[:, 0] == 1) & kept[:, 1:6].any(axis=1)

@@ -10,7 +10,7 @@ from planted import timeless
 from fastanchors_core import FastAnchorsError, ImageExplainer, RuleBank
 from fastanchors_core.demo import load_pictures
 from fastanchors_core.demo.pictures import gallery
-from fastanchors_core.pixels import read_pixels
+from fastanchors_core.support.pixels import read_pixels
 
 QUARTERS = np.kron([[3, 500], [70000, 9]], np.ones((64, 64), dtype=int))
 

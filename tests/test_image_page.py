@@ -14,8 +14,8 @@ from visiting import errors_of, python_lines, text_of
 from fastanchors_core import ImageClassifier
 from fastanchors_core.demo import PicturesDemo
 from fastanchors_core.domains.image.picture import Picture, SegmentCondition
-from fastanchors_core.pixels import encode_png, read_pixels
-from fastanchors_core.plots.pictures import PictureView
+from fastanchors_core.plots.views.image import PictureView
+from fastanchors_core.support.pixels import encode_png, read_pixels
 
 visit = partial(visiting.visit, "image")
 
@@ -76,5 +76,7 @@ def test_a_model_without_a_bank_borrows_one_and_builds_its_own_with_no_cache(
 
 
 def test_without_the_extra_it_shows_the_command(monkeypatch):
-    monkeypatch.setattr("fastanchors_core.extras._is_there", lambda module: module != "timm")
+    monkeypatch.setattr(
+        "fastanchors_core.support.extras._is_there", lambda module: module != "timm"
+    )
     assert visit().code[0].value == "pip install timm"

@@ -10,8 +10,8 @@ import pytest
 
 from fastanchors_core import FastAnchorsError
 from fastanchors_core.cli.main import main
-from fastanchors_core.extras import EXTRAS, install_command
-from fastanchors_core.locations import APP_ROOT
+from fastanchors_core.support.extras import EXTRAS, install_command
+from fastanchors_core.support.files import APP_ROOT
 
 
 @pytest.mark.parametrize("extra", EXTRAS)
@@ -24,7 +24,7 @@ def test_the_offered_command_installs_what_the_extra_does(extra, monkeypatch):
             yield from packages(own[1]) if own else [requirement.partition(">")[0]]
 
     assert install_command(extra) is None
-    monkeypatch.setattr("fastanchors_core.extras._is_there", lambda module: False)
+    monkeypatch.setattr("fastanchors_core.support.extras._is_there", lambda module: False)
     assert set(install_command(extra).replace('"', "").split()[2:]) == set(packages(extra))
 
 
@@ -41,7 +41,9 @@ def test_without_the_hub_prepare_does_the_rest_and_names_what_is_missing(tmp_pat
 
 
 def test_prepare_skips_what_needs_an_extra(monkeypatch, capsys):
-    monkeypatch.setattr("fastanchors_core.extras._is_there", lambda module: module != "timm")
+    monkeypatch.setattr(
+        "fastanchors_core.support.extras._is_there", lambda module: module != "timm"
+    )
     assert main(["prepare", "--only", "image"]) == 0
     assert capsys.readouterr().out.count("Install it with: pip install timm") == 4
 

@@ -4,9 +4,16 @@ import numpy as np
 import pytest
 from visiting import errors_of, text_of, visit
 
-from fastanchors_core.demo.toy import Point, box_of, shrinking_boxes, toy_bank, toy_explainer
-from fastanchors_core.demo.toy_trials import lucb_rounds, repeated_tests
-from fastanchors_core.search.lucb import BATCH, TOLERANCE
+from fastanchors_core.demo.toy import (
+    Point,
+    box_of,
+    lucb_rounds,
+    repeated_tests,
+    shrinking_boxes,
+    toy_bank,
+    toy_explainer,
+)
+from fastanchors_core.search.published import BATCH, TOLERANCE
 from fastanchors_core.ui.learn.page import OPENING
 
 STEPS = ["A rule is a box", "Why so many samples", "Borrow (HT)", "Refine (VT)", "The certificate"]

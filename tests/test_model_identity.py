@@ -21,7 +21,7 @@ from fastanchors_core import (
     TabularExplainer,
     TextExplainer,
 )
-from fastanchors_core.models.fingerprint import fingerprint
+from fastanchors_core.models.identity import fingerprint
 
 TABLE = pd.DataFrame(np.random.default_rng(0).random((300, 2)), columns=["a", "b"])
 
@@ -167,8 +167,8 @@ def test_probes_add_no_model_call(data, monkeypatch):
         return done
 
     probed = work()
-    monkeypatch.setattr("fastanchors_core.bank.subject._PAIRS", 0)
-    monkeypatch.setattr("fastanchors_core.bank.subject.Subject._copies", lambda *_: 0)
+    monkeypatch.setattr("fastanchors_core.domains.subject._PAIRS", 0)
+    monkeypatch.setattr("fastanchors_core.domains.subject.Subject._copies", lambda *_: 0)
     monkeypatch.setattr("fastanchors_core.search.driver.Driver._to_repeat", lambda *_: [])
     for (calls, rule, samples), (bare_calls, bare_rule, fewer) in zip(probed, work(), strict=True):
         assert (calls, rule) == (bare_calls, bare_rule)

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from fastanchors_core import FastAnchorsError, ImageExplainer, TextExplainer
-from fastanchors_core.own.texts import own_texts
-from fastanchors_core.pixels import read_pixels
-from fastanchors_core.plots.texts import TextView
+from fastanchors_core.plots.views.text import TextView
+from fastanchors_core.support.pixels import read_pixels
+from fastanchors_core.workspace.text import own_texts
 
 COLOURS = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8)
 

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from fastanchors_core import FastAnchorsError, TabularExplainer
-from fastanchors_core.models.fingerprint import fingerprint
+from fastanchors_core.models.identity import fingerprint
 from fastanchors_core.models.training import train
 
 

@@ -30,11 +30,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastanchors_core import FastAnchorsError
 from fastanchors_core.cli.main import main
-from fastanchors_core.own.plan import Choices, Plan
-from fastanchors_core.own.tables import own_table
-from fastanchors_core.readers.dictionary import Entry
 from fastanchors_core.readers.models import CONVERSION, PickleRefusedError, read_model
-from fastanchors_core.readers.tables import open_table
+from fastanchors_core.readers.table.dictionary import Entry
+from fastanchors_core.readers.table.opening import open_table
+from fastanchors_core.workspace.plan import Choices, Plan
+from fastanchors_core.workspace.tabular import own_table
 
 ROWS = loans(600)
 OUTCOMES = approve(ROWS)

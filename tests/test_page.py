@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 from visiting import errors_of, python_lines, text_of
 
 from fastanchors_core.explainers.base import Explainer
-from fastanchors_core.locations import APP_ROOT
+from fastanchors_core.support.files import APP_ROOT
 from fastanchors_core.ui.tabular.inputs import OPENING_ROW
 
 

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image, ImageCms
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.pixels import read_pixels
-from fastanchors_core.readers.images import picture_files
+from fastanchors_core.readers.files import picture_files
+from fastanchors_core.support.pixels import read_pixels
 
 # Black and white in flat blocks, which every mode and a JPEG can hold, and lopsided.
 SHAPE = np.kron([[1, 0, 0], [1, 1, 0]], np.ones((16, 16))).astype(np.uint8)

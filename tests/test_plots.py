@@ -12,8 +12,8 @@ from fastanchors_core.explainers.race import FAST, VANILLA, Finish
 from fastanchors_core.plots import sections
 from fastanchors_core.plots.race import break_even, speed_up
 from fastanchors_core.plots.refining import refining_chart
-from fastanchors_core.plots.report import html_report
-from fastanchors_core.plots.rows import RowView
+from fastanchors_core.plots.sections import html_report
+from fastanchors_core.plots.views.tabular import RowView
 from fastanchors_core.plots.words import share
 
 

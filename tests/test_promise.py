@@ -12,8 +12,8 @@ from word_game import play
 
 from fastanchors_core import TabularExplainer
 from fastanchors_core.search.certificate import Certifier, certified_lower_bound, log_evidence
-from fastanchors_core.search.effort import ONLINE, SLOW_WORDS, SUPERPIXELS, WORDS, Pace
-from fastanchors_core.search.inquiry import Outcome
+from fastanchors_core.search.guided.tuning import IMAGE, SLOW_TEXT, TABLE, TEXT, Schedule
+from fastanchors_core.search.state import Outcome
 
 TARGET, DELTA = 0.95, 0.05
 
@@ -51,8 +51,8 @@ def test_delta_is_shared_over_every_rule_tried():
     def nearly(kept):  # 242 of 256 patterns of the last 8 words, whatever the first 30 are
         return kept[:, 30:].astype(int) @ (1 << np.arange(8)) >= 13 + kept[:, 29] * 1
 
-    def try_everything(inquiry):
-        certifier = Certifier(inquiry, Pace(patience=0.6))
+    def try_everything(state):
+        certifier = Certifier(state, Schedule(patience=0.6))
         for word in range(29):
             if (yield from certifier.test((word,), 0.0)).passed:
                 return Outcome("certified", (word,), None)
@@ -67,7 +67,7 @@ def test_delta_is_shared_over_every_rule_tried():
 
 
 @pytest.mark.parametrize("blank_agrees", [False, True])
-@pytest.mark.parametrize("effort", [ONLINE, WORDS, SLOW_WORDS, SUPERPIXELS])
+@pytest.mark.parametrize("effort", [TABLE, TEXT, SLOW_TEXT, IMAGE])
 def test_the_stakes_of_all_tests_stay_within_delta(effort, blank_agrees, monkeypatch):
     staked, sample = [], Certifier._sample
 
@@ -75,9 +75,9 @@ def test_the_stakes_of_all_tests_stay_within_delta(effort, blank_agrees, monkeyp
         staked.append(delta)
         return sample(self, rule, forecast_miss, delta)
 
-    def try_everything(inquiry):
-        inquiry.blank_agrees = blank_agrees
-        certifier = Certifier(inquiry, effort.pace)
+    def try_everything(state):
+        state.blank_agrees = blank_agrees
+        certifier = Certifier(state, effort.schedule)
         yield from certifier.test_empty()
         for word in range(39):
             yield from certifier.test((word,), 0.0)
@@ -86,7 +86,9 @@ def test_the_stakes_of_all_tests_stay_within_delta(effort, blank_agrees, monkeyp
     monkeypatch.setattr(Certifier, "_sample", record)
     play(try_everything, lambda kept: kept[:, 39] == 1, 40)
     assert len(staked) == 40
-    assert staked[0] == pytest.approx(DELTA * (effort.pace.empty_stake if blank_agrees else 0.1))
+    assert staked[0] == pytest.approx(
+        DELTA * (effort.schedule.empty_stake if blank_agrees else 0.1)
+    )
     assert 0.95 * DELTA < sum(staked) <= DELTA
 
 
@@ -155,10 +157,8 @@ def hopeless(monkeypatch):
     The pace, which no promise may rest on, stakes nearly all of δ and looks after each draw.
     """
     table = pd.DataFrame({"z": np.arange(1000), "a": np.arange(1000) < 499})
-    greedy, start = Pace(patience=0.85, look=1, growth=0.1, stakes=(0.95,)), Certifier.__init__
-    monkeypatch.setattr(
-        Certifier, "__init__", lambda self, inquiry, _: start(self, inquiry, greedy)
-    )
+    greedy, start = Schedule(patience=0.85, look=1, growth=0.1, stakes=(0.95,)), Certifier.__init__
+    monkeypatch.setattr(Certifier, "__init__", lambda self, state, _: start(self, state, greedy))
     barred = {"z": {"barred": True}}
     return table, TabularExplainer(
         lambda rows: rows["a"] & (rows["z"] < 499), table, columns=barred

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.readers.cells import Wish
-from fastanchors_core.readers.dictionary import Entry, entries_csv, read_entries
-from fastanchors_core.readers.grid import Layout
-from fastanchors_core.readers.tables import open_table
-from fastanchors_core.readers.texts import read_lines
+from fastanchors_core.readers.files import read_lines
+from fastanchors_core.readers.table.cells import ColumnHint
+from fastanchors_core.readers.table.dictionary import Entry, entries_csv, read_entries
+from fastanchors_core.readers.table.grid import Layout
+from fastanchors_core.readers.table.opening import open_table
 
 CLEAN = "town,rate,count,day\nZürich,1.5,3000,2020-01-31\nBern,,4,2021-02-03\n"
 DAYS = pd.to_datetime(["2020-01-31", "2021-02-03"]).as_unit("us")
@@ -226,7 +226,7 @@ def test_a_last_line_is_a_total_if_it_adds_up(last, rows):
 
 def test_a_date_column_takes_missing_codes_and_excels_day_numbers():
     file = open_table(b"a,b,c\n2020-01-31,43861,-9\n-9,44230,1\n", "t")
-    table = file.read({"b": Wish("date")}, Wish(missing=["-9"])).frame()
+    table = file.read({"b": ColumnHint("date")}, ColumnHint(missing=["-9"])).frame()
     assert table.to_dict("list") == {"a": [DAYS[0], pd.NaT], "b": [*DAYS], "c": [-9, 1]}
 
 
@@ -296,7 +296,7 @@ def test_excel_is_read_as_it_is_shown_and_a_saved_model_gets_its_fractions():
         "n": [1, 2],
     }
     assert file.read().columns["share"].unit == "%"
-    assert file.read(usual=Entry().wish(True)).frame()["share"].tolist() == [0.07, 0.125]
+    assert file.read(usual=Entry().hint(True)).frame()["share"].tolist() == [0.07, 0.125]
 
 
 def test_parquet_keeps_periods_and_an_index_that_names_rows():
@@ -313,7 +313,7 @@ def test_parquet_keeps_periods_and_an_index_that_names_rows():
 def test_separators_within_texts_do_not_count_against_a_limit(monkeypatch):
     monkeypatch.setattr("fastanchors_core.readers.limits.MAX_ROWS", 10)
     monkeypatch.setattr("fastanchors_core.readers.limits.MAX_CELLS", 50)
-    monkeypatch.setattr("fastanchors_core.readers.counting._BYTES_AT_ONCE", 7)
+    monkeypatch.setattr("fastanchors_core.readers.table.counting._BYTES_AT_ONCE", 7)
     table = pd.DataFrame({"a": ['{"\\,\n' * 300 + "x", "y"], "b": [1, 2]})
     for content in (table.to_csv(index=False), table.to_json(orient="records")):
         pd.testing.assert_frame_equal(read(content), table)

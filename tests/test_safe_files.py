@@ -23,7 +23,7 @@ from fastanchors_core import (
 )
 from fastanchors_core.cli.main import main
 from fastanchors_core.errors import UnreliableModelError
-from fastanchors_core.files import locked, replacing
+from fastanchors_core.support.files import locked, replacing
 from fastanchors_core.workers.scratch import ScratchFolder, remove_abandoned_folders
 
 DATA, ROWS, QUICK = loans(300), loans(12, seed=1), {"max_samples": 40}
@@ -50,8 +50,8 @@ class Service:
 @pytest.fixture(autouse=True)
 def small_and_quick(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fastanchors_core.search.retrying.PAUSES", (0, 0, 0))
-    monkeypatch.setattr("fastanchors_core.explainers.many._SEARCHED_BLOCK", 4)
+    monkeypatch.setattr("fastanchors_core.search.scheduler.PAUSES", (0, 0, 0))
+    monkeypatch.setattr("fastanchors_core.pipeline.batch._SEARCHED_BLOCK", 4)
 
 
 @pytest.fixture

@@ -7,16 +7,16 @@ import pytest
 from word_game import Words, play
 
 from fastanchors_core.search.bounds import kl_bounds
-from fastanchors_core.search.forecast import Forecaster
-from fastanchors_core.search.guided import GuidedSearch
-from fastanchors_core.search.inquiry import Inquiry
-from fastanchors_core.search.planner import Planner
+from fastanchors_core.search.guided.forecast import Forecaster
+from fastanchors_core.search.guided.planner import Planner
+from fastanchors_core.search.guided.search import GuidedSearch
 from fastanchors_core.search.published import published_search
 from fastanchors_core.search.space import Space
+from fastanchors_core.search.state import SearchState
 
 
-def guided(inquiry):
-    return GuidedSearch(inquiry).run()
+def guided(state):
+    return GuidedSearch(state).run()
 
 
 def needs_3_and_11(kept):
@@ -41,12 +41,12 @@ def test_asks_first_whether_the_empty_rule_is_enough(search):
 
 
 def test_of_equally_wide_rules_the_most_precise_is_planned():
-    inquiry = Inquiry(Words(6), np.random.default_rng(0), target=0.95, delta=0.05)
-    forecaster = Forecaster(inquiry.around, 256, inquiry.rng)
+    state = SearchState(Words(6), np.random.default_rng(0), target=0.95, delta=0.05)
+    forecaster = Forecaster(state.neighbourhood, 256, state.rng)
     weights = np.zeros(12)
     weights[1::2] = [0, 5, 0, 0, 9, 0]  # word 1 is enough, but word 4 is surer
     forecaster.use(weights, constant=0.0)
-    assert Planner(inquiry, forecaster, aim=0.02, feature_cost=0).plan([()]) == (4,)
+    assert Planner(state, forecaster, aim=0.02, feature_cost=0).plan([()]) == (4,)
 
 
 def test_few_free_words_are_enumerated():
@@ -67,13 +67,13 @@ def test_pinning_everything_is_flagged():
 
 
 def test_a_useless_borrowed_word_is_dropped():
-    outcome, _ = play(lambda inquiry: GuidedSearch(inquiry).run((3, 7)), needs_3_and_11, 20)
+    outcome, _ = play(lambda state: GuidedSearch(state).run((3, 7)), needs_3_and_11, 20)
     assert outcome.rule == (3, 11)
 
 
 def test_paper_tests_the_borrowed_rule_before_adding_to_it():
     outcome, samples = play(
-        lambda inquiry: published_search(inquiry, (3, 11)), needs_3_and_11, 20, remember=False
+        lambda state: published_search(state, (3, 11)), needs_3_and_11, 20, remember=False
     )
     assert (outcome.rule, samples) == ((3, 11), 200)  # one batch for the empty rule, one for it
 
@@ -83,7 +83,7 @@ def test_a_wider_beam_finds_what_a_greedy_one_misses():
         return ((kept[:, 1] & kept[:, 2]) | (kept[:, 0] & (kept[:, 3:].sum(axis=1) >= 4))) == 1
 
     greedy, _ = play(published_search, decoy, 12)
-    wide, _ = play(lambda inquiry: published_search(inquiry, beam_width=4), decoy, 12)
+    wide, _ = play(lambda state: published_search(state, beam_width=4), decoy, 12)
     assert wide.rule == (1, 2)
     assert len(greedy.rule) > 2
 

@@ -14,11 +14,10 @@ from benchmarks.serving import errands, trials
 from benchmarks.serving.cache_faults import first_answer
 from benchmarks.serving.server import running_server
 from benchmarks.serving.visitor import Visitor
-from fastanchors_core.own.demos import DEMOS
-from fastanchors_core.sharing import Shared
-from fastanchors_core.threads import one_thread, pin_blas
-from fastanchors_core.ui import garbage
-from fastanchors_core.ui.banks.building import spare_jobs
+from fastanchors_core.support.threads import Shared, one_thread, pin_blas
+from fastanchors_core.ui.banks.jobs import spare_jobs
+from fastanchors_core.ui.runtime import memory as garbage
+from fastanchors_core.workspace.demos import DEMOS
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +74,7 @@ def test_a_visitor_keeps_only_the_last_upload(data):
 
 
 def test_a_visitor_keeps_only_the_last_results(adult, monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.memory._KEPT_PER_KIND", 2)
+    monkeypatch.setattr("fastanchors_core.ui.runtime.memory._KEPT_PER_KIND", 2)
     app = visit("tabular", model="XGBoost", bank="None", row="0")
     first = weakref.ref(*app.session_state["kept-results"]["search"].values())
     for row in (1, 2):

@@ -11,7 +11,7 @@ from planted import timeless
 from fastanchors_core import FastAnchorsError, RuleBank, TextExplainer
 from fastanchors_core.demo import load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES
-from fastanchors_core.locations import ASSETS
+from fastanchors_core.support.files import ASSETS
 
 GOOD = {"best", "nice", "great", "wonderful", "superb"}
 TEXTS = [

@@ -57,7 +57,7 @@ def test_an_upload_in_any_usual_encoding(encoding):
 
 
 def test_without_the_extra_it_shows_the_command(monkeypatch):
-    monkeypatch.setattr("fastanchors_core.extras._is_there", lambda module: False)
+    monkeypatch.setattr("fastanchors_core.support.extras._is_there", lambda module: False)
     assert visit().code[0].value == "pip install torch transformers"
 
 

@@ -5,7 +5,7 @@ import re
 
 from streamlit.testing.v1 import AppTest
 
-from fastanchors_core.locations import APP_ROOT
+from fastanchors_core.support.files import APP_ROOT
 
 
 def visit(page, **query):

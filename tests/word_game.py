@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastanchors_core.models.predictor import Predictor
-from fastanchors_core.search.answering import together
 from fastanchors_core.search.driver import Driver, Meter
-from fastanchors_core.search.inquiry import Inquiry
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.search.scheduler import together
 from fastanchors_core.search.space import Space
+from fastanchors_core.search.state import SearchState
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ class Words:
 
 def play(make_search, model, words, seed=0, target=0.95, delta=0.05, remember=True):
     """Run a search; return its outcome and the evaluations that it took."""
-    inquiry = Inquiry(Words(words), np.random.default_rng(seed), target, delta)
+    state = SearchState(Words(words), np.random.default_rng(seed), target, delta)
     meter = Meter()
-    work = Driver(inquiry, True, meter, remember).run(make_search(inquiry), [])
+    work = Driver(state, True, meter, remember).run(make_search(state), [])
     (outcome,) = together([work], Predictor(model), 1)
     return outcome, meter.samples

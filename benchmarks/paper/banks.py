@@ -5,12 +5,11 @@ from typing import Any
 
 from benchmarks.paper.tasks import Loaded, Task
 from fastanchors_core import RuleBank
-from fastanchors_core.bank.building import Build, Case, Recipe
-from fastanchors_core.bank.crew import open_crew
-from fastanchors_core.bank.prototypes import choose_prototypes
+from fastanchors_core.bank.build import Build, BuildSettings, LabelledInput, choose_prototypes
+from fastanchors_core.bank.runner import open_runner
 from fastanchors_core.explainers.base import reporter
 from fastanchors_core.settings import Settings
-from fastanchors_core.workers.pool import Where
+from fastanchors_core.workers.pool import Workers
 
 
 def general_bank(task: Task, loaded: Loaded, size: int, folder: Path) -> RuleBank:
@@ -26,11 +25,15 @@ def kept_bank(task: Task, loaded: Loaded, inputs: Any, size: int, path: Path) ->
         subject = loaded.explainer._subject
         items = subject.domain.read_many(inputs)
         with (
-            open_crew(subject, Where(task.n_jobs, None), path.with_name("checkpoint")) as crew,
+            open_runner(
+                subject, Workers(task.n_jobs, None), path.with_name("checkpoint")
+            ) as runner,
             reporter(True, f"{task.title}: a bank of {size}", "searches") as report,
         ):
-            chosen = choose_prototypes(lambda some: crew.embed(some, lambda: None), items, size, 0)
-            cases = list(map(Case, chosen, subject.labels(chosen)))
-            recipe = Recipe(Settings.precision, Settings.delta, 0, len(items), report)
-            RuleBank(**vars(Build(crew, cases, recipe, budget=0).finish())).save(path)
+            chosen = choose_prototypes(
+                lambda some: runner.embed(some, lambda: None), items, size, 0
+            )
+            cases = list(map(LabelledInput, chosen, subject.labels(chosen)))
+            settings = BuildSettings(Settings.precision, Settings.delta, 0, len(items), report)
+            RuleBank(**vars(Build(runner, cases, settings, budget=0).finish())).save(path)
     return RuleBank.load(path)

@@ -22,11 +22,11 @@ from benchmarks.truth import Truth
 from fastanchors_core import Explanation
 from fastanchors_core.bank.retrieval import Neighbours, OpenBank
 from fastanchors_core.domains.protocol import Domain
-from fastanchors_core.explainers.many import Lane
-from fastanchors_core.explainers.pipeline import explanation_work, own_labels
-from fastanchors_core.search.answering import Work, together
+from fastanchors_core.pipeline.batch import BatchRequest
+from fastanchors_core.pipeline.single import explanation_work, own_labels
 from fastanchors_core.search.driver import Driver, Meter
-from fastanchors_core.search.inquiry import Inquiry
+from fastanchors_core.search.scheduler import Work, together
+from fastanchors_core.search.state import SearchState
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Condition, Json, Label
 
@@ -78,29 +78,29 @@ def _always_remembering() -> AbstractContextManager[Any]:
     """Gives any method the cache of `fast`, to tell that gain from the gain of its search."""
 
     def driver(
-        inquiry: Inquiry, label: Label, meter: Meter, remember: bool, repeats: bool
+        state: SearchState, label: Label, meter: Meter, remember: bool, repeats: bool
     ) -> Driver:
-        return Driver(inquiry, label, meter, True, repeats)
+        return Driver(state, label, meter, True, repeats)
 
-    return patch("fastanchors_core.explainers.pipeline.Driver", driver)
+    return patch("fastanchors_core.pipeline.single.Driver", driver)
 
 
-def _lanes(bank: OpenBank, own: OpenBank, label: Label) -> dict[str, Lane]:
+def _lanes(bank: OpenBank, own: OpenBank, label: Label) -> dict[str, BatchRequest]:
     """The lanes for inputs of one class. In the bank `own`, each input is its own prototype."""
     paper, searching = Settings(method="paper"), Settings(reuse=False)
     lanes = {
-        "vanilla": Lane(None, Settings(method="vanilla")),
-        _CACHED: Lane(None, Settings(method="vanilla")),
-        "paper": Lane(bank, paper),
-        "paper, random conditions": Lane(_with_random_ht(bank), paper),
-        "paper, same class": Lane(_within_class(bank, label), paper),
-        "paper, own rule": Lane(own, paper),
-        "fast, no bank": Lane(None, searching),
-        "fast, no bank, low effort": Lane(None, replace(searching, effort="low")),
-        "fast, no bank, high effort": Lane(None, replace(searching, effort="high")),
-        "fast, borrowed rule": Lane(bank, searching),
+        "vanilla": BatchRequest(None, Settings(method="vanilla")),
+        _CACHED: BatchRequest(None, Settings(method="vanilla")),
+        "paper": BatchRequest(bank, paper),
+        "paper, random conditions": BatchRequest(_with_random_ht(bank), paper),
+        "paper, same class": BatchRequest(_within_class(bank, label), paper),
+        "paper, own rule": BatchRequest(own, paper),
+        "fast, no bank": BatchRequest(None, searching),
+        "fast, no bank, low effort": BatchRequest(None, replace(searching, effort="low")),
+        "fast, no bank, high effort": BatchRequest(None, replace(searching, effort="high")),
+        "fast, borrowed rule": BatchRequest(bank, searching),
     }
-    return lanes | ({"fast, bank reuse": Lane(bank, Settings())} if bank.rules else {})
+    return lanes | ({"fast, bank reuse": BatchRequest(bank, Settings())} if bank.rules else {})
 
 
 def run_ideas(task: Task, loaded: Loaded, folder: Path) -> Json:

@@ -5,9 +5,13 @@ from pathlib import Path
 from markupsafe import Markup
 
 from benchmarks.records import table
-from fastanchors_core.plots.benchmark_charts import fidelity_chart, sorted_times_chart
-from fastanchors_core.plots.benchmark_tables import ideas_cells, table_2_cells
-from fastanchors_core.plots.report import html_page
+from fastanchors_core.plots.benchmarks import (
+    fidelity_chart,
+    ideas_cells,
+    sorted_times_chart,
+    table_2_cells,
+)
+from fastanchors_core.plots.sections import html_page
 from fastanchors_core.types import Json
 
 _PARTS = {"table": ("Table 2", table_2_cells), "ideas": ("What each idea contributes", ideas_cells)}

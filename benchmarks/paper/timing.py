@@ -13,7 +13,7 @@ from benchmarks.paper.tasks import Loaded, Task
 from benchmarks.records import in_turn, kept
 from benchmarks.truth import Truth
 from fastanchors_core import RuleBank
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
 

@@ -6,8 +6,8 @@ from importlib import metadata
 from typing import Any
 
 from fastanchors_core.bank.retrieval import OpenBank
-from fastanchors_core.bank.subject import Subject
 from fastanchors_core.domains.protocol import Domain, ReusableRules, segmentation_of
+from fastanchors_core.domains.subject import Subject
 
 
 def subject_identity(subject: Subject) -> str:

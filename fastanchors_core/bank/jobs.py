@@ -8,18 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastanchors_core.bank.horizontal import carry_over
-from fastanchors_core.bank.subject import Subject
+from fastanchors_core.bank.retrieval import carry_over
 from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.subject import Subject
 from fastanchors_core.events import Precision
-from fastanchors_core.search.answering import Work, together
 from fastanchors_core.search.driver import Driver, Meter
-from fastanchors_core.search.effort import OFFLINE
-from fastanchors_core.search.guided import GuidedSearch
-from fastanchors_core.search.inquiry import Answered, Inquiry, Outcome, Search
+from fastanchors_core.search.guided.search import GuidedSearch
+from fastanchors_core.search.guided.tuning import TABLE_BANK
 from fastanchors_core.search.published import published_search
-from fastanchors_core.threads import one_thread
-from fastanchors_core.types import Arrays, Conditions, Label, Pulse, conditions_to_json
+from fastanchors_core.search.scheduler import Work, together
+from fastanchors_core.search.state import Answered, Outcome, Search, SearchState
+from fastanchors_core.support.threads import one_thread
+from fastanchors_core.types import Arrays, Conditions, Heartbeat, Label, conditions_to_json
 
 _SAMPLES_KEPT = 300
 _GLIMPSE_SAMPLES = 6
@@ -59,33 +59,33 @@ class Found:
 
 def _work(subject: Subject, job: Job) -> Work[Found]:
     certifying = job.kind == "certified"
-    around = subject.domain.neighbourhood(job.item, job.label, certifying, job.start)
-    inquiry = Inquiry(around, np.random.default_rng(job.seed), job.target, job.delta)
-    inquiry.history = None if subject.reusable else []
-    start, _ = carry_over(subject.domain, inquiry, job.start, job.item, job.item)
+    neighbourhood = subject.domain.neighbourhood(job.item, job.label, certifying, job.start)
+    state = SearchState(neighbourhood, np.random.default_rng(job.seed), job.target, job.delta)
+    state.history = None if subject.reusable else []
+    start, _ = carry_over(subject.domain, state, job.start, job.item, job.item)
     if certifying:
-        search = GuidedSearch(inquiry, OFFLINE, job.worth_to_beat).run(start, test_borrowed=True)
+        search = GuidedSearch(state, TABLE_BANK, job.worth_to_beat).run(start, test_borrowed=True)
     elif job.kind == "general":
-        search = published_search(inquiry, start or None)
+        search = published_search(state, start or None)
     else:
-        search = _glimpse(inquiry)
+        search = _glimpse(state)
     batch = subject.call_size(job.item)
     meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
     # Masks of a few parts repeat often, and their models are slow.
     remember = certifying or not subject.reusable
-    driver = Driver(inquiry, job.label, meter, remember, repeats=certifying)
+    driver = Driver(state, job.label, meter, remember, repeats=certifying)
     outcome = yield from driver.run(search, [])
     return Found(
-        inquiry.conditions(outcome.rule),
+        state.conditions(outcome.rule),
         outcome.precision or Precision(0.0),
         outcome.status == "certified" and not outcome.pinned,
         meter.samples,
-        _thinned(inquiry.history) if inquiry.history else None,
+        _thinned(state.history) if state.history else None,
     )
 
 
-def _glimpse(inquiry: Inquiry) -> Search[Outcome]:
-    yield from inquiry.ask([((), _GLIMPSE_SAMPLES), (inquiry.around.space.pinned, 1)])
+def _glimpse(state: SearchState) -> Search[Outcome]:
+    yield from state.ask([((), _GLIMPSE_SAMPLES), (state.neighbourhood.space.pinned, 1)])
     return Outcome("stopped", (), None)
 
 
@@ -96,12 +96,14 @@ def _thinned(answers: list[Answered]) -> Answered:
     return Answered(levels[::step].astype(np.int16), agrees[::step])
 
 
-def run_jobs(subject: Subject, jobs: Sequence[Job], pulse: Pulse) -> Arrays:
+def run_jobs(subject: Subject, jobs: Sequence[Job], heartbeat: Heartbeat) -> Arrays:
     """Do the jobs in shared model calls. Their results come as arrays, which a checkpoint keeps."""
     # A worker may have loaded another model than the caller's.
     subject.retrier().insist(subject.check_unchanged)
     with one_thread():
-        results = together((_work(subject, job) for job in jobs), subject.predict, len(jobs), pulse)
+        results = together(
+            (_work(subject, job) for job in jobs), subject.predict, len(jobs), heartbeat
+        )
     plain = [
         [conditions_to_json(f.conditions), astuple(f.precision), f.certified, f.samples]
         for f in results

@@ -1,4 +1,4 @@
-"""Finding an input's prototype, and a certified rule that already covers it."""
+"""Finding an input's prototype or a certified rule, and carrying a rule over to the input (HT)."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype
-from fastanchors_core.bank.subject import Subject
-from fastanchors_core.domains.protocol import Domain, LearnsFromSamples
+from fastanchors_core.domains.protocol import Domain, LearnsFromSamples, segmentation_of
+from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.events import Match
 from fastanchors_core.search.certificate import reaches
-from fastanchors_core.search.effort import OFFLINE
-from fastanchors_core.search.planner import worth
+from fastanchors_core.search.guided.planner import worth
+from fastanchors_core.search.guided.tuning import TABLE_BANK
+from fastanchors_core.search.space import Rule
+from fastanchors_core.search.state import SearchState
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import BoolArray, Condition, FloatArray, Label
+from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Label
 
 
 def rule_worth(domain: Domain, rule: CertifiedRule) -> float:
     """A stored rule's worth, as the planner reckons it."""
-    return worth(rule.coverage, len(domain.phrases(rule.conditions)), OFFLINE.feature_cost)
+    return worth(rule.coverage, len(domain.phrases(rule.conditions)), TABLE_BANK.feature_cost)
 
 
 class RuleIndex:
@@ -167,3 +170,25 @@ def _by_label(labels: Sequence[Label]) -> dict[Label, BoolArray]:
     numbers: dict[Label, int] = {}
     numbered = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
     return {label: numbered == number for label, number in numbers.items()}
+
+
+def carry_over(
+    domain: Domain, state: SearchState, lent: Conditions, prototype: Any, item: Any
+) -> tuple[Rule, tuple[Match, ...]]:
+    """Move each lent condition to the input's most similar one. The input meets the result."""
+    space, offered = state.neighbourhood.space, state.neighbourhood.conditions
+    rule: Rule = ()
+    matches = []
+    for source in lent:
+        nearest = domain.nearest_condition(source, prototype, item, offered)
+        longer = rule if nearest is None else space.adding(rule, nearest[0])
+        if nearest is None or not state.allows(longer):
+            matches.append(Match(source, None, None, "dropped"))
+            continue
+        target, distance = offered[nearest[0]], nearest[1]
+        # Two pictures can have a superpixel of one id, which is still another superpixel.
+        is_same = target == source and (segmentation_of(item) is None or not distance)
+        match = Match(source, target, distance, "kept" if is_same else "moved")
+        matches.append(match if len(longer) > len(rule) else replace(match, fate="merged"))
+        rule = longer
+    return rule, tuple(matches)

@@ -5,7 +5,6 @@ import runpy
 import sys
 from dataclasses import replace
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.flags import (
     FILE_FLAGS,
     PICTURE_FLAGS,
@@ -13,9 +12,10 @@ from fastanchors_core.cli.flags import (
     TEXT_FLAGS,
     refuse_flags,
 )
-from fastanchors_core.cli.opening import open_source
-from fastanchors_core.locations import APP_ROOT
-from fastanchors_core.own.loaded import SERVED, Workspace, as_flags
+from fastanchors_core.cli.inputs.opening import open_source
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.support.files import APP_ROOT
+from fastanchors_core.workspace.workspace import SERVED, Workspace, as_flags
 
 _SOURCE_FLAGS = (
     "data",

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from fastanchors_core.domains.image.segmenting import SEGMENTERS
+from fastanchors_core.domains.image.segmenters import SEGMENTERS
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Options
-from fastanchors_core.readers.grid import Layout
+from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.settings import EFFORT_LEVELS, METHODS, Settings
 
 # The destinations of each group's flags.
@@ -209,10 +209,10 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     """Where long work runs."""
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument(
+    workers = parser.add_mutually_exclusive_group()
+    workers.add_argument(
         "--jobs",
         type=int,
         help="processes (default: one per core; for texts and pictures at most 4)",
     )
-    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+    workers.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")

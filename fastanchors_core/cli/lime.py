@@ -3,14 +3,14 @@
 import argparse
 import json
 
-from fastanchors_core.cli.sources import open_table_source, refuse_data_flags, row_at
+from fastanchors_core.cli.inputs.tabular import open_table_source, refuse_data_flags, row_at
 from fastanchors_core.demo.tables import ModelledTable, adult_table, cancer_table
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.comparing import Compared, compare, comparison_to_dict
 from fastanchors_core.lime.kernel import Kernel
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.lime.study import REPEATS, Study
-from fastanchors_core.plots.lime_words import csi_text, fit_text, kernel_text, samples_text
+from fastanchors_core.plots.lime.sections import csi_text, fit_text, kernel_text, samples_text
 from fastanchors_core.types import Label
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from fastanchors_core.cli.parser import new_parser
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.files import check_writable, locked
+from fastanchors_core.support.files import check_writable, locked
 from fastanchors_core.workers.scratch import remove_abandoned_folders
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fastanchors_core.cli import building, inspecting, tables
+from fastanchors_core.cli import bank as bank_actions
+from fastanchors_core.cli import tables
 from fastanchors_core.cli.app import start_app
-from fastanchors_core.cli.explaining import explain
+from fastanchors_core.cli.explain import explain
 from fastanchors_core.cli.flags import (
     add_goal,
     add_inputs,
@@ -17,7 +18,7 @@ from fastanchors_core.cli.flags import (
     add_workers,
 )
 from fastanchors_core.cli.lime import explain_with_lime
-from fastanchors_core.cli.preparing import prepare
+from fastanchors_core.cli.prepare import prepare
 from fastanchors_core.lime.study import SAMPLES
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import DOMAINS
@@ -144,9 +145,9 @@ def _add_bank_actions(actions: Any) -> None:
             run.__name__, help=about, description=about, allow_abbrev=False
         )
         parser.set_defaults(run=run, text=None, image=None)
-        if run is not building.build:
+        if run is not bank_actions.build:
             parser.add_argument("--bank", type=Path, required=True, help="the bank's file")
-        if run not in (inspecting.info, inspecting.compare):
+        if run not in (bank_actions.info, bank_actions.compare):
             add_source(parser)
         if run.__module__ == building.__name__:
             parser.add_argument("--out", type=Path, required=True, help="the file to write")
@@ -154,21 +155,21 @@ def _add_bank_actions(actions: Any) -> None:
             parser.add_argument("--json", action="store_true", help="print all of it as JSON")
         return parser
 
-    build = action(building.build, "build a bank, or resume its build")
+    build = action(bank_actions.build, "build a bank, or resume its build")
     build.add_argument("--n", type=int, default=1000, help="prototypes (default: %(default)s)")
     add_goal(build)
-    info = action(inspecting.info, "show what a bank holds")
+    info = action(bank_actions.info, "show what a bank holds")
     info.add_argument("--prototype", type=int, metavar="N", help="show this prototype instead")
-    compare = action(inspecting.compare, "show how another bank differs")
+    compare = action(bank_actions.compare, "show how another bank differs")
     compare.add_argument("--with", dest="other", type=Path, required=True, help="the other bank")
-    evaluate = action(inspecting.evaluate, "find where a bank helps on held-out inputs")
+    evaluate = action(bank_actions.evaluate, "find where a bank helps on held-out inputs")
     evaluate.add_argument("--searches", type=int, help="inputs to explain (default: 100, or 8)")
-    audit = action(inspecting.audit, "measure every rule again on a model")
+    audit = action(bank_actions.audit, "measure every rule again on a model")
     audit.add_argument("--samples", type=int, help="per rule (default: 1000, or 100)")
-    glance = action(inspecting.glance, "show the few rules that cover most of each class")
+    glance = action(bank_actions.glance, "show the few rules that cover most of each class")
     glance.add_argument("--max-rules", type=int, default=5, help="per class (default: 5)")
-    refresh = action(building.refresh, "certify a bank anew")
-    repair = action(building.repair, "drop and add prototypes, and certify anew")
+    refresh = action(bank_actions.refresh, "certify a bank anew")
+    repair = action(bank_actions.repair, "drop and add prototypes, and certify anew")
     numbers: dict[str, Any] = {"type": int, "nargs": "+", "default": [], "metavar": "N"}
     repair.add_argument("--drop", help="prototypes to drop", **numbers)
     repair.add_argument("--add", help="inputs to add, by position from 0", **numbers)

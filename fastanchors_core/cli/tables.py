@@ -5,17 +5,23 @@ import json
 
 import pandas as pd
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.cli.flags import search_options
-from fastanchors_core.cli.opening import check_output
-from fastanchors_core.cli.sources import inputs_at, open_plan, open_table_source, table_rows, tell
+from fastanchors_core.cli.inputs.opening import check_output
+from fastanchors_core.cli.inputs.tabular import (
+    inputs_at,
+    open_plan,
+    open_table_source,
+    table_rows,
+    tell,
+)
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.files import replacing
-from fastanchors_core.own.describing import column_summaries, file_summary
-from fastanchors_core.own.ids import rows_with_ids, shared_id
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.plots.words import counted
-from fastanchors_core.spelling import matched_names
+from fastanchors_core.support.files import replacing
+from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.workspace.columns import rows_with_ids, shared_id
+from fastanchors_core.workspace.plan import column_summaries, file_summary
 
 _PRINTED = ("column", "type", "missing", "use", "values")
 

@@ -7,14 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo.cache import cached_model, current_bank
-from fastanchors_core.demo.checks import check_demo_model
-from fastanchors_core.demo.splits import train_and_test
+from fastanchors_core.demo.common import (
+    cached_model,
+    check_demo_model,
+    current_bank,
+    train_and_test,
+)
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer
-from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.training import MODEL_TITLES, Trained, train
-from fastanchors_core.types import Report
+from fastanchors_core.support.files import ASSETS
+from fastanchors_core.types import ProgressCallback
 
 TARGET = "income"
 
@@ -43,7 +46,7 @@ class AdultDemo:
         """The bank that comes with the product."""
         return shipped_bank_path(self.kind)
 
-    def bank(self, progress: bool | Report = True) -> RuleBank:
+    def bank(self, progress: bool | ProgressCallback = True) -> RuleBank:
         """The shipped bank, refreshed once if this machine trained a slightly different model."""
         return current_bank(self.explainer, self.shipped_bank_path, progress)
 

@@ -8,7 +8,7 @@ from fastanchors_core.demo.tables import ModelledTable, cancer_table, synthetic_
 from fastanchors_core.lime.comparing import SETTINGS, compare
 from fastanchors_core.lime.sampling import Sampler
 from fastanchors_core.lime.study import Study
-from fastanchors_core.types import Json, Report
+from fastanchors_core.types import Json, ProgressCallback
 
 DIMENSIONS = (10, 20, 30, 40)
 # Table 1 of Barrera-Vicent, Paluzo-Hidalgo and Gutiérrez-Naranjo (2023), in the order of SETTINGS.
@@ -19,7 +19,7 @@ PUBLISHED: list[Json] = [
 ]
 
 
-def reproduce(report: Report, seed: int = 0, rows: int | None = None) -> Json:
+def reproduce(report: ProgressCallback, seed: int = 0, rows: int | None = None) -> Json:
     """Table 1 and Figure 1, on all test rows or the first `rows`. `report` counts rows."""
     tables = [cancer_table(), *map(synthetic_table, DIMENSIONS)]
     total, done = sum(len(table.rows[:rows]) for table in tables), 0

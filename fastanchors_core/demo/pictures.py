@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo.checks import check_demo_model
+from fastanchors_core.demo.common import check_demo_model
 from fastanchors_core.explainers.image import ImageExplainer
-from fastanchors_core.locations import ASSETS
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER
-from fastanchors_core.sharing import Shared
+from fastanchors_core.support.files import ASSETS
+from fastanchors_core.support.threads import Shared
 
 DEFAULT_IMAGE_MODEL = "resnet18"
 IMAGE_MODEL_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "yolo": "YOLOv8n-cls"}

@@ -5,7 +5,7 @@ A run has a `title`, its `environment`, how many `inputs`, and figures for each 
 
 import json
 
-from fastanchors_core.locations import ASSETS
+from fastanchors_core.support.files import ASSETS
 from fastanchors_core.types import Json
 
 _ADULT = {"rf": "Adult, forest", "nn": "Adult, network", "gbt": "Adult, XGBoost"}

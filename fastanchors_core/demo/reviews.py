@@ -7,16 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo.cache import cached_model
-from fastanchors_core.demo.checks import check_demo_model
-from fastanchors_core.demo.splits import train_and_test
+from fastanchors_core.demo.common import cached_model, check_demo_model, train_and_test
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.text import TextExplainer
-from fastanchors_core.locations import ASSETS
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.training import train_on_words
+from fastanchors_core.support.files import ASSETS
 
 TEXT_MODEL_TITLES = {"rf": "Random forest", "bert": "DistilBERT", "llama": "Llama (SmolLM2)"}
 HUB_NAMES = {"bert": DEFAULT_ENCODER, "llama": "HuggingFaceTB/SmolLM2-135M-Instruct"}

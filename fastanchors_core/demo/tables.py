@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 from fastanchors_core.demo.adult import adult_model, adult_splits
-from fastanchors_core.domains.tabular.meaning import Dictionary
+from fastanchors_core.domains.tabular.dictionary import Dictionary
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.lime.sampling import Sampler
 

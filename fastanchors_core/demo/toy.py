@@ -1,21 +1,36 @@
 """A loan model on two columns, in which a rule is a box and its true precision can be counted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.stats.qmc import Halton
 
-from fastanchors_core.bank.rule_bank import RuleBank
+from fastanchors_core.bank.retrieval import carry_over
 from fastanchors_core.domains.tabular.conditions import ColumnCondition, by_column
+from fastanchors_core.events import Precision
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer, domain_of
+from fastanchors_core.search.bounds import kl_bounds
+from fastanchors_core.search.certificate import Certifier
+from fastanchors_core.search.guided.tuning import TABLE
+from fastanchors_core.search.published import (
+    best_arms,
+    exploration_level,
+    first_arms,
+    published_test,
+)
+from fastanchors_core.search.state import Search, SearchState
+from fastanchors_core.settings import Settings
 from fastanchors_core.types import BoolArray, Conditions, FloatArray
 
 SIDE = 100  # both columns run from 0 to this
 _ROWS = 1500
 _SAMPLES_SHOWN = 200
+T = TypeVar("T")
 
 
 class Point(NamedTuple):
@@ -132,3 +147,102 @@ def samples_in(point: Point, conditions: Conditions) -> pd.DataFrame:
 def judged(point: Point, samples: pd.DataFrame) -> pd.DataFrame:
     """The samples with a column `keeps`: whether the model answers as it does for the point."""
     return samples.assign(keeps=toy_model(samples) == point.label)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What KL-LUCB knows of one first condition."""
+
+    conditions: Conditions
+    precision: Precision
+    samples: int
+    was_sampled: bool
+
+
+@dataclass(frozen=True)
+class Round:
+    """The candidates after one round, and that round's samples."""
+
+    candidates: list[Candidate]
+    samples: pd.DataFrame
+
+    @property
+    def leader(self) -> Candidate:
+        """The one that looks most precise."""
+        return max(self.candidates, key=lambda one: one.precision.value)
+
+    @property
+    def doubt(self) -> float:
+        """By how much another candidate might still beat the leader."""
+        leader = self.leader
+        others = (one.precision.upper or 0.0 for one in self.candidates if one is not leader)
+        return max(0.0, max(others) - (leader.precision.lower or 0.0))
+
+
+def lucb_rounds(point: Point) -> list[Round]:
+    """How `vanilla` picks a rule's first condition. Round 0 gives each candidate one sample."""
+    domain, rounds = domain_of(toy_explainer()), list[Round]()
+    neighbourhood = domain.neighbourhood(domain.read(point._asdict()), point.label, False, ())
+    state = SearchState(neighbourhood, np.random.default_rng(0), Settings.precision, Settings.delta)
+    arms = first_arms(state)
+
+    def note(samples: pd.DataFrame) -> None:
+        hits, draws = np.array([(arm.hits, len(arm.agrees)) for arm in arms]).T
+        level = exploration_level(len(arms), len(rounds) + 1, state.delta)
+        before = [one.samples for one in rounds[-1].candidates] if rounds else draws.tolist()
+        bounds = [side.tolist() for side in kl_bounds(hits, draws, level)]
+        candidates = [
+            Candidate(state.conditions(arm.rule), Precision(arm.mean, low, high), n, n > was)
+            for arm, low, high, n, was in zip(arms, *bounds, draws.tolist(), before, strict=True)
+        ]
+        rounds.append(Round(candidates, samples))
+
+    _answered(best_arms(state, arms, keep=1), state, point, note)
+    return rounds
+
+
+def repeated_tests(
+    point: Point, conditions: Conditions, target: float, count: int
+) -> dict[str, pd.DataFrame]:
+    """One rule under the test of `vanilla` and under that of `fast`, each so many times.
+
+    A try has the `precision` that it measured, its `samples`, and whether it `passed`.
+    """
+    domain = domain_of(toy_explainer())
+    item, lent = domain.read(point._asdict()), domain.read_conditions(conditions)
+    neighbourhood = domain.neighbourhood(item, point.label, True, lent)
+
+    def attempt(method: str, seed: int) -> dict[str, Any]:
+        state = SearchState(neighbourhood, np.random.default_rng(seed), target, Settings.delta)
+        rule, _ = carry_over(domain, state, lent, item, item)
+        if method == "vanilla":
+            passed = _answered(published_test(state, rule), state, point)
+        else:
+            test = Certifier(state, TABLE.schedule).test(rule, TABLE.aim * (1 - target))
+            passed = _answered(test, state, point).passed
+        hits, draws = state.tallies[rule]
+        return {"precision": hits / draws, "samples": draws, "passed": passed}
+
+    return {
+        method: pd.DataFrame([attempt(method, seed) for seed in range(count)])
+        for method in ("vanilla", "fast")
+    }
+
+
+def _answered(
+    search: Search[T],
+    state: SearchState,
+    point: Point,
+    watch: Callable[[pd.DataFrame], None] = lambda _: None,
+) -> T:
+    """Run a search that takes no steps. `watch` gets each batch once the search has used it."""
+    request: Any = next(search)
+    while True:
+        samples = judged(point, state.neighbourhood.inputs(request.codes))
+        try:
+            request = search.send(samples["keeps"].to_numpy())
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        finally:
+            watch(samples)

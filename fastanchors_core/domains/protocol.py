@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.search.effort import Effort
+from fastanchors_core.search.guided.tuning import Tuning
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.types import (
     Arrays,
@@ -37,7 +37,7 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Observations:
     """An input and some answered samples. Prototypes come first, and only they have a rule."""
 
     item: Any
@@ -91,7 +91,7 @@ class Domain(Protocol):
         """What a bank must share with this domain to be used at all."""
 
     @property
-    def tuning(self) -> Effort:
+    def tuning(self) -> Tuning:
         """How `fast` trades evaluations for coverage."""
 
     # Inputs
@@ -183,7 +183,7 @@ class LearnsFromSamples(ABC):
     """A domain whose banks learn which parts of an input matter."""
 
     @abstractmethod
-    def fit_prior(self, observed: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
+    def fit_prior(self, observed: Sequence[Observations], heartbeat: Callable[[], None]) -> Arrays:
         """What a bank keeps. Arrays named "rule_…" are about its rules, and the rest the model."""
 
     @abstractmethod

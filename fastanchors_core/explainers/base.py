@@ -12,28 +12,33 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from tqdm.auto import tqdm
 
-from fastanchors_core.bank.auditing import audit_bank
-from fastanchors_core.bank.building import Recipe, build_bank
-from fastanchors_core.bank.crew import open_crew
-from fastanchors_core.bank.repairing import repair_bank
-from fastanchors_core.bank.reports import Audit, Evaluation
+from fastanchors_core.bank.build import BuildSettings, build_bank
+from fastanchors_core.bank.repair import repair_bank
 from fastanchors_core.bank.retrieval import OpenBank
-from fastanchors_core.bank.rule_bank import RuleBank, checked_bank
-from fastanchors_core.bank.subject import UNHASHED, Subject
+from fastanchors_core.bank.runner import open_runner
 from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.subject import UNHASHED, Subject
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.explainers.evaluating import evaluate_bank
-from fastanchors_core.explainers.many import Lane, explain_all, line_keys, only_results, read_lazily
-from fastanchors_core.explainers.measuring import measure_rule
-from fastanchors_core.explainers.pipeline import Events, explanation_events
-from fastanchors_core.explainers.writing import Job, Result, write_results
-from fastanchors_core.models.naming import model_name
+from fastanchors_core.explainers.rule_bank import RuleBank, checked_bank
+from fastanchors_core.inspection.audit import audit_bank
+from fastanchors_core.inspection.evaluation import evaluate_bank
+from fastanchors_core.inspection.reports import Audit, Evaluation
+from fastanchors_core.models.identity import FitWatch, model_name
 from fastanchors_core.models.predictor import Predictor
-from fastanchors_core.models.refitting import FitWatch
+from fastanchors_core.pipeline.batch import (
+    BatchRequest,
+    explain_all,
+    line_keys,
+    only_results,
+    read_lazily,
+)
+from fastanchors_core.pipeline.measure import measure_rule
+from fastanchors_core.pipeline.results_file import Result, ResultsJob, write_results
+from fastanchors_core.pipeline.single import Events, explanation_events
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.settings import Settings, checked_count, checked_share
-from fastanchors_core.types import EffortLevel, Label, Method, Report
-from fastanchors_core.workers.pool import Where
+from fastanchors_core.types import EffortLevel, Label, Method, ProgressCallback
+from fastanchors_core.workers.pool import Workers
 
 Folder: TypeAlias = str | os.PathLike[str] | None
 
@@ -106,7 +111,7 @@ class Explainer:
         out: None = None,
         n_jobs: int = 1,
         scheduler: str | None = None,
-        progress: bool | Report = False,
+        progress: bool | ProgressCallback = False,
         **options: Unpack[Options],
     ) -> list[Explanation]: ...
 
@@ -119,7 +124,7 @@ class Explainer:
         out: str | os.PathLike[str] | TextIO,
         n_jobs: int = 1,
         scheduler: str | None = None,
-        progress: bool | Report = False,
+        progress: bool | ProgressCallback = False,
         **options: Unpack[Options],
     ) -> int: ...
 
@@ -131,7 +136,7 @@ class Explainer:
         out: str | os.PathLike[str] | TextIO | None = None,
         n_jobs: int = 1,
         scheduler: str | None = None,
-        progress: bool | Report = False,
+        progress: bool | ProgressCallback = False,
         **options: Unpack[Options],
     ) -> list[Explanation] | int:
         """What `explain` gives for each input, from shared model calls. Limits apply to each.
@@ -141,17 +146,21 @@ class Explainer:
         short, the same call resumes.
         """
         settings, opened = self._prepare(bank, options)
-        subject, where = self._subject, Where(n_jobs, scheduler)
+        subject, workers = self._subject, Workers(n_jobs, scheduler)
         items = self._read_all(xs) if out is None else read_lazily(subject.domain, xs)
         total = len(xs) if isinstance(xs, Sized) else 0
         with reporter(progress, "Explaining", "inputs") as report:
-            lane = Lane(opened, settings)
+            request = BatchRequest(opened, settings)
 
             def explain(some: Iterable[Any], done: int) -> Generator[Result, None, None]:
-                return explain_all(subject, lane, some, where, lambda n: report(done + n, total))
+                return explain_all(
+                    subject, request, some, workers, lambda n: report(done + n, total)
+                )
 
             if out is not None:
-                job = Job(iter(items), explain, line_keys(subject, lane), subject.is_recognisable)
+                job = ResultsJob(
+                    iter(items), explain, line_keys(subject, request), subject.is_recognisable
+                )
                 return write_results(job, out)
             with closing(explain(items, 0)) as results:
                 return list(only_results(results))
@@ -180,7 +189,7 @@ class Explainer:
         *,
         samples: int = 2000,
         seed: int = 0,
-        progress: Report | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Measurement:
         """How often any rule keeps the prediction for `x`, on fresh samples, and its coverage.
 
@@ -208,7 +217,7 @@ class Explainer:
         n_jobs: int = 1,
         scheduler: str | None = None,
         checkpoint: Folder = None,
-        progress: bool | Report = True,
+        progress: bool | ProgressCallback = True,
     ) -> RuleBank:
         """Build a bank of `n` prototypes, or of every distinct input if there are fewer.
 
@@ -216,16 +225,16 @@ class Explainer:
         """
         count, seed = checked_count("n", n, 1), checked_count("seed", seed, 0)
         target = checked_share("precision (τ)", precision, 0.95)
-        delta, where = checked_share("delta (δ)", delta, 0.05), Where(n_jobs, scheduler)
+        delta, workers = checked_share("delta (δ)", delta, 0.05), Workers(n_jobs, scheduler)
         items = self._subject.domain.read_many(inputs)
         if not items:
             raise FastAnchorsError("There are no inputs to build a bank from. Give at least one.")
         with (
-            open_crew(self._subject, where, checkpoint) as crew,
+            open_runner(self._subject, workers, checkpoint) as runner,
             reporter(progress, "Building the bank", "searches") as report,
         ):
-            recipe = Recipe(target, delta, seed, len(items), report)
-            return RuleBank(**vars(build_bank(crew, items, count, recipe)))
+            settings = BuildSettings(target, delta, seed, len(items), report)
+            return RuleBank(**vars(build_bank(runner, items, count, settings)))
 
     def refresh(
         self,
@@ -234,7 +243,7 @@ class Explainer:
         n_jobs: int = 1,
         scheduler: str | None = None,
         checkpoint: Folder = None,
-        progress: bool | Report = True,
+        progress: bool | ProgressCallback = True,
     ) -> RuleBank:
         """A new bank with the same prototypes, certified anew for this model and data."""
         return self.repair(
@@ -250,16 +259,16 @@ class Explainer:
         n_jobs: int = 1,
         scheduler: str | None = None,
         checkpoint: Folder = None,
-        progress: bool | Report = True,
+        progress: bool | ProgressCallback = True,
     ) -> RuleBank:
         """`refresh`, without the prototypes numbered in `drop`, and with the inputs in `add`."""
-        opened, where = self._open(bank), Where(n_jobs, scheduler)
+        opened, workers = self._open(bank), Workers(n_jobs, scheduler)
         numbers, items = _prototype_numbers(drop, len(bank)), self._read_all(add)
         with (
-            open_crew(self._subject, where, checkpoint) as crew,
+            open_runner(self._subject, workers, checkpoint) as runner,
             reporter(progress, "Certifying the bank", "searches") as report,
         ):
-            return RuleBank(**vars(repair_bank(crew, opened, numbers, items, report)))
+            return RuleBank(**vars(repair_bank(runner, opened, numbers, items, report)))
 
     def evaluate(
         self,
@@ -270,18 +279,18 @@ class Explainer:
         seed: int = 0,
         n_jobs: int = 1,
         scheduler: str | None = None,
-        progress: bool | Report = True,
+        progress: bool | ProgressCallback = True,
     ) -> Evaluation:
         """Where the bank helps on held-out inputs, and where it fails.
 
         Every input is routed to its prototype. A random `searches` of them (100, or 8 with a slow
         model) are explained with and without the bank.
         """
-        opened, where = self._open(bank), Where(n_jobs, scheduler)
+        opened, workers = self._open(bank), Workers(n_jobs, scheduler)
         count = None if searches is None else checked_count("searches", searches, 0)
         items, seed = self._read_all(inputs), checked_count("seed", seed, 0)
         with reporter(progress, "Evaluating the bank", "steps") as report:
-            return evaluate_bank(self._subject, bank, opened, items, count, seed, where, report)
+            return evaluate_bank(self._subject, bank, opened, items, count, seed, workers, report)
 
     def audit(
         self,
@@ -291,14 +300,14 @@ class Explainer:
         seed: int = 0,
         n_jobs: int = 1,
         scheduler: str | None = None,
-        progress: bool | Report = True,
+        progress: bool | ProgressCallback = True,
     ) -> Audit:
         """Measure every rule on this model, on `samples` each (1,000, or 100 with a slow model)."""
-        mismatch, where = self.bank_mismatch(bank), Where(n_jobs, scheduler)
+        mismatch, workers = self.bank_mismatch(bank), Workers(n_jobs, scheduler)
         count = None if samples is None else checked_count("samples", samples, 1)
         seed = checked_count("seed", seed, 0)
         with reporter(progress, "Auditing the bank", "rules") as report:
-            return audit_bank(self._subject, bank, mismatch, count, seed, where, report)
+            return audit_bank(self._subject, bank, mismatch, count, seed, workers, report)
 
     def bank_mismatch(self, bank: RuleBank) -> str | None:
         """Why the bank's certificates do not hold for this model and data, or None if they do."""
@@ -348,7 +357,9 @@ def _prototype_numbers(given: object, count: int) -> set[int]:
 
 
 @contextmanager
-def reporter(progress: bool | Report, title: str, unit: str) -> Iterator[Report]:
+def reporter(
+    progress: bool | ProgressCallback, title: str, unit: str
+) -> Iterator[ProgressCallback]:
     """The user's own function, a bar in a terminal, or nothing. A total of 0 is unknown."""
     if callable(progress):
         yield progress

@@ -3,17 +3,17 @@
 from typing import Any
 
 from fastanchors_core.domains.image.domain import ImageDomain
-from fastanchors_core.domains.image.hiding import Fill
+from fastanchors_core.domains.image.fills import Fill
 from fastanchors_core.domains.image.picture import SegmentCondition
-from fastanchors_core.domains.image.segmenting import Segmenter, choose_segmenter
+from fastanchors_core.domains.image.segmenters import Segmenter, choose_segmenter
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Explainer
-from fastanchors_core.explainers.measuring import flipping_parts
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
 from fastanchors_core.models.predictor import ClassNames, Predictor
-from fastanchors_core.pixels import read_for_function
-from fastanchors_core.types import IntArray, Pixels, Report
+from fastanchors_core.pipeline.measure import flipping_parts
+from fastanchors_core.support.pixels import read_for_function
+from fastanchors_core.types import IntArray, Pixels, ProgressCallback
 
 
 class ImageExplainer(Explainer):
@@ -55,7 +55,9 @@ class ImageExplainer(Explainer):
         picture = self._domain.read(image)
         return picture.pixels, picture.segmentation
 
-    def flips(self, image: Any, *, progress: Report | None = None) -> list[SegmentCondition]:
+    def flips(
+        self, image: Any, *, progress: ProgressCallback | None = None
+    ) -> list[SegmentCondition]:
         """The superpixels that flip the prediction when hidden alone."""
         picture = self._domain.read(image)
         return [picture.parts[n] for n in flipping_parts(self._subject, picture, progress)]

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastanchors_core.domains.tabular.conditions import ColumnName
-from fastanchors_core.domains.tabular.meaning import Dictionary
+from fastanchors_core.domains.tabular.dictionary import Dictionary
 from fastanchors_core.lime.kernel import Kernel
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.lime.sampling import Sampler
 from fastanchors_core.lime.study import REPEATS, SAMPLES, Study
+from fastanchors_core.models.identity import FitWatch
 from fastanchors_core.models.predictor import ClassNames
-from fastanchors_core.models.refitting import FitWatch
 from fastanchors_core.settings import checked_count
 from fastanchors_core.types import Label
 

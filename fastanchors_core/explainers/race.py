@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import StoppedError
 from fastanchors_core.explainers.base import Explainer, Options
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.results import Explanation, Measurement
-from fastanchors_core.types import Method, Report
+from fastanchors_core.types import Method, ProgressCallback
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,16 @@ def run_race(
     options: Options,
     check_samples: int,
     cancel: threading.Event,
-    pulse: Callable[[], None],
+    heartbeat: Callable[[], None],
 ) -> Iterator[Lane | Finish]:
-    """Yield each lane as it starts and then its finish. In between, call `pulse` often.
+    """Yield each lane as it starts and then its finish. In between, call `heartbeat` often.
 
     Lanes run one after another and share no samples. The last of `lanes` starts first, so that
     stopping a slow vanilla still leaves something to compare.
     """
 
     def heed(done: int, total: int) -> None:
-        pulse()
+        heartbeat()
         if cancel.is_set():
             raise StoppedError
 
@@ -70,13 +70,13 @@ def run_race(
         yield lane
         chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse}
         for event in explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen):
-            pulse()
+            heartbeat()
             if isinstance(event, Explanation):
                 yield Finish(lane, event, _check(explainer, x, event, check_samples, heed))
 
 
 def _check(
-    explainer: Explainer, x: Any, result: Explanation, samples: int, heed: Report
+    explainer: Explainer, x: Any, result: Explanation, samples: int, heed: ProgressCallback
 ) -> Measurement | None:
     try:
         return explainer.measure(

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.bank.glance import glance
-from fastanchors_core.bank.reports import Glance
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.domains.tabular.applying import meeting
 from fastanchors_core.domains.tabular.conditions import ColumnName
+from fastanchors_core.domains.tabular.dictionary import Dictionary
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.flips import Flip, changed_decisions, single_flips
-from fastanchors_core.domains.tabular.meaning import Dictionary
+from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
-from fastanchors_core.domains.tabular.survey import Survey
-from fastanchors_core.domains.tabular.table import Table
+from fastanchors_core.domains.tabular.table import Table, meeting
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.inspection.glance import glance
+from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.results import Application, Explanation
@@ -53,15 +52,15 @@ class TabularExplainer(Explainer):
         table = Table(data, categorical, columns)
         predict = Predictor(matched_to(model, data), class_names)
         _check_gaps_are_alike(table, data, predict)
-        survey = Survey(table, predict)
-        self._domain = TabularDomain(survey, RowProbes(survey, predict))
+        reference = ReferencePredictions(table, predict)
+        self._domain = TabularDomain(reference, RowProbes(reference, predict))
         super().__init__(model, predict, self._domain, model_id)
 
     def matching_rows(self, conditions: Any) -> "pd.Series[Any]":
         """The model's label on each reference row that meets a rule, by position in `data`."""
-        table, survey = self._domain.table, self._domain.survey
+        table, reference = self._domain.table, self._domain.reference
         matching = table.matching(self._domain.read_conditions(conditions))
-        labels = np.array(survey.labels, dtype=object)[survey.answers[matching]]
+        labels = np.array(reference.labels, dtype=object)[reference.answers[matching]]
         return pd.Series(labels, index=table.source_rows[matching], name="prediction")
 
     def apply(self, rule: Any, rows: pd.DataFrame, *, label: Label | None = None) -> Application:
@@ -73,7 +72,7 @@ class TabularExplainer(Explainer):
             rule, label = rule.conditions, rule.label if label is None else label
         if label is None:
             raise FastAnchorsError("Give a result, or with bare conditions the label= they claim.")
-        known = self._domain.survey.labels
+        known = self._domain.reference.labels
         if label not in known and str(label) in map(str, known):
             raise FastAnchorsError(f"label is {label!r}, but the model gives {brief_list(known)}.")
         rows = own_columns(self, rows)
@@ -95,9 +94,11 @@ class TabularExplainer(Explainer):
     def depends_on(self, column: ColumnName, rows: pd.DataFrame) -> "pd.Series[bool]":
         """For each row, whether changing only this column changes the model's answer."""
         place, rows = self._domain.table.place_of(column), own_columns(self, rows)
-        survey, predict = self._domain.survey, self._subject.predict
+        reference, predict = self._domain.reference, self._subject.predict
         return pd.Series(
-            changed_decisions(survey, place, self._read_all(rows), predict), rows.index, name=column
+            changed_decisions(reference, place, self._read_all(rows), predict),
+            rows.index,
+            name=column,
         )
 
     def glance(self, bank: RuleBank, rows: Any, *, max_rules: int = 5) -> Glance:
@@ -113,7 +114,7 @@ class TabularExplainer(Explainer):
 
     def flips(self, x: Any) -> list[Flip]:
         """For each column where one exists, the smallest single change found to flip `x`."""
-        return single_flips(self._domain.survey, self._domain.read(x), self._subject.labels)
+        return single_flips(self._domain.reference, self._domain.read(x), self._subject.labels)
 
 
 def domain_of(explainer: TabularExplainer) -> TabularDomain:
@@ -139,7 +140,7 @@ def renamed_classes(explainer: TabularExplainer) -> dict[Any, str]:
 
 def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
     """A user's DataFrame, with the data's columns alone."""
-    names = table_of(explainer).folding.given_names
+    names = table_of(explainer).one_hot_map.given_names
     if not isinstance(rows, pd.DataFrame) or not len(rows):
         raise FastAnchorsError("rows must be a DataFrame with at least one row.")
     if lacking := [name for name in names if name not in rows]:
@@ -152,7 +153,7 @@ def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
 def _check_gaps_are_alike(table: Table, data: Any, predict: Predictor) -> None:
     """Rules know one "missing", so the model must not tell a column's kinds of gap apart."""
     for column in table.columns:
-        may_differ = column.dtype == object or column.meaning.missing
+        may_differ = column.dtype == object or column.spec.missing
         if not may_differ or not isinstance(data, pd.DataFrame):
             continue
         rows = np.flatnonzero(column.codes == column.missing_code)

@@ -4,16 +4,16 @@ import os
 from typing import Any
 
 from fastanchors_core.domains.text.domain import TextDomain
-from fastanchors_core.domains.text.replacing import LanguageModelFills, MaskToken, Replacer
+from fastanchors_core.domains.text.fills import LanguageModelFills, MaskToken, Replacer
 from fastanchors_core.domains.text.words import WordCondition, special_pattern
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.base import Explainer
-from fastanchors_core.explainers.measuring import flipping_parts
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
 from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
-from fastanchors_core.search.effort import SLOW_WORDS, WORDS
-from fastanchors_core.types import Report
+from fastanchors_core.pipeline.measure import flipping_parts
+from fastanchors_core.search.guided.tuning import SLOW_TEXT, TEXT
+from fastanchors_core.types import ProgressCallback
 
 DEFAULT_MASK = "UNK"
 
@@ -44,7 +44,7 @@ class TextExplainer(Explainer):
             name = DEFAULT_FILLER if language_model is True else str(language_model)
             replacer = LanguageModelFills(name, HubFiller(name))
         predict = Predictor(model, class_names)
-        effort = SLOW_WORDS if predict.batch_size or language_model else WORDS
+        effort = SLOW_TEXT if predict.batch_size or language_model else TEXT
         self._domain = TextDomain(
             replacer,
             HubEncoder(str(encoder)),
@@ -58,7 +58,7 @@ class TextExplainer(Explainer):
         """The text's words with their spans. Any of them make a rule for `measure`."""
         return self._domain.read(text).words
 
-    def flips(self, text: str, *, progress: Report | None = None) -> list[WordCondition]:
+    def flips(self, text: str, *, progress: ProgressCallback | None = None) -> list[WordCondition]:
         """The words that flip the prediction when hidden alone. `progress` is as in `measure`."""
         item = self._domain.read(text)
         return [item.words[place] for place in flipping_parts(self._subject, item, progress)]

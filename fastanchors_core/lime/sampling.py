@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.domains.tabular.conditions import ColumnName, Row
-from fastanchors_core.domains.tabular.identifiers import identifier_places
-from fastanchors_core.domains.tabular.meaning import Dictionary
+from fastanchors_core.domains.tabular.dictionary import Dictionary
+from fastanchors_core.domains.tabular.predictions import identifier_places
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.lime.bins import Bins

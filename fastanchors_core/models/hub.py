@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.extras import require_extra
-from fastanchors_core.sharing import Shared
+from fastanchors_core.support.extras import require_extra
+from fastanchors_core.support.threads import Shared
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.models.adapting import Adapted, Feed
 from fastanchors_core.models.libraries import stages_of
 from fastanchors_core.models.libraries.adapter import Adapter
-from fastanchors_core.spelling import matched_names
+from fastanchors_core.support.spelling import matched_names
 
 
 def matched_to(model: Any, data: Any) -> Any:

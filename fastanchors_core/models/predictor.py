@@ -1,7 +1,8 @@
 """Any classifier as "batch -> labels", with its answers checked."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.models import batches
 from fastanchors_core.models.libraries import (
     classes_of,
     gives_numbers,
@@ -17,7 +17,7 @@ from fastanchors_core.models.libraries import (
     prediction_call,
 )
 from fastanchors_core.settings import checked_count
-from fastanchors_core.spelling import name_key
+from fastanchors_core.support.spelling import name_key
 from fastanchors_core.types import Label
 
 Labels: TypeAlias = np.ndarray[Any, Any]
@@ -30,11 +30,30 @@ _NEEDS_CLASSES = (
 _ONE_OUTPUT = "Explain one output at a time, for example `lambda rows: model.predict(rows)[:, 0]`."
 
 
+def batch_kind(batch: Any) -> Hashable:
+    """Equal for batches that can be joined without changing a dtype or a shape."""
+    if isinstance(batch, pd.DataFrame):
+        # Categorical dtypes are equal whatever the order of their categories.
+        return tuple((d, *getattr(d, "categories", ())) for d in batch.dtypes.tolist())
+    if isinstance(batch, np.ndarray):
+        return batch.dtype, batch.shape[1:]
+    return list if isinstance(batch, list) else id(batch)
+
+
+def joined(batches: Sequence[Any]) -> Any:
+    """Batches of one kind as one."""
+    if len(batches) == 1:
+        return batches[0]
+    if isinstance(batches[0], pd.DataFrame):
+        return pd.concat(batches, ignore_index=True)
+    return list(chain(*batches)) if isinstance(batches[0], list) else np.concatenate(batches)
+
+
 class Predictor:
     """Wraps an estimator with `predict`, or a callable, that returns labels or class scores."""
 
-    batch_kind = staticmethod(batches.batch_kind)
-    joined = staticmethod(batches.joined)
+    batch_kind = staticmethod(batch_kind)
+    joined = staticmethod(joined)
 
     def __init__(self, model: Any, class_names: ClassNames | None = None) -> None:
         call = getattr(model, "predict", model)

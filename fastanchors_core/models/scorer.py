@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.libraries import gives_numbers
+from fastanchors_core.models.libraries import classes_of, gives_numbers
 from fastanchors_core.models.predictor import ClassNames, Predictor, labelled_scores
+from fastanchors_core.models.thresholded import Thresholded
 from fastanchors_core.types import FloatArray, Label
 
 _SCORES = (
@@ -99,3 +100,16 @@ def _checked(output: Any, count: int) -> FloatArray:
             "missing values."
         )
     return scores
+
+
+def top_score(model: Any, batch: Any) -> float | None:
+    """The probability of the predicted class, for a batch's only input."""
+    if isinstance(model, Thresholded) or not hasattr(model, "predict_proba"):
+        return None
+    scores, classes = np.ravel(model.predict_proba(batch)), classes_of(model) or []
+    # An estimator's `predict` can use another threshold than the highest score.
+    if len(classes) == len(scores) and hasattr(model, "predict"):
+        label = np.ravel(model.predict(batch))[0]
+        if label in classes:
+            return float(scores[classes.index(label)])
+    return float(scores.max())

@@ -19,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.models.adapting import days
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.threads import one_thread
 
 MODEL_TITLES = {"rf": "Random forest", "gbt": "XGBoost", "nn": "Neural network"}
 _MAX_CATEGORIES = 64

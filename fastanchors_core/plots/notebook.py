@@ -7,10 +7,10 @@ import plotly.graph_objects as go
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.lime.results import LimeExplanation
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.choosing import view_of_item
-from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
 from fastanchors_core.plots.markup import join, note, stylesheet, table, tag
 from fastanchors_core.plots.refining import refining_chart
+from fastanchors_core.plots.style import BLUE, GREY, ORANGE
+from fastanchors_core.plots.views.choosing import view_of_item
 from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
 

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
 import plotly.graph_objects as go
 from markupsafe import Markup
 from plotly.subplots import make_subplots
 
 from fastanchors_core.bank.contents import Provenance
-from fastanchors_core.explainers.race import FAST_ALONE, VANILLA, Finish, Lane
-from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
+from fastanchors_core.explainers.race import FAST_ALONE, LANES, VANILLA, Finish, Lane
 from fastanchors_core.plots.markup import join, quiet, table, tag
-from fastanchors_core.plots.view import View
+from fastanchors_core.plots.style import BLUE, GREY, ORANGE
+from fastanchors_core.plots.views.base import View
 from fastanchors_core.plots.words import counted, duration, share
 
 METHOD_COLOURS = {"vanilla": GREY, "paper": ORANGE, "fast": BLUE}
@@ -114,3 +115,25 @@ def break_even(bank: Provenance, finishes: dict[Lane, Finish]) -> str:
             verdict = f"it pays for itself after {inputs} like this one"
         verdicts.append(f"Against “{rival.title}”, {verdict}.")
     return " ".join([cost, *verdicts])
+
+
+def totals_table(races: Sequence[Sequence[Finish]]) -> Markup:
+    """Each lane's means over races in which every lane finished."""
+    by_lane = {lane: [f for race in races for f in race if f.lane == lane] for lane in LANES}
+    baseline, rows = fmean(finish.result.seconds for finish in by_lane[VANILLA]), []
+    for lane, finishes in by_lane.items():
+        seconds = fmean(finish.result.seconds for finish in finishes)
+        checks = [(finish.check, finish.result.target) for finish in finishes if finish.check]
+        below = sum(check.precision_upper < target for check, target in checks)
+        rows.append(
+            [
+                tag("b", "", lane.title),
+                duration(seconds),
+                "baseline" if lane == VANILLA else f"{baseline / seconds:.1f}×",
+                f"{fmean(finish.result.samples for finish in finishes):,.0f}",
+                share(fmean(finish.result.coverage for finish in finishes)),
+                f"{below} of {len(checks)}",
+            ]
+        )
+    header = ["Method", "Time", "Speed-up", "Evaluations", "Coverage", "Rules clearly below τ"]
+    return table(header, rows, "fa-totals")

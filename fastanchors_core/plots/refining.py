@@ -7,8 +7,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from fastanchors_core.events import Step
-from fastanchors_core.plots.colours import BLUE, GREEN, GREY
-from fastanchors_core.plots.frames import framed
+from fastanchors_core.plots.style import BLUE, GREEN, GREY, framed
 
 _BAND = "rgba(47, 127, 224, 0.3)"
 _MOST_TICKS = 7

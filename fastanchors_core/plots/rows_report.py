@@ -8,12 +8,12 @@ from typing import Any, Unpack
 import pandas as pd
 from markupsafe import Markup
 
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.bank.subject import UNHASHED
+from fastanchors_core.domains.subject import UNHASHED
+from fastanchors_core.domains.tabular.dictionary import ColumnName, ColumnSpec
 from fastanchors_core.domains.tabular.flips import VALUES_TRIED
-from fastanchors_core.domains.tabular.meaning import ColumnName, Meaning
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.base import Options, reporter
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import (
     TabularExplainer,
     fingerprints_of,
@@ -22,17 +22,16 @@ from fastanchors_core.explainers.tabular import (
     table_of,
 )
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.bank_sections import facts_table
-from fastanchors_core.plots.bank_words import known_share
-from fastanchors_core.plots.flips import flips_table
+from fastanchors_core.plots.bank.sections import facts_table
+from fastanchors_core.plots.bank.words import known_share
 from fastanchors_core.plots.markup import join, note, quiet, table, tag
-from fastanchors_core.plots.report import html_page
-from fastanchors_core.plots.rows import RowView, shown
+from fastanchors_core.plots.sections import html_page
+from fastanchors_core.plots.views.tabular import RowView, flips_table, shown
 from fastanchors_core.plots.words import cautions, counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.settings import Settings
-from fastanchors_core.spelling import matched_names
-from fastanchors_core.types import Report
+from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.types import ProgressCallback
 
 MAX_REPORT_ROWS = 200
 _SURVEYED_ROWS = 2000
@@ -46,7 +45,7 @@ def rows_report(
     sensitive: Iterable[ColumnName] = (),
     title: str = "Decisions explained",
     notes: Iterable[str] = (),
-    progress: bool | Report = False,
+    progress: bool | ProgressCallback = False,
     **options: Unpack[Options],
 ) -> str:
     """One self-contained HTML page on these rows, which it names by their index.
@@ -114,7 +113,7 @@ def _sensitivity(explainer: TabularExplainer, name: ColumnName, rows: pd.DataFra
     source = table_of(explainer)
     sample = source.codes[:: -(-len(source) // _SURVEYED_ROWS)]
     chosen = explainer.depends_on(name, rows)
-    others = explainer.depends_on(name, source.folding.unfold(source.frame(sample)))
+    others = explainer.depends_on(name, source.one_hot_map.unfold(source.frame(sample)))
     return [
         RowView({}, source).title(name),
         f"{chosen.sum():,} of {len(chosen):,}",
@@ -164,19 +163,19 @@ def _method(
         ("Samples", RowView.sampling),
         ("Settings", asked),
         ("Rule bank", used),
-        *((f"Column {n}", said) for n, m in source.meanings.items() if (said := _settings_of(m))),
+        *((f"Column {n}", said) for n, m in source.specs.items() if (said := _settings_of(m))),
         *(("Note", text) for text in ([notes] if isinstance(notes, str) else notes)),
         ("Made", made),
     ]
     return facts_table(facts)
 
 
-def _settings_of(meaning: Meaning) -> str:
+def _settings_of(spec: ColumnSpec) -> str:
     listed = {
-        "shown as": ([meaning.label] if meaning.label else []),
-        "missing codes": meaning.missing,
-        "cut at": meaning.cuts,
-        "one-hot over": [column for _, column in meaning.one_hot],
+        "shown as": ([spec.label] if spec.label else []),
+        "missing codes": spec.missing,
+        "cut at": spec.cuts,
+        "one-hot over": [column for _, column in spec.one_hot],
     }
     said = [f"{what} {', '.join(map(shown, values))}" for what, values in listed.items() if values]
-    return "; ".join(said + (["barred from rules"] if meaning.barred else []))
+    return "; ".join(said + (["barred from rules"] if spec.barred else []))

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from fastanchors_core.events import Precision
 from fastanchors_core.search.bounds import estimate
-from fastanchors_core.search.inquiry import Answered, Inquiry, Search
 from fastanchors_core.search.space import Rule
+from fastanchors_core.search.state import Answered, Search, SearchState
 
 # The alternatives: "misses are only this fraction of those allowed", each with its weight.
 _ALTERNATIVES = ((0.02, 0.15), (0.25, 0.25), (0.5, 0.4), (0.7, 0.15), (0.85, 0.05))
@@ -52,7 +52,7 @@ def _evidence_per_draw(miss_rate: float, target: float) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pace:
+class Schedule:
     """How a test spends its samples. `patience` is a fraction of the misses that τ allows."""
 
     patience: float  # it gives up once it looks slower than certifying a rule that misses so often
@@ -80,24 +80,24 @@ class Verdict:
 class Certifier:
     """Tests rules on fresh samples, sharing the inquiry's δ out over all of them.
 
-    `pace` decides when to look and when to give up, neither of which touches the promise.
+    `schedule` decides when to look and when to give up, neither of which touches the promise.
     """
 
-    def __init__(self, inquiry: Inquiry, pace: Pace) -> None:
-        self._inquiry = inquiry
-        self._pace = pace
+    def __init__(self, state: SearchState, schedule: Schedule) -> None:
+        self._state = state
+        self._schedule = schedule
         self._tests = 0
-        self._unspent = inquiry.delta
+        self._unspent = state.delta
 
     def test_empty(self) -> Search[Verdict]:
         """Try the empty rule before anything is known. It seldom passes if the blank disagrees."""
-        stake = self._pace.empty_stake if self._inquiry.blank_agrees else _LONG_SHOT
+        stake = self._schedule.empty_stake if self._state.blank_agrees else _LONG_SHOT
         verdict, _ = yield from self._judge((), 0.0, stake)
         return verdict
 
     def test(self, rule: Rule, forecast_miss: float) -> Search[Verdict]:
         """Certify the rule or give up. The forecast only sizes the batches."""
-        stakes, done = self._pace.stakes, self._tests
+        stakes, done = self._schedule.stakes, self._tests
         stake = stakes[done] if done < len(stakes) else 1 / (done + 2)
         verdict, is_exact = yield from self._judge(rule, forecast_miss, stake)
         self._tests += not is_exact
@@ -107,24 +107,24 @@ class Certifier:
         self, rule: Rule, forecast_miss: float, stake: float
     ) -> Search[tuple[Verdict, bool]]:
         """Each test takes a share of what is left of δ, so all together never take more than δ."""
-        inquiry, delta = self._inquiry, stake * self._unspent
+        state, delta = self._state, stake * self._unspent
         forecast_miss = min(forecast_miss, 0.9 * self._most_misses(rule))
         expected = self._draws_wanted(0, 0, forecast_miss, delta)
         exact = yield from self._count_exactly(rule, limit=min(expected, _LARGEST_LOOK))
         self._unspent -= 0 if exact else delta
         verdict = exact or (yield from self._sample(rule, forecast_miss, delta))
-        _, real_miss = inquiry.around.reach(rule)
-        verdict.passed = verdict.passed and reaches(1 - real_miss, inquiry.target)
+        _, real_miss = state.neighbourhood.reach(rule)
+        verdict.passed = verdict.passed and reaches(1 - real_miss, state.target)
         return verdict, exact is not None
 
     def _most_misses(self, rule: Rule) -> float:
-        coverage, _ = self._inquiry.around.reach(rule)
-        patience = self._pace.patience + self._pace.patience_if_wide * min(2 * coverage, 1)
-        return patience * (1 - self._inquiry.target)
+        coverage, _ = self._state.neighbourhood.reach(rule)
+        patience = self._schedule.patience + self._schedule.patience_if_wide * min(2 * coverage, 1)
+        return patience * (1 - self._state.target)
 
     def _count_exactly(self, rule: Rule, limit: int) -> Search[Verdict | None]:
-        inquiry = self._inquiry
-        listing = inquiry.around.enumerate(rule, limit)
+        state = self._state
+        listing = state.neighbourhood.enumerate(rule, limit)
         if listing is None:
             return None
         samples, chances = listing
@@ -133,14 +133,14 @@ class Certifier:
             return None
         precision = max(0.0, 1 - float(chances[~agrees].sum()))
         # Resampling the listing gives the surrogate and the tallies a fair draw for free.
-        drawn = inquiry.rng.choice(len(chances), size=limit, p=chances)
-        answer = Answered(inquiry.around.levels(samples.codes[drawn]), agrees[drawn])
-        inquiry.tallies[rule] = (int(answer.agrees.sum()), limit)
-        return Verdict(reaches(precision, inquiry.target), Precision.exact(precision), [answer])
+        drawn = state.rng.choice(len(chances), size=limit, p=chances)
+        answer = Answered(state.neighbourhood.levels(samples.codes[drawn]), agrees[drawn])
+        state.tallies[rule] = (int(answer.agrees.sum()), limit)
+        return Verdict(reaches(precision, state.target), Precision.exact(precision), [answer])
 
     def _sample(self, rule: Rule, forecast_miss: float, delta: float) -> Search[Verdict]:
-        inquiry, pace = self._inquiry, self._pace
-        slowest = _evidence_per_draw(self._most_misses(rule), inquiry.target)
+        state, schedule = self._state, self._schedule
+        slowest = _evidence_per_draw(self._most_misses(rule), state.target)
         bearable = (1 - math.log(delta)) / slowest
         hits = draws = 0
         answers: list[Answered] = []
@@ -148,23 +148,23 @@ class Certifier:
             wanted = self._draws_wanted(hits, draws, forecast_miss, delta)
             if draws and wanted > bearable:
                 break
-            if pace.look:
-                wanted = min(wanted, max(pace.look, int(pace.growth * draws)))
-            answers += yield from inquiry.ask([(rule, min(wanted, _LARGEST_LOOK))])
+            if schedule.look:
+                wanted = min(wanted, max(schedule.look, int(schedule.growth * draws)))
+            answers += yield from state.ask([(rule, min(wanted, _LARGEST_LOOK))])
             hits += int(answers[-1].agrees.sum())
             draws += len(answers[-1].agrees)
-            if log_evidence(hits, draws, inquiry.target) >= -math.log(delta):
-                lower = certified_lower_bound(hits, draws, delta, known=inquiry.target)
+            if log_evidence(hits, draws, state.target) >= -math.log(delta):
+                lower = certified_lower_bound(hits, draws, delta, known=state.target)
                 upper = estimate(hits, draws, delta).upper
                 return Verdict(True, Precision(hits / draws, lower, upper), answers)
-        return Verdict(False, estimate(hits, draws, inquiry.delta), answers)
+        return Verdict(False, estimate(hits, draws, state.delta), answers)
 
     def _draws_wanted(self, hits: int, draws: int, forecast_miss: float, delta: float) -> int:
         """About how many more draws would finish the test."""
-        target = self._inquiry.target
-        imagined = self._pace.forecast_weight / (1 - target)
+        target = self._state.target
+        imagined = self._schedule.forecast_weight / (1 - target)
         miss_rate = (draws - hits + forecast_miss * imagined) / (draws + imagined)
-        missing = self._pace.margin - math.log(delta) - log_evidence(hits, draws, target)
+        missing = self._schedule.margin - math.log(delta) - log_evidence(hits, draws, target)
         return math.ceil(missing / max(_evidence_per_draw(miss_rate, target), 1e-15))
 
 

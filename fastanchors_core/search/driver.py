@@ -10,8 +10,8 @@ import numpy as np
 
 from fastanchors_core.errors import UnreliableModelError
 from fastanchors_core.events import Progress, Step
-from fastanchors_core.search.inquiry import Inquiry, Outcome, Search
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.search.state import Outcome, Search, SearchState
 from fastanchors_core.types import BoolArray, IntArray, Label
 
 # Repeats cost no evaluation, so without this cap a search could draw for ever.
@@ -111,14 +111,14 @@ class Driver:
     """
 
     def __init__(
-        self, inquiry: Inquiry, label: Label, meter: Meter, remember: bool, repeats: bool = False
+        self, state: SearchState, label: Label, meter: Meter, remember: bool, repeats: bool = False
     ) -> None:
         self._repeats = repeats
-        self._inquiry = inquiry
+        self._state = state
         self._label = label
         self._meter = meter
         self._remember = remember
-        self._cache: dict[bytes, int] = {inquiry.around.own.tobytes(): 1}
+        self._cache: dict[bytes, int] = {state.neighbourhood.own.tobytes(): 1}
 
     def know(self, codes: IntArray, agrees: bool) -> None:
         """Take in an answer that the model has already given."""
@@ -137,9 +137,9 @@ class Driver:
                     steps.append(replace(request, samples=self._meter.samples))
                     yield steps[-1]
                 elif reason := self._meter.reason_to_stop():
-                    best = self._inquiry.best_so_far()
-                    stopped = Outcome("stopped", best, self._inquiry.measured(best), reason)
-                    return self._inquiry.in_hand or stopped
+                    best = self._state.best_so_far()
+                    stopped = Outcome("stopped", best, self._state.measured(best), reason)
+                    return self._state.in_hand or stopped
                 else:
                     self._meter.draws += len(request.codes)
                     answer = yield from self._answer(request)
@@ -186,7 +186,7 @@ class Driver:
         done = 0
         while done < len(codes) and not (done and meter.reason_to_stop()):
             batch = codes[done : done + meter.next_batch_size()]
-            labels = yield Question(self._inquiry.around.inputs(batch), meter)
+            labels = yield Question(self._state.neighbourhood.inputs(batch), meter)
             parts.append(labels == self._label)
             meter.count_call(len(batch))
             done += len(batch)

@@ -4,9 +4,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from fastanchors_core.own.demos import BANKED_DEMOS, Listing
-from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.ui.shell import page_named
+from fastanchors_core.workspace.demos import BANKED_DEMOS, Listing
+from fastanchors_core.workspace.workspace import Workspace
 
 _CAME_FROM = "came-from"
 

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from fastanchors_core.bank.contents import CertifiedRule
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.adult import shipped_bank_path
 from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.markup import join, note, tag
 from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.words import share
@@ -65,7 +65,7 @@ def show_home() -> None:
     )
     rule = _example()
     st.html(rule_sentence(phrases(rule.conditions), rule.label))
-    meanings = (
+    specs = (
         (
             f"Precision: {share(rule.precision)}. ",
             "That is how often the model gives this answer while the conditions hold, whatever "
@@ -76,7 +76,7 @@ def show_home() -> None:
             "That is the share of people who meet the conditions. A wider rule says more.",
         ),
     )
-    st.html(tag("div", "fa-cards", join(note(tag("b", "", head), text) for head, text in meanings)))
+    st.html(tag("div", "fa-cards", join(note(tag("b", "", head), text) for head, text in specs)))
 
     st.header("See it work", anchor=False, divider="gray")
     rows = range(0, len(_OTHER_PAGES), _CARDS_PER_ROW)

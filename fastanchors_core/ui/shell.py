@@ -7,10 +7,10 @@ from contextvars import ContextVar
 import streamlit as st
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.locations import APP_ROOT
 from fastanchors_core.plots.markup import stylesheet
-from fastanchors_core.threads import pin_blas
-from fastanchors_core.ui.garbage import COLLECTOR
+from fastanchors_core.support.files import APP_ROOT
+from fastanchors_core.support.threads import pin_blas
+from fastanchors_core.ui.runtime.memory import COLLECTOR
 from fastanchors_core.ui.text import literal
 
 _inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastanchors_core.files import replacing
+from fastanchors_core.support.files import replacing
 from fastanchors_core.types import Arrays
 
 _log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.extras import require_extra
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.extras import require_extra
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.workers.window import finished_futures
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class Cluster:
         self._last_staffed = time.monotonic()
 
     def run(
-        self, function: Callable[..., T], tasks: Iterable[Any], pulse: Callable[[], None] | None
+        self, function: Callable[..., T], tasks: Iterable[Any], heartbeat: Callable[[], None] | None
     ) -> Iterator[tuple[int, T]]:
         """See `Pool`."""
 
@@ -36,7 +36,7 @@ class Cluster:
                 return self._client.submit(_on_worker, self._plugin, call, pure=False)
 
         self._last_staffed = time.monotonic()
-        for number, future in finished_futures(submit, tasks, self._workers, pulse):
+        for number, future in finished_futures(submit, tasks, self._workers, heartbeat):
             with self._failures():
                 result = future.result()
             yield number, result

@@ -19,8 +19,8 @@ from joblib.externals.loky.process_executor import BrokenProcessPool, ProcessPoo
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.settings import checked_count
-from fastanchors_core.threads import one_thread
-from fastanchors_core.types import Pulse
+from fastanchors_core.support.threads import one_thread
+from fastanchors_core.types import Heartbeat
 from fastanchors_core.workers.cluster import open_cluster
 from fastanchors_core.workers.scratch import ScratchFolder, remove_abandoned_folders
 from fastanchors_core.workers.window import finished_futures
@@ -32,7 +32,7 @@ _WATCH_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Where:
+class Workers:
     """How many local processes to use, or the address of a Dask scheduler to use instead."""
 
     n_jobs: int = 1
@@ -52,53 +52,56 @@ class Pool(Protocol):
     """Workers that each hold the shared value."""
 
     def run(
-        self, function: Callable[[Any, Any, Pulse], T], tasks: Iterable[Any], pulse: Pulse
+        self,
+        function: Callable[[Any, Any, Heartbeat], T],
+        tasks: Iterable[Any],
+        heartbeat: Heartbeat,
     ) -> Iterator[tuple[int, T]]:
         """Each task's number and `function(shared, task, pulse)`, as they finish.
 
-        `pulse` lets the caller stop the work. It is called in this process alone.
+        `heartbeat` lets the caller stop the work. It is called in this process alone.
         """
 
 
 @contextmanager
-def open_pool(shared: object, where: Where) -> Iterator[Pool]:
+def open_pool(shared: object, workers: Workers) -> Iterator[Pool]:
     """A pool for the length of one job."""
     remove_abandoned_folders()
-    if where.scheduler is not None:
-        with open_cluster(_pickled(shared), where.scheduler) as cluster:
+    if workers.scheduler is not None:
+        with open_cluster(_pickled(shared), workers.scheduler) as cluster:
             yield cluster
-    elif effective_n_jobs(where.n_jobs) == 1:
+    elif effective_n_jobs(workers.n_jobs) == 1:
         yield _Here(shared)
     else:
         with ExitStack() as stack:
             pool: Pool = _Here(shared)
             with suppress(OSError):  # a full disk costs only time
                 pool = stack.enter_context(
-                    _open_cores(_pickled(shared), effective_n_jobs(where.n_jobs))
+                    _open_cores(_pickled(shared), effective_n_jobs(workers.n_jobs))
                 )
             yield pool
 
 
 def in_blocks(
-    function: Callable[[Any, Any, Pulse], list[T]],
+    function: Callable[[Any, Any, Heartbeat], list[T]],
     shared: object,
     things: Iterable[Any],
     size: int,
-    where: Where,
+    workers: Workers,
     report: Callable[[int], None],
 ) -> Iterator[T]:
     """One result per thing, in order, from `function` on a block at a time."""
     things, done = iter(things), 0
     blocks = iter(lambda: list(islice(things, size)), [])
 
-    def pulse() -> None:
+    def heartbeat() -> None:
         report(done)
 
-    with open_pool(shared, where) as pool:
-        for results in _in_order(pool.run(function, blocks, pulse)):
+    with open_pool(shared, workers) as pool:
+        for results in _in_order(pool.run(function, blocks, heartbeat)):
             yield from results
             done += len(results)
-            pulse()
+            heartbeat()
 
 
 def _in_order(finished: Iterable[tuple[int, T]]) -> Iterator[T]:
@@ -117,10 +120,13 @@ class _Here:
     shared: object
 
     def run(
-        self, function: Callable[[Any, Any, Pulse], T], tasks: Iterable[Any], pulse: Pulse
+        self,
+        function: Callable[[Any, Any, Heartbeat], T],
+        tasks: Iterable[Any],
+        heartbeat: Heartbeat,
     ) -> Iterator[tuple[int, T]]:
         for number, task in enumerate(tasks):
-            yield number, function(self.shared, task, pulse)
+            yield number, function(self.shared, task, heartbeat)
 
 
 @dataclass(frozen=True)
@@ -130,11 +136,14 @@ class _Cores:
     count: int
 
     def run(
-        self, function: Callable[[Any, Any, Pulse], T], tasks: Iterable[Any], pulse: Pulse
+        self,
+        function: Callable[[Any, Any, Heartbeat], T],
+        tasks: Iterable[Any],
+        heartbeat: Heartbeat,
     ) -> Iterator[tuple[int, T]]:
         submit = partial(self.executor.submit, _on_core, self.path, function)
         try:
-            for number, future in finished_futures(submit, tasks, lambda: self.count, pulse):
+            for number, future in finished_futures(submit, tasks, lambda: self.count, heartbeat):
                 yield number, future.result()
         except BrokenProcessPool as error:
             raise FastAnchorsError(

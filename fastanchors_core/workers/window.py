@@ -14,7 +14,7 @@ def finished_futures(
     submit: Callable[[Any], Any],
     tasks: Iterable[Any],
     count_workers: Callable[[], int],
-    pulse: Callable[[], None] | None,
+    heartbeat: Callable[[], None] | None,
 ) -> Iterator[tuple[int, Any]]:
     """Each task's number and future, as they finish. Only the calling thread reads `tasks`."""
     waiting, some_finished = iter(tasks), threading.Event()
@@ -36,5 +36,5 @@ def finished_futures(
         some_finished.clear()
         for future in [future for future in running if future.done()]:
             yield running.pop(future), future
-        if pulse:
-            pulse()
+        if heartbeat:
+            heartbeat()

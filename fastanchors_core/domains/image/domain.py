@@ -8,16 +8,21 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastanchors_core.domains.image import salience, stored
-from fastanchors_core.domains.image.hiding import FILLS, Fill, Masked
+from fastanchors_core.domains.image import prior, stored
+from fastanchors_core.domains.image.fills import FILLS, Fill, Masked
 from fastanchors_core.domains.image.picture import Picture, SegmentCondition, on_segments, phrases
-from fastanchors_core.domains.image.segmenting import Segmenter
-from fastanchors_core.domains.masking import MaskNeighbourhood
-from fastanchors_core.domains.parts import Encoding, PartsDomain
-from fastanchors_core.domains.protocol import Drawn, LearnsFromSamples, Lesson, listed_conditions
+from fastanchors_core.domains.image.segmenters import Segmenter
+from fastanchors_core.domains.masked import Encoding, MaskedDomain, MaskNeighbourhood
+from fastanchors_core.domains.protocol import (
+    Drawn,
+    LearnsFromSamples,
+    Observations,
+    listed_conditions,
+)
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.pixels import is_one_picture
-from fastanchors_core.search.effort import SUPERPIXELS
+from fastanchors_core.search.guided.tuning import IMAGE
+from fastanchors_core.support.pixels import is_one_picture
+from fastanchors_core.support.vectors import unit
 from fastanchors_core.types import (
     Arrays,
     BoolArray,
@@ -28,7 +33,6 @@ from fastanchors_core.types import (
     Label,
     Pixels,
 )
-from fastanchors_core.vectors import unit
 
 _CALL_SIZE = 64
 _CALL_BYTES = 64 << 20  # so that memory grows neither with the samples nor with the picture
@@ -46,7 +50,7 @@ class Encoder(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class ImageDomain(PartsDomain, LearnsFromSamples):
+class ImageDomain(MaskedDomain, LearnsFromSamples):
     """One way to cut pictures and to hide their parts. See `Domain` for each method."""
 
     segmenter: Segmenter
@@ -57,7 +61,7 @@ class ImageDomain(PartsDomain, LearnsFromSamples):
     salience: FloatArray | None = None
 
     name = "image"
-    tuning = SUPERPIXELS
+    tuning = IMAGE
     embedded_at_once = 16
 
     @property
@@ -124,8 +128,8 @@ class ImageDomain(PartsDomain, LearnsFromSamples):
     ) -> MaskNeighbourhood:
         hidden, guess = self.fill.all_hidden(item), None
         if fine and self.salience is not None and self.salience.any():
-            traits = salience.traits(item, hidden, self._encoding(item))
-            guess = salience.guess(self.salience, traits)
+            traits = prior.traits(item, hidden, self._encoding(item))
+            guess = prior.guess(self.salience, traits)
 
         def render(kept: BoolArray, seeds: IntArray) -> Masked | Pixels:
             masked = Masked(item.pixels, hidden, item.regions, kept)
@@ -137,21 +141,21 @@ class ImageDomain(PartsDomain, LearnsFromSamples):
         self, item: Picture, conditions: Conditions, count: int, rng: np.random.Generator
     ) -> Drawn:
         in_pixels = replace(self, model_composes=False)  # users see these samples
-        return PartsDomain.sample(in_pixels, item, conditions, count, rng)
+        return MaskedDomain.sample(in_pixels, item, conditions, count, rng)
 
     def _encodings(self, items: Sequence[Picture]) -> Iterator[Encoding]:
         return (self.encoder.encode(item.pixels, item.regions) for item in items)
 
-    def fit_prior(self, observed: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
+    def fit_prior(self, observed: Sequence[Observations], heartbeat: Callable[[], None]) -> Arrays:
         lent, described = [], []
         for seen in observed:
-            pulse()
+            heartbeat()
             item, encoding = seen.item, next(self._encodings([seen.item]))
             lent.append(self._of_rule(item, seen.conditions, unit(encoding[1])))
-            described.append(salience.traits(item, self.fill.all_hidden(item), encoding))
+            described.append(prior.traits(item, self.fill.all_hidden(item), encoding))
         return {
             "rule_segments": np.concatenate(lent),
-            "salience": salience.fit_salience(observed, described),
+            "salience": prior.fit_salience(observed, described),
         }
 
     def with_prior(

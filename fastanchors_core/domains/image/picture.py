@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastanchors_core.domains.image.segmenting import Segmenter, segment_ids
+from fastanchors_core.domains.image.segmenters import Segmenter, segment_ids
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import IntArray, Json, Pixels
 

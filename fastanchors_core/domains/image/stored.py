@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import StrictStr, TypeAdapter
 
 from fastanchors_core.domains.image.picture import Picture, phrases
-from fastanchors_core.domains.image.salience import TRAITS
+from fastanchors_core.domains.image.prior import TRAITS
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.pixels import decode, encode_png
+from fastanchors_core.support.pixels import decode, encode_png
 from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
 
 

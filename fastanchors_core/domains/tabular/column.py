@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, ColumnName, Operator
-from fastanchors_core.domains.tabular.meaning import Meaning
+from fastanchors_core.domains.tabular.dictionary import ColumnSpec
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import IntArray
 
@@ -43,7 +43,7 @@ class Column:
     """A column's distinct values: in order, or for categories the commonest first."""
 
     def __init__(
-        self, name: ColumnName, series: "pd.Series[Any]", categorical: bool, meaning: Meaning
+        self, name: ColumnName, series: "pd.Series[Any]", categorical: bool, spec: ColumnSpec
     ) -> None:
         self.name = name
         self.dtype = series.dtype
@@ -74,10 +74,10 @@ class Column:
         self._example = self._native.iloc[0]
         self._zone = getattr(self._example, "tzinfo", None)
         self.values = self._plain_values(self._native.iloc[:-1])
-        if meaning.cuts and self.kind == "category":
+        if spec.cuts and self.kind == "category":
             raise FastAnchorsError(f"{name!r} holds categories, so it cannot have cut points.")
-        cuts = tuple(sorted(map(self._read_cut, meaning.cuts)))
-        self.meaning = replace(meaning, cuts=cuts, is_date=self.kind == "date")
+        cuts = tuple(sorted(map(self._read_cut, spec.cuts)))
+        self.spec = replace(spec, cuts=cuts, is_date=self.kind == "date")
 
     def _read_cut(self, cut: Any) -> Any:
         cell = self.read(cut)
@@ -87,7 +87,7 @@ class Column:
 
     def condition(self, op: Operator, value: Any = None) -> ColumnCondition:
         """A test on this column."""
-        return ColumnCondition(self.name, op, value, self.meaning)
+        return ColumnCondition(self.name, op, value, self.spec)
 
     def _plain_values(self, native: "pd.Series[Any]") -> np.ndarray[Any, Any]:
         if self.kind == "number" and not pd.api.types.is_object_dtype(self.dtype):

@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from fastanchors_core.domains.protocol import listed_conditions
-from fastanchors_core.domains.tabular.meaning import PLAIN, Meaning
-from fastanchors_core.domains.tabular.meaning import ColumnName as ColumnName
+from fastanchors_core.domains.tabular.dictionary import PLAIN, ColumnSpec
+from fastanchors_core.domains.tabular.dictionary import ColumnName as ColumnName
 from fastanchors_core.domains.tabular.storage import Storage, StorageType
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import BoolArray, Condition, Json
@@ -32,7 +32,7 @@ class ColumnCondition:
     column: ColumnName
     op: Operator
     value: Any = None
-    meaning: Meaning = field(default=PLAIN, compare=False, repr=False)  # for wording and exports
+    spec: ColumnSpec = field(default=PLAIN, compare=False, repr=False)  # for wording and exports
 
     def holds(self, cell: Cell) -> bool:
         """Whether one value meets the condition."""
@@ -55,12 +55,12 @@ class ColumnCondition:
 
     def _source(self) -> Json:
         """What an export must know of the original table, if that differs from the rule's terms."""
-        meaning, levels = self.meaning, dict(self.meaning.one_hot)
+        spec, levels = self.spec, dict(self.spec.one_hot)
         source = {
             "one_hot": {self.value: levels[self.value]} if self.value in levels else levels,
-            "missing": [c if isinstance(c, str | int | float) else str(c) for c in meaning.missing],
-            "type": meaning.storage.type,
-            "offsets": list(meaning.storage.offsets),
+            "missing": [c if isinstance(c, str | int | float) else str(c) for c in spec.missing],
+            "type": spec.storage.type,
+            "offsets": list(spec.storage.offsets),
         }
         return {key: value for key, value in source.items() if value}
 
@@ -85,7 +85,7 @@ class ColumnCondition:
         return cls(data["column"], data["op"], value, _read_source(data.get("source")))
 
 
-def _read_source(source: Any) -> Meaning:
+def _read_source(source: Any) -> ColumnSpec:
     if source is None:
         return PLAIN
     try:
@@ -95,7 +95,7 @@ def _read_source(source: Any) -> Meaning:
         missing, levels = tuple(source.get("missing", ())), tuple(source.get("one_hot", {}).items())
     except (AttributeError, TypeError, ValueError) as error:
         raise FastAnchorsError(f"A condition's source is {brief(source)}. Leave it out.") from error
-    return Meaning(missing=missing, one_hot=levels, storage=Storage(kind, offsets))
+    return ColumnSpec(missing=missing, one_hot=levels, storage=Storage(kind, offsets))
 
 
 def read_rule(given: Any) -> list[ColumnCondition]:

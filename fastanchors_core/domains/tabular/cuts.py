@@ -37,7 +37,7 @@ def threshold_between(column: Column, below: Any, above: Any) -> Any:
         return below
     exact = Decimal(repr(below))
     # pandas compares a float32 column in float32, so the threshold must survive that too.
-    narrow = column.meaning.storage.rounded
+    narrow = column.spec.storage.rounded
     coarsest = Decimal(repr(max(abs(below), abs(above)))).adjusted() + 1
     for power in range(coarsest, coarsest - 18, -1):
         rounded = exact.quantize(Decimal(1).scaleb(power), ROUND_CEILING, _EXACT)
@@ -61,13 +61,13 @@ def _date_between(below: str, above: str) -> str:
 def given_cuts(column: Column) -> Cuts:
     """Those of the user's cuts that part the reference rows in a way that no lower one does."""
     cuts: Cuts = {}
-    for threshold in column.meaning.cuts:
+    for threshold in column.spec.cuts:
         edge = int(np.searchsorted(column.values, threshold, side="right"))
         if 0 < edge < column.missing_code and edge not in cuts.values():
             cuts[threshold] = edge
-    if column.meaning.cuts and not cuts:
+    if column.spec.cuts and not cuts:
         raise FastAnchorsError(
-            f"No cut point of {column.name!r} ({brief_list(column.meaning.cuts)}) has rows on both "
+            f"No cut point of {column.name!r} ({brief_list(column.spec.cuts)}) has rows on both "
             "sides. Choose some within the column's range."
         )
     return cuts

@@ -17,11 +17,11 @@ from fastanchors_core.domains.tabular.conditions import (
     read_rule,
 )
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
+from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.similarity import Similarity
-from fastanchors_core.domains.tabular.survey import Survey
 from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.search.effort import ONLINE
+from fastanchors_core.search.guided.tuning import TABLE
 from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
 
 _DONORS = 8  # reference rows that are tried for the values which a bank withholds
@@ -33,21 +33,21 @@ class TabularDomain(ReusableRules):
 
     name = "tabular"
     neighbourhood_name = "overwrite-reference-rows"
-    tuning = ONLINE
+    tuning = TABLE
 
-    def __init__(self, survey: Survey, probes: RowProbes) -> None:
-        self.survey, self.probes = survey, probes
-        self.table = survey.table
+    def __init__(self, reference: ReferencePredictions, probes: RowProbes) -> None:
+        self.reference, self.probes = reference, probes
+        self.table = reference.table
         self.signature: Json = {
             "columns": [
                 {"name": column.name, "kind": column.kind} for column in self.table.columns
             ],
-            "withheld": [self.table.names[place] for place in sorted(survey.withheld)],
+            "withheld": [self.table.names[place] for place in sorted(reference.withheld)],
         }
         self.fingerprint = self.table.digest()
-        self.answers_digest = survey.digest()
-        self.wording = repr(self.table.meanings)
-        self._similarity = Similarity(survey)
+        self.answers_digest = reference.digest()
+        self.wording = repr(self.table.specs)
+        self._similarity = Similarity(reference)
 
     def read(self, x: Any) -> Row:
         return self.table.reader.row(x)
@@ -84,7 +84,9 @@ class TabularDomain(ReusableRules):
         return repr(self.to_record(item))
 
     def to_record(self, item: Row) -> list[Cell]:
-        return [None if place in self.survey.withheld else cell for place, cell in enumerate(item)]
+        return [
+            None if place in self.reference.withheld else cell for place, cell in enumerate(item)
+        ]
 
     def from_records(self, records: Sequence[Any], signature: Json) -> list[Row]:
         theirs = {column["name"]: column["kind"] for column in signature["columns"]}
@@ -106,7 +108,7 @@ class TabularDomain(ReusableRules):
     def stand_ins(
         self, record: Any, conditions: Conditions, label: Label, signature: Json
     ) -> list[Row]:
-        table, agrees = self.table, self.survey.agreement(label)[0]
+        table, agrees = self.table, self.reference.agreement(label)[0]
         row = None if record is None else self.from_records([record], signature)[0]
         gaps = {table.position[name] for name in signature.get("withheld", ())}
         if row is not None and not gaps:
@@ -127,11 +129,11 @@ class TabularDomain(ReusableRules):
             f"No reference row has {column.name} = {wording.cell_text(cell)}, so the samples "
             "say little about this value."
             for place, (column, cell) in enumerate(zip(self.table.columns, item, strict=True))
-            if place not in self.survey.identifiers and _is_novel(column, cell)
+            if place not in self.reference.identifiers and _is_novel(column, cell)
         ]
-        if names := [self.table.names[place] for place in self.survey.identifiers]:
+        if names := [self.table.names[place] for place in self.reference.identifiers]:
             notes.append(f"Rules leave out {brief_list(names)}: the values only name rows.")
-        if names := [column.name for column in self.table.columns if column.meaning.barred]:
+        if names := [column.name for column in self.table.columns if column.spec.barred]:
             notes.append(
                 f"Barred from rules: {brief_list(names)}. The model still sees such a column, and "
                 "it varies in the samples."
@@ -141,7 +143,7 @@ class TabularDomain(ReusableRules):
     def neighbourhood(
         self, item: Row, label: Label, fine: bool, borrowed: Conditions
     ) -> RowNeighbourhood:
-        return RowNeighbourhood(self.survey, item, label, fine, borrowed)
+        return RowNeighbourhood(self.reference, item, label, fine, borrowed)
 
     def embed(self, items: Sequence[Row]) -> FloatArray:
         return self._similarity.embed(items)
@@ -160,16 +162,16 @@ class TabularDomain(ReusableRules):
         return all(self.table.columns[place].rows_in(span) for place, span in spans.items())
 
     def storable(self, conditions: Conditions) -> Conditions:
-        position, withheld = self.table.position, self.survey.withheld
+        position, withheld = self.table.position, self.reference.withheld
         return tuple(c for c in on_columns(conditions) if position[c.column] not in withheld)
 
     def base_rate(self, label: Label) -> float:
-        return self.survey.base_rate(label)
+        return self.reference.base_rate(label)
 
     def reach(self, conditions: Conditions, label: Label) -> Reach:
         matching = self.table.matching(conditions)
         rows = int(np.count_nonzero(matching))
-        agreeing = int(np.count_nonzero(matching & self.survey.agreement(label)[0]))
+        agreeing = int(np.count_nonzero(matching & self.reference.agreement(label)[0]))
         return Reach(rows / len(self.table), rows, agreeing / rows if rows else None)
 
     def sample(
@@ -186,7 +188,7 @@ class TabularDomain(ReusableRules):
         return Drawn(codes, lambda some: self.table.decode(some, natives))
 
     def phrases(self, conditions: Conditions) -> list[str]:
-        return wording.phrases(conditions, self.table.meanings)
+        return wording.phrases(conditions, self.table.specs)
 
 
 def _is_novel(column: Column, cell: Cell) -> bool:

@@ -8,8 +8,7 @@ import numpy as np
 
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row
-from fastanchors_core.domains.tabular.identifiers import Predict
-from fastanchors_core.domains.tabular.survey import Survey
+from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions
 from fastanchors_core.types import BoolArray, IntArray, Label
 
 VALUES_TRIED = 128
@@ -26,13 +25,13 @@ class Flip:
 
 
 def single_flips(
-    survey: Survey, row: Row, predict: Callable[[Sequence[Row]], list[Label]]
+    reference: ReferencePredictions, row: Row, predict: Callable[[Sequence[Row]], list[Label]]
 ) -> list[Flip]:
     """Per column, the nearest reference value that flips, or the commonest category that does."""
     changes = [
         (place, cell)
-        for place, column in enumerate(survey.table.columns)
-        if place not in survey.identifiers
+        for place, column in enumerate(reference.table.columns)
+        if place not in reference.identifiers
         for cell in _alternatives(column, row[place])
     ]
     changed = [(*row[:place], cell, *row[place + 1 :]) for place, cell in changes]
@@ -40,15 +39,15 @@ def single_flips(
     flips: dict[int, Flip] = {}
     for (place, cell), label in zip(changes, labels, strict=True):
         if label != own:
-            flips.setdefault(place, Flip(survey.table.names[place], cell, label))
+            flips.setdefault(place, Flip(reference.table.names[place], cell, label))
     return list(flips.values())
 
 
 def changed_decisions(
-    survey: Survey, place: int, rows: Sequence[Row], predict: Predict
+    reference: ReferencePredictions, place: int, rows: Sequence[Row], predict: Predict
 ) -> BoolArray:
     """For each row, whether some other value in this column alone changes the model's answer."""
-    table, column = survey.table, survey.table.columns[place]
+    table, column = reference.table, reference.table.columns[place]
     others = [*_tried_codes(column), *([column.missing_code] if column.has_missing else [])]
     changes = []
     for start in range(0, len(rows), _ROWS_AT_ONCE):

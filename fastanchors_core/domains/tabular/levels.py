@@ -10,7 +10,7 @@ import numpy as np
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition
 from fastanchors_core.domains.tabular.cuts import Cuts, cuts_around
-from fastanchors_core.domains.tabular.survey import Survey, common_category_edges
+from fastanchors_core.domains.tabular.predictions import ReferencePredictions, common_category_edges
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,23 @@ class Levels:
 
 
 def column_levels(
-    survey: Survey, place: int, cell: Cell, fine: bool, borrowed: list[ColumnCondition]
+    reference: ReferencePredictions,
+    place: int,
+    cell: Cell,
+    fine: bool,
+    borrowed: list[ColumnCondition],
 ) -> Levels:
     """The conditions that the input meets on one column, leaving out any that every row meets."""
-    column = survey.table.columns[place]
-    if place in survey.left_out:
+    column = reference.table.columns[place]
+    if place in reference.left_out:
         return Levels([0, column.missing_code + 1], 0, {})
     if column.kind == "category":
         edges, own, offers = _category_levels(column, cell, fine)
     else:
-        cuts = survey.fine_cuts[place] if fine else survey.coarse_cuts[place]
-        is_free = fine and not column.meaning.cuts
+        cuts = reference.fine_cuts[place] if fine else reference.coarse_cuts[place]
+        is_free = fine and not column.spec.cuts
         if is_free and cell is not None:
-            cuts = cuts | cuts_around(column, cell, cuts, gradual=place in survey.finely_cut)
+            cuts = cuts | cuts_around(column, cell, cuts, gradual=place in reference.finely_cut)
             cuts |= _borrowed_cuts(column, borrowed)
         edges, own, offers = _ordered_levels(column, cell, cuts, can_pin=is_free)
     missing = len(edges) - 2

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fastanchors_core.domains.tabular.conditions import ColumnCondition, Row, by_column
 from fastanchors_core.domains.tabular.levels import column_levels
-from fastanchors_core.domains.tabular.survey import Survey, packed
+from fastanchors_core.domains.tabular.predictions import ReferencePredictions, packed
 from fastanchors_core.domains.tabular.table import Spans
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
 from fastanchors_core.search.space import Rule, Space
@@ -19,14 +19,19 @@ class RowNeighbourhood:
     """Reference rows, overwritten where they break the rule. See `Table.draw`."""
 
     def __init__(
-        self, survey: Survey, row: Row, label: Label, fine: bool, borrowed: Conditions
+        self,
+        reference: ReferencePredictions,
+        row: Row,
+        label: Label,
+        fine: bool,
+        borrowed: Conditions,
     ) -> None:
-        self._survey, self._label = survey, label
-        table = self._table = survey.table
+        self._reference, self._label = reference, label
+        table = self._table = reference.table
         own_codes, self._natives = table.encode([row])
         self.own = own_codes[0]
-        self.base_rate = survey.base_rate(label)
-        agrees, self._disagreeing = survey.agreement(label)
+        self.base_rate = reference.base_rate(label)
+        agrees, self._disagreeing = reference.agreement(label)
         self._known = np.append(agrees, UNKNOWN).astype(np.int8)  # row -1 is "no reference row"
 
         lent = by_column(borrowed)
@@ -36,12 +41,12 @@ class RowNeighbourhood:
         self._spans: list[tuple[int, int]] = []  # per level
         runs, shares, row_sets, starts = [], [], [], [0]
         for place, column in enumerate(table.columns):
-            levels = column_levels(survey, place, row[place], fine, lent.get(column.name, []))
+            levels = column_levels(reference, place, row[place], fine, lent.get(column.name, []))
             edges, start = levels.edges, starts[-1]
             for (low, high), condition in levels.offers.items():
                 self.conditions.append(condition)
                 runs.append((start + low, start + high))
-                row_sets.append(survey.row_set(place, edges[low], edges[high + 1]))
+                row_sets.append(reference.row_set(place, edges[low], edges[high + 1]))
             self._edges.append(np.array(edges))
             self._own_levels.append(start + levels.own)
             self._spans += pairwise(edges)
@@ -152,7 +157,7 @@ class RowNeighbourhood:
 
     def prior(self) -> tuple[FloatArray, float] | None:
         """The additive fit to the reference rows, on this input's levels."""
-        prior = self._survey.prior(self._label)
+        prior = self._reference.prior(self._label)
         if prior is None:
             return None
         weights = []

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 from fastanchors_core.domains.tabular.table import Table
-from fastanchors_core.threads import one_thread
+from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import BoolArray, FloatArray, IntArray
 
 _MAX_CELLS = 1_500_000

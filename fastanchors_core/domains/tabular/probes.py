@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 
 from fastanchors_core.domains.tabular.conditions import Row
-from fastanchors_core.domains.tabular.identifiers import Predict
-from fastanchors_core.domains.tabular.survey import Survey
+from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions
 from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
 from fastanchors_core.types import IntArray
 
@@ -28,12 +27,15 @@ _ROWS_REPEATED = 640  # noise in 1% of the answers escapes so many with a chance
 class RowProbes:
     """Pairs of rows, and the model's answers on them. Making them tries the model for noise."""
 
-    def __init__(self, survey: Survey, predict: Predict) -> None:
-        table = self._table = survey.table
+    def __init__(self, reference: ReferencePredictions, predict: Predict) -> None:
+        table = self._table = reference.table
         rng = np.random.default_rng(0)
         real = np.resize(rng.permutation(len(table)), _ROWS_REPEATED)
-        codes, labels = table.codes[real], np.array(survey.labels, object)[survey.answers[real]]
-        walks = _walks(survey, rng)
+        codes, labels = (
+            table.codes[real],
+            np.array(reference.labels, object)[reference.answers[real]],
+        )
+        walks = _walks(reference, rng)
         try:
             answers = predict(table.decode(walks)).astype(object)
         except FastAnchorsError:  # it takes real rows only
@@ -82,9 +84,9 @@ class RowProbes:
         return self._table.decode(codes), self._labels.ravel()
 
 
-def _walks(survey: Survey, rng: np.random.Generator) -> IntArray:
+def _walks(reference: ReferencePredictions, rng: np.random.Generator) -> IntArray:
     """Numbers and dates move evenly, and any other value switches at a random step."""
-    table, answers = survey.table, survey.answers
+    table, answers = reference.table, reference.answers
     by_class = np.argsort(answers, kind="stable")
     sizes = np.bincount(answers)
     ends = np.arange(_WALKS) % len(sizes)

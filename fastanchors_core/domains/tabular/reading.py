@@ -9,17 +9,17 @@ import pandas as pd
 
 from fastanchors_core.domains.tabular.column import Column, is_missing
 from fastanchors_core.domains.tabular.conditions import Cell, Row
-from fastanchors_core.domains.tabular.folding import Folding
+from fastanchors_core.domains.tabular.one_hot import OneHotMap
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 
 
 class RowReader:
     """For one table's columns."""
 
-    def __init__(self, columns: Sequence[Column], folding: Folding) -> None:
-        self._columns, self._folding = columns, folding
+    def __init__(self, columns: Sequence[Column], one_hot_map: OneHotMap) -> None:
+        self._columns, self._one_hot_map = columns, one_hot_map
         self._names = [column.name for column in columns]
-        self._has_groups = self._names != folding.given_names
+        self._has_groups = self._names != one_hot_map.given_names
 
     def row(self, x: Any) -> Row:
         """A Series, a one-row DataFrame, a dict or a 1-D array as a row."""
@@ -43,7 +43,7 @@ class RowReader:
             raise FastAnchorsError(
                 f"A row is a Series, a one-row DataFrame, a dict or a 1-D array, not {brief(x)}."
             )
-        given = self._folding.given_names
+        given = self._one_hot_map.given_names
         if len(x) not in (len(given), len(self._names)):
             raise FastAnchorsError(
                 f"The row has {len(x)} values, but the table has {len(given)} columns: "
@@ -54,7 +54,7 @@ class RowReader:
     def rows(self, xs: Any) -> list[Row]:
         """A DataFrame, or any collection of rows."""
         if isinstance(xs, pd.DataFrame):
-            xs = self._folding.fold_groups(xs) if xs.columns.is_unique else xs
+            xs = self._one_hot_map.fold_groups(xs) if xs.columns.is_unique else xs
             series = self._in_order(xs.columns.tolist(), [values for _, values in xs.items()])
             cells = [
                 [read_cell(column, value) for value in values.tolist()]
@@ -86,6 +86,6 @@ class RowReader:
 
 def read_cell(column: Column, value: Any) -> Cell:
     """A row's value. One of the column's missing codes is a gap."""
-    codes = column.meaning.missing
+    codes = column.spec.missing
     is_code = codes and np.ndim(value) == 0 and not is_missing(value) and value in codes
     return None if is_code else column.read(value)

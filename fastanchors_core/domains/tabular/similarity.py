@@ -7,7 +7,7 @@ import numpy as np
 
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, Row
-from fastanchors_core.domains.tabular.survey import COMMON_CATEGORIES, Survey
+from fastanchors_core.domains.tabular.predictions import COMMON_CATEGORIES, ReferencePredictions
 from fastanchors_core.types import FloatArray
 
 _FURTHEST = 4.0  # standard deviations; an outlier must not outweigh every other column
@@ -41,9 +41,9 @@ class Ruler:
 class Similarity:
     """Numbers are standardised and categories one-hot, so that any two categories are 1 apart."""
 
-    def __init__(self, survey: Survey) -> None:
-        self._table = survey.table
-        self._used = [p for p in range(len(self._table.columns)) if p not in survey.withheld]
+    def __init__(self, reference: ReferencePredictions) -> None:
+        self._table = reference.table
+        self._used = [p for p in range(len(self._table.columns)) if p not in reference.withheld]
         self._rulers = {
             column.name: Ruler(column)
             for column in self._table.columns

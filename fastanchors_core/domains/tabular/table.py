@@ -12,9 +12,9 @@ import pandas as pd
 
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row, by_column
-from fastanchors_core.domains.tabular.folding import Folding
-from fastanchors_core.domains.tabular.meaning import PLAIN, read_dictionary
-from fastanchors_core.domains.tabular.reading import RowReader
+from fastanchors_core.domains.tabular.dictionary import PLAIN, read_dictionary
+from fastanchors_core.domains.tabular.one_hot import OneHotMap
+from fastanchors_core.domains.tabular.reading import RowReader, read_cell
 from fastanchors_core.domains.tabular.storage import storage_of
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.types import BoolArray, Conditions, IntArray
@@ -24,20 +24,20 @@ Spans: TypeAlias = dict[int, tuple[int, int]]  # column position -> the codes al
 
 
 class Table:
-    """The data, or a seeded sample of it, as one code per cell. Its columns are `Folding`'s."""
+    """The data, or a seeded sample of it, as one code per cell. Its columns are `OneHotMap`'s."""
 
     def __init__(
         self, data: Any, categorical: Iterable[ColumnName] | None, columns: object = None
     ) -> None:
         self._model_takes_arrays = isinstance(data, np.ndarray)
-        frame, meanings = _checked_frame(data), read_dictionary(columns)
+        frame, specs = _checked_frame(data), read_dictionary(columns)
         self.source_rows = np.arange(len(frame))
         if len(frame) > MAX_REFERENCE_ROWS:
             chosen = np.random.default_rng(0).choice(len(frame), MAX_REFERENCE_ROWS, replace=False)
             self.source_rows = np.sort(chosen)
             frame = frame.iloc[self.source_rows]
-        self.folding = Folding(frame, meanings)
-        frame = self.folding.fold(frame)
+        self.one_hot_map = OneHotMap(frame, specs)
+        frame = self.one_hot_map.fold(frame)
         self.names: list[ColumnName] = [*frame.columns.tolist()]
         self.position = {name: place for place, name in enumerate(self.names)}
         declared = categorical if np.iterable(categorical) else [categorical]
@@ -49,12 +49,12 @@ class Table:
                 name,
                 values,
                 place in categories,
-                replace(meanings.get(name, PLAIN), storage=storage_of(values)),
+                replace(specs.get(name, PLAIN), storage=storage_of(values)),
             )
             for place, (name, values) in enumerate(zip(self.names, series, strict=True))
         ]
-        self.meanings = {column.name: column.meaning for column in self.columns}
-        self.reader = RowReader(self.columns, self.folding)
+        self.specs = {column.name: column.spec for column in self.columns}
+        self.reader = RowReader(self.columns, self.one_hot_map)
         self.codes: IntArray = np.stack([column.codes for column in self.columns], axis=1)
         self._sorted = np.sort(np.stack([column.codes for column in self.columns]), axis=1)
         before = [column.rows_before for column in self.columns]
@@ -77,10 +77,8 @@ class Table:
     def digest(self) -> str:
         """A hash of every cell, and of the settings that decide which rules are allowed."""
         values: list[Any] = [(c.name, c.kind, c.values.tolist()) for c in self.columns]
-        values += [
-            (name, m.barred, m.cuts) for name, m in self.meanings.items() if m.barred or m.cuts
-        ]
-        values += self.folding.settings()
+        values += [(name, m.barred, m.cuts) for name, m in self.specs.items() if m.barred or m.cuts]
+        values += self.one_hot_map.settings()
         cells = self.codes.astype("<i4").tobytes()
         return hashlib.sha256(json.dumps(values).encode() + cells).hexdigest()
 
@@ -144,7 +142,7 @@ class Table:
 
     def as_batch(self, frame: pd.DataFrame) -> Any:
         """Rows with the columns and in the type of the data."""
-        frame = self.folding.unfold(frame)
+        frame = self.one_hot_map.unfold(frame)
         return frame.to_numpy(copy=True) if self._model_takes_arrays else frame
 
     def spans(self, conditions: Conditions) -> Spans:
@@ -209,3 +207,14 @@ def _checked_frame(data: Any) -> pd.DataFrame:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise FastAnchorsError(f"data repeats the columns {brief_list(repeated)}. Rename them.")
     return data
+
+
+def meeting(table: Table, conditions: Conditions, rows: pd.DataFrame) -> BoolArray:
+    """Each distinct value is tested once, so a million rows take little time."""
+    folded, meets = table.one_hot_map.fold_groups(rows), np.ones(len(rows), dtype=bool)
+    for name, group in by_column(conditions).items():
+        values: Any = folded[name]
+        which, distinct = pd.factorize(values, use_na_sentinel=False)
+        cells = [read_cell(table.columns[table.position[name]], v) for v in distinct.tolist()]
+        meets &= np.array([all(c.holds(cell) for c in group) for cell in cells], dtype=bool)[which]
+    return meets

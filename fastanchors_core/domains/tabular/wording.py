@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, by_column
-from fastanchors_core.domains.tabular.meaning import ColumnName, Meaning
-from fastanchors_core.spelling import unhidden
+from fastanchors_core.domains.tabular.dictionary import ColumnName, ColumnSpec
+from fastanchors_core.support.spelling import unhidden
 from fastanchors_core.types import Condition
 
 _DATE_WORDS = {"==": "is", "<=": "is no later than", ">": "is after"}
@@ -20,40 +20,40 @@ def cell_text(cell: Cell) -> str:
 
 
 def phrases(
-    conditions: Iterable[Condition], meanings: Mapping[ColumnName, Meaning] | None = None
+    conditions: Iterable[Condition], specs: Mapping[ColumnName, ColumnSpec] | None = None
 ) -> list[str]:
-    """One phrase per column. `meanings` serve conditions that came without one, as from a bank."""
+    """One phrase per column. `specs` serve conditions that came without one, as from a bank."""
     return [
-        _column_phrase(group, (meanings or {}).get(name, group[0].meaning))
+        _column_phrase(group, (specs or {}).get(name, group[0].spec))
         for name, group in by_column(conditions).items()
     ]
 
 
-def _column_phrase(group: list[ColumnCondition], meaning: Meaning) -> str:
+def _column_phrase(group: list[ColumnCondition], spec: ColumnSpec) -> str:
     bounds = {condition.op: condition.value for condition in group}
     if len(group) != 2 or bounds.keys() != {">", "<="}:
-        return " and ".join(_phrase(condition, meaning) for condition in group)
-    name, low, high = meaning.label or group[0].column, bounds[">"], bounds["<="]
-    if meaning.is_date:
+        return " and ".join(_phrase(condition, spec) for condition in group)
+    name, low, high = spec.label or group[0].column, bounds[">"], bounds["<="]
+    if spec.is_date:
         return f"{name} is after {low} and no later than {high}"
-    return f"{_operand(low, meaning)} < {name} <= {_operand(high, meaning)}{_unit(high, meaning)}"
+    return f"{_operand(low, spec)} < {name} <= {_operand(high, spec)}{_unit(high, spec)}"
 
 
-def _phrase(condition: ColumnCondition, meaning: Meaning) -> str:
-    name = meaning.label or condition.column
+def _phrase(condition: ColumnCondition, spec: ColumnSpec) -> str:
+    name = spec.label or condition.column
     if condition.op in ("missing", "present"):
         return f"{name} is {condition.op}"
-    if meaning.is_date:
+    if spec.is_date:
         return f"{name} {_DATE_WORDS[condition.op]} {condition.value}"
     sign = "=" if condition.op == "==" else condition.op
-    return f"{name} {sign} {_operand(condition.value, meaning)}{_unit(condition.value, meaning)}"
+    return f"{name} {sign} {_operand(condition.value, spec)}{_unit(condition.value, spec)}"
 
 
-def _operand(cell: Cell, meaning: Meaning) -> str:
+def _operand(cell: Cell, spec: ColumnSpec) -> str:
     if isinstance(cell, str):
         return f'"{unhidden(cell)}"' if cell.strip() else cell_text(cell)
-    return cell_text(meaning.storage.shortest(cell))
+    return cell_text(spec.storage.shortest(cell))
 
 
-def _unit(cell: Cell, meaning: Meaning) -> str:
-    return f" {meaning.unit}" if meaning.unit and not isinstance(cell, str) else ""
+def _unit(cell: Cell, spec: ColumnSpec) -> str:
+    return f" {spec.unit}" if spec.unit and not isinstance(cell, str) else ""

@@ -9,14 +9,13 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.masking import MaskNeighbourhood
-from fastanchors_core.domains.parts import Encoding, PartsDomain
-from fastanchors_core.domains.protocol import LearnsFromSamples, Lesson, listed_conditions
-from fastanchors_core.domains.text.lexicon import Lexicon, fit_lexicon
-from fastanchors_core.domains.text.replacing import Replacer
+from fastanchors_core.domains.masked import Encoding, MaskedDomain, MaskNeighbourhood
+from fastanchors_core.domains.protocol import LearnsFromSamples, Observations, listed_conditions
+from fastanchors_core.domains.text.fills import Replacer
+from fastanchors_core.domains.text.prior import WordPrior, fit_word_prior
 from fastanchors_core.domains.text.words import Pattern, Text, WordCondition, on_words, phrases
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.search.effort import Effort
+from fastanchors_core.search.guided.tuning import Tuning
 from fastanchors_core.types import Arrays, Conditions, Json, Label
 
 _WORDS_AT_ONCE = 10_000
@@ -39,15 +38,15 @@ class Encoder(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class TextDomain(PartsDomain, LearnsFromSamples):
+class TextDomain(MaskedDomain, LearnsFromSamples):
     """One way to hide words, and one encoder. See `Domain` for each method."""
 
     replacer: Replacer
     encoder: Encoder
     special: Pattern  # tokens that are never hidden
     seen_span: Callable[[str], tuple[int, int]] | None  # the characters that the model reads
-    tuning: Effort
-    lexicon: Lexicon | None = None
+    tuning: Tuning
+    prior: WordPrior | None = None
 
     name = "text"
 
@@ -120,8 +119,8 @@ class TextDomain(PartsDomain, LearnsFromSamples):
         self, item: Text, label: Label, fine: bool, borrowed: Conditions
     ) -> MaskNeighbourhood:
         guess = None
-        if fine and self.lexicon:
-            guess = self.lexicon.guess(item, self._encoding(item)[1], str(label))
+        if fine and self.prior:
+            guess = self.prior.guess(item, self._encoding(item)[1], str(label))
         render = partial(self.replacer, item)
         return MaskNeighbourhood(item.words, render, guess, self.replacer.is_random)
 
@@ -132,28 +131,28 @@ class TextDomain(PartsDomain, LearnsFromSamples):
             spans = [[(word.start, word.end) for word in item.words] for item in part]
             yield from self.encoder.encode([item.text for item in part], spans)
 
-    def fit_prior(self, observed: Sequence[Lesson], pulse: Callable[[], None]) -> Arrays:
+    def fit_prior(self, observed: Sequence[Observations], heartbeat: Callable[[], None]) -> Arrays:
         ends = np.cumsum([len(seen.item.words) for seen in observed])
         fitted = int(np.searchsorted(ends, _MOST_WORDS_FITTED, side="right"))
         needed = [one for n, one in enumerate(observed) if n < fitted or one.conditions]
         rule_words, embedded = [], None
         encodings = self._encodings([seen.item for seen in needed])
         for number, (seen, (_, words)) in enumerate(zip(needed, encodings, strict=True)):
-            pulse()
+            heartbeat()
             rule_words.append(self._of_rule(seen.item, seen.conditions, words))
             if embedded is None:
                 embedded = np.ones((ends[fitted - 1], words.shape[1] + 1), dtype=np.float32)
             if number < fitted:
                 embedded[ends[number] - len(words) : ends[number], :-1] = words
         assert embedded is not None
-        lexicon = fit_lexicon(observed[:fitted], embedded)
-        return {**lexicon.to_arrays(), "rule_words": np.concatenate(rule_words)}
+        prior = fit_word_prior(observed[:fitted], embedded)
+        return {**prior.to_arrays(), "rule_words": np.concatenate(rule_words)}
 
     def with_prior(
         self, arrays: Arrays, items: Sequence[Text], rules: Sequence[Conditions]
     ) -> "TextDomain":
         vectors = self._by_part(arrays["rule_words"], items, rules)
-        return replace(self, lexicon=Lexicon.from_arrays(arrays), rule_vectors=vectors)
+        return replace(self, prior=WordPrior.from_arrays(arrays), rule_vectors=vectors)
 
     def phrases(self, conditions: Conditions) -> list[str]:
         return [

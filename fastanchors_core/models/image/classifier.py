@@ -15,7 +15,7 @@ from fastanchors_core.models.heads import choose_head
 from fastanchors_core.models.hub import best_device, lasting_name, require_version
 from fastanchors_core.models.image.loading import Transform, from_module, load_network
 from fastanchors_core.models.image.network import distinct_labels
-from fastanchors_core.pixels import is_one_picture, read_pixels
+from fastanchors_core.support.pixels import is_one_picture, read_pixels
 from fastanchors_core.types import FloatArray, Pixels
 
 # Per pass through the network, in pictures of 224 × 224. A CPU is fastest while they fit its cache.
@@ -50,7 +50,7 @@ class ImageClassifier:
         self._network = network
         source = lasting_name(model) if is_named else network.module
         names = None if labels is None else tuple(labels)
-        self._recipe = source, names, output, transform, device
+        self._settings = source, names, output, transform, device
         self._device = device or best_device()
         self._size = np.asarray(network.crop(Image.new("RGB", (400, 300)))).shape[:2]
         usual = _PASS_SIZES.get(self._device.partition(":")[0], _PASS_SIZES["cpu"])
@@ -79,12 +79,12 @@ class ImageClassifier:
     @property
     def is_repeatable(self) -> bool:
         """A library's network is, in eval mode. A user's module may draw random numbers even so."""
-        return isinstance(self._recipe[0], str)
+        return isinstance(self._settings[0], str)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker is sent the name where there is one, and not the weights."""
-        load = _load_once if isinstance(self._recipe[0], str) else _load
-        return load, (*self._recipe, self.model_id)
+        load = _load_once if isinstance(self._settings[0], str) else _load
+        return load, (*self._settings, self.model_id)
 
     def prepare(self, image: Any) -> Pixels:
         """The pixels that the network sees. An array of just that size is taken to be them."""
@@ -155,5 +155,5 @@ def _load(
 
 
 @lru_cache(maxsize=2)
-def _load_once(*recipe: Any) -> ImageClassifier:
-    return _load(*recipe)
+def _load_once(*settings: Any) -> ImageClassifier:
+    return _load(*settings)

@@ -13,8 +13,8 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.hub import best_device, model_version
 from fastanchors_core.models.image.loading import load_network
 from fastanchors_core.models.image.network import Network
+from fastanchors_core.support.vectors import unit
 from fastanchors_core.types import FloatArray, IntArray, Pixels
-from fastanchors_core.vectors import unit
 
 DEFAULT_ENCODER = "timm/resnet50.a1_in1k"
 _SIDE = 224

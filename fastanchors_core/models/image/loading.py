@@ -13,7 +13,6 @@ import numpy as np
 from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.extras import require_extra
 from fastanchors_core.models.heads import is_multi_label
 from fastanchors_core.models.hub import (
     detach_from_files,
@@ -29,6 +28,7 @@ from fastanchors_core.models.image.network import (
     cropping_steps,
 )
 from fastanchors_core.models.image.yolo import is_yolo, load_yolo
+from fastanchors_core.support.extras import require_extra
 
 _TORCHVISION = "torchvision:"
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"

@@ -14,10 +14,9 @@ import numpy as np
 from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.extras import require_extra
-from fastanchors_core.files import caching
-from fastanchors_core.locations import cache_folder
 from fastanchors_core.models.image.network import Network, cropping_steps
+from fastanchors_core.support.extras import require_extra
+from fastanchors_core.support.files import cache_folder, caching
 
 _PUBLISHED = re.compile(r"yolo(v8|11|26)[nsmlx]-cls(\.pt)?")
 # Without these it probes the network, sends analytics, unpickles anything, and installs the

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.models.libraries.adapter import Adapter, Values
-from fastanchors_core.spelling import share_among
+from fastanchors_core.support.spelling import share_among
 
 
 class LightGBMAdapter(Adapter):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from fastanchors_core.models.identity import parts_of
 from fastanchors_core.models.libraries.adapter import Adapter
-from fastanchors_core.models.parts import parts_of
 
 # Wrappers that hand their rows on as they are, and the attribute that holds the fitted estimator.
 _WRAPPERS = {
@@ -55,7 +55,9 @@ def encoded_levels(model: Any) -> list[tuple[str | None, list[Any]]]:
         first = owner.steps[0][1] if hasattr(owner, "steps") else part
         names = list(getattr(part, "feature_names_in_", getattr(first, "feature_names_in_", ())))
         names = names if len(names) == len(lists) else [None] * len(lists)
-        known += [(name, values.tolist()) for name, values in zip(names, lists, strict=True)]
+        # As a Python float, a float32's 0.1 would no longer be the 0.1 of a file.
+        levels = [list(one) if one.dtype == "float32" else one.tolist() for one in lists]
+        known += zip(names, levels, strict=True)
     return known
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fastanchors_core.models.hub import HubModel, load_hub_model
+from fastanchors_core.support.vectors import unit
 from fastanchors_core.types import FloatArray
-from fastanchors_core.vectors import unit
 
 DEFAULT_ENCODER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _BATCH_TOKENS = 1024

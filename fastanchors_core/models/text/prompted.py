@@ -54,7 +54,7 @@ class PromptedClassifier:
         self._prompt = prompt
         before, after = prompt.split("{text}")
         # A space belongs to the token after it, so it goes with the text.
-        self._space = (" " if before.endswith(" ") else "")
+        self._space = " " if before.endswith(" ") else ""
         self._prefix = model.tokenize([before.removesuffix(" ")])["input_ids"][0]
         self._suffix = self._continuing([after], special=True)[0]
         self._label_tokens = self._first_tokens(" " if after[-1:].strip() != "" else "")

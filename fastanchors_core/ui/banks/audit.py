@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from fastanchors_core.plots.bank_charts import audit_chart
-from fastanchors_core.plots.bank_words import audit_verdict
+from fastanchors_core.plots.bank.charts import audit_chart
+from fastanchors_core.plots.bank.words import audit_verdict
 from fastanchors_core.plots.markup import tag
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
+from fastanchors_core.ui.runtime.tasks import awaited, is_asked_for
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _AUDITED = (
     *("stale", "prototype", "label", "rule", "stored_precision", "precision", "rows_agree"),

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from fastanchors_core.own.demos import BANKED_DEMOS, Listing
 from fastanchors_core.plots.words import duration
-from fastanchors_core.ui.banks.building import USUAL_SIZES, built, checkpoint_folder, jobs_for
+from fastanchors_core.ui.banks.jobs import USUAL_SIZES, built, checkpoint_folder, jobs_for
 from fastanchors_core.ui.banks.shelf import (
     Shelved,
     offer_new_bank,
@@ -13,7 +12,8 @@ from fastanchors_core.ui.banks.shelf import (
     shipped_bank,
 )
 from fastanchors_core.ui.own.state import all_own
-from fastanchors_core.ui.parts.waiting import is_asked_for
+from fastanchors_core.ui.runtime.tasks import is_asked_for
+from fastanchors_core.workspace.demos import BANKED_DEMOS, Listing
 
 _PILOT_SIZE = 16
 

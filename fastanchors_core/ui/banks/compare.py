@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from fastanchors_core.plots.bank_words import comparison_figures, differing_facts
+from fastanchors_core.plots.bank.words import comparison_figures, differing_facts
 from fastanchors_core.plots.markup import table
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, choose_shelved
 from fastanchors_core.ui.banks.tables import offer_json, show_table
-from fastanchors_core.ui.memory import remembered
+from fastanchors_core.ui.runtime.memory import remembered
 
 
 def show_comparison(shelved: Shelved) -> None:

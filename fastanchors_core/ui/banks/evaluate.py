@@ -2,19 +2,19 @@
 
 import streamlit as st
 
-from fastanchors_core.bank.reports import Evaluation
-from fastanchors_core.explainers.evaluating import QUICK_SEARCHES, SLOW_SEARCHES
+from fastanchors_core.inspection.evaluation import QUICK_SEARCHES, SLOW_SEARCHES
+from fastanchors_core.inspection.reports import Evaluation
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.own.demos import Listing
-from fastanchors_core.plots.bank_charts import size_chart
-from fastanchors_core.plots.bank_sections import findings_list
-from fastanchors_core.plots.bank_words import evaluation_basis, evaluation_figures
+from fastanchors_core.plots.bank.charts import size_chart
+from fastanchors_core.plots.bank.sections import findings_list
+from fastanchors_core.plots.bank.words import evaluation_basis, evaluation_figures
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import offer_json, show_prototype_table
-from fastanchors_core.ui.memory import remembered
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
+from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.ui.runtime.tasks import awaited, is_asked_for
+from fastanchors_core.ui.widgets import CHART_CONFIG
+from fastanchors_core.workspace.demos import Listing
 
 _PER_PROTOTYPE = (
     *("prototype", "label", "rule", "inputs", "covered", "searched", "survived", "added", "saved"),

@@ -4,18 +4,18 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fastanchors_core.bank.reports import Evaluation
 from fastanchors_core.domains.image.stored import from_record
-from fastanchors_core.own.demos import Listing
-from fastanchors_core.plots.bank_charts import COLOURINGS, map_chart
-from fastanchors_core.plots.bank_sections import prototype_card
-from fastanchors_core.plots.pictures import thumbnail
+from fastanchors_core.inspection.reports import Evaluation
+from fastanchors_core.plots.bank.charts import COLOURINGS, map_chart
+from fastanchors_core.plots.bank.sections import prototype_card
+from fastanchors_core.plots.views.image import thumbnail
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.ui.bank_links import input_address, link_back
 from fastanchors_core.ui.banks.evaluate import routed
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import show_table
-from fastanchors_core.ui.memory import remembered
+from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.workspace.demos import Listing
 
 _KEY = "prototype"
 _LISTED = ("prototype", "picture", "label", "rule", "precision", "coverage", "inputs", "input")

@@ -4,14 +4,14 @@ import streamlit as st
 
 from fastanchors_core.domains.stored import STORED_FORMS
 from fastanchors_core.explainers.tabular import TabularExplainer
-from fastanchors_core.plots import bank_sections
-from fastanchors_core.plots.bank_charts import spread_chart
-from fastanchors_core.plots.bank_words import overview_facts, overview_figures
+from fastanchors_core.plots.bank import sections as bank_sections
+from fastanchors_core.plots.bank.charts import spread_chart
+from fastanchors_core.plots.bank.words import overview_facts, overview_figures
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
 from fastanchors_core.ui.banks.tables import offer_json
-from fastanchors_core.ui.memory import remembered
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
+from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 
 def show_overview(shelved: Shelved) -> None:

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from fastanchors_core.bank.reports import Evaluation
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.inspection.reports import Evaluation
 from fastanchors_core.plots.words import counted
-from fastanchors_core.types import Report
-from fastanchors_core.ui.banks.building import spare_jobs
+from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.banks.evaluate import routed
+from fastanchors_core.ui.banks.jobs import spare_jobs
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, offer_new_bank, open_demo
-from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
+from fastanchors_core.ui.runtime.tasks import awaited, is_asked_for
 from fastanchors_core.ui.text import typed_numbers
 
 _DROPPABLE = {
@@ -55,7 +55,7 @@ def show_repair(shelved: Shelved) -> None:
     opened = open_demo(demo, bank)
     add = opened.at(opened.held_out[list(worst[:count])])
 
-    def repair(told: Report) -> RuleBank:
+    def repair(told: ProgressCallback) -> RuleBank:
         with spare_jobs(demo) as jobs:
             return opened.explainer.repair(bank, drop=drop, add=add, n_jobs=jobs, progress=told)
 

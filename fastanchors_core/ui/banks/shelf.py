@@ -9,18 +9,18 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.bank.file_format import write_bank
-from fastanchors_core.bank.overview import real_data
-from fastanchors_core.bank.reports import Overview
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.demo.cache import refreshed_bank_path
+from fastanchors_core.demo.common import refreshed_bank_path
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.own.demos import BANKED_DEMOS, DEMOS, Listing
-from fastanchors_core.own.loaded import Workspace
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.inspection.overview import real_data
+from fastanchors_core.inspection.reports import Overview
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.memory import remembered, remembered_last
 from fastanchors_core.ui.own.state import all_own, bank_of, keep_bank, own_for
-from fastanchors_core.ui.parts.uploads import kept_upload
+from fastanchors_core.ui.runtime.memory import remembered, remembered_last
 from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.widgets import kept_upload
+from fastanchors_core.workspace.demos import BANKED_DEMOS, DEMOS, Listing
+from fastanchors_core.workspace.workspace import Workspace
 
 SHELF_KEY = "inspect"
 _UPLOAD = "Upload"

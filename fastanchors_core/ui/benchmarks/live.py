@@ -6,16 +6,16 @@ from functools import partial
 
 import streamlit as st
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.adult import adult_splits
 from fastanchors_core.explainers.race import LANES, Finish, run_race
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.own.loaded import Workspace
-from fastanchors_core.plots.race_totals import totals_table
+from fastanchors_core.plots.race import totals_table
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.parts.bank_choice import pretrained
+from fastanchors_core.ui.explain.sidebar import pretrained
+from fastanchors_core.ui.runtime.tasks import Task, task
 from fastanchors_core.ui.tabular.rows import loaded_demo
-from fastanchors_core.ui.tasks import Task, task
+from fastanchors_core.workspace.workspace import Workspace
 
 _RUN = "benchmark-run"  # the model and the rows that the visitor asked for
 _CHECK_SAMPLES = 4000
@@ -67,7 +67,14 @@ def _race(demo: Workspace, bank: RuleBank, rows: Sequence[int], running: Task) -
     for row in rows:
         x = demo.rows.iloc[row]
         updates = run_race(
-            demo.explainer, x, bank, list(LANES), {}, _CHECK_SAMPLES, running.cancel, running.pulse
+            demo.explainer,
+            x,
+            bank,
+            list(LANES),
+            {},
+            _CHECK_SAMPLES,
+            running.cancel,
+            running.heartbeat,
         )
         finishes = [update for update in updates if isinstance(update, Finish)]
         if running.cancel.is_set():

@@ -7,15 +7,14 @@ import streamlit as st
 
 from fastanchors_core.demo.recorded import paper_runs, peer_runs
 from fastanchors_core.explainers.race import LANES
-from fastanchors_core.plots import benchmark_charts as charts
-from fastanchors_core.plots import benchmark_tables as cells
+from fastanchors_core.plots import benchmarks
 from fastanchors_core.plots.markup import table
 from fastanchors_core.plots.sections import figure_cards
 from fastanchors_core.plots.words import duration
 from fastanchors_core.types import Json
 from fastanchors_core.ui.benchmarks.live import show_live
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _HEADLINES = ("Adult, forest", "RT-Polarity, DistilBERT", "Photographs, ResNet-18")
 _FEW_INPUTS = 50  # among fewer, one or two hard inputs decide a ratio of totals
@@ -63,7 +62,7 @@ def _headline(run: Json) -> tuple[str, str, str]:
 def _show_peers(runs: Sequence[Json]) -> None:
     st.header("Beside other libraries", anchor="peers", divider="gray")
     run = _choose(runs, "peers")
-    st.html(table(*cells.peer_cells(run)))
+    st.html(table(*benchmarks.peer_cells(run)))
     st.caption(
         "Means per input. alibi and anchor-exp are other Anchors libraries, and the rest are our "
         "methods, of which “fast” is the default. An evaluation is one input sent to the model. "
@@ -73,7 +72,7 @@ def _show_peers(runs: Sequence[Json]) -> None:
         " Over so few, the hardest one or two weigh most." if run["inputs"] < _FEW_INPUTS else ""
     )
     st.caption(_one_off_costs(run) + _origin(run) + caveat)
-    _draw(charts.cost_chart(run))
+    _draw(benchmarks.cost_chart(run))
 
 
 def _one_off_costs(run: Json) -> str:
@@ -91,12 +90,12 @@ def _show_ideas(runs: Sequence[Json]) -> None:
     st.header("Do the rules have the precision they claim?", anchor="precision", divider="gray")
     run = _choose(runs, "precision_of")
     raced = {lane.title for lane in LANES}
-    _draw(charts.precision_chart({n: lane for n, lane in run["lanes"].items() if n in raced}))
+    _draw(benchmarks.precision_chart({n: lane for n, lane in run["lanes"].items() if n in raced}))
     st.caption(f"Each dot is an accepted rule, measured again on fresh samples. {_origin(run)}")
 
     st.header("What each idea contributes", anchor="ideas", divider="gray")
     run = _choose(runs, "ideas")
-    header, rows = cells.ideas_cells(run)
+    header, rows = benchmarks.ideas_cells(run)
     st.html(table([header[0], "Idea", *header[1:]], ([n, _IDEAS[n], *rest] for n, *rest in rows)))
     st.caption(
         f"With a bank of {run['prototypes']:,} prototypes. The reduction is the share of vanilla's "
@@ -111,7 +110,7 @@ def _show_paper(runs: Sequence[Json]) -> None:
         "“Accelerating Anchors via Specialization and Feature Transformation” starts the search "
         "from a bank of N prototypes. Here it runs against vanilla, with none of our own ideas."
     )
-    st.html(table(*cells.largest_bank_cells(runs)))
+    st.html(table(*benchmarks.largest_bank_cells(runs)))
     st.caption(
         "Acceleration is vanilla's total time over the method's, and brackets are 95% intervals. "
         "The paper used Llama 2 with 7 billion weights, and a YOLOv8 trained on ImageNet. "
@@ -123,10 +122,10 @@ def _show_paper(runs: Sequence[Json]) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader("Figure 3: time per input", anchor=False)
-        _draw(charts.sorted_times_chart(run))
+        _draw(benchmarks.sorted_times_chart(run))
     with right:
         st.subheader("Figure 4: the rules against N", anchor=False)
-        _draw(charts.fidelity_chart(run))
+        _draw(benchmarks.fidelity_chart(run))
     st.caption(f"True precision also counts the searches that reached no anchor. {_origin(run)}")
 
 

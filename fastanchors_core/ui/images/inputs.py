@@ -1,4 +1,4 @@
-"""Part 1 for pictures: one from the gallery, or an upload."""
+"""The picture to explain: one from the gallery, or an upload."""
 
 import shlex
 from collections.abc import Callable, Hashable
@@ -8,18 +8,17 @@ from typing import Any
 import streamlit as st
 
 from fastanchors_core.demo import pictures
-from fastanchors_core.domains.image.hiding import FILLS
+from fastanchors_core.domains.image.fills import FILLS
 from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.explainers.image import ImageExplainer
-from fastanchors_core.models.scoring import top_score
-from fastanchors_core.own.loaded import Workspace
-from fastanchors_core.pixels import MAX_PIXELS, decode
-from fastanchors_core.plots.pictures import PictureView
+from fastanchors_core.models.scorer import top_score
+from fastanchors_core.plots.views.image import PictureView
+from fastanchors_core.support.pixels import MAX_PIXELS, decode
 from fastanchors_core.types import Label, Pixels
-from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.memory import remembered
-from fastanchors_core.ui.parts.choosing import choose_way
-from fastanchors_core.ui.parts.uploads import kept_upload
+from fastanchors_core.ui.explain.protocol import Case
+from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.ui.widgets import choose_way, kept_upload
+from fastanchors_core.workspace.workspace import Workspace
 
 OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
 

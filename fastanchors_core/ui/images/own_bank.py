@@ -7,16 +7,15 @@ from pathlib import Path
 
 import streamlit as st
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo import PicturesDemo
-from fastanchors_core.demo.cache import cache_bank
+from fastanchors_core.demo.common import cache_bank
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.locations import cache_folder
-from fastanchors_core.own.loaded import resumable_build
-from fastanchors_core.types import Report
-from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.ui.tasks import has_task
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.support.files import cache_folder
+from fastanchors_core.types import ProgressCallback
+from fastanchors_core.ui.runtime.tasks import awaited, has_task
 from fastanchors_core.workers.checkpoint import CheckpointFolder
+from fastanchors_core.workspace.workspace import resumable_build
 
 OWN_PROTOTYPES = 8
 _EVERY = 5  # of the training pictures. Embedding them shows no progress, so it must be brief.
@@ -43,7 +42,7 @@ def own_bank_path(demo: PicturesDemo) -> Path | None:
         st.caption("It uses a bank that was built for it here.")
         return path
 
-    def build(report: Report) -> None:
+    def build(report: ProgressCallback) -> None:
         pictures = demo.training_pictures()[::_EVERY]
         work = partial(demo.explainer.pretrain, pictures, OWN_PROTOTYPES, progress=report)
         folder = CheckpointFolder(cache_folder() / "builds" / path.stem)

@@ -9,25 +9,24 @@ from markupsafe import Markup
 
 from fastanchors_core.demo import PicturesDemo, load_pictures
 from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_TITLES
-from fastanchors_core.domains.image.hiding import FILLS
-from fastanchors_core.domains.image.segmenting import DEFAULT_SEGMENTS, SEGMENTERS
+from fastanchors_core.domains.image.fills import FILLS
+from fastanchors_core.domains.image.segmenters import DEFAULT_SEGMENTS, SEGMENTERS
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
-from fastanchors_core.own.demos import pictures_workspace
-from fastanchors_core.own.loaded import Workspace, as_flags
-from fastanchors_core.plots.pictures import PictureView
+from fastanchors_core.plots.views.image import PictureView
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case
+from fastanchors_core.ui.explain.masked import MaskedPage
+from fastanchors_core.ui.explain.page import show_domain_page
+from fastanchors_core.ui.explain.protocol import Case
 from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
-from fastanchors_core.ui.masked_page import MaskedPage
-from fastanchors_core.ui.memory import remembered
 from fastanchors_core.ui.own.state import choose_data
-from fastanchors_core.ui.parts.choosing import choose_model
-from fastanchors_core.ui.parts.extras import has_extra
-from fastanchors_core.ui.skeleton import show_domain_page
+from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.ui.widgets import choose_model, has_extra
+from fastanchors_core.workspace.demos import pictures_workspace
+from fastanchors_core.workspace.workspace import Workspace, as_flags
 
 _DOWNLOADS = {
     "resnet18": "ResNet-18 from Hugging Face, about 47 MB",

@@ -1,11 +1,11 @@
-"""Part 7 for pictures: a click on a superpixel, or on its number, switches it."""
+"""Editing a picture's rule: a click on a superpixel, or on its number, switches it."""
 
 import streamlit as st
 
 from fastanchors_core.domains.image.picture import SegmentCondition, on_segments
-from fastanchors_core.plots.pictures import PictureView
+from fastanchors_core.plots.views.image import PictureView
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.parts.charts import clickable_chart
+from fastanchors_core.ui.widgets import clickable_chart
 
 
 def edit_superpixels(view: PictureView, conditions: Conditions, key: str) -> Conditions:

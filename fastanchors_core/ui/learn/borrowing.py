@@ -4,14 +4,14 @@ import math
 
 import streamlit as st
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.demo.toy import box_of, samples_in, toy_bank, toy_explainer
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.events import Match
-from fastanchors_core.plots.colours import GREY, ORANGE
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.markup import join, note, quiet, table, tag
-from fastanchors_core.plots.rows import RowView
 from fastanchors_core.plots.sections import step_title
+from fastanchors_core.plots.style import GREY, ORANGE
+from fastanchors_core.plots.views.tabular import RowView
 from fastanchors_core.plots.words import status_line
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions

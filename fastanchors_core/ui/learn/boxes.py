@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fastanchors_core.demo.toy import Box, Point, samples_in, shrinking_boxes
-from fastanchors_core.plots.toy_charts import shrinking_chart
+from fastanchors_core.plots.toy import shrinking_chart
 from fastanchors_core.ui.learn.lesson import (
     KEPT_RESULTS,
     Lesson,
@@ -12,7 +12,7 @@ from fastanchors_core.ui.learn.lesson import (
     new_map,
     show_map,
 )
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _OPENING_SHRINK = 60
 

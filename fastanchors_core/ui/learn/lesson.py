@@ -11,9 +11,9 @@ from fastanchors_core.demo.toy import SIDE, Box, Point, margin
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.plots.markup import join, tag
 from fastanchors_core.plots.sections import figure_cards, rule_sentence
-from fastanchors_core.plots.toy_map import ToyMap
+from fastanchors_core.plots.toy import ToyMap
 from fastanchors_core.plots.words import share
-from fastanchors_core.ui.parts.charts import clickable_chart
+from fastanchors_core.ui.widgets import clickable_chart
 
 KEPT_RESULTS = 32  # of each kind, for all visitors; they hold nothing of anyone's
 

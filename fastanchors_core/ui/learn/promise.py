@@ -3,10 +3,9 @@
 import pandas as pd
 import streamlit as st
 
-from fastanchors_core.demo.toy import Box, Point, samples_in
-from fastanchors_core.demo.toy_trials import repeated_tests
+from fastanchors_core.demo.toy import Box, Point, repeated_tests, samples_in
 from fastanchors_core.plots.markup import note
-from fastanchors_core.plots.toy_charts import tries_chart
+from fastanchors_core.plots.toy import tries_chart
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.learn.boxes import boxes_around
@@ -18,7 +17,7 @@ from fastanchors_core.ui.learn.lesson import (
     new_map,
     show_map,
 )
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _TRIES = 50
 _TITLES = {"vanilla": "Published test", "fast": "Certificate"}

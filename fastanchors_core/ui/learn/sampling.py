@@ -4,16 +4,15 @@ import time
 
 import streamlit as st
 
-from fastanchors_core.demo.toy import Point
-from fastanchors_core.demo.toy_trials import Candidate, Round, lucb_rounds
+from fastanchors_core.demo.toy import Candidate, Point, Round, lucb_rounds
 from fastanchors_core.domains.tabular.wording import phrases
-from fastanchors_core.plots.colours import BLUE, GREY, ORANGE
 from fastanchors_core.plots.markup import note, tag
-from fastanchors_core.plots.toy_charts import bounds_chart
+from fastanchors_core.plots.style import BLUE, GREY, ORANGE
+from fastanchors_core.plots.toy import bounds_chart
 from fastanchors_core.plots.words import counted, share
-from fastanchors_core.search.lucb import BATCH, TOLERANCE
+from fastanchors_core.search.published import BATCH, TOLERANCE
 from fastanchors_core.ui.learn.lesson import KEPT_RESULTS, Lesson, Stage, new_map, show_map
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _ROUND_SECONDS = 0.6
 _PLAYING = "playing"  # the key of the slider that is moving by itself

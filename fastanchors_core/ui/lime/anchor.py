@@ -4,12 +4,12 @@ import streamlit as st
 
 from fastanchors_core.lime.comparing import Compared
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.lime_tables import beside_anchor
-from fastanchors_core.plots.rows import RowView
+from fastanchors_core.plots.lime.sections import beside_anchor
+from fastanchors_core.plots.views.tabular import RowView
 from fastanchors_core.results import Explanation
-from fastanchors_core.types import Report
+from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.lime.inputs import Choice
-from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.ui.runtime.tasks import awaited
 
 
 def show_anchor(choice: Choice, lime: Compared, most: int, seed: int) -> None:
@@ -19,7 +19,7 @@ def show_anchor(choice: Choice, lime: Compared, most: int, seed: int) -> None:
         "which conditions are enough to hold the prediction, and how surely."
     )
 
-    def search(report: Report) -> Explanation:
+    def search(report: ProgressCallback) -> Explanation:
         for event in choice.workspace.explainer.stream(choice.frame, seed=seed):
             report(0, 1)
             last = event

@@ -10,12 +10,12 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.demo import tables
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.wording import cell_text
-from fastanchors_core.own.demos import table_workspace
-from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.types import Label
 from fastanchors_core.ui.own.state import YOURS, own_for
 from fastanchors_core.ui.own.table import show_table_steps
 from fastanchors_core.ui.text import literal
+from fastanchors_core.workspace.demos import table_workspace
+from fastanchors_core.workspace.workspace import Workspace
 
 _CANCER, _ADULT, _SYNTHETIC = "Breast cancer", "Adult", "Synthetic"
 _MOST_SYNTHETIC_COLUMNS = 100

@@ -10,19 +10,20 @@ import streamlit as st
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.lime.comparing import Compared, compare, comparison_to_dict
 from fastanchors_core.lime.study import REPEATS, SAMPLES, Study
-from fastanchors_core.plots import lime_charts, lime_tables
-from fastanchors_core.plots.lime_words import STABLE_CSI, verdict
+from fastanchors_core.plots.lime import charts as lime_charts
+from fastanchors_core.plots.lime import sections as lime_sections
+from fastanchors_core.plots.lime.sections import STABLE_CSI, verdict
 from fastanchors_core.plots.markup import join, note, tag
-from fastanchors_core.types import Label, Report
+from fastanchors_core.types import Label, ProgressCallback
 from fastanchors_core.ui.lime.anchor import show_anchor
 from fastanchors_core.ui.lime.inputs import Choice, choose_class, choose_row
 from fastanchors_core.ui.lime.paper import show_paper
 from fastanchors_core.ui.lime.sweeps import show_sweeps
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
-from fastanchors_core.ui.memory import remembered
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.ui.runtime.tasks import awaited
 from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _SHOWN = 8
 
@@ -98,7 +99,9 @@ def _choose_settings() -> _Settings:
     )
 
 
-def _compare(study: Study, settings: _Settings, label: Label, report: Report) -> list[Compared]:
+def _compare(
+    study: Study, settings: _Settings, label: Label, report: ProgressCallback
+) -> list[Compared]:
     for repeat in range(settings.repeats):
         study.draw(repeat)
         report(repeat + 1, settings.repeats)
@@ -115,7 +118,7 @@ def _show_answer(
             [
                 tag("div", "fa-rule fa-verdict", tag("b", "", headline), tag("p", "", evidence)),
                 *(note(text, warning=True) for text in compared[-1].explanation.notes),
-                lime_tables.side_by_side(lanes, names),
+                lime_sections.side_by_side(lanes, names),
             ]
         )
     )
@@ -160,7 +163,7 @@ def _show_stability(
     st.caption(f"Each setting is fitted {repeats} times, each time on new samples.")
     most = len(names)
     selected = remembered("lime-top", (key, most), lambda: compare(study, repeats, label, most))
-    st.html(lime_tables.stability_table(compared, selected, most))
+    st.html(lime_sections.stability_table(compared, selected, most))
     st.subheader("The weights in each repeat", anchor=False)
     st.plotly_chart(lime_charts.repeats_chart(compared, names), config=CHART_CONFIG, key="weights")
     st.subheader("How those columns rank in each repeat", anchor=False)

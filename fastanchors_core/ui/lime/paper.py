@@ -7,11 +7,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo.lime_paper import PUBLISHED, reproduce
 from fastanchors_core.demo.recorded import recorded
-from fastanchors_core.plots.lime_charts import dimensions_chart
-from fastanchors_core.plots.lime_tables import beside_published
+from fastanchors_core.plots.lime.charts import dimensions_chart
+from fastanchors_core.plots.lime.sections import beside_published
 from fastanchors_core.types import Json
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.ui.runtime.tasks import awaited
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _RUN = "lime-paper-run"  # the seed and the number of the run that the visitor asked for
 

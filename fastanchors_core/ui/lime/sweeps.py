@@ -8,11 +8,12 @@ from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.lime.comparing import Compared, SweepPoint, sweep
 from fastanchors_core.lime.kernel import Kernel, lime_width, suited_width
 from fastanchors_core.lime.study import Study
-from fastanchors_core.plots import lime_charts, lime_tables
-from fastanchors_core.plots.lime_words import OWN_LANE
-from fastanchors_core.ui.memory import remembered
-from fastanchors_core.ui.parts.charts import CHART_CONFIG
-from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.plots.lime import charts as lime_charts
+from fastanchors_core.plots.lime import sections as lime_sections
+from fastanchors_core.plots.lime.sections import OWN_LANE
+from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.ui.runtime.tasks import awaited
+from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _KS = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0, 4.0)
 _FACTORS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 1.0, 2.0, 4.0)
@@ -43,7 +44,7 @@ def show_sweeps(
         0: (euclidean.setting.title, euclidean.stability),
         OWN_LANE: (f"Yours: {own.metric.capitalize()}, width", stability),
     }
-    st.html(lime_tables.side_by_side(lanes, names))
+    st.html(lime_sections.side_by_side(lanes, names))
     st.caption(
         f"The model has scored {study.evaluations:,} samples for this row. The sliders and both "
         "sweeps only weigh them anew."

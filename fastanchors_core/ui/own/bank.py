@@ -3,14 +3,14 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.own.demos import Listing
-from fastanchors_core.own.loaded import Workspace
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.banks.building import USUAL_SIZES, built
+from fastanchors_core.ui.banks.jobs import USUAL_SIZES, built
 from fastanchors_core.ui.banks.shelf import offer_download
 from fastanchors_core.ui.own.state import bank_of, keep_bank
-from fastanchors_core.ui.tasks import has_task
+from fastanchors_core.ui.runtime.tasks import has_task
+from fastanchors_core.workspace.demos import Listing
+from fastanchors_core.workspace.workspace import Workspace
 
 OWN_BANK_FILE = "own.bank"
 

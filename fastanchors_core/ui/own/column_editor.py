@@ -6,14 +6,13 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.own.describing import column_summaries
-from fastanchors_core.own.plan import Plan, by_title
-from fastanchors_core.readers.dictionary import TYPES, Entry, entries_csv, read_entries
-from fastanchors_core.readers.tables import TableFile
-from fastanchors_core.ui.memory import remembered_last
+from fastanchors_core.readers.table.dictionary import TYPES, Entry, entries_csv, read_entries
+from fastanchors_core.readers.table.opening import TableFile
 from fastanchors_core.ui.own.steps import reporting
-from fastanchors_core.ui.parts.uploads import in_chosen_encoding, kept_upload
+from fastanchors_core.ui.runtime.memory import remembered_last
 from fastanchors_core.ui.text import in_page_words, literal
+from fastanchors_core.ui.widgets import in_chosen_encoding, kept_upload
+from fastanchors_core.workspace.plan import Plan, by_title, column_summaries
 
 _EDITS = "column-edits"
 _AUTOMATIC = "automatic"

@@ -7,12 +7,12 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from fastanchors_core.readers.delimited import DELIMITERS
-from fastanchors_core.readers.grid import Layout
-from fastanchors_core.readers.tables import TableFile, open_table
-from fastanchors_core.ui.memory import remembered_last
-from fastanchors_core.ui.parts.uploads import in_chosen_encoding
+from fastanchors_core.readers.table.delimited import DELIMITERS
+from fastanchors_core.readers.table.grid import Layout
+from fastanchors_core.readers.table.opening import TableFile, open_table
+from fastanchors_core.ui.runtime.memory import remembered_last
 from fastanchors_core.ui.text import typed_numbers
+from fastanchors_core.ui.widgets import in_chosen_encoding
 
 
 def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:

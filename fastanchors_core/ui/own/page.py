@@ -3,13 +3,13 @@
 import streamlit as st
 
 from fastanchors_core.domains.stored import STORED_FORMS
-from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.pictures import show_picture_steps
 from fastanchors_core.ui.own.state import all_own, bank_of, served, unload
 from fastanchors_core.ui.own.table import show_table_steps
 from fastanchors_core.ui.own.texts import show_text_steps
 from fastanchors_core.ui.shell import page_named
+from fastanchors_core.workspace.workspace import Workspace
 
 _KINDS = {"A table": show_table_steps, "Texts": show_text_steps, "Pictures": show_picture_steps}
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from fastanchors_core.demo.pictures import IMAGE_MODEL_TITLES, load_pictures
-from fastanchors_core.own.loaded import Workspace, as_flags
-from fastanchors_core.own.pictures import own_pictures
-from fastanchors_core.types import Report
+from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, three_steps, wait_for
-from fastanchors_core.ui.parts.uploads import kept_uploads
+from fastanchors_core.ui.widgets import kept_uploads
+from fastanchors_core.workspace.image import own_pictures
+from fastanchors_core.workspace.workspace import Workspace, as_flags
 
 MAX_UPLOADED_PICTURES = 500
 
@@ -32,7 +32,7 @@ def show_picture_steps() -> Workspace | None:
     given = given if choice == SERVED_MODEL else None
     files = sorted((upload.name, upload.getvalue()) for upload in uploads)
 
-    def load(report: Report) -> Workspace:
+    def load(report: ProgressCallback) -> Workspace:
         model = given.given_model if given else load_pictures(kinds[choice]).model
         own = own_pictures(
             "Your pictures", files, model, report, **(given.options if given else {})

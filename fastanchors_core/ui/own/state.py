@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from fastanchors_core.bank.rule_bank import RuleBank
-from fastanchors_core.own.loaded import SERVED, Workspace
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.types import DOMAINS
-from fastanchors_core.ui.memory import forget_results
+from fastanchors_core.ui.runtime.memory import forget_results
 from fastanchors_core.ui.text import in_page_words, literal
+from fastanchors_core.workspace.workspace import SERVED, Workspace
 
 YOURS = "Yours"
 _MOST_WARNINGS = 3

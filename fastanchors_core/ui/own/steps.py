@@ -7,14 +7,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.readers.models import CONVERSION, PickleRefusedError
-from fastanchors_core.types import Report
-from fastanchors_core.ui.memory import forget
+from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.state import bank_of, keep, own_for
-from fastanchors_core.ui.parts.waiting import awaited
-from fastanchors_core.ui.tasks import has_task
+from fastanchors_core.ui.runtime.memory import forget
+from fastanchors_core.ui.runtime.tasks import awaited, has_task
 from fastanchors_core.ui.text import in_page_words, literal
+from fastanchors_core.workspace.workspace import Workspace
 
 SERVED_MODEL = "The server's model"
 _LOADING = "loading"
@@ -49,7 +48,7 @@ def last_step(
     place: DeltaGenerator,
     domain: str,
     key: Hashable,
-    load: Callable[[Report], Workspace],
+    load: Callable[[ProgressCallback], Workspace],
     about: str,
 ) -> Workspace | None:
     """Draw the button, and return the data once it has been loaded. `key` holds every choice."""

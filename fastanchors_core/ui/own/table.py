@@ -13,22 +13,21 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.libraries import gives_numbers
 from fastanchors_core.models.training import MODEL_TITLES, check_target
-from fastanchors_core.own.describing import file_summary
-from fastanchors_core.own.loaded import SERVED, Workspace, as_flags
-from fastanchors_core.own.plan import Choices, Plan
-from fastanchors_core.own.tables import own_table
-from fastanchors_core.plots.rows import shown
+from fastanchors_core.plots.views.tabular import shown
 from fastanchors_core.readers.limits import MAX_COLUMNS, MAX_ROWS
 from fastanchors_core.readers.models import read_model
-from fastanchors_core.readers.tables import TableFile
-from fastanchors_core.types import Report
-from fastanchors_core.ui.memory import remembered_last
+from fastanchors_core.readers.table.opening import TableFile
+from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.column_editor import choose_entries, show_columns
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
-from fastanchors_core.ui.parts.uploads import kept_upload
+from fastanchors_core.ui.runtime.memory import remembered_last
 from fastanchors_core.ui.text import in_page_words
+from fastanchors_core.ui.widgets import kept_upload
+from fastanchors_core.workspace.plan import Choices, Plan, file_summary
+from fastanchors_core.workspace.tabular import own_table
+from fastanchors_core.workspace.workspace import SERVED, Workspace, as_flags
 
 _UPLOAD = "Upload my own"
 _MOST_CLASSES = 20  # a target with more distinct numbers is taken for a quantity
@@ -117,7 +116,9 @@ def _lacking(plan: Plan, model: Any, options: dict[str, Any]) -> str:
     return ""
 
 
-def _load(plan: Plan, options: dict[str, Any], flags: tuple[str, ...], report: Report) -> Workspace:
+def _load(
+    plan: Plan, options: dict[str, Any], flags: tuple[str, ...], report: ProgressCallback
+) -> Workspace:
     chosen = copy(plan)
     chosen.choices = replace(plan.choices, **options)
     return replace(own_table(chosen, report), flags=flags)

@@ -7,17 +7,17 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from fastanchors_core.demo.reviews import review_model
-from fastanchors_core.own.loaded import Workspace, as_flags
-from fastanchors_core.own.texts import labelled_texts, own_texts
 from fastanchors_core.plots.words import counted
-from fastanchors_core.readers.tables import TableFile
-from fastanchors_core.readers.texts import read_lines
-from fastanchors_core.types import Report
-from fastanchors_core.ui.memory import remembered_last
+from fastanchors_core.readers.files import read_lines
+from fastanchors_core.readers.table.opening import TableFile
+from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
-from fastanchors_core.ui.parts.uploads import in_chosen_encoding, kept_upload
+from fastanchors_core.ui.runtime.memory import remembered_last
+from fastanchors_core.ui.widgets import in_chosen_encoding, kept_upload
+from fastanchors_core.workspace.text import labelled_texts, own_texts
+from fastanchors_core.workspace.workspace import Workspace, as_flags
 
 _MODELS = {"Train: Random forest": "rf", "DistilBERT, for sentiment (270 MB, once)": "bert"}
 _PREVIEWED = 100
@@ -51,7 +51,7 @@ def show_text_steps() -> Workspace | None:
     given = given if choice == SERVED_MODEL else None
     kind = given.model_flag if given else _MODELS[choice]
 
-    def load(report: Report) -> Workspace:
+    def load(report: ProgressCallback) -> Workspace:
         model = given.given_model if given else kind if kind == "rf" else review_model(kind)
         own = own_texts(
             upload.name, texts, outcomes, model, report, **(given.options if given else {})

@@ -6,16 +6,15 @@ import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
-from fastanchors_core.own.loaded import Workspace
-from fastanchors_core.plots.flips import flips_table
 from fastanchors_core.plots.markup import join, quiet, table, tag
-from fastanchors_core.plots.rows import RowView, shown
+from fastanchors_core.plots.views.tabular import RowView, flips_table, shown
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
-from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.memory import remembered
+from fastanchors_core.ui.explain.protocol import Case
+from fastanchors_core.ui.runtime.memory import remembered
 from fastanchors_core.ui.tabular.inputs import MOST_CELLS_LISTED
 from fastanchors_core.ui.tabular.rows import listing
+from fastanchors_core.workspace.workspace import Workspace
 
 _MOST_CLASSES = 8
 
@@ -71,7 +70,10 @@ def _outcomes(source: Workspace, predictions: "pd.Series[Any]") -> Markup:
         "than it would on new rows."
     )
     return join(
-        [table(["Class", *counts], rows), tag("p", "fa-after", quiet(remark if len(counts) > 1 else ""))]
+        [
+            table(["Class", *counts], rows),
+            tag("p", "fa-after", quiet(remark if len(counts) > 1 else "")),
+        ]
     )
 
 

@@ -1,5 +1,6 @@
-"""Part 1 for tables: choose a row, edit one, or upload some."""
+"""A table's input: choose a row, edit one, or upload some."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -7,26 +8,32 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fastanchors_core.domains.tabular.column import is_missing
-from fastanchors_core.domains.tabular.conditions import Row
+from fastanchors_core.domains.tabular.column import Column, is_missing
+from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row
+from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.explainers.tabular import table_of
-from fastanchors_core.files import as_text_cell
-from fastanchors_core.models.scoring import top_score
-from fastanchors_core.own.ids import shared_id
-from fastanchors_core.own.loaded import MoreRows, Workspace
-from fastanchors_core.plots.rows import RowView, shown
+from fastanchors_core.models.scorer import top_score
+from fastanchors_core.plots.views.tabular import MOST_COLUMNS_SHOWN, RowView, shown
+from fastanchors_core.support.files import as_text_cell
 from fastanchors_core.types import IntArray, Label
-from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.memory import remembered, remembered_last
-from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
-from fastanchors_core.ui.parts.uploads import in_chosen_encoding
-from fastanchors_core.ui.tabular.row_editor import edit_row
+from fastanchors_core.ui.explain.protocol import Case
+from fastanchors_core.ui.runtime.memory import remembered, remembered_last
 from fastanchors_core.ui.tabular.rows import listing
 from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.widgets import (
+    choose_number,
+    choose_way,
+    in_chosen_encoding,
+    passes_filters,
+)
+from fastanchors_core.workspace.columns import shared_id
+from fastanchors_core.workspace.workspace import MoreRows, Workspace
 
 OPENING_ROW = 61  # one on which both HT and VT do visible work, for all three models
 MOST_CELLS_LISTED = 100_000
+_ACROSS = 4
+_MOST_LEVELS = 1000
 
 
 class RowPicker:
@@ -187,3 +194,42 @@ class RowPicker:
         return Case(
             cells, f"{source.heading}: {name}", row, RowView(row, table), code, label, score, known
         )
+
+
+def offered_columns(table: Table, first: Iterable[ColumnName], key: str) -> list[Column]:
+    """All of them or, of a wide table, those that the visitor picks."""
+    if len(table.names) <= MOST_COLUMNS_SHOWN:
+        return table.columns
+    names = st.multiselect("Columns", table.names, list(first), key=f"{key}-columns")
+    return [table.columns[table.position[name]] for name in names]
+
+
+def edit_row(table: Table, cells: Row, key: str) -> Row:
+    """The row as the fields now have it."""
+    edited, view = dict(zip(table.names, cells, strict=True)), RowView({}, table)
+    with st.container(border=True):
+        columns, places = offered_columns(table, table.names[:_ACROSS], key), st.columns(_ACROSS)
+        for count, column in enumerate(columns):
+            with places[count % _ACROSS]:
+                label, own_key = literal(view.title(column.name)), f"{key}-{column.name}"
+                edited[column.name] = _field(column, edited[column.name], label, own_key)
+        st.caption("A link to this page opens the row without your edits.")
+    return table.reader.row(edited)
+
+
+def _field(column: Column, value: Any, label: str, key: str) -> Cell:
+    kept: dict[str, Any] = {"key": key, "persist_state": "page"}
+    if column.kind == "date" or (column.kind == "number" and not abs(value or 0) < 2**53):
+        typed: str = st.text_input(
+            label, ("" if value is None else shown(value)), disabled=column.kind != "date", **kept
+        )
+        return (typed.strip() or None) if column.kind == "date" else value
+    if column.kind == "number":
+        form = None if isinstance(value, int) else "%g"
+        number: Cell = st.number_input(label, value=value, format=form, **kept)
+        return number
+    levels = sorted({*column.values[:_MOST_LEVELS].tolist(), value} - {None}, key=shown)
+    levels += [None] if value is None or column.has_missing else []
+    texts = list(map(shown, levels))
+    level: Cell = levels[texts.index(st.selectbox(label, texts, levels.index(value), **kept))]
+    return level

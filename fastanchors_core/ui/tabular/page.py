@@ -1,27 +1,29 @@
 """The Tabular page's share of the skeleton."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import streamlit as st
 from markupsafe import Markup
 
-from fastanchors_core.domains.tabular.queries import pandas_query, sql_where
+from fastanchors_core.domains.tabular.export import pandas_query, sql_where
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.own.loaded import Workspace
-from fastanchors_core.plots.rows import MOST_COLUMNS_SHOWN
+from fastanchors_core.plots.views.tabular import MOST_COLUMNS_SHOWN
 from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case, Request
+from fastanchors_core.ui.explain.protocol import Case, Request
 from fastanchors_core.ui.own.state import choose_data
-from fastanchors_core.ui.parts.choosing import choose_model
 from fastanchors_core.ui.tabular.details import show_details
 from fastanchors_core.ui.tabular.inputs import RowPicker
 from fastanchors_core.ui.tabular.report import show_report
 from fastanchors_core.ui.tabular.rows import loaded_demo
 from fastanchors_core.ui.tabular.rule_editor import edit_rule
+from fastanchors_core.ui.widgets import choose_model
+from fastanchors_core.workspace.workspace import Workspace
+
+_ROWS_FILE = "rows.parquet"
 
 
 def _open_demo() -> Workspace:
@@ -58,14 +60,35 @@ class TabularPage:
         return edit_rule(self._table, case.x, conditions, key)
 
     def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
-        try:
-            sql = f"SELECT * FROM data\nWHERE {sql_where(conditions)};"
-        except FastAnchorsError as error:
-            sql = "\n".join(f"-- {line}" for line in str(error).splitlines())
+        def query() -> str:
+            return (
+                f'data = pd.read_parquet("{_ROWS_FILE}")\ndata.query({pandas_query(conditions)!r})'
+            )
+
+        def select() -> str:
+            return f"SELECT * FROM data\nWHERE {sql_where(conditions)};"
+
         return [
-            ("pandas", "python", f"data.query({pandas_query(conditions)!r})"),
-            ("SQL", "sql", sql),
+            ("pandas", "python", _or_why_not(query, "#")),
+            ("SQL", "sql", _or_why_not(select, "--")),
         ]
 
     def show_more_exports(self, request: Request) -> None:
+        table = self.workspace.table
+        assert table is not None
+        st.download_button(
+            f"The {len(self._table):,} rows that the rule is counted on",
+            lambda: table.reference.iloc[self._table.source_rows].to_parquet(),
+            _ROWS_FILE,
+            help="The queries run on these rows, with their names and values as they were read.",
+            icon=":material/download:",
+            on_click="ignore",
+        )
         show_report(self._picker.in_view, request)
+
+
+def _or_why_not(code: Callable[[], str], comment: str) -> str:
+    try:
+        return code()
+    except FastAnchorsError as error:
+        return "\n".join(f"{comment} {line}" for line in str(error).splitlines())

@@ -6,13 +6,13 @@ import streamlit as st
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.explainers.base import Options
 from fastanchors_core.explainers.tabular import table_of
-from fastanchors_core.own.ids import rows_with_ids
-from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.plots.rows_report import rows_report
-from fastanchors_core.ui.domain_page import Request
+from fastanchors_core.ui.explain.protocol import Request
 from fastanchors_core.ui.own.steps import reporting
-from fastanchors_core.ui.parts.waiting import awaited, is_asked_for
+from fastanchors_core.ui.runtime.tasks import awaited, is_asked_for
 from fastanchors_core.ui.text import literal, typed_numbers
+from fastanchors_core.workspace.columns import rows_with_ids
+from fastanchors_core.workspace.workspace import Workspace
 
 _IDS_OFFERED = 2000  # any other can be typed
 

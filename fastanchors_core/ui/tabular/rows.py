@@ -6,8 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from fastanchors_core.explainers.tabular import table_of
-from fastanchors_core.own.demos import adult_workspace
-from fastanchors_core.own.loaded import Workspace
+from fastanchors_core.workspace.demos import adult_workspace
+from fastanchors_core.workspace.workspace import Workspace
 
 
 @st.cache_resource(show_spinner="Loading the model. The first time, it is trained on the spot…")
@@ -19,5 +19,5 @@ def loaded_demo(kind: str) -> Workspace:
 def listing(source: Workspace, rows: pd.DataFrame, **first: Any) -> pd.DataFrame:
     """Some rows for display, behind columns of ours that cannot clash with theirs."""
     ours = {f"({name})": values for name, values in first.items() if values is not None}
-    folded = table_of(source.tabular).folding.fold(rows)
+    folded = table_of(source.tabular).one_hot_map.fold(rows)
     return pd.concat([pd.DataFrame(ours, index=rows.index), folded], axis=1)

@@ -1,4 +1,4 @@
-"""Part 7 for tables: a switch per column, and a range slider for each number or date."""
+"""Editing a table's rule: a switch per column, and a range slider for each number or date."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,9 +9,9 @@ import streamlit as st
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import ColumnCondition, ColumnName, by_column
 from fastanchors_core.domains.tabular.table import Table
-from fastanchors_core.plots.rows import RowView, shown
+from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.tabular.row_editor import offered_columns
+from fastanchors_core.ui.tabular.inputs import offered_columns
 from fastanchors_core.ui.text import literal
 
 _STOPS = 120
@@ -24,7 +24,7 @@ def edit_rule(
     """The rule that the controls now make."""
     given, view = by_column(conditions), RowView({}, table)
     st.caption("Switch a column on or off, or drag a threshold.")
-    columns = [column for column in offered_columns(table, given, key) if not column.meaning.barred]
+    columns = [column for column in offered_columns(table, given, key) if not column.spec.barred]
     switches, sliders = st.columns(3), st.container()
     rule: list[ColumnCondition] = []
     for count, column in enumerate(columns):

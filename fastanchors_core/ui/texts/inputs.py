@@ -1,4 +1,4 @@
-"""Part 1 for texts: the paper's example, a test sentence, a typed text or an upload."""
+"""The text to explain: the paper's example, a test sentence, a typed text or an upload."""
 
 import shlex
 from contextlib import suppress
@@ -8,20 +8,25 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from fastanchors_core.bank.rule_bank import RuleBank
 from fastanchors_core.domains.text.words import MAX_WORDS, words_of
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer
-from fastanchors_core.models.scoring import top_score
-from fastanchors_core.own.loaded import Workspace
-from fastanchors_core.plots.texts import TextView
-from fastanchors_core.readers.texts import read_lines
+from fastanchors_core.models.scorer import top_score
+from fastanchors_core.plots.views.text import TextView
+from fastanchors_core.readers.files import read_lines
 from fastanchors_core.types import Label
-from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.memory import remembered, remembered_last
-from fastanchors_core.ui.parts.choosing import choose_number, choose_way, passes_filters
-from fastanchors_core.ui.parts.uploads import in_chosen_encoding, kept_upload
-from fastanchors_core.ui.parts.waiting import awaited
+from fastanchors_core.ui.explain.protocol import Case
+from fastanchors_core.ui.runtime.memory import remembered, remembered_last
+from fastanchors_core.ui.runtime.tasks import awaited
+from fastanchors_core.ui.widgets import (
+    choose_number,
+    choose_way,
+    in_chosen_encoding,
+    kept_upload,
+    passes_filters,
+)
+from fastanchors_core.workspace.workspace import Workspace
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
 PAPER_INPUT = "He was really nice today and helped me a lot."

@@ -9,18 +9,17 @@ from fastanchors_core.demo.reviews import HUB_NAMES, TEXT_MODEL_TITLES
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.filler import DEFAULT_FILLER
-from fastanchors_core.own.demos import reviews_workspace
-from fastanchors_core.own.loaded import Workspace
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.domain_page import Case
-from fastanchors_core.ui.masked_page import MaskedPage
-from fastanchors_core.ui.memory import remembered
+from fastanchors_core.ui.explain.masked import MaskedPage
+from fastanchors_core.ui.explain.page import show_domain_page
+from fastanchors_core.ui.explain.protocol import Case
 from fastanchors_core.ui.own.state import choose_data
-from fastanchors_core.ui.parts.choosing import choose_model
-from fastanchors_core.ui.parts.extras import has_extra
-from fastanchors_core.ui.skeleton import show_domain_page
+from fastanchors_core.ui.runtime.memory import remembered
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.texts.inputs import TextPicker
+from fastanchors_core.ui.widgets import choose_model, has_extra
+from fastanchors_core.workspace.demos import reviews_workspace
+from fastanchors_core.workspace.workspace import Workspace
 
 _ABOUT = {
     "rf": "Counts words, so it ignores their order.",

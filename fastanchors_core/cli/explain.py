@@ -1,0 +1,60 @@
+"""`fastanchors explain`."""
+
+import argparse
+import json
+import sys
+import warnings
+
+from fastanchors_core.cli.flags import search_options
+from fastanchors_core.cli.inputs.opening import check_output, chosen_inputs, open_source, workers
+from fastanchors_core.cli.inputs.tabular import row_at
+from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.pipeline.results_file import first_draft
+from fastanchors_core.plots.words import bound, cost_line, counted, share, status_line
+from fastanchors_core.results import Explanation
+
+
+def explain(arguments: argparse.Namespace) -> None:
+    """Print one input's rule, or write those of all."""
+    for flag in ("out", "jobs", "scheduler"):
+        if getattr(arguments, flag) is not None and not arguments.all:
+            raise FastAnchorsError(f"--{flag} goes with --all only.")
+    if arguments.out:
+        check_output(arguments, "bank", beside=first_draft(arguments.out).path)
+    bank = RuleBank.load(arguments.bank) if arguments.bank else None
+    source = open_source(arguments)
+    bank = source.default_bank(True) if bank is None and arguments.method != "vanilla" else bank
+    options = search_options(arguments)
+    inputs, explainer = chosen_inputs(arguments, source), source.explainer
+    if arguments.all:
+        more = {"progress": True, **workers(arguments, source), **options}
+        try:
+            with warnings.catch_warnings(action="error", category=RefusedInputWarning):
+                count = explainer.explain_many(
+                    inputs, bank, out=arguments.out or sys.stdout, **more
+                )
+        except RefusedInputWarning as warning:  # it comes last, once every line is written
+            saved = f"Saved {arguments.out}, but " if arguments.out else ""
+            raise FastAnchorsError(f"{saved}{warning}") from None
+        if arguments.out:
+            print(f"Saved {arguments.out}: {counted(count, 'explanation')}.")
+        return
+    x = (
+        arguments.image or arguments.text
+        if arguments.row is None
+        else row_at(inputs, arguments.row)
+    )
+    result = explainer.explain(x, bank, **options)
+    print(json.dumps(result.to_dict()) if arguments.json else _summary(result))
+
+
+def _summary(result: Explanation) -> str:
+    lines = [result.text, "", f"Status     {status_line(result)}"]
+    if result.precision is not None:
+        lines.append(f"Precision  {share(result.precision)}{bound(result)}")
+    lines.append(f"Coverage   {share(result.coverage)}")
+    if result.rows_agree is not None:
+        lines.append(f"Real rows  {result.rows:,}; the model agrees on {share(result.rows_agree)}")
+    lines.append(f"Cost       {cost_line(result)}")
+    return "\n".join(lines + [f"Note       {note}" for note in result.notes])

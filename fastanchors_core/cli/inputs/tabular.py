@@ -1,0 +1,110 @@
+"""The table and the model that a command was pointed at."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from fastanchors_core.cli.flags import FILE_FLAGS, TABLE_FLAGS, refuse_flags
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.models.training import MODEL_TITLES
+from fastanchors_core.readers.files import read_bytes, read_file
+from fastanchors_core.readers.models import open_model
+from fastanchors_core.readers.table.dictionary import Entry, read_entries
+from fastanchors_core.readers.table.grid import Layout
+from fastanchors_core.readers.table.opening import TableFile, open_table
+from fastanchors_core.workspace.demos import adult_workspace
+from fastanchors_core.workspace.plan import Choices, Plan, by_title
+from fastanchors_core.workspace.tabular import own_table
+from fastanchors_core.workspace.workspace import Workspace, at
+
+
+def tell(notes: Iterable[str]) -> None:
+    """Notes go to stderr, so that results can be piped."""
+    for note in filter(None, notes):
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def open_table_source(arguments: argparse.Namespace) -> Workspace:
+    """Read the data, and train or load the model."""
+    if arguments.demo:
+        refuse_data_flags(arguments)
+        return adult_workspace(arguments.model)
+    own = own_table(open_plan(arguments))
+    tell([*own.notes, own.accuracy])
+    return own
+
+
+def open_file(arguments: argparse.Namespace) -> TableFile:
+    """`--data`, laid out as the flags say."""
+    given = {name: getattr(arguments, name) for name in FILE_FLAGS}
+    given["skip_lines"] = tuple(given["skip_lines"] or ())
+    given["delimiter"] = {"tab": "\t", "\\t": "\t"}.get(given["delimiter"], given["delimiter"])
+    return open_table(read_bytes(arguments.data), arguments.data.name, Layout(**given))
+
+
+def open_plan(arguments: argparse.Namespace) -> Plan:
+    """The table's columns, for the model that was named."""
+    file, name = open_file(arguments), arguments.model
+    given = {
+        key: getattr(arguments, key) for key in ("threshold", "band", "class_names", "model_id")
+    }
+    model = name if name in MODEL_TITLES else open_model(name)
+    return Plan(file, Choices(arguments.target, model, _entries(arguments, file), **given))
+
+
+def _entries(arguments: argparse.Namespace, file: TableFile) -> dict[str, Entry]:
+    path, encoding = arguments.columns, arguments.columns_encoding
+    entries = read_file(path, read_entries, encoding, "--columns-encoding") if path else {}
+    entries = by_title(entries, file)
+    changes: list[tuple[str, dict[str, Any]]] = [
+        *((name, {"type": "category"}) for name in arguments.categorical or ()),
+        *((name, {"barred": True}) for name in arguments.bar or ()),
+        *((name, {"cuts": tuple(cuts)}) for name, *cuts in arguments.cuts or ()),
+        *((name, {"type": "id"}) for name in filter(None, [arguments.id_column])),
+    ]
+    for name, change in changes:
+        if change == {"cuts": ()}:
+            raise FastAnchorsError("--cuts takes a column and its cut points: --cuts age 30 50.")
+        title = file.title_of(name)
+        entries[title] = replace(entries.get(title, Entry()), **change)
+    return entries
+
+
+def refuse_data_flags(arguments: argparse.Namespace) -> None:
+    """A demo is set up already."""
+    refuse_flags(
+        arguments, ("target", "model_id", *TABLE_FLAGS, *FILE_FLAGS), "goes with --data only"
+    )
+
+
+def table_rows(arguments: argparse.Namespace, workspace: Workspace) -> pd.DataFrame:
+    """The rows of `--inputs`, or else the workspace's own, with their ids as the index."""
+    rows, ids, path = workspace.rows, workspace.ids, arguments.inputs
+    if path:
+        assert workspace.read_rows is not None
+        more = read_file(path, workspace.read_rows, arguments.inputs_encoding, "--inputs-encoding")
+        tell(f"{path.name}: {note}" for note in more.notes)
+        rows, ids = more.rows, more.ids
+    return rows if ids is None else rows.set_axis(pd.Index(ids))
+
+
+def row_at(rows: pd.DataFrame | list[Any], number: int) -> object:
+    """The input that `--row` names."""
+    chosen = inputs_at(rows, [number], "--row")
+    return chosen[0] if isinstance(chosen, list) else chosen
+
+
+def inputs_at(
+    rows: pd.DataFrame | list[Any], numbers: list[int], flag: str
+) -> pd.DataFrame | list[Any]:
+    """The inputs that a flag names by position."""
+    for number in numbers:
+        if not 0 <= number < len(rows):
+            raise FastAnchorsError(
+                f"{flag} is {number}, but the rows are numbered 0 to {len(rows) - 1}."
+            )
+    return at(rows, numbers)

@@ -1,0 +1,168 @@
+"""The model being explained, with its domain."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+from fastanchors_core.domains.masked import MaskedDomain
+from fastanchors_core.domains.protocol import Domain, Probes, ReusableRules
+from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
+from fastanchors_core.models.predictor import Predictor
+from fastanchors_core.search.driver import ANSWERS_AT_RANDOM, LARGEST_BATCH
+from fastanchors_core.search.scheduler import Retrier
+from fastanchors_core.types import Json, Label
+
+UNHASHED = "unhashed:"  # starts a fingerprint that only one explainer knows
+
+# Probes per explanation. A model that can be hashed needs few: it is a library's own code, and
+# fitting it again is noticed without asking it.
+_PAIRS, _PAIRS_IF_HASHED = 6, 2
+_COPIES, _COPIES_IF_SLOW, _COPIES_IF_HASHED = 64, 30, 8
+_FEWEST_COPIES = 14  # even where they do not fit in one call, as a coin must not pass for a model
+_SHARE_OF_BUDGET = 4  # probes take at most one evaluation in so many
+
+
+@dataclass(frozen=True)
+class FirstAnswer:
+    """The model's answer on an input, and on the same with every part hidden if it has parts."""
+
+    label: Label
+    masked_label: Label | None
+    evaluations: int  # with the probes that went along
+
+
+@dataclass(frozen=True)
+class Subject:
+    """All that a search needs besides its input. It is what parallel workers are sent."""
+
+    domain: Domain
+    predict: Predictor
+    model_fingerprint: str
+    model_name: str
+    model_hash: str | None = None  # of its fitted state, whatever name the user gave it
+    is_repeatable: bool = False  # by its construction, so that it needs no probes
+    _faults: list[str] = field(default_factory=list)
+
+    @property
+    def is_recognisable(self) -> bool:
+        """Whether another process can tell that it has the same model."""
+        return not self.model_fingerprint.startswith(UNHASHED)
+
+    @property
+    def reusable(self) -> ReusableRules | None:
+        """The domain, if one input's certified rule can be another's."""
+        return self.domain if isinstance(self.domain, ReusableRules) else None
+
+    @property
+    def masked(self) -> MaskedDomain | None:
+        """The domain, if its inputs are made of parts that can be hidden."""
+        return self.domain if isinstance(self.domain, MaskedDomain) else None
+
+    def call_size(self, item: Any) -> int | None:
+        """The most samples of this item per model call, if calls are slow."""
+        asked = self.predict.batch_size
+        return self.masked.call_size(item, asked) if self.masked else asked
+
+    def data_identity(self) -> Json:
+        """What a bank records of the reference inputs and of the model's answers on them."""
+        domain = self.reusable
+        return {
+            "data_fingerprint": domain.fingerprint if domain else "",
+            "answers_digest": domain.answers_digest if domain else "",
+            "probes_digest": domain.probes.digest if domain else None,
+        }
+
+    def labels(self, items: Sequence[Any]) -> list[Label]:
+        """The model's answer for each item."""
+        labels: dict[int, Label] = {}
+        for start in range(0, len(items), LARGEST_BATCH):
+            for positions, batch in self.domain.batches(items[start : start + LARGEST_BATCH]):
+                answers = self.predict(batch).tolist()
+                labels.update(zip((start + p for p in positions), answers, strict=True))
+        return [labels[position] for position in range(len(items))]
+
+    def labels_where_accepted(self, items: Sequence[Any]) -> list[Label | None]:
+        """The same, with None for each item on which the model keeps failing."""
+        labels = self.retrier().each(self.labels, items)
+        return [None if isinstance(label, FastAnchorsError) else label for label in labels]
+
+    def retrier(self) -> Retrier:
+        """For one job's failed calls. A table's probes show whether the model is up."""
+        if self.reusable is None:
+            return Retrier()
+        probes = self.reusable.probes
+        return Retrier(lambda: self.predict(probes.everything()[0][:1]))
+
+    def first_answers(
+        self, items: Sequence[Any], budget: int | None, certifies: bool
+    ) -> list[FirstAnswer]:
+        """What each explanation starts from. Probes ride along, and a failed one raises."""
+        room = LARGEST_BATCH if budget is None else budget // _SHARE_OF_BUDGET
+        with self.on_trial():
+            if self.reusable:
+                return self._with_probes(self.reusable.probes, items, room)
+            return self._with_copies(items, room if certifies else 0, with_blank=budget != 1)
+
+    def check_unchanged(self) -> None:
+        """Before long work on a table: ask every probe again."""
+        with self.on_trial():
+            if self.reusable:
+                batch, expected = self.reusable.probes.everything()
+                _compare(self.predict(batch), expected)
+
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """A model that has failed a probe stays refused, or luck would let it pass the next."""
+        if self._faults:
+            raise UnreliableModelError(self._faults[0])
+        try:
+            yield
+        except UnreliableModelError as error:
+            self._faults.append(str(error))
+            raise
+
+    def _with_probes(self, probes: Probes, items: Sequence[Any], room: int) -> list[FirstAnswer]:
+        pairs, size = _PAIRS_IF_HASHED if self.model_hash else _PAIRS, self.predict.batch_size
+        pairs = min(pairs, room // 2, max((size - 1) // 2, 1) if size else pairs)
+        first: dict[int, FirstAnswer] = {}
+        for positions, batch, expected in probes.batches(items, pairs):
+            answers, each = self.predict(batch), len(batch) // len(positions)
+            _compare(answers[len(positions) :], expected)
+            for position, label in zip(positions, answers.tolist(), strict=False):
+                first[position] = FirstAnswer(label, None, each)
+        return [first[position] for position in range(len(items))]
+
+    def _with_copies(self, items: Sequence[Any], room: int, with_blank: bool) -> list[FirstAnswer]:
+        """Nothing is kept from one explanation to the next, so only chance has to be ruled out."""
+        distinct, asked = [], []
+        for item in items:
+            blank = self.masked.blank(item) if self.masked and with_blank else None
+            distinct.append([item] if blank is None else [item, blank])
+            count = len(distinct[-1]) + min(room, self._copies(item))
+            asked.append((distinct[-1] * count)[:count])
+        labels, answers = iter(self.labels(list(chain(*asked)))), []
+        for own, all_own in zip(distinct, asked, strict=True):
+            said = list(islice(labels, len(all_own)))
+            if said[len(own) :] != said[: -len(own)]:
+                raise UnreliableModelError(ANSWERS_AT_RANDOM)
+            answers.append(FirstAnswer(said[0], said[1] if len(own) > 1 else None, len(said)))
+        return answers
+
+    def _copies(self, item: Any) -> int:
+        if self.is_repeatable:
+            return 0
+        if self.model_hash:
+            return _COPIES_IF_HASHED
+        size = self.call_size(item)
+        return max(min(_COPIES_IF_SLOW, size - 2), _FEWEST_COPIES) if size else _COPIES
+
+
+def _compare(answers: Any, expected: Any) -> None:
+    if changed := int((answers != expected).sum()):
+        raise UnreliableModelError(
+            f"The model has changed since this explainer was made, or it answers at random: of "
+            f"{len(expected)} rows that it was asked about again, {changed} got another answer. "
+            "Make a new explainer, and refresh any bank with it."
+        )

@@ -1,0 +1,1 @@
+"""What is in a bank, where it helps, and whether it is still true."""

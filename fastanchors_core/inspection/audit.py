@@ -1,0 +1,129 @@
+"""Measuring every rule of a bank again, on a model that may have changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
+from fastanchors_core.bank.repair import restored
+from fastanchors_core.domains.subject import Subject
+from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.inspection.overview import rule_text, stored_form
+from fastanchors_core.inspection.reports import Audit
+from fastanchors_core.search.bounds import estimate
+from fastanchors_core.search.certificate import reaches
+from fastanchors_core.search.driver import LARGEST_BATCH, Meter, Question
+from fastanchors_core.search.scheduler import Work, together
+from fastanchors_core.types import Heartbeat, Json, ProgressCallback
+from fastanchors_core.workers.pool import Workers, in_blocks
+
+QUICK_SAMPLES, SLOW_SAMPLES = 1000, 100
+_QUICK_BLOCK = 32
+# The published test accepts a general rule this far below its target, and a stopped search leaves
+# one whose stored precision flatters it.
+_ACCEPTED_BELOW, _FLATTERY = 0.05, 0.1
+
+
+@dataclass(frozen=True)
+class _Plan:
+    subject: Subject
+    made: Provenance
+    samples: int
+    seed: int
+    risk_each: float  # of calling a sound rule stale
+
+
+def audit_bank(
+    subject: Subject,
+    bank: Contents,
+    mismatch: str | None,
+    samples: int | None,
+    seed: int,
+    workers: Workers,
+    report: ProgressCallback,
+) -> Audit:
+    """`samples` per rule default to what the model can afford."""
+    made, form = bank.provenance, stored_form(bank)
+    entries: list[Prototype | CertifiedRule] = [*bank.rules, *bank.prototypes]
+    first = bank.prototypes[0].record
+    is_slow = subject.call_size(subject.domain.from_records([first], made.signature)[0])
+    samples = samples or (SLOW_SAMPLES if is_slow else QUICK_SAMPLES)
+    plan = _Plan(subject, made, samples, seed, made.delta / len(entries))
+    size, told = 1 if is_slow else _QUICK_BLOCK, lambda done: report(done, len(entries))
+    measured = in_blocks(_measure_block, plan, enumerate(entries), size, workers, told)
+    rows = []
+    for number, (entry, figures) in enumerate(zip(entries, measured, strict=True)):
+        is_general = isinstance(entry, Prototype)
+        about = {
+            "kind": "general" if is_general else "certified",
+            "prototype": getattr(entry, "prototype", number - len(bank.rules)),
+            "label": entry.label,
+            "rule": rule_text(form, entry.conditions),
+            "stored_precision": entry.precision,
+        }
+        rows.append({"stale": figures["reason"] is not None} | about | figures)
+    rules = pd.DataFrame(rows).astype({"precision": float, "rows_agree": float})
+    rules = rules.sort_values(["stale", "precision"], ascending=[False, True], ignore_index=True)
+    stale = rules["kind"][rules["stale"]]
+    summary = {
+        "mismatch": mismatch,
+        "samples": samples,
+        "certified_rules": len(bank.rules),
+        "general_rules": len(bank.prototypes),
+        "stale_certified": int((stale == "certified").sum()),
+        "stale_general": int((stale == "general").sum()),
+    }
+    return Audit(summary, rules)
+
+
+def _measure_block(
+    plan: _Plan, block: Sequence[tuple[int, Prototype | CertifiedRule]], heartbeat: Heartbeat
+) -> list[Json]:
+    subject, unmeasured = plan.subject, {"precision": None, "rows_agree": None}
+    inputs = restored(subject, plan.made, [entry for _, entry in block])
+
+    def work(number: int, entry: Prototype | CertifiedRule, given: Any) -> Work[Json]:
+        if given is None and entry.record is None:
+            return unmeasured | {"reason": "No reference row meets it."}
+        if given is None:
+            return unmeasured | {"reason": "The model fails on its input."}
+        item, label = given
+        try:
+            hits = yield from _hits(plan, number, entry, item)
+        except FastAnchorsError as error:
+            return unmeasured | {"reason": str(error)}
+        return _verdict(plan, entry, hits, label)
+
+    works = (work(*case, given) for case, given in zip(block, inputs, strict=True))
+    return together(works, subject.predict, len(block), heartbeat)
+
+
+def _hits(plan: _Plan, number: int, entry: Prototype | CertifiedRule, item: Any) -> Work[int]:
+    domain, size = plan.subject.domain, plan.subject.call_size(item)
+    # A stream of its own, which no build, refresh or explanation draws from.
+    rng = np.random.default_rng([plan.seed, 0, 2, number])
+    pick = domain.sample(item, entry.conditions, plan.samples, rng).pick
+    meter, hits, step = Meter(largest_batch=size), 0, size or LARGEST_BATCH
+    for start in range(0, plan.samples, step):
+        labels = yield Question(pick(range(start, min(start + step, plan.samples))), meter)
+        hits += int(np.count_nonzero(labels == entry.label))
+    return hits
+
+
+def _verdict(plan: _Plan, entry: Prototype | CertifiedRule, hits: int, label: Any) -> Json:
+    domain, made = plan.subject.domain, plan.made
+    precision = estimate(hits, plan.samples, plan.risk_each)
+    rows_agree = domain.reach(entry.conditions, entry.label).rows_agree
+    is_general = isinstance(entry, Prototype)
+    general = min(made.general_target - _ACCEPTED_BELOW, entry.precision - _FLATTERY)
+    bar, reason = general if is_general else made.target, None
+    if is_general and label != entry.label:
+        reason = f"The model now predicts {label} for the prototype."
+    elif (precision.upper or 0) < bar:
+        reason = f"Its precision is below {bar:.0%}."
+    elif not is_general and rows_agree is not None and not reaches(rows_agree, bar):
+        reason = f"The model agrees on under {bar:.0%} of the real rows."
+    return {"precision": precision.value, "rows_agree": rows_agree, "reason": reason}

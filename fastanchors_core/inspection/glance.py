@@ -1,0 +1,80 @@
+"""A table's model at a glance: per class, the few certified rules that cover most of its rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.bank.contents import CertifiedRule
+from fastanchors_core.domains.tabular.conditions import Row
+from fastanchors_core.domains.tabular.domain import TabularDomain
+from fastanchors_core.domains.tabular.predictions import packed
+from fastanchors_core.inspection.overview import NO_CONDITION
+from fastanchors_core.inspection.reports import Glance
+from fastanchors_core.types import BoolArray, Json, Label, conditions_to_json
+
+_LEAST_GAIN = 0.01  # of the class; a rule that adds less is not worth reading
+_RULE_COLUMNS = ["label", "rule", "conditions", "precision", "rows", "rows_agree", "adds"]
+
+
+def glance(
+    domain: TabularDomain,
+    rules: Sequence[CertifiedRule],
+    rows: Sequence[Row],
+    labels: Sequence[Label],
+    most: int,
+) -> Glance:
+    """Rules are chosen on the reference rows, and then counted on the held-out `rows`."""
+    answers, classes, listed = np.array(labels, dtype=object), [], []
+    for label in dict.fromkeys([*domain.reference.labels, *labels]):
+        chosen = _cover(domain, [rule for rule in rules if rule.label == label], label, most)
+        of_class, covered = answers == label, np.zeros(len(rows), dtype=bool)
+        for rule in chosen:
+            meets = np.array([domain.holds(rule.conditions, row).all() for row in rows])
+            adds = _share(meets & ~covered, of_class)
+            listed.append(_about(domain, rule) | _agreement(meets, of_class) | {"adds": adds})
+            covered |= meets
+        counts = {"label": label, "class_rows": int(of_class.sum()), "rules": len(chosen)}
+        left = {"uncovered": _share(~covered, of_class)}
+        classes.append(counts | _agreement(covered, of_class) | left)
+    shares: Any = {"rows_agree": float}
+    return Glance(
+        {"rows": len(rows)},
+        pd.DataFrame(classes).astype(shares | {"uncovered": float}),
+        pd.DataFrame(listed, columns=_RULE_COLUMNS).astype(shares | {"adds": float}),
+    )
+
+
+def _cover(
+    domain: TabularDomain, rules: list[CertifiedRule], label: Label, most: int
+) -> list[CertifiedRule]:
+    """Each next rule is the one that covers most of the class's rows that are left."""
+    left = packed(domain.reference.agreement(label)[0])
+    least = _LEAST_GAIN * np.bitwise_count(left).sum()
+    matching = np.array([packed(domain.table.matching(rule.conditions)) for rule in rules])
+    chosen: list[CertifiedRule] = []
+    while rules and len(chosen) < most:
+        gains = np.bitwise_count(matching & left).sum(axis=1)
+        if not gains.any() or (chosen and gains.max() < least):
+            break
+        chosen.append(rules[gains.argmax()])
+        left = left & ~matching[gains.argmax()]
+    return chosen
+
+
+def _about(domain: TabularDomain, rule: CertifiedRule) -> Json:
+    return {
+        "label": rule.label,
+        "rule": " AND ".join(domain.phrases(rule.conditions)) or NO_CONDITION,
+        "conditions": conditions_to_json(rule.conditions),
+        "precision": rule.precision,
+    }
+
+
+def _agreement(meets: BoolArray, of_class: BoolArray) -> Json:
+    return {"rows": int(meets.sum()), "rows_agree": _share(of_class, meets)}
+
+
+def _share(which: BoolArray, among: BoolArray) -> float | None:
+    return float(which[among].mean()) if among.any() else None

@@ -1,0 +1,155 @@
+"""Many inputs at once: read block by block, and explained in shared model calls."""
+
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastanchors_core.bank.identity import (
+    bank_identity,
+    item_identity,
+    subject_identity,
+    wording_identity,
+)
+from fastanchors_core.bank.retrieval import OpenBank
+from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.subject import Subject
+from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
+from fastanchors_core.pipeline.drafts import line_hash
+from fastanchors_core.pipeline.single import explanation_work, own_labels
+from fastanchors_core.results import Explanation
+from fastanchors_core.search.scheduler import Retrier, all_or_raise, each_together
+from fastanchors_core.settings import Settings
+from fastanchors_core.types import Heartbeat
+from fastanchors_core.workers.pool import Workers, in_blocks
+
+# Inputs per task. They never depend on the workers, so neither do the model's batches.
+_SLOW_BLOCK, _SEARCHED_BLOCK, _LOOKED_UP_BLOCK = 4, 64, 1024
+_AT_ONCE = 64  # searches that share calls; each holds a few MB
+_ROWS_READ = 4096
+
+
+class UnreadInputError(FastAnchorsError):
+    """Stands in for an input that could not be read, and so never reaches the model."""
+
+
+@dataclass(frozen=True)
+class BatchRequest:
+    """One way to explain."""
+
+    bank: OpenBank | None
+    settings: Settings
+
+    def explain(
+        self, subject: Subject, items: Sequence[Any], heartbeat: Heartbeat
+    ) -> list[Explanation]:
+        """What `explain` gives for each item, from as few model calls as can be."""
+        return all_or_raise(self.explain_each(subject, items, heartbeat, subject.retrier()))
+
+    def explain_each(
+        self, subject: Subject, items: Sequence[Any], heartbeat: Heartbeat, retrier: Retrier
+    ) -> list[Explanation | FastAnchorsError]:
+        """The same, with its error for each item that the model keeps failing on."""
+        started = time.perf_counter()
+        labels = retrier.each(partial(own_labels, subject, settings=self.settings), items)
+        each = (time.perf_counter() - started) / max(len(items), 1)
+        works = (
+            explanation_work(subject, item, own, each, self.bank, self.settings)
+            for item, own in zip(items, labels, strict=True)
+            if not isinstance(own, FastAnchorsError)
+        )
+        results = iter(each_together(works, subject.predict, _AT_ONCE, heartbeat, retrier))
+        return [own if isinstance(own, FastAnchorsError) else next(results) for own in labels]
+
+    def block_size(self, subject: Subject, item: Any) -> int:
+        """How many inputs like this one make a task of a few seconds."""
+        if subject.call_size(item):
+            return _SLOW_BLOCK
+        bank, settings = self.bank, self.settings
+        looks_up = (
+            bank and bank.can_vouch(settings) and settings.reuse and settings.method == "fast"
+        )
+        return _LOOKED_UP_BLOCK if looks_up else _SEARCHED_BLOCK
+
+
+def explain_all(
+    subject: Subject,
+    request: BatchRequest,
+    items: Iterable[Any],
+    workers: Workers,
+    report: Callable[[int], None],
+) -> Generator[Explanation | FastAnchorsError, None, None]:
+    """Each item's result, in order. One that is or causes an error gives that error."""
+    items = iter(items)
+    unread = []
+    for item in items:
+        unread.append(item)
+        if not isinstance(item, FastAnchorsError):
+            size = request.block_size(subject, item)
+            shared = subject, request, subject.retrier()
+            yield from in_blocks(_explain, shared, chain(unread, items), size, workers, report)
+            return
+    yield from unread
+
+
+def _explain(
+    shared: tuple[Subject, BatchRequest, Retrier], block: list[Any], heartbeat: Heartbeat
+) -> list[Explanation | FastAnchorsError]:
+    subject, request, retrier = shared
+    items = [item for item in block if not isinstance(item, FastAnchorsError)]
+    results = iter(request.explain_each(subject, items, heartbeat, retrier))
+    return [item if isinstance(item, FastAnchorsError) else next(results) for item in block]
+
+
+def line_keys(subject: Subject, request: BatchRequest) -> Callable[[Any], str]:
+    """A function from an item to a hash of all that decides its result."""
+    bank = bank_identity(request.bank) if request.bank else None
+    parts = subject_identity(subject), wording_identity(subject), bank, request.settings
+    job = line_hash(ascii(parts).encode())
+
+    def key(item: Any) -> str:
+        try:
+            own = (
+                item if isinstance(item, FastAnchorsError) else item_identity(subject.domain, item)
+            )
+        except FastAnchorsError as error:  # a picture that cannot be cut into superpixels
+            own = error
+        return line_hash(ascii((job, own)).encode())
+
+    return key
+
+
+def only_results(results: Iterable[Explanation | FastAnchorsError]) -> Iterator[Explanation]:
+    """The same, up to the first error, which is raised."""
+    for number, result in enumerate(results):
+        if isinstance(result, FastAnchorsError):
+            raise FastAnchorsError(f"Input {number}: {result}")
+        yield result
+
+
+def read_lazily(domain: Domain, xs: Any) -> Iterator[Any]:
+    """Each input as an item, or as the error that it caused. A wrong collection is refused now."""
+    if isinstance(xs, Mapping) or not np.iterable(xs):
+        raise FastAnchorsError(f"Expected a collection of inputs, but got {brief(xs)}.")
+    if isinstance(xs, pd.DataFrame | pd.Series | np.ndarray | str | bytes):
+        domain.read_many(xs.iloc[:0] if isinstance(xs, pd.DataFrame | pd.Series) else xs[:0])
+    if not isinstance(xs, pd.DataFrame):
+        return (_read_one(domain, x) for x in xs)
+    parts = (xs.iloc[start : start + _ROWS_READ] for start in range(0, len(xs), _ROWS_READ))
+    return (
+        UnreadInputError(str(item)) if isinstance(item, FastAnchorsError) else item
+        for part in parts
+        for item in each_or_error(domain.read_many, part)
+    )
+
+
+def _read_one(domain: Domain, x: Any) -> Any:
+    try:
+        return domain.read(x)
+    except FastAnchorsError as error:
+        return UnreadInputError(str(error))  # without the traceback, which holds the input

@@ -1,0 +1,79 @@
+"""Measuring a given rule."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.domains.subject import Subject
+from fastanchors_core.results import Measurement
+from fastanchors_core.search.bounds import estimate
+from fastanchors_core.types import BoolArray, Conditions, Label, ProgressCallback
+
+EXAMPLES = 5
+_EACH_TAIL = 0.025
+_SLOW_CALL = 32  # nothing is gained by larger calls here, and progress shows more often
+
+
+def _keeps_label(
+    subject: Subject,
+    item: Any,
+    label: Label,
+    batch_of: Callable[[range], Any],
+    count: int,
+    progress: ProgressCallback | None,
+) -> BoolArray:
+    """Ask about so many variants of the item. `progress` is told between the calls."""
+    size = subject.call_size(item)
+    size = min(size, _SLOW_CALL) if size else count
+    parts = []
+    for start in range(0, count, size):
+        if start and progress:
+            progress(start, count)
+        parts.append(subject.predict(batch_of(range(start, min(start + size, count)))) == label)
+    return np.concatenate(parts)
+
+
+def flipping_parts(subject: Subject, item: Any, progress: ProgressCallback | None) -> list[int]:
+    """The places of the words or superpixels that flip the prediction when hidden alone."""
+    (label,) = subject.labels([item])
+    neighbourhood = subject.domain.neighbourhood(item, label, False, ())
+    count = len(neighbourhood.conditions)
+    codes = np.tile(neighbourhood.own, (count, 1))
+    codes[range(count), range(count)] = 0
+    holds = _keeps_label(
+        subject, item, label, lambda n: neighbourhood.inputs(codes[n]), count, progress
+    )
+    return [place for place in range(count) if not holds[place]]
+
+
+def measure_rule(
+    subject: Subject,
+    item: Any,
+    conditions: Conditions,
+    count: int,
+    rng: np.random.Generator,
+    progress: ProgressCallback | None,
+) -> Measurement:
+    """Sample under the rule and count how often the item's prediction holds."""
+    domain = subject.domain
+    subject.check_unchanged()  # the real rows are counted from remembered answers
+    (label,) = subject.labels([item])
+    drawn = domain.sample(item, conditions, count, rng)
+    # The model gets a copy, since it may change what it is given and the examples must be true.
+    agrees = _keeps_label(subject, item, label, drawn.pick, count, progress)
+    precision = estimate(int(agrees.sum()), count, _EACH_TAIL)
+    reach, is_new = domain.reach(conditions, label), ~drawn.repeats()
+    return Measurement(
+        label=label,
+        precision=precision.value,
+        precision_lower=precision.lower or 0.0,
+        precision_upper=precision.upper or 1.0,
+        coverage=reach.coverage,
+        rows=reach.rows,
+        rows_agree=reach.rows_agree,
+        covers_input=bool(domain.holds(conditions, item).all()),
+        samples=count + 1,
+        agreeing=drawn.pick(np.flatnonzero(agrees & is_new)[:EXAMPLES].tolist()),
+        disagreeing=drawn.pick(np.flatnonzero(~agrees & is_new)[:EXAMPLES].tolist()),
+    )

@@ -1,0 +1,259 @@
+"""One explanation: predict, look in the bank, borrow (HT), refine (VT), and report."""
+
+import threading
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastanchors_core.bank.contents import CertifiedRule
+from fastanchors_core.bank.retrieval import OpenBank, carry_over
+from fastanchors_core.domains.protocol import Reach, segmentation_of
+from fastanchors_core.domains.subject import FirstAnswer, Subject
+from fastanchors_core.events import Borrowed, Precision, Progress, Step
+from fastanchors_core.results import Explanation
+from fastanchors_core.search.certificate import reaches
+from fastanchors_core.search.driver import Driver, Meter, Stopwatch
+from fastanchors_core.search.guided.search import GuidedSearch
+from fastanchors_core.search.published import published_search
+from fastanchors_core.search.scheduler import Work, alone
+from fastanchors_core.search.space import Rule
+from fastanchors_core.search.state import Outcome, Search, SearchState
+from fastanchors_core.settings import Settings
+from fastanchors_core.types import Conditions, Label
+
+Event: TypeAlias = Borrowed | Step | Progress | Explanation
+Events: TypeAlias = Generator[Event, None, None]
+FEW_ROWS = 10
+
+
+def explanation_events(
+    subject: Subject,
+    x: Any,
+    bank: OpenBank | None,
+    settings: Settings,
+    cancel: threading.Event | None,
+) -> Events:
+    """The events of one explanation. A bad input is refused now, not at the first event."""
+    meter = Meter(settings.max_samples, settings.max_seconds, cancel)
+    item = subject.domain.read(x)
+
+    def events() -> Events:
+        (labels,) = own_labels(subject, [item], settings)
+        work = _Run(subject, item, labels, bank, settings, meter).work()
+        yield (yield from alone(work, subject.predict))
+
+    meter.clock.pause()
+    return _off_the_clock(events(), meter.clock)
+
+
+def own_labels(subject: Subject, items: Sequence[Any], settings: Settings) -> list[FirstAnswer]:
+    """The model's answer on each item, from one call."""
+    return subject.first_answers(items, settings.max_samples, settings.method == "fast")
+
+
+def explanation_work(
+    subject: Subject,
+    item: Any,
+    labels: FirstAnswer,
+    seconds_spent: float,
+    bank: OpenBank | None,
+    settings: Settings,
+) -> Work[Explanation]:
+    """One explanation among many, from the item's `own_labels`."""
+    meter = Meter(settings.max_samples, settings.max_seconds)
+    meter.clock.add(seconds_spent)
+    return _Run(subject, item, labels, bank, settings, meter).work()
+
+
+def _off_the_clock(events: Events, clock: Stopwatch) -> Events:
+    """Pass events on, leaving the time that their reader takes out of `seconds`."""
+    with closing(events):
+        clock.resume()
+        for event in events:
+            clock.pause()
+            yield event
+            clock.resume()
+
+
+class _Run:
+    def __init__(
+        self,
+        subject: Subject,
+        item: Any,
+        labels: FirstAnswer,
+        bank: OpenBank | None,
+        settings: Settings,
+        meter: Meter,
+    ) -> None:
+        self._label, self._masked_label = labels.label, labels.masked_label
+        meter.count_call(labels.evaluations)
+        self._subject = subject
+        meter.largest_batch = subject.call_size(item)
+        self._item, self._settings, self._meter = item, settings, meter
+        self._bank = None if settings.method == "vanilla" else bank
+        self._domain = self._bank.domain if self._bank else subject.domain
+        self._fast = settings.method == "fast"
+        self._steps: list[Step] = []
+        self._borrowed: Borrowed | None = None
+
+    def work(self) -> Work[Explanation]:
+        settings, bank, meter = self._settings, self._bank, self._meter
+        reusable = self._subject.reusable
+        self._base_rate = reusable.base_rate(self._label) if reusable else None
+        if self._base_rate is not None and reaches(self._base_rate, settings.precision):
+            status: Any = "certified" if self._fast else "estimated"
+            return self._result(Outcome(status, (), Precision.exact(self._base_rate)), ())
+        stored, delta = None, settings.delta
+        if bank and self._fast and settings.reuse:
+            stored = bank.covering_rule(self._item, self._label, settings)
+            if bank.can_vouch(settings):
+                delta /= 2  # the bank's certificates have spent the other half
+                if stored:
+                    precision = Precision(stored.precision, stored.precision_lower)
+                    outcome = Outcome("certified", (), precision)
+                    return self._result(
+                        outcome, self._domain.read_conditions(stored.conditions), stored
+                    )
+        yield Progress(meter.samples, meter.model_calls, meter.seconds)
+        return (yield from self._search(delta, stored))
+
+    def _search(self, delta: float, unproven: CertifiedRule | None) -> Work[Explanation]:
+        settings, bank = self._settings, self._bank
+        number, distance, lent = self._retrieve(bank, unproven) if bank else (0, 0.0, ())
+        neighbourhood = self._domain.neighbourhood(self._item, self._label, self._fast, lent)
+        rng = np.random.default_rng(settings.seed)
+        state = SearchState(neighbourhood, rng, settings.precision, delta, settings.max_conditions)
+        state.blank_agrees = self._masked_label == self._label
+        start: Rule | None = None
+        if bank:
+            prototype = bank.items[number]
+            start, matches = carry_over(self._domain, state, lent, prototype, self._item)
+            label = bank.prototypes[number].label
+            withheld = tuple(bank.provenance.signature.get("withheld", ()))
+            self._borrowed = Borrowed(number, prototype, label, distance, matches, withheld)
+            yield self._borrowed
+        search: Search[Outcome] = (
+            GuidedSearch(state, self._domain.tuning.at(settings.effort)).run(
+                start or (), test_borrowed=unproven is not None
+            )
+            if self._fast
+            else published_search(state, start, settings.beam_width)
+        )
+        repeats = not self._subject.is_repeatable
+        driver = Driver(state, self._label, self._meter, remember=self._fast, repeats=repeats)
+        if self._masked_label is not None:
+            driver.know(np.zeros_like(neighbourhood.own), state.blank_agrees)
+        with self._subject.on_trial():
+            outcome = yield from driver.run(search, self._steps)
+        if self._base_rate is None and (empty := state.measured(())):
+            self._base_rate = empty.value
+        return self._result(outcome, state.conditions(outcome.rule))
+
+    def _retrieve(
+        self, bank: OpenBank, unproven: CertifiedRule | None
+    ) -> tuple[int, float, Conditions]:
+        """The prototype's number, its distance, and the rule that it lends."""
+        vector = self._domain.embed([self._item])[0]
+        if unproven:
+            distance = float(np.linalg.norm(bank.embeddings[unproven.prototype] - vector))
+            return unproven.prototype, distance, unproven.conditions
+        number, distance = bank.neighbours.nearest(vector, self._label if self._fast else None)
+        prototype = bank.prototypes[number]
+        if self._fast and prototype.certified is not None:
+            return number, distance, bank.rules[prototype.certified].conditions
+        return number, distance, prototype.conditions
+
+    def _result(
+        self, outcome: Outcome, conditions: Conditions, stored: CertifiedRule | None = None
+    ) -> Explanation:
+        settings, domain, precision = self._settings, self._domain, outcome.precision
+        reach = (
+            Reach(stored.coverage, stored.rows, stored.rows_agree)
+            if stored
+            else domain.reach(conditions, self._label)
+        )
+        needs_nothing = not conditions and outcome.status in ("certified", "estimated")
+        notes = domain.notes(self._item, needs_nothing)
+        notes += rule_notes(outcome, reach) + self._bank_notes(stored)
+        if self._masked_label is not None and not conditions:
+            notes.append(f"With everything masked, the model predicts {self._masked_label}.")
+        source = stored or self._borrowed
+        return Explanation(
+            method=settings.method,
+            status=outcome.status,
+            reason=outcome.reason,
+            label=self._label,
+            conditions=conditions,
+            text=rule_sentence(
+                domain.phrases(conditions), self._label, outcome, self._base_rate, reach
+            ),
+            target=settings.precision,
+            delta=settings.delta,
+            effort=settings.effort,
+            seed=settings.seed,
+            neighbourhood=domain.neighbourhood_name,
+            base_rate=self._base_rate,
+            precision=precision.value if precision else None,
+            precision_lower=precision.lower if precision else None,
+            coverage=reach.coverage,
+            rows=reach.rows,
+            rows_agree=reach.rows_agree,
+            samples=self._meter.samples,
+            model_calls=self._meter.model_calls,
+            masked_label=self._masked_label,
+            prototype=source.prototype if source else None,
+            reused=stored is not None,
+            pinned=outcome.pinned,
+            notes=tuple(notes),
+            borrowed=self._borrowed,
+            steps=tuple(self._steps),
+            segmentation=segmentation_of(self._item),
+            seconds=self._meter.seconds,
+            _item=self._item,
+        )
+
+    def _bank_notes(self, stored: CertifiedRule | None) -> list[str]:
+        bank = self._bank
+        if bank and bank.mismatch and bank.reuses_rules:
+            return [
+                f"The bank's rules served only as starting points and were tested again, because "
+                f"{bank.mismatch}. refresh certifies the whole bank anew."
+            ]
+        if bank and stored and bank.provenance.target > self._settings.precision:
+            return [
+                f"The bank certified this rule for a precision of {bank.provenance.target:g}. "
+                "With reuse=False a wider rule may be found for your lower target."
+            ]
+        return []
+
+
+def rule_sentence(
+    phrases: list[str], label: Label, outcome: Outcome, base_rate: float | None, reach: Reach
+) -> str:
+    """The rule in one sentence."""
+    if phrases:
+        return f"IF {' AND '.join(phrases)} THEN the model predicts {label}"
+    counted = "samples" if reach.rows is None else "inputs"
+    rate = "" if base_rate is None else f" for {base_rate:.1%} of {counted}"
+    if outcome.status in ("certified", "estimated"):
+        return f"No condition needed: the model predicts {label}{rate} anyway"
+    return f"No rule found: without any condition the model predicts {label}{rate}"
+
+
+def rule_notes(outcome: Outcome, reach: Reach) -> list[str]:
+    """Warnings about a rule that holds but says little."""
+    notes = []
+    if outcome.pinned:
+        notes.append(
+            "This rule pins every feature to the input's own value. It holds, but explains "
+            "nothing: no wider rule could be certified."
+        )
+    if reach.rows is not None and reach.rows < FEW_ROWS:
+        matched = {0: "no reference row", 1: "only 1 reference row"}
+        notes.append(
+            f"The rule fits {matched.get(reach.rows, f'only {reach.rows} reference rows')}, "
+            "so it describes this case rather than a group."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""LIME's results."""

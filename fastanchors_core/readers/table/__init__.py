@@ -1,0 +1,1 @@
+"""A table from any kind of file, with an account of what was understood."""

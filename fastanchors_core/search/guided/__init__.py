@@ -1,0 +1,1 @@
+"""The heuristics of `fast`. They only steer, so nothing here can break the promise."""

@@ -1,0 +1,164 @@
+"""How `fast` trades evaluations for coverage, for each kind of job. None of it touches the promise.
+
+Aims and patience are fractions of the misses that the target allows. Nearer to 1, rules are wider
+and shorter, and take more samples to certify.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+from fastanchors_core.search.certificate import Schedule
+from fastanchors_core.types import EffortLevel
+
+_BOLDEST = 0.95  # no aim or patience goes past this: a rule at the target itself never passes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """How a search spends its samples."""
+
+    exploring: tuple[int, ...]  # samples in each round before the first test
+    aim: float
+    bold_aim: float  # for the first test, if it is worth the samples
+    caution: float  # the aim is multiplied by this after each failed test
+    schedule: Schedule
+    rounds: int
+    pool_size: int
+    feature_cost: float  # see `planner.worth`
+    min_coverage: float = 0.0  # a narrower rule is not worth certifying
+    trim_below: float = 0.0  # a plan that covers less competes with `unpinning.trimmed`
+    borrowed_samples: int = 48
+    widenings: int = 3  # tries to better a certified rule
+    is_sparse: bool = False  # see `Surrogate`
+    # If set, exploring only asks whether each planned condition is needed, with this many samples.
+    challenge: int | None = None
+    usual_features: float = math.inf
+    features_to_double: float = 40  # so many beyond the usual ones add the exploring once more
+    # From this round on the aim halves after a failed test: the surrogate is evidently too hopeful.
+    wary_round: float = math.inf
+    informed_share: float = 1.0  # of the exploring, when a prior already knows the features
+
+    def at(self, level: EffortLevel) -> "Tuning":
+        """This job's effort as the user asked for it. "medium" is what was tuned."""
+        if level == "low":
+            return self._lowered()
+        return self._raised() if level == "high" else self
+
+    def _lowered(self) -> "Tuning":
+        aim = 0.6 * self.aim
+        schedule = replace(
+            self.schedule, patience=0.85 * self.schedule.patience, patience_if_wide=0
+        )
+        return replace(self, aim=aim, bold_aim=aim, schedule=schedule)
+
+    def _raised(self) -> "Tuning":
+        def bolder(share: float) -> float:
+            return share + 0.45 * (_BOLDEST - share)
+
+        schedule = self.schedule
+        patience, if_wide = map(
+            bolder, (schedule.patience, schedule.patience + schedule.patience_if_wide)
+        )
+        return replace(
+            self,
+            exploring=tuple(4 * count for count in self.exploring),
+            challenge=self.challenge and 3 * self.challenge,
+            aim=bolder(self.aim),
+            bold_aim=bolder(self.bold_aim),
+            schedule=replace(schedule, patience=patience, patience_if_wide=if_wide - patience),
+        )
+
+
+TABLE = Tuning(
+    exploring=(280,),
+    aim=0.53,
+    bold_aim=0.68,
+    caution=0.9,
+    schedule=Schedule(patience=0.72, margin=0.7, stakes=(0.7, 0.6)),
+    rounds=6,
+    pool_size=1024,
+    feature_cost=0.5,
+    trim_below=2e-4,
+)
+TABLE_BANK = Tuning(
+    exploring=(400, 1200),
+    aim=0.72,
+    bold_aim=0.72,
+    caution=0.85,
+    schedule=Schedule(patience=0.85),
+    rounds=4,
+    pool_size=2048,
+    feature_cost=0.25,
+    min_coverage=1e-4,
+)
+TEXT = Tuning(  # for a quick model, where a call costs more than its inputs do
+    exploring=(30, 26),
+    aim=0.53,
+    bold_aim=0.9,
+    caution=0.95,
+    schedule=Schedule(
+        patience=0.56,
+        patience_if_wide=0.18,
+        look=120,
+        growth=0.6,
+        margin=0.2,
+        forecast_weight=5.5,
+        stakes=(0.82, 0.65),
+        empty_stake=0.4,
+    ),
+    rounds=10,
+    pool_size=384,
+    feature_cost=0.0,
+    borrowed_samples=16,
+    widenings=0,
+    is_sparse=True,
+    challenge=28,
+    usual_features=28,
+    features_to_double=8,
+    wary_round=2,
+    informed_share=0.5,
+)
+SLOW_TEXT = replace(  # more calls, to waste fewer evaluations
+    TEXT,
+    exploring=(160, 100, 100),
+    aim=0.55,
+    schedule=replace(
+        TEXT.schedule,
+        patience=0.62,
+        patience_if_wide=0.16,
+        look=32,
+        growth=0.4,
+        forecast_weight=4,
+        stakes=(0.7, 0.5),
+    ),
+    pool_size=1024,
+    borrowed_samples=24,
+    challenge=20,
+    usual_features=40,
+    features_to_double=40,
+    wary_round=3,
+    informed_share=0.7,  # a slow model's bank is small
+)
+IMAGE = replace(  # every evaluation is slow, and most pictures have few parts
+    TEXT,
+    exploring=(26, 26, 26),
+    aim=0.4,
+    bold_aim=0.8,
+    caution=1.0,
+    schedule=Schedule(
+        patience=0.55,
+        patience_if_wide=0.08,
+        look=16,
+        growth=0.2,
+        margin=0.02,
+        forecast_weight=3,
+        stakes=(0.7, 0.4),
+        empty_stake=0.65,
+    ),
+    pool_size=768,
+    borrowed_samples=8,
+    challenge=6,
+    usual_features=20,
+    features_to_double=30,
+    informed_share=1.0,
+)

@@ -1,0 +1,65 @@
+"""Building a bank while a page waits. Finished work is kept, so a stopped build resumes."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import joblib
+
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.models.identity import fingerprint
+from fastanchors_core.support.files import cache_folder
+from fastanchors_core.types import ProgressCallback
+from fastanchors_core.ui.banks.shelf import open_demo
+from fastanchors_core.ui.runtime.memory import remembered_last
+from fastanchors_core.ui.runtime.tasks import awaited
+from fastanchors_core.workers.checkpoint import CheckpointFolder
+from fastanchors_core.workers.scratch import ScratchFolder
+from fastanchors_core.workspace.demos import Listing
+from fastanchors_core.workspace.workspace import resumable_build
+
+USUAL_SIZES = {"tabular": 200, "text": 10, "image": 4}
+_MOST_JOBS = 4  # a wave of a table's build has four tasks
+_workers = threading.Lock()
+
+
+def jobs_for(subject: Listing) -> int:
+    """A network stays in this process, where it is loaded already. So does a user's own code."""
+    stays = subject.domain != "tabular" or (
+        not subject.is_demo and fingerprint(subject.open().model) is None
+    )
+    return 1 if stays else min(int(joblib.cpu_count()), _MOST_JOBS)
+
+
+@contextmanager
+def spare_jobs(subject: Listing) -> Iterator[int]:
+    """One visitor at a time gets worker processes. The others get the same bank without."""
+    is_mine = jobs_for(subject) > 1 and _workers.acquire(blocking=False)
+    try:
+        yield jobs_for(subject) if is_mine else 1
+    finally:
+        if is_mine:
+            _workers.release()
+
+
+def checkpoint_folder(subject: Listing, count: int) -> Path:
+    """For own data it is private, and goes when the visitor does."""
+    if not subject.is_demo:
+        private = remembered_last("folder", None, ScratchFolder)
+        return private.path / f"{subject.key}-{count}"
+    return cache_folder() / "builds" / f"{subject.key}-{count}"
+
+
+def built(subject: Listing, count: int) -> RuleBank | None:
+    """The bank, unless the visitor stops its build."""
+    opened, folder = open_demo(subject), CheckpointFolder(checkpoint_folder(subject, count))
+
+    def build(told: ProgressCallback) -> RuleBank:
+        with spare_jobs(subject) as jobs:
+            inputs = opened.bank_inputs(keeps_held_out=True)
+            work = partial(opened.explainer.pretrain, inputs, count, n_jobs=jobs, progress=told)
+            return resumable_build(work, folder)
+
+    return awaited("build", (subject.key, count), "Building the bank", build, again="Resume")

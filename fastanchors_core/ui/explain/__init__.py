@@ -1,0 +1,1 @@
+"""The page that every kind of input shares."""

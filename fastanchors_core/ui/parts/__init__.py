@@ -1,1 +1,0 @@
-"""The parts of a domain page that do not depend on the domain."""

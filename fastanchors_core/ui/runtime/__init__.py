@@ -1,0 +1,1 @@
+"""What outlives a rerun of the page: long work, and remembered results."""

@@ -1,0 +1,71 @@
+"""What a visitor's tab keeps from one run of a page to the next. All of it is bounded."""
+
+import gc
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from time import monotonic
+from typing import Any, TypeVar
+
+import streamlit as st
+
+T = TypeVar("T")
+
+_KEPT_PER_KIND = 24
+_RESULTS = "kept-results"
+_REST_PER_SECOND_SPENT = 30
+
+
+def kept(kind: str) -> OrderedDict[Hashable, Any]:
+    """This visitor's results of one kind, the most recent last."""
+    kinds: dict[str, OrderedDict[Hashable, Any]] = st.session_state.setdefault(_RESULTS, {})
+    return kinds.setdefault(kind, OrderedDict())
+
+
+def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
+    """What `make` gave this visitor for this key, calling it only the first time."""
+    results = kept(kind)
+    if key not in results:
+        results[key] = make()
+    results.move_to_end(key)
+    while len(results) > _KEPT_PER_KIND:
+        results.popitem(last=False)
+    value: T = results[key]
+    return value
+
+
+def remembered_last(kind: str, key: Hashable, make: Callable[[], T]) -> T:
+    """The same for what is read from an upload. It may be large, so only the last one is kept."""
+    last: dict[Hashable, T] = st.session_state.get(f"last-{kind}", {})
+    if key not in last:
+        last = st.session_state[f"last-{kind}"] = {key: make()}
+    return last[key]
+
+
+def forget(kind: str, key: Hashable) -> None:
+    """Let the work be done again."""
+    kept(kind).pop(key, None)
+
+
+def forget_results() -> None:
+    """Let go of every result, and with them of the data and the models that they refer to."""
+    st.session_state.pop(_RESULTS, None)
+
+
+class Collector:
+    """Rests after each collection, the longer the more it cost."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._due_at = monotonic()
+
+    def collect_if_due(self) -> None:
+        """Any thread may call this."""
+        with self._lock:
+            if (started := monotonic()) >= self._due_at:
+                gc.collect()
+                ended = monotonic()
+                self._due_at = ended + _REST_PER_SECOND_SPENT * (ended - started)
+
+
+COLLECTOR = Collector()

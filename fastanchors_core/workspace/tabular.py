@@ -1,0 +1,240 @@
+"""A user's table and model as an explainer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from fastanchors_core.demo.tables import ModelledTable
+from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.models.identity import model_name
+from fastanchors_core.models.libraries import classes_of
+from fastanchors_core.models.thresholded import Bands, Thresholded
+from fastanchors_core.models.training import MODEL_TITLES, check_target, train
+from fastanchors_core.plots.views.tabular import shown
+from fastanchors_core.plots.words import share
+from fastanchors_core.readers.table.cells import ColumnHint
+from fastanchors_core.readers.table.grid import Layout
+from fastanchors_core.readers.table.opening import Reading, TableFile, open_table
+from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.types import IntArray, Label, ProgressCallback
+from fastanchors_core.workspace.holding_out import accuracy_text, as_labels, split
+from fastanchors_core.workspace.plan import Plan
+from fastanchors_core.workspace.sending import Sending
+from fastanchors_core.workspace.workspace import MoreRows, Workspace, unheard
+
+_MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS = 100_000, 10_000_000
+
+
+def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
+    """Train or adapt the model, and ask it about the reference rows."""
+    choices = plan.choices
+    if not plan.inputs:
+        raise FastAnchorsError(
+            f"{plan.file.name} has no column besides the target to explain with. "
+            f"{' '.join(plan.notes())}".rstrip()
+        )
+    sending = None if choices.trains else Sending(plan)
+    read = sending.rows if sending else partial(_training_rows, plan)
+    rows, outcomes, notes = read(plan.reading), _outcomes(plan, plan.reading), plan.notes()
+    columns, warnings = plan.dictionary(), list(sending.notes if sending else ())
+    report(1, 4)
+    if sending is None:
+        model, names, held_out = _trained(plan, rows, outcomes, notes)
+        for name in (name for name in columns if name in rows and not rows[name].hasnans):
+            columns[name].pop("missing", None)  # or a gap would reach the model as that code
+    else:
+        model, names = _named(plan, sending.model, outcomes, warnings)
+        held_out = split(np.arange(len(rows)))[1]
+    report(2, 4)
+    table = ModelledTable(
+        model, names, rows, rows, plan.categorical(rows), columns, choices.model_id
+    )
+    explainer = table.explainer()
+    report(3, 4)
+    predictions = explainer.matching_rows(())
+    labels = [*(map(str, names or ())), *predictions.unique().tolist()]
+    accuracy = ""
+    if outcomes is not None:
+        outcomes = as_labels(outcomes, labels)
+        if sending and names and not choices.class_names:
+            _check_guessed_order(predictions, outcomes.iloc[predictions.index], names)
+        if len(held_out):
+            said = explainer.predict(rows.iloc[held_out])
+            accuracy = accuracy_text(said, outcomes.iloc[held_out], "row", choices.trains)
+    return Workspace(
+        domain="tabular",
+        name=plan.file.name,
+        model=model,
+        model_title=MODEL_TITLES[choices.model]
+        if choices.trains
+        else model_name(model, choices.model_id),
+        given_model=None if choices.trains else choices.model,
+        explainer=explainer,
+        inputs=rows,
+        held_out=held_out,
+        outcomes=outcomes,
+        ids=_ids(plan, plan.reading),
+        accuracy=accuracy,
+        notes=(*notes, *warnings),
+        warnings=tuple(warnings),
+        target=choices.target,
+        table=table,
+        read_rows=partial(_more_rows, plan, read, labels),
+    )
+
+
+def _training_rows(plan: Plan, reading: Reading) -> pd.DataFrame:
+    """The inputs of a model trained here, which never sees a missing code."""
+    rows = reading.frame(plan.inputs)
+    for name in plan.inputs:
+        if codes := plan.codes(name):
+            rows[name] = rows[name].mask(rows[name].isin(codes))
+    return rows
+
+
+def _outcomes(plan: Plan, reading: Reading) -> "pd.Series[Any] | None":
+    choices, target = plan.choices, plan.choices.target
+    if target is None or target not in reading.columns:
+        return None
+    values = reading.frame([target])[target]
+    values = values.mask(values.isin(plan.codes(target)))
+    if (choices.threshold, choices.band) != (None, None):
+        if values.dtype.kind not in "iuf":
+            raise FastAnchorsError(
+                f"A threshold or a band needs numbers, but the target {target!r} has none. Choose "
+                "the quantity that is predicted or, for a saved model, no target."
+            )
+        return pd.Series(
+            Bands(choices.threshold, choices.band)(values.to_numpy(float)), name=target
+        )
+    return values.convert_dtypes() if values.dtype.kind == "f" else values
+
+
+def _ids(plan: Plan, reading: Reading) -> "pd.Series[str] | None":
+    name = plan.id_column
+    if name is None or name not in reading.columns:
+        return None
+    values = reading.columns[name].values.reset_index(drop=True).rename(name)
+    return values.astype("str") if values.dtype.kind != "f" else values.map(shown)
+
+
+def _trained(
+    plan: Plan, rows: pd.DataFrame, outcomes: "pd.Series[Any] | None", notes: list[str]
+) -> tuple[Any, list[Any] | None, IntArray]:
+    choices = plan.choices
+    if outcomes is None:
+        raise FastAnchorsError("Training a model needs --target, the column of true outcomes.")
+    if choices.class_names:
+        raise FastAnchorsError("--class-names is for a saved model. The target names the classes.")
+    check_target(outcomes)
+    training, held_out = split(np.flatnonzero(outcomes.notna()), outcomes)
+    if unknown := int(outcomes.isna().sum()):
+        notes.append(f"Rows without a target were not trained on: {unknown:,}.")
+    most = min(_MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS // rows.shape[1])
+    if len(training) > most:
+        notes.append(f"The model was trained on a random {most:,} of the rows.")
+    some = training[:most]
+    trained = train(choices.model, rows.iloc[some], outcomes.iloc[some], plan.categorical(rows))
+    return trained.pipeline, trained.labels, held_out
+
+
+def _named(
+    plan: Plan, model: Any, outcomes: "pd.Series[Any] | None", notes: list[str]
+) -> tuple[Any, list[Any] | None]:
+    """A saved model as a classifier, and its classes' names if it has none of its own."""
+    choices = plan.choices
+    if (choices.threshold, choices.band) != (None, None):
+        if hasattr(choices.model, "classes_") and classes_of(choices.model):
+            raise FastAnchorsError("A threshold or a band is for a regressor, not a classifier.")
+        model = Thresholded(model, choices.threshold, band=choices.band)
+    if choices.class_names or outcomes is None:
+        return model, list(choices.class_names) if choices.class_names else None
+    classes, values = classes_of(model) or [], outcomes.dropna().unique().tolist()
+    are_numbered = len(classes) == len(values) and classes == list(range(len(classes)))
+    if not are_numbered or not classes or set(values) == set(classes):
+        return model, None
+    notes.append(
+        f"The model only numbers its classes. They are taken to be {brief_list(sorted(values))}, "
+        "in this order, as LabelEncoder has it. If not, give the class names (--class-names)."
+    )
+    return model, sorted(values)
+
+
+def _check_guessed_order(
+    predictions: "pd.Series[Any]", outcomes: "pd.Series[Any]", names: list[Any]
+) -> None:
+    """The guess stands only if no other order of the names agrees with more outcomes."""
+    spelt = list(map(str, names))
+    counts = pd.crosstab(predictions.to_numpy(), outcomes.to_numpy())
+    table = counts.reindex(index=spelt, columns=spelt, fill_value=0).to_numpy()
+    classes, best = linear_sum_assignment(table, maximize=True)
+    if (agreeing := table[classes, best].sum()) > table.trace():
+        raise FastAnchorsError(
+            f"The model only numbers its classes. Named {brief_list(names)}, it is right on "
+            f"{share(table.trace() / table.sum())} of the rows, and named "
+            f"{brief_list([names[place] for place in best])} on {share(agreeing / table.sum())}. "
+            "Give the class names in the model's order (--class-names)."
+        )
+
+
+def _more_rows(
+    plan: Plan,
+    read: Callable[[Reading], pd.DataFrame],
+    labels: list[Label],
+    content: bytes,
+    name: str,
+    encoding: str | None = None,
+) -> MoreRows:
+    """Each column gets its type in the first file, whatever this one's cells suggest."""
+    layout = plan.file.layout
+    file = open_table(
+        content,
+        name,
+        Layout(
+            encoding=encoding,
+            decimal=layout.decimal,
+            date_order=layout.date_order,
+            latest_year=layout.latest_year,
+        ),
+    )
+    file = _titled_like(file, plan.file.titles, plan.inputs)
+    hints: dict[str, ColumnHint] = {}
+    for title, column in plan.reading.columns.items():
+        kind: Any = column.kind if column.kind in ("number", "date", "category") else None
+        kept = {
+            *plan.hints[title].kept,
+            *(["NA"] if kind == "category" and bool((column.values == "NA").any()) else []),
+        }
+        hints[title] = replace(plan.hints[title], kind=kind, kept=kept)
+    reading = file.read(hints, like=plan.reading)
+    outcomes = _outcomes(plan, reading)
+    truths = None if outcomes is None else as_labels(outcomes, labels)
+    notes = *file.grid.notes, *reading.notes(plan.inputs)
+    return MoreRows(read(reading), truths, _ids(plan, reading), notes)
+
+
+def rows_like(
+    reference: pd.DataFrame, target: str, content: bytes, name: str, encoding: str | None = None
+) -> MoreRows:
+    """Rows for a demo, whose columns are text or numbers."""
+    file = open_table(content, name, Layout(encoding=encoding))
+    file = _titled_like(file, [*reference.columns, target], reference.columns.tolist())
+    numbers = reference.select_dtypes("number").columns
+    reading = file.read(dict.fromkeys(numbers, ColumnHint("number")), ColumnHint("category"))
+    outcomes = reading.frame([target])[target] if target in file.titles else None
+    return MoreRows(reading.frame(reference.columns), outcomes, None, file.grid.notes)
+
+
+def _titled_like(file: TableFile, titles: Sequence[str], needed: Sequence[str]) -> TableFile:
+    """A second file, with its columns spelt as the first has them."""
+    matched = matched_names(titles, file.titles)
+    if missing := [title for title in needed if title not in matched]:
+        raise FastAnchorsError(f"{file.name} lacks the columns {brief_list(missing)}.")
+    names = {own: title for title, own in matched.items()}
+    grid = replace(file.grid, cells=file.grid.cells.rename(columns=names))
+    return replace(file, grid=grid, padded={names.get(n, n): v for n, v in file.padded.items()})
