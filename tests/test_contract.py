@@ -387,6 +387,6 @@ def test_the_scale_of_percentages_is_asked_for():
         forest().fit(frame, frame["c"] > 20),
         saved(frame.assign(c=frame["c"].map("{}%".format)), "csv"),
     )
-    with pytest.raises(FastAnchorsError, match="12 or 0.12"):
+    with pytest.raises(FastAnchorsError, match=r"12 or 0\.12"):
         loaded(model, content)
     assert_same_labels(loaded(model, content, entries={"c": Entry("number")}), frame["c"] > 20)

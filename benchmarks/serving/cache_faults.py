@@ -28,7 +28,7 @@ def first_answer(cache: Path, fault: str | None = None) -> Json:
         shutil.rmtree(cache)
     if fault == "read-only":
         cache.mkdir(0o555)
-        command = [*_BOUND_BY_PERMISSIONS, *command] if os.geteuid() == 0 else command
+        command = (*_BOUND_BY_PERMISSIONS, *command) if os.geteuid() == 0 else command
     with running_server(cache, command) as server, Visitor(server.address) as visitor:
         if fault == "full":  # every write fails midway, as on a full disk
             server.process.rlimit(psutil.RLIMIT_FSIZE, (_ROOM_WHEN_FULL, _ROOM_WHEN_FULL))

@@ -118,7 +118,7 @@ def _show_paper(runs: Sequence[Json]) -> None:
         "input takes longer than the bank saves."
     )
     run = _choose(runs, "paper")
-    st.html(table(*cells.table_2_cells(run)))
+    st.html(table(*benchmarks.table_2_cells(run)))
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader("Figure 3: time per input", anchor=False)

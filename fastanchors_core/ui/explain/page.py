@@ -1,4 +1,4 @@
-"""The page that every domain shares: the input, the answer, the search, the race and the exports."""
+"""The page that every domain shares: input, answer, search, race and exports."""
 
 from collections.abc import Callable
 
