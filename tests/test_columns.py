@@ -101,7 +101,7 @@ def test_lime_takes_the_same_dictionary(data):
     )
     assert next(iter(result.weights)) == "region"
     assert "Pay > 42" in str(result) or "Pay <= 42" in str(result)
-    assert "region = &quot;north&quot;" in result._repr_html_()
+    assert "region = &#34;north&#34;" in result._repr_html_()
     assert result.figures()["weights"].data[0].x[-1] == result.weights["region"]
 
 
@@ -178,7 +178,7 @@ def test_the_report_counts_the_decisions_that_one_column_changes(explainer, data
     assert explainer.depends_on("region", rows).tolist() == [True, True, False]
     page = rows_report(explainer, rows, sensitive=["region", "member"], seed=3)
     rich = int((data["income"][::2] > 60).sum())
-    assert f"<td>2 of 3</td><td>&lt;b&gt;x&lt;/b&gt;, O&#x27;Brien</td><td>{rich} of 1,500" in page
+    assert f"<td>2 of 3</td><td>&lt;b&gt;x&lt;/b&gt;, O&#39;Brien</td><td>{rich} of 1,500" in page
     assert "<td>member</td><td>0 of 3</td>" in page
     assert all(part in page for part in ("id:approve", "seed = 3", "Single changes that flip it"))
     assert not any(part in page for part in ("<b>x</b>", "<script", "http", " src="))

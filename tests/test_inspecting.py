@@ -60,7 +60,7 @@ def test_inspecting_needs_no_model_and_no_torch():
     printed = subprocess.check_output(
         [sys.executable, "-c", script, *BANKS.glob("*.bank")], text=True
     )
-    assert printed.count("Prototypes") == 3
+    assert printed.count("Prototypes") == len([*BANKS.glob("*.bank")]) > 3
 
 
 def test_an_evaluation_reports_the_savings_that_explain_gives(explainer, bank):

@@ -12,6 +12,7 @@ from fastanchors_core import FastAnchorsError
 from fastanchors_core.cli.main import main
 from fastanchors_core.support.extras import EXTRAS, install_command
 from fastanchors_core.support.files import APP_ROOT
+from fastanchors_core.support.threads import Shared
 
 
 @pytest.mark.parametrize("extra", EXTRAS)
@@ -44,6 +45,7 @@ def test_prepare_skips_what_needs_an_extra(monkeypatch, capsys):
     monkeypatch.setattr(
         "fastanchors_core.support.extras._is_there", lambda module: module != "timm"
     )
+    monkeypatch.setattr("fastanchors_core.demo.pictures._networks", Shared())  # none is loaded
     assert main(["prepare", "--only", "image"]) == 0
     assert capsys.readouterr().out.count("Install it with: pip install timm") == 4
 

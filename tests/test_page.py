@@ -43,7 +43,10 @@ def test_it_opens_with_every_part_and_code_that_repeats_the_answer(visit):
     assert f"Prototype {result.prototype}" in text_of(app, "fa-pairs")
     assert f"{result.rows:,}meet the rule" in text_of(app, "Certified")
     assert text_of(app, "fa-race").count("×") == 4
-    assert len(eval(app.code[1].value, {"data": names["demo"].train.rows})) == result.rows
+    assert (
+        len(eval(app.code[1].value.splitlines()[-1], {"data": names["demo"].train.rows}))
+        == result.rows
+    )
 
 
 def test_a_link_sets_the_view(visit):

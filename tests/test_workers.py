@@ -214,6 +214,7 @@ def test_a_stopped_command_leaves_its_lines_and_nothing_else(tmp_path, number):
     command += ["--target", "outcome", "--model", "gbt", "--all", "--jobs", "2", "--out", "a.jsonl"]
     (private := tmp_path / "tmp").mkdir()
     options = {"cwd": tmp_path, "env": os.environ | ENVIRONMENT | {"TMPDIR": str(private)}}
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup too
     draft = tmp_path / "a.unfinished.jsonl"
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as job:
         while not (draft.exists() and draft.stat().st_size) and job.poll() is None:

@@ -173,7 +173,7 @@ def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
                 for entry in manifest[key]
             ]
         except FastAnchorsError as error:
-            raise ValueError(f"one of its rules has no valid condition: {error}") from error
+            raise ValueError("one of its rules has something that is no condition") from error
 
     prototypes = _PROTOTYPES.validate_python(entries("prototypes"))
     rules = _RULES.validate_python(entries("rules"))

@@ -149,7 +149,7 @@ def _add_bank_actions(actions: Any) -> None:
             parser.add_argument("--bank", type=Path, required=True, help="the bank's file")
         if run not in (bank_actions.info, bank_actions.compare):
             add_source(parser)
-        if run.__module__ == bank_actions.__name__:
+        if run in (bank_actions.build, bank_actions.refresh, bank_actions.repair):
             parser.add_argument("--out", type=Path, required=True, help="the file to write")
         else:
             parser.add_argument("--json", action="store_true", help="print all of it as JSON")

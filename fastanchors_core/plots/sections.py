@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from fastanchors_core.events import Borrowed, Step
-from fastanchors_core.plots import sections
 from fastanchors_core.plots.markup import badge, colour, join, note, quiet, stylesheet, table, tag
 from fastanchors_core.plots.views.base import View
 from fastanchors_core.plots.words import bound, cautions, cost_line, counted, share, status_line
@@ -177,13 +176,11 @@ def html_report(
     """The answer, the input, HT and VT, and then each of the titled `extras`."""
     parts = [("The input", join([prediction, view.draw(result.conditions)]))]
     if result.borrowed:
-        parts.append(
-            ("Borrowed rule (HT)", sections.borrowing(view, result.borrowed, result.steps))
-        )
+        parts.append(("Borrowed rule (HT)", borrowing(view, result.borrowed, result.steps)))
     if result.steps:
-        parts.append(("Refining (VT)", sections.steps_table(view, result.steps, result)))
+        parts.append(("Refining (VT)", steps_table(view, result.steps, result)))
     method = f"Method {result.method}, seed {result.seed}: {cost_line(result)}. {view.sampling}"
-    opening = [sections.answer(view, result), sections.how_to_read(view, result)]
+    opening = [answer(view, result), how_to_read(view, result)]
     return html_page(title, [*opening, tag("p", "", quiet(method))], [*parts, *extras])
 
 

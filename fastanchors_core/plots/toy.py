@@ -74,7 +74,7 @@ class ToyMap:
         xs, ys = np.reshape(points, (-1, 2)).T
         return self._add(xs, ys, name, mode="markers", marker=marker)
 
-    def neighbourhood(self, point: Sequence[float]) -> go.Figure:
+    def around(self, point: Sequence[float]) -> go.Figure:
         """The finished map, with the explained point on top. A click reports its place."""
         outline = {"color": "#222", "width": 1.5}
         self.points([point], "the applicant", symbol="star", size=20, color="#ffd21f", line=outline)

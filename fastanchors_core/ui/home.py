@@ -65,7 +65,7 @@ def show_home() -> None:
     )
     rule = _example()
     st.html(rule_sentence(phrases(rule.conditions), rule.label))
-    specs = (
+    meanings = (
         (
             f"Precision: {share(rule.precision)}. ",
             "That is how often the model gives this answer while the conditions hold, whatever "
@@ -76,7 +76,7 @@ def show_home() -> None:
             "That is the share of people who meet the conditions. A wider rule says more.",
         ),
     )
-    st.html(tag("div", "fa-cards", join(note(tag("b", "", head), text) for head, text in specs)))
+    st.html(tag("div", "fa-cards", join(note(tag("b", "", head), text) for head, text in meanings)))
 
     st.header("See it work", anchor=False, divider="gray")
     rows = range(0, len(_OTHER_PAGES), _CARDS_PER_ROW)

@@ -67,7 +67,7 @@ class Sending:
         for name, levels in self._levels.items():
             later = Spellings(name, rows[name], reading.file.own_values(name))
             if (shown := levels.shown_in(later)) != later.shown:
-                rows[name] = _taken(shown, later.of_rows).astype(rows[name].dtype)
+                rows[name] = _taken([np.nan if v is None else v for v in shown], later.of_rows)
         return rows
 
     def _fed(self) -> dict[str, Feed]:

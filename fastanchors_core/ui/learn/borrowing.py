@@ -75,7 +75,7 @@ def show_borrowing(lesson: Lesson, stage: Stage) -> None:
         [borrowed.prototype_input], "the lender", color=ORANGE, size=16, symbol="diamond"
     )
     with stage.map:
-        show_map(drawing.box(moved, "after HT").neighbourhood(lesson.point))
+        show_map(drawing.box(moved, "after HT").around(lesson.point))
 
 
 def _fate(match: Match) -> list[str]:
@@ -114,4 +114,4 @@ def show_refining(lesson: Lesson, stage: Stage) -> None:
     drawing = new_map().samples(samples_in(point, rule))
     drawing.box(_moved(result), "after HT", ORANGE, "dash").box(rule, "this step")
     with stage.map:
-        show_map(drawing.neighbourhood(point))
+        show_map(drawing.around(point))

@@ -50,4 +50,4 @@ def show_boxes(lesson: Lesson, stage: Stage) -> None:
     st.plotly_chart(chart, config=CHART_CONFIG, key="shrinking")
     with stage.map:
         samples = samples_in(point, box.conditions)
-        show_map(new_map().samples(samples).box(box.conditions, "the rule").neighbourhood(point))
+        show_map(new_map().samples(samples).box(box.conditions, "the rule").around(point))

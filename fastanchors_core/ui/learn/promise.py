@@ -58,7 +58,7 @@ def show_promise(lesson: Lesson, stage: Stage) -> None:
         drawing.samples(samples_in(point, box.conditions))
         drawing.box(box.conditions, "the tested box")
     with stage.map:
-        show_map(drawing.neighbourhood(point))
+        show_map(drawing.around(point))
 
 
 def _caption(method: str, tries: pd.DataFrame) -> str:

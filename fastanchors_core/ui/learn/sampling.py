@@ -62,7 +62,7 @@ def show_sampling(lesson: Lesson, stage: Stage) -> None:
                 one.conditions, name(one), colour(one), "solid" if one is now.leader else "dash"
             )
     with stage.map:
-        show_map(drawing.neighbourhood(lesson.point))
+        show_map(drawing.around(lesson.point))
     if is_playing:
         time.sleep(_ROUND_SECONDS)
         st.rerun()
