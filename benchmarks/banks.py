@@ -59,7 +59,7 @@ def _many(kind: str, folder: Path) -> Json:
     peer, peer_seconds = alibi_peer(coded, Settings.precision, Settings.delta), []
     with one_thread():
         started = time.perf_counter()
-        demo.explainer.explain_many(rows, bank, out=out, progress=True)
+        demo.explainer.explain_many(rows, bank, out=out, neighbourhood="overwritten", progress=True)
         seconds = (time.perf_counter() - started) / len(rows)
         for number, row in enumerate(tqdm(coded.encode(rows[::_PEER_EVERY]), desc="alibi")):
             started = time.perf_counter()
@@ -97,7 +97,7 @@ def _lookup(folder: Path) -> Json:
             row, started = demo.test.rows.iloc[[number]], time.perf_counter()
             demo.model.predict(row)
             called = time.perf_counter()
-            if demo.explainer.explain(row, bank, max_samples=1).reused:
+            if demo.explainer.explain(row, bank, neighbourhood="overwritten", max_samples=1).reused:
                 timings.append((called - started, time.perf_counter() - called))
     call, answer = np.mean(timings, axis=0)
     sizes = {"prototypes": len(bank), "rules": len(bank.rules), "reused": len(timings) / _LOOKUPS}

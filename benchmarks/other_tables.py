@@ -66,7 +66,8 @@ def main() -> None:
         print(table(["Lane", *_COLUMNS], lines))
 
 
-def _with_forest(name: str) -> AdultDemo:
+def with_forest(name: str) -> AdultDemo:
+    """One of the tables with a forest, in the form of the Adult demo."""
     parts = train_and_test(_TABLES[name]())
     training, test = (Split(part.drop(columns="target"), part["target"]) for part in parts)
     trained = train("rf", training.rows, training.outcomes)
@@ -75,7 +76,7 @@ def _with_forest(name: str) -> AdultDemo:
 
 
 def _run(name: str, arguments: argparse.Namespace) -> Json:
-    demo, path = _with_forest(name), arguments.folder / f"{name}.bank"
+    demo, path = with_forest(name), arguments.folder / f"{name}.bank"
     if not path.exists():
         demo.explainer.pretrain(n=_PROTOTYPES, n_jobs=-1).save(path)
     lanes, records = open_lanes(demo, RuleBank.load(path)), []

@@ -84,7 +84,10 @@ def _measure(path: Path) -> Json:
         own = own_table(plan)
         figures.update(read_seconds=read - started, prepare_seconds=time.perf_counter() - read)
         with one_thread():
-            results = [own.explainer.explain(own.at([n]), seed=n) for n in range(_EXPLAINED)]
+            results = [
+                own.explainer.explain(own.at([n]), neighbourhood="overwritten", seed=n)
+                for n in range(_EXPLAINED)
+            ]
         figures["explain_seconds"] = np.mean([result.seconds for result in results])
         figures["evaluations"] = np.mean([result.samples for result in results])
         lengths = [len(result.conditions) for result in results]

@@ -37,7 +37,7 @@ def open_lanes(demo: AdultDemo, bank: RuleBank) -> dict[str, Lane]:
     def ours(method: Method, lent: RuleBank | None, number: int) -> Json:
         row, seed = rows.iloc[number], abs(number)
         started = time.perf_counter()
-        result = explainer.explain(row, lent, method=method, seed=seed)
+        result = explainer.explain(row, lent, method=method, neighbourhood="overwritten", seed=seed)
         seconds = time.perf_counter() - started
         truth = explainer.measure(row, result.conditions, samples=TRUTH_SAMPLES, seed=seed)
         return {

@@ -25,7 +25,9 @@ def _measure(kind: str, library: str) -> float:
         explainer = TabularExplainer(trained.pipeline, training.rows, class_names=trained.labels)
         bank = RuleBank.load(shipped_bank_path(kind))
         for method in METHODS:
-            explainer.explain_many(rows, bank, method=method, reuse=False)
+            explainer.explain_many(
+                rows, bank, method=method, neighbourhood="overwritten", reuse=False
+            )
 
     def alibi() -> None:
         coded = CodedModel(trained.pipeline, training.rows, pd.concat([training.rows, rows]))

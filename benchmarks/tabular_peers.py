@@ -1,6 +1,7 @@
 """alibi and anchor-exp on a DataFrame model. They take categories as numbers, so rows are coded."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -70,11 +71,52 @@ class CodedModel:
 Peer = Callable[[Any, int], PeerAnswer]  # a coded row and a seed
 
 
-def alibi_peer(model: CodedModel, target: float, delta: float) -> Peer:
-    """alibi at its defaults, apart from τ and δ."""
+def _fitted_alibi(model: CodedModel) -> Any:
     logging.getLogger("alibi").setLevel(logging.ERROR)  # it warns of every rule that falls short
     explainer = AnchorTabular(model, model.names, categorical_names=model.categories, seed=0)
     explainer.fit(model.reference)
+    return explainer
+
+
+def alibi_rules(
+    model: CodedModel, target: float, delta: float
+) -> Callable[[Any, int], dict[int, tuple[float, float]]]:
+    """From a coded row and a seed to alibi's rule, as a range of values for each column."""
+    explainer = _fitted_alibi(model)
+
+    def rule(row: Any, seed: int) -> dict[int, tuple[float, float]]:
+        np.random.seed(seed)
+        found = explainer.explain(row, threshold=target, delta=delta)
+        ranges = {}
+        for column in set(found.raw["feature"]):
+            if column in model.categories:
+                ranges[column] = row[column] - 0.5, row[column] + 0.5
+                continue
+            # It prints its quartiles with two decimals.
+            quartiles = np.percentile(model.reference[:, column], [25, 50, 75])
+            name, low, high = re.escape(model.names[column]), [-np.inf], [np.inf]
+            for text in found.anchor:
+                low += re.findall(f"^(\\S+) < {name} ", text) + re.findall(
+                    f"^{name} > (\\S+)", text
+                )
+                high += re.findall(f"(?:^| ){name} <= (\\S+)", text)
+            below, above = quartiles[quartiles < row[column]], quartiles[quartiles >= row[column]]
+            ranges[column] = (
+                _nearest(max(map(float, low)), below),
+                _nearest(min(map(float, high)), above),
+            )
+        return ranges
+
+    return rule
+
+
+def _nearest(printed: float, quartiles: Any) -> float:
+    return printed if np.isinf(printed) else float(quartiles[np.abs(quartiles - printed).argmin()])
+
+
+def alibi_peer(model: CodedModel, target: float, delta: float) -> Peer:
+    """alibi at its defaults, apart from τ and δ."""
+    explainer = _fitted_alibi(model)
 
     def explain(row: Any) -> tuple[list[int], float]:
         found = explainer.explain(row, threshold=target, delta=delta)

@@ -25,7 +25,7 @@ from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.thresholded import Thresholded
 from fastanchors_core.plots.rows_report import rows_report
-from fastanchors_core.results import Application, Explanation, Measurement
+from fastanchors_core.results import Application, Explanation, Measurement, ShortRule
 
 __all__ = [
     "Application",
@@ -48,6 +48,7 @@ __all__ = [
     "Progress",
     "PromptedClassifier",
     "RuleBank",
+    "ShortRule",
     "Step",
     "TabularExplainer",
     "TextExplainer",

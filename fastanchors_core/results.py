@@ -1,5 +1,6 @@
 """What explaining and measuring return."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from fastanchors_core.events import Borrowed, Step
 from fastanchors_core.types import (
+    REAL_ROWS,
     Conditions,
     EffortLevel,
     IntArray,
@@ -19,6 +21,34 @@ from fastanchors_core.types import (
 
 RESULT_FORMAT = 1
 _NOT_PLAIN = ("segmentation", "_item")
+
+
+def _with_bound(text: str, lower: float) -> str:
+    percent = math.floor(100 * lower)
+    basis = f"for at least {percent}% of such real rows" if percent else "too few real rows to tell"
+    return f"{text} ({basis}; not certified)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShortRule:
+    """A rule of a few columns, with a bound of its own on real rows. It need not reach τ."""
+
+    label: Label
+    conditions: Conditions
+    text: str
+    precision: float | None  # on the testing rows, if any meet it
+    precision_lower: float
+    coverage: float
+    rows: int
+    rows_agree: float
+    neighbourhood: str = REAL_ROWS
+
+    def __str__(self) -> str:
+        return _with_bound(self.text, self.precision_lower)
+
+    def to_dict(self) -> Json:
+        """The rule as plain JSON."""
+        return {**vars(self), "conditions": conditions_to_json(self.conditions)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +82,23 @@ class Explanation:
     prototype: int | None = None
     reused: bool = False
     pinned: bool = False
+    short: ShortRule | None = None
+    leads_with_short: bool = False
     notes: tuple[str, ...] = ()
     borrowed: Borrowed | None = field(default=None, repr=False)
     steps: tuple[Step, ...] = field(default=(), repr=False)
     segmentation: IntArray | None = field(default=None, repr=False, compare=False)
     _item: Any = field(default=None, repr=False, compare=False)  # the input, for drawing it
 
+    @property
+    def lead(self) -> "Explanation | ShortRule":
+        """The rule to read first: this one, unless it is too long or too narrow to be of use."""
+        return self.short if self.short and self.leads_with_short else self
+
     def __str__(self) -> str:
-        return self.text
+        if self.neighbourhood == REAL_ROWS and self.status != "certified" and self.conditions:
+            return _with_bound(self.text, self.precision_lower or 0)
+        return str(self.short) if self.leads_with_short else self.text
 
     def figures(self) -> dict[str, Any]:
         """The result's charts by name, as Plotly figures."""
@@ -82,6 +121,7 @@ class Explanation:
             "format": RESULT_FORMAT,
             **{name: value for name, value in vars(self).items() if name not in _NOT_PLAIN},
             "conditions": conditions_to_json(self.conditions),
+            "short": self.short.to_dict() if self.short else None,
             "notes": list(self.notes),
             "borrowed": self.borrowed.to_dict() if self.borrowed else None,
             "steps": [step.to_dict() for step in self.steps],
@@ -97,6 +137,7 @@ class Measurement:
     """
 
     label: Label
+    neighbourhood: str
     precision: float
     precision_lower: float
     precision_upper: float

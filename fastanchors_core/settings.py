@@ -6,10 +6,11 @@ from numbers import Integral, Real
 from typing import get_args
 
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import EffortLevel, Method
+from fastanchors_core.types import EffortLevel, Method, NeighbourhoodChoice
 
 METHODS: tuple[Method, ...] = get_args(Method)
 EFFORT_LEVELS: tuple[EffortLevel, ...] = get_args(EffortLevel)
+NEIGHBOURHOODS: tuple[NeighbourhoodChoice, ...] = get_args(NeighbourhoodChoice)
 
 
 def checked_share(name: str, value: object, example: float) -> float:
@@ -31,7 +32,8 @@ def checked_count(name: str, value: object, least: int) -> int:
     return int(value)
 
 
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a value that is none of the choices."""
     if not isinstance(value, str) or value not in choices:
         raise FastAnchorsError(
             f"{name} is {brief(value)}, but must be one of {', '.join(choices)}."
@@ -49,6 +51,7 @@ class Settings:
     """The keyword options of `explain`, as plain Python values."""
 
     method: Method = "fast"
+    neighbourhood: NeighbourhoodChoice = "auto"
     precision: float = 0.95
     delta: float = 0.05
     effort: EffortLevel = "medium"
@@ -60,8 +63,14 @@ class Settings:
     beam_width: int = 1
 
     def __post_init__(self) -> None:
-        _check_choice("method", self.method, METHODS)
-        _check_choice("effort", self.effort, EFFORT_LEVELS)
+        check_choice("method", self.method, METHODS)
+        check_choice("effort", self.effort, EFFORT_LEVELS)
+        check_choice("neighbourhood", self.neighbourhood, NEIGHBOURHOODS)
+        if self.neighbourhood == "real" and self.method != "fast":
+            raise FastAnchorsError(
+                f"The method {self.method} samples overwritten rows, as published. For the "
+                "neighbourhood real, use the method fast."
+            )
         if self.reuse not in (True, False):
             raise FastAnchorsError(f"reuse is {brief(self.reuse)}, but must be True or False.")
         checked = {

@@ -22,6 +22,8 @@ Json: TypeAlias = dict[str, Any]
 Label: TypeAlias = str | int | float | bool
 DOMAINS = ("tabular", "text", "image")
 Method: TypeAlias = Literal["fast", "paper", "vanilla"]
+NeighbourhoodChoice: TypeAlias = Literal["auto", "real", "overwritten"]
+REAL_ROWS, OVERWRITTEN_ROWS = "real-rows", "overwrite-reference-rows"  # as results name them
 EffortLevel: TypeAlias = Literal["low", "medium", "high"]
 Status: TypeAlias = Literal["certified", "estimated", "unreached", "stopped"]
 

@@ -47,6 +47,8 @@ def meets(frame, conditions):
         cells = frame[c["column"]]
         if c["op"] in ("missing", "present"):
             keep &= cells.isna() == (c["op"] == "missing")
+        elif c["op"] in ("in", "not in"):
+            keep &= cells.notna() & (cells.isin(c["value"]) == (c["op"] == "in"))
         else:
             test = {"==": cells.eq, "<=": cells.le, ">": cells.gt}[c["op"]]
             keep &= test(c["value"]).fillna(False).astype(bool)

@@ -59,7 +59,8 @@ def places_in(value):
 def test_a_format_1_file_opens_whole_and_is_still_certified(explainer):
     bank = RuleBank.load(Path(__file__).parent / "banks" / "format-1-tabular.bank")
     assert (len(bank), bank.provenance.model_fingerprint) == (12, "id:approve")
-    result = explainer.explain(APPROVED, bank)
+    assert "refresh adds them" in explainer.explain(APPROVED, bank).notes[-1]
+    result = explainer.explain(APPROVED, bank, neighbourhood="overwritten")
     assert result.reused
     assert result.text == 'IF income > 60 AND region = "north" THEN the model predicts approve'
 

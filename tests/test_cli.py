@@ -160,6 +160,7 @@ def test_a_text_error_names_the_flag(run, line, message):
 def test_effort_reaches_the_search(run, adult):
     def samples(level):
         line = f"explain --demo adult --row 3 --json --no-reuse --effort {level}"
+        line += " --neighbourhood overwritten"
         return json.loads(run(line)[1])["samples"]
 
     assert samples("low") < samples("high")

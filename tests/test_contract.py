@@ -210,7 +210,7 @@ def test_levels_that_look_alike_stay_apart_for_a_model_that_tells_them_apart(fil
     model = make_pipeline(make_column_transformer((one_hot(), ["job"])), forest())
     own = loaded(wrap(model.fit(frame, outcomes)), saved(frame, file))
     assert_same_labels(own, outcomes)
-    assert r'job = "co\u200bok"' in str(own.explainer.explain(own.inputs.iloc[2]))
+    assert r'"co\u200bok"' in str(own.explainer.explain(own.inputs.iloc[2]))
     trained = loaded("rf", saved(frame.assign(y=outcomes), file), target="Y")
     assert set(trained.inputs["job"]) == {"cook", "nurse"}
 

@@ -20,7 +20,11 @@ def test_each_model_is_accurate_and_has_a_bank_whose_rules_hold(kind):
         rows.iterrows(), demo.explainer.explain_many(rows, bank), strict=True
     ):
         assert result.status == "certified"
-        assert demo.explainer.measure(row, result.conditions).precision_upper >= 0.95
+        where = "real" if result.neighbourhood == "real-rows" else "overwritten"
+        assert (
+            demo.explainer.measure(row, result.conditions, neighbourhood=where).precision_upper
+            >= 0.95
+        )
 
 
 @pytest.fixture

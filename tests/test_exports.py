@@ -90,6 +90,11 @@ def rules_for(explainer, table, value):
             or explainer._domain.table.columns[0].kind != "category"
         ):
             yield explainer._domain.read_conditions([given])
+    if explainer._domain.table.columns[0].kind == "category":
+        levels = [value, *table["c"].astype(object).dropna()[-2:]]
+        for op in ("in", "not in"):
+            cells = list(map(explainer._domain.table.columns[0].read, levels))
+            yield explainer._domain.read_conditions([{"column": "c", "op": op, "value": cells}])
 
 
 @pytest.mark.parametrize("kind", COLUMNS)

@@ -19,6 +19,7 @@ TABLES = Path(__file__).with_name("truth-tables.npz")
 
 
 def means(explainer, inputs, bank=None, **options):
+    options |= {"neighbourhood": "overwritten"} if isinstance(inputs, pd.DataFrame) else {}
     results = explainer.explain_many(inputs, bank, seed=0, **options)
     return pd.DataFrame(
         {

@@ -64,10 +64,10 @@ def test_inspecting_needs_no_model_and_no_torch():
 
 
 def test_an_evaluation_reports_the_savings_that_explain_gives(explainer, bank):
-    rows = HELD_OUT[:12]
-    report = explainer.evaluate(bank, rows, searches=12)
-    bare, helped = explainer.explain_many(rows), explainer.explain_many(rows, bank)
-    refined = explainer.explain_many(rows, bank, reuse=False)
+    rows, on = HELD_OUT[20:32], {"neighbourhood": "overwritten"}
+    report = explainer.evaluate(bank, rows, searches=12, **on)
+    bare, helped = explainer.explain_many(rows, **on), explainer.explain_many(rows, bank, **on)
+    refined = explainer.explain_many(rows, bank, reuse=False, **on)
     saved = [a.samples - b.samples for a, b in zip(bare, helped, strict=True)]
     assert report.inputs["saved"].tolist() == saved
     assert report.inputs["prototype"].tolist() == [result.prototype for result in refined]
@@ -83,6 +83,30 @@ def test_an_evaluation_reports_the_savings_that_explain_gives(explainer, bank):
     json.dumps(report.to_dict(), allow_nan=False)
 
 
+def test_each_report_uses_and_names_a_rules_own_neighbourhood(explainer, retrained, bank):
+    rows = HELD_OUT[20:32]
+    report, results = explainer.evaluate(bank, rows), explainer.explain_many(rows, bank)
+    assert report.inputs["neighbourhood"].tolist() == [one.neighbourhood for one in results]
+    assert report.summary["on_real_rows"] == 12
+    assert explainer.evaluate(bank, rows, searches=0, neighbourhood="real").summary["covered"] == 1
+
+    assert explainer.audit(bank).summary["stale_real"] == 0
+    real = retrained.audit(bank).rules.query("neighbourhood == 'real-rows'")
+    assert len(real) == len(bank.real_rules)
+    assert (real["stale"] == (real["label"] == "approve")).all()
+
+    assert "real-rows" in explainer.glance(bank, HELD_OUT).rules["neighbourhood"].tolist()
+    untrue = tuple(replace(rule, conditions=()) for rule in bank.real_rules)
+    glance = explainer.glance(replace(bank, real_rules=untrue), HELD_OUT)
+    assert set(glance.rules["neighbourhood"]) == {"overwrite-reference-rows"}
+
+    result = explainer.explain(APPROVED)
+    assert explainer.measure(APPROVED, result).precision == result.precision
+    assert explainer.measure(APPROVED, result).neighbourhood == "real-rows"
+    stressed = explainer.measure(APPROVED, result, neighbourhood="overwritten")
+    assert stressed.neighbourhood == "overwrite-reference-rows"
+
+
 def test_a_borrowed_rule_survives_only_if_it_is_the_right_one(explainer):
     sound = explainer.pretrain([APPROVED])
     wrong = replace(
@@ -92,7 +116,8 @@ def test_a_borrowed_rule_survives_only_if_it_is_the_right_one(explainer):
     good = explainer.evaluate(sound, rows, searches=10)
     assert (good.summary["survived"], good.summary["added"]) == (1, 0)
     assert "misleading" not in kinds(good)
-    bad = explainer.evaluate(replace(sound, prototypes=(wrong,), rules=()), rows, searches=10)
+    misleading = replace(sound, prototypes=(wrong,), rules=())
+    bad = explainer.evaluate(misleading, rows, searches=10, neighbourhood="overwritten")
     assert (bad.summary["survived"], bad.summary["added"]) == (0, 2)
     assert "misleading" in kinds(bad)
     weak = replace(sound, prototypes=(replace(wrong, precision=0.13),))
@@ -100,7 +125,7 @@ def test_a_borrowed_rule_survives_only_if_it_is_the_right_one(explainer):
 
 
 def test_what_a_bank_does_not_reach_is_found_and_repaired(explainer, deny_only, tmp_path):
-    report = explainer.evaluate(deny_only, HELD_OUT, searches=0)
+    report = explainer.evaluate(deny_only, HELD_OUT, searches=0, neighbourhood="overwritten")
     assert kinds(report)[:3] == ["uncovered", "missing class", "uncovered"]
     assert kinds(report)[-1] in ("duplicates", "unused")
     served = meets(HELD_OUT, deny_only.rules[0].conditions) & (approve(HELD_OUT) == "deny")
@@ -136,7 +161,7 @@ def test_an_audit_finds_just_the_rules_that_retraining_broke(explainer, retraine
     certified = report.rules[report.rules["kind"] == "certified"]
     assert (certified["stale"] == (certified["label"] == "approve")).all()
     assert certified["precision"].iloc[0] == pytest.approx(24 / 39, abs=0.05)
-    assert len(report.rules) == len(bank) + len(bank.rules)
+    assert len(report.rules) == len(bank) + len(bank.rules) + len(bank.real_rules)
     json.dumps(report.to_dict(), allow_nan=False)
     refreshed = retrained.refresh(bank)
     assert retrained.audit(refreshed).summary["stale_certified"] == 0
@@ -147,7 +172,7 @@ def test_an_audit_finds_just_the_rules_that_retraining_broke(explainer, retraine
 
 def test_a_glance_counts_its_rules_on_the_held_out_rows(explainer, bank):
     few, full = (explainer.glance(bank, HELD_OUT, max_rules=n) for n in (1, 9))
-    assert full.classes[["rules", "uncovered"]].values.tolist() == [[3, 0], [1, 0]]
+    assert full.classes[["rules", "uncovered"]].values.tolist() == [[2, 0], [1, 0]]
     assert full.classes["rows_agree"].min() > 0.95
     (deny,) = few.classes[few.classes["label"] == "deny"].to_dict("records")
     inside = meets(HELD_OUT, read_rule(few.rules["conditions"][0]))
@@ -166,7 +191,8 @@ def test_rules_can_be_less_precise_together_than_each_alone():
         return (r["a"] + r["b"] == 2) | ((r["a"] + r["b"] == 1) & (r["noise"] > 1))
 
     explainer = TabularExplainer(model, rows)
-    report = explainer.glance(explainer.pretrain(n=30, precision=0.9), rows, max_rules=2)
+    bank = replace(explainer.pretrain(n=30, precision=0.9), real_rules=())
+    report = explainer.glance(bank, rows, max_rules=2)
     own = report.rules[report.rules["label"]]["rows_agree"]
     assert report.classes[report.classes["label"]]["rows_agree"].item() < own.min()
 

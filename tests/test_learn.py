@@ -16,7 +16,14 @@ from fastanchors_core.demo.toy import (
 from fastanchors_core.search.published import BATCH, TOLERANCE
 from fastanchors_core.ui.learn.page import OPENING
 
-STEPS = ["A rule is a box", "Why so many samples", "Borrow (HT)", "Refine (VT)", "The certificate"]
+STEPS = [
+    "A rule is a box",
+    "Why so many samples",
+    "Borrow (HT)",
+    "Refine (VT)",
+    "The certificate",
+    "Real rows",
+]
 
 
 @pytest.mark.parametrize("point", [OPENING.point, Point(10, 95), Point(84, 14)])

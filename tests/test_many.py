@@ -32,7 +32,7 @@ def test_a_row_that_widens_a_dtype_does_not_do_so_for_the_others(data):
     rows = [APPROVED, APPROVED | {"income": None}]
     explainer = TabularExplainer(model, data)
     model.batches.clear()
-    explainer.explain_many(rows)
+    explainer.explain_many(rows, neighbourhood="overwritten")
     widened = [batch["income"] for batch in model.batches if batch["income"].dtype.kind == "f"]
     assert len(widened) > 1
     assert len(model.batches) > len(widened) + 1

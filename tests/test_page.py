@@ -42,7 +42,8 @@ def test_it_opens_with_every_part_and_code_that_repeats_the_answer(visit):
     assert len(result.steps) > 1
     assert f"Prototype {result.prototype}" in text_of(app, "fa-pairs")
     assert f"{result.rows:,}meet the rule" in text_of(app, "Certified")
-    assert text_of(app, "fa-race").count("×") == 4
+    assert text_of(app, "fa-race").count("×") == 5
+    assert "fast, overwritten rows" in text_of(app, "fa-race")
     assert (
         len(eval(app.code[1].value.splitlines()[-1], {"data": names["demo"].train.rows}))
         == result.rows
@@ -53,7 +54,7 @@ def test_a_link_sets_the_view(visit):
     app = visit(row="7", method="vanilla", precision="0.9", bank="None")
     assert errors_of(app) == []
     assert "iloc[7]" in python_lines(app)
-    assert "method='vanilla', precision=0.9" in python_lines(app)
+    assert "method='vanilla', neighbourhood='auto', precision=0.9" in python_lines(app)
     assert "Nothing is borrowed" in text_of(app)
 
 
@@ -97,6 +98,22 @@ def test_a_bad_setting_loses_no_edit(visit):
 def test_a_link_value_that_is_not_offered_is_named(visit):
     (warning,) = visit(row="999999", model="Random forest", bank="None", seed="0").warning
     assert re.sub(r"\\", "", warning.value).startswith("The link has row='999999', which")
+
+
+def test_a_rung_of_the_ladder_becomes_the_visitors_rule(visit, adult):
+    row = int(adult.model.predict(adult.test.rows[:50]).argmax())
+    rung = adult.explainer.short_rules(adult.test.rows.iloc[row])[0]
+    app = visit(bank="None", row=row)
+    next(button for button in app.button if button.label == "Take 1 column").click().run()
+    assert f"{rung.rows:,}meet the rule" in text_of(app, "fa-own-rule")
+    assert "real rows. This is no certificate" in text_of(app, "fa-own-rule")
+
+
+def test_one_click_measures_the_rule_on_overwritten_rows(visit):
+    app = visit(bank="None")
+    assert "Its precision on real rows is at least 95%" in text_of(app, "Certified")
+    app.toggle("stress-test").set_value(True).run()
+    assert "2,000 random rows that were overwritten" in text_of(app, "leans on")
 
 
 def test_switching_conditions_off_measures_the_new_rule(visit):

@@ -11,11 +11,13 @@ from scipy import stats
 from word_game import play
 
 from fastanchors_core import TabularExplainer
+from fastanchors_core.domains.tabular.real.rows import Split
 from fastanchors_core.search.certificate import Certifier, certified_lower_bound, log_evidence
 from fastanchors_core.search.guided.tuning import IMAGE, SLOW_TEXT, TABLE, TEXT, Schedule
 from fastanchors_core.search.state import Outcome
 
 TARGET, DELTA = 0.95, 0.05
+OVERWRITTEN = {"neighbourhood": "overwritten"}  # test_real_rows.py has the promise on real rows
 
 
 def at_most(share, trials):
@@ -126,7 +128,10 @@ def test_the_trap_fools_the_published_test(trap):
 @pytest.mark.parametrize(("effort", "trials"), [("low", 60), ("medium", 150), ("high", 60)])
 def test_the_promise_without_a_bank(trap, effort, trials):
     table, explainer, exact_precision = trap
-    results = [explainer.explain(table.iloc[2 * s], seed=s, effort=effort) for s in range(trials)]
+    results = [
+        explainer.explain(table.iloc[2 * s], seed=s, effort=effort, **OVERWRITTEN)
+        for s in range(trials)
+    ]
     certified = [result for result in results if result.status == "certified"]
     assert len(certified) >= 0.95 * len(results)
     assert sum(exact_precision(r.conditions) < TARGET for r in certified) <= DELTA * len(results)
@@ -140,7 +145,9 @@ def test_the_promise_with_a_bank(trap):
     trials, broken, reused = 20, 0, 0
     for seed in range(trials):
         bank = explainer.pretrain(approved.sample(12, random_state=seed), n=3, seed=seed)
-        result = explainer.explain(approved.sample(12, random_state=seed).iloc[0], bank, seed=seed)
+        result = explainer.explain(
+            approved.sample(12, random_state=seed).iloc[0], bank, seed=seed, **OVERWRITTEN
+        )
         assert result.status == "certified"
         reused += result.reused
         later = explainer.repair(bank, add=approved[:1]) if seed % 2 else explainer.refresh(bank)
@@ -170,7 +177,9 @@ def test_the_promise_holds_and_would_not_with_three_times_delta(hopeless, inflat
     table, explainer = hopeless
     trials, delta = 100, 0.2
     results = (
-        explainer.explain(table.iloc[0], precision=0.5, delta=inflation * delta, seed=seed)
+        explainer.explain(
+            table.iloc[0], precision=0.5, delta=inflation * delta, seed=seed, **OVERWRITTEN
+        )
         for seed in range(trials)
     )
     wrong = sum(result.status == "certified" for result in results)
@@ -197,6 +206,14 @@ def test_a_bank_and_the_search_after_it_each_stake_half_of_delta(hopeless, monke
     bank = within_its_half(lambda: explainer.pretrain(table[:20], n=2, precision=0.5, delta=delta))
     within_its_half(lambda: explainer.refresh(bank))
     within_its_half(lambda: explainer.repair(bank, drop=[0], add=table[30:32]))
+    within_its_half(
+        lambda: explainer.explain(table.iloc[0], bank, precision=0.5, delta=delta, **OVERWRITTEN)
+    )
+
+    def fail(self, rules, label, row, target, risks):
+        staked.extend(risks if rules else ())
+
+    monkeypatch.setattr(Split, "certify", fail)
     within_its_half(lambda: explainer.explain(table.iloc[0], bank, precision=0.5, delta=delta))
 
 

@@ -20,8 +20,14 @@ def text_of(app, containing=""):
     return html.unescape(re.sub(r"<[^>]*>", "", markup))
 
 
+def _shown(element):
+    return html.unescape(re.sub(r"<[^>]*>", "", element.proto.body))
+
+
 def errors_of(app):
     assert not app.exception
+    # A plain string that is joined to markup gets escaped, and shows as source.
+    assert not re.search('<style>|class="fa-', "".join(map(_shown, app.get("html"))))
     return [re.sub(r"[\\\u2060]", "", error.value) for error in app.error]
 
 

@@ -87,7 +87,7 @@ def _always_remembering() -> AbstractContextManager[Any]:
 
 def _lanes(bank: OpenBank, own: OpenBank, label: Label) -> dict[str, BatchRequest]:
     """The lanes for inputs of one class. In the bank `own`, each input is its own prototype."""
-    paper, searching = Settings(method="paper"), Settings(reuse=False)
+    paper, searching = Settings(method="paper"), Settings(neighbourhood="overwritten", reuse=False)
     lanes = {
         "vanilla": BatchRequest(None, Settings(method="vanilla")),
         _CACHED: BatchRequest(None, Settings(method="vanilla")),
@@ -100,7 +100,11 @@ def _lanes(bank: OpenBank, own: OpenBank, label: Label) -> dict[str, BatchReques
         "fast, no bank, high effort": BatchRequest(None, replace(searching, effort="high")),
         "fast, borrowed rule": BatchRequest(bank, searching),
     }
-    return lanes | ({"fast, bank reuse": BatchRequest(bank, Settings())} if bank.rules else {})
+    return lanes | (
+        {"fast, bank reuse": BatchRequest(bank, replace(searching, reuse=True))}
+        if bank.rules
+        else {}
+    )
 
 
 def run_ideas(task: Task, loaded: Loaded, folder: Path) -> Json:

@@ -11,7 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
+from fastanchors_core.bank.contents import (
+    CertifiedRule,
+    Contents,
+    Prototype,
+    Provenance,
+    StoredRealRule,
+)
 from fastanchors_core.bank.jobs import Found, Job, JobKind
 from fastanchors_core.bank.retrieval import Neighbours, RuleIndex, rule_worth
 from fastanchors_core.bank.runner import BuildRunner
@@ -38,6 +44,7 @@ GAP_SEARCHES = 2
 # inputs teach it more than many of a few, so it glimpses this many other inputs per prototype.
 GLIMPSES = 30
 _WAVE = 64  # searches between looks at what is covered; fixed, so workers cannot change the bank
+_REAL_RISK = 0.4  # the share of δ that rules on real rows get beside a bank
 _WORTHWHILE_GAIN = 0.03
 _FEWEST_ROWS = 3  # a rule that fits fewer would give away the row that it was found for
 
@@ -102,8 +109,9 @@ def build_bank(
     certifying = 1 + GAP_SEARCHES if subject.reusable else 0  # searches per prototype
     heartbeat = partial(settings.report, 0, (1 + certifying) * count)
     heartbeat()
+    typical = _choosing(subject, inputs, count)
     items = choose_prototypes(
-        lambda some: runner.embed(some, heartbeat), inputs, count, settings.seed
+        lambda some: runner.embed(some, heartbeat), typical, count, settings.seed
     )
     prototypes = _labelled(subject, items, heartbeat)
     build = Build(runner, prototypes, settings, certifying * len(items))
@@ -112,6 +120,15 @@ def build_bank(
     build.certify(prototypes)
     build.certify_uncovered(build.other_inputs(inputs))
     return build.finish()
+
+
+def _choosing(subject: Subject, inputs: Sequence[Any], count: int) -> Sequence[Any]:
+    """The inputs that may lend a rule on real rows, unless they are too few for the prototypes."""
+    if subject.reusable is None:
+        return inputs
+    only_test = subject.reusable.only_test(inputs)
+    free = [item for item, is_testing in zip(inputs, only_test, strict=True) if not is_testing]
+    return free if len(set(free)) >= count else inputs
 
 
 def _labelled(
@@ -181,7 +198,7 @@ class Build:
         rules = tuple(self._rules.values())
         numbers = {id(rule): number for number, rule in enumerate(rules)}
         general = self._search("general", self._prototypes)
-        prototypes = []
+        (real, real_of), prototypes = self._real_rules(), list[Prototype]()
         for case, found in zip(self._prototypes, general, strict=True):
             reusable = self._subject.reusable
             conditions = reusable.storable(found.conditions) if reusable else found.conditions
@@ -193,11 +210,37 @@ class Build:
                     found.precision.value,
                     self._domain.reach(conditions, case.label).coverage,
                     numbers.get(id(self._index.best(case.item, case.label))),
+                    real_of.get(len(prototypes)),
                 )
             )
         arrays = self._prior(general, glimpsed)
         self._settings.report(self._total, self._total)
-        return Contents(self._provenance(), tuple(prototypes), rules, self._embeddings, arrays)
+        return Contents(
+            self._provenance(), tuple(prototypes), rules, self._embeddings, arrays, real
+        )
+
+    def _real_rules(self) -> tuple[tuple[StoredRealRule, ...], dict[int, int]]:
+        """The distinct rules on real rows, and which of them is each prototype's."""
+        if (domain := self._subject.reusable) is None:
+            return (), {}
+        cases = [(case.item, case.label) for case in self._prototypes]
+        goal = self._settings.target, _REAL_RISK * self._settings.delta
+        rules: dict[tuple[Label, Conditions], tuple[int, StoredRealRule]] = {}
+        of_prototypes: dict[int, int] = {}
+        for rule in domain.real_rules(
+            cases, GAP_SEARCHES * len(cases), goal, partial(self._advance, 0)
+        ):
+            if rule.rows < _FEWEST_ROWS or domain.storable(rule.conditions) != rule.conditions:
+                continue
+            if (key := (rule.label, rule.conditions)) not in rules:
+                nearest, _ = self._neighbours.nearest(
+                    self._domain.embed([rule.item])[0], rule.label
+                )
+                figures = rule.hits / rule.rows, rule.rows / rule.among
+                rules[key] = len(rules), StoredRealRule(*key, *figures, nearest)
+            if rule.prototype is not None:
+                of_prototypes.setdefault(rule.prototype, rules[key][0])  # its safest
+        return tuple(rule for _, rule in rules.values()), of_prototypes
 
     def _prior(self, general: list[Found], glimpsed: Sequence[LabelledInput]) -> Arrays:
         if not isinstance(self._domain, LearnsFromSamples):

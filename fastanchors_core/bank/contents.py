@@ -29,6 +29,7 @@ class Prototype:
     precision: Share
     coverage: Share
     certified: Count | None  # the best of the bank's certified rules that covers it
+    real: Count | None = None  # its own among the bank's rules on real rows
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,17 @@ class CertifiedRule:
     coverage: Share
     rows: Count | None
     rows_agree: Share | None
+    prototype: Count
+
+
+@dataclass(frozen=True)
+class StoredRealRule:
+    """A rule on real rows, with its figures on the choosing rows. It is tested when it is used."""
+
+    label: StoredLabel
+    conditions: Rule
+    precision: Share
+    coverage: Share
     prototype: Count
 
 
@@ -66,8 +78,9 @@ class Provenance:
     model_name: str
     inputs: Count  # how many the prototypes were chosen from
     # Either refutes a match if it is known on both sides and differs.
-    model_hash: str | None
-    probes_digest: str | None
+    model_hash: str | None = None
+    probes_digest: str | None = None
+    split_digest: str | None = None  # of the split under which its real rules were chosen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,3 +92,4 @@ class Contents:
     rules: tuple[CertifiedRule, ...]
     embeddings: FloatArray
     arrays: Arrays  # see `LearnsFromSamples.fit_prior`
+    real_rules: tuple[StoredRealRule, ...] = ()

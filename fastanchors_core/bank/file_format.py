@@ -18,6 +18,7 @@ from fastanchors_core.bank.contents import (
     Contents,
     Prototype,
     Provenance,
+    StoredRealRule,
 )
 from fastanchors_core.domains.stored import STORED_FORMS
 from fastanchors_core.errors import FastAnchorsError, brief
@@ -33,6 +34,7 @@ FORMAT = 2
 KIND = "fastanchors-bank"
 _DAMAGE = (
     zipfile.BadZipFile,
+    AttributeError,
     zlib.error,
     EOFError,
     KeyError,
@@ -45,6 +47,7 @@ _DAMAGE = (
     TypeError,
     ValueError,
 )
+_REAL_RULES = TypeAdapter(tuple[StoredRealRule, ...])
 _PROVENANCE = TypeAdapter(Provenance)
 _PROTOTYPES, _RULES = TypeAdapter(tuple[Prototype, ...]), TypeAdapter(tuple[CertifiedRule, ...])
 
@@ -96,6 +99,7 @@ def write_bank(bank: Contents, file: BinaryIO) -> None:
         "provenance": vars(bank.provenance),
         "prototypes": [_to_json(prototype) for prototype in bank.prototypes],
         "rules": [_to_json(rule) for rule in bank.rules],
+        "real_rules": [_to_json(rule) for rule in bank.real_rules],
     }
     members = {MANIFEST: json.dumps(manifest).encode()}
     for name, array in {"embeddings": bank.embeddings, **bank.arrays}.items():
@@ -138,7 +142,7 @@ def _array(name: str, content: bytes) -> np.ndarray[Any, Any]:
     return array
 
 
-def _to_json(entry: Prototype | CertifiedRule) -> Json:
+def _to_json(entry: Prototype | CertifiedRule | StoredRealRule) -> Json:
     return vars(entry) | {"conditions": conditions_to_json(entry.conditions)}
 
 
@@ -162,14 +166,13 @@ def _check_version(manifest: Any, name: str) -> None:
 
 
 def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
-    new_in_format_2 = {"model_hash": None, "probes_digest": None} if manifest["format"] == 1 else {}
-    provenance = _PROVENANCE.validate_python(manifest["provenance"] | new_in_format_2)
+    provenance = _PROVENANCE.validate_python(manifest["provenance"])
     form = STORED_FORMS[provenance.domain](provenance.signature)
 
     def entries(key: str) -> list[Json]:
         try:
             return [
-                entry | {"conditions": form.conditions(entry["record"], entry["conditions"])}
+                entry | {"conditions": form.conditions(entry.get("record"), entry["conditions"])}
                 for entry in manifest[key]
             ]
         except FastAnchorsError as error:
@@ -177,13 +180,18 @@ def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
 
     prototypes = _PROTOTYPES.validate_python(entries("prototypes"))
     rules = _RULES.validate_python(entries("rules"))
+    real = _REAL_RULES.validate_python(entries("real_rules") if "real_rules" in manifest else [])
+    if any(prototype.real is not None and prototype.real >= len(real) for prototype in prototypes):
+        raise ValueError("a prototype points to a rule that is not there")
     if any(prototype.record is None for prototype in prototypes):
         raise ValueError("a prototype has no input")
     if not prototypes:
         raise ValueError("it has no prototypes")
     if not all(p.certified is None or 0 <= p.certified < len(rules) for p in prototypes):
         raise ValueError("a prototype points to a rule that is not there")
-    if not all(0 <= rule.prototype < len(prototypes) for rule in rules):
+    if any(
+        n >= len(prototypes) for n in [r.prototype for r in rules] + [r.prototype for r in real]
+    ):
         raise ValueError("a rule points to a prototype that is not there")
     if (
         embeddings.ndim != 2
@@ -193,7 +201,7 @@ def _contents(manifest: Json, embeddings: Any, arrays: Arrays) -> Contents:
     ):
         raise ValueError("its embeddings do not fit its prototypes")
     form.check_arrays(arrays, [p.conditions for p in prototypes], embeddings.shape[1])
-    return Contents(provenance, prototypes, rules, embeddings, arrays)
+    return Contents(provenance, prototypes, rules, embeddings, arrays, real)
 
 
 def _cause(error: Exception) -> str:

@@ -33,7 +33,7 @@ def wording_identity(subject: Subject) -> str:
 def bank_identity(bank: OpenBank) -> str:
     """All that a search reads of a bank."""
     made = vars(bank.provenance) | {"build_seconds": None}
-    digest = hashlib.sha256(ascii((made, bank.prototypes, bank.rules)).encode())
+    digest = hashlib.sha256(ascii((made, bank.prototypes, bank.rules, bank.real_rules)).encode())
     for array in (bank.embeddings, *bank.arrays.values()):
         digest.update(array.tobytes())
     return digest.hexdigest()

@@ -3,35 +3,38 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype
+from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, StoredRealRule
 from fastanchors_core.domains.protocol import Domain, LearnsFromSamples, segmentation_of
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.events import Match
+from fastanchors_core.events import Borrowed, Match
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.search.guided.planner import worth
-from fastanchors_core.search.guided.tuning import TABLE_BANK
+from fastanchors_core.search.guided.tuning import REAL_ROWS_FEATURE_COST, TABLE_BANK
 from fastanchors_core.search.space import Rule
 from fastanchors_core.search.state import SearchState
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Label
 
-
-def rule_worth(domain: Domain, rule: CertifiedRule) -> float:
-    """A stored rule's worth, as the planner reckons it."""
-    return worth(rule.coverage, len(domain.phrases(rule.conditions)), TABLE_BANK.feature_cost)
+Stored = TypeVar("Stored", CertifiedRule, StoredRealRule)
 
 
-class RuleIndex:
-    """Certified rules by label, best first, laid out so that one pass finds all that hold."""
+def rule_worth(domain: Domain, rule: CertifiedRule | StoredRealRule) -> float:
+    """A stored rule's worth, as its own search reckons it."""
+    cost = REAL_ROWS_FEATURE_COST if isinstance(rule, StoredRealRule) else TABLE_BANK.feature_cost
+    return worth(rule.coverage, len(domain.phrases(rule.conditions)), cost)
 
-    def __init__(self, domain: Domain, rules: Sequence[CertifiedRule]) -> None:
+
+class RuleIndex(Generic[Stored]):
+    """Stored rules by label, best first, laid out so that one pass finds all that hold."""
+
+    def __init__(self, domain: Domain, rules: Sequence[Stored]) -> None:
         self._domain = domain
-        self._rules = sorted(rules, key=lambda rule: -rule_worth(domain, rule))
+        self._rules: list[Stored] = sorted(rules, key=lambda rule: -rule_worth(domain, rule))
         numbers: dict[Condition, int] = {}
         longest = max((len(rule.conditions) for rule in rules), default=0)
         # -1 pads the shorter rules, and points at a condition that always holds.
@@ -42,11 +45,11 @@ class RuleIndex:
         self._conditions = list(numbers)
         self._labelled = _by_label([rule.label for rule in self._rules])
 
-    def best(self, item: Any, label: Label) -> CertifiedRule | None:
+    def best(self, item: Any, label: Label) -> Stored | None:
         """The first of `covering`."""
         return next(self.covering(item, label), None)
 
-    def covering(self, item: Any, label: Label) -> Iterator[CertifiedRule]:
+    def covering(self, item: Any, label: Label) -> Iterator[Stored]:
         """The rules for this label that the item meets, best first."""
         if label not in self._labelled:
             return iter(())
@@ -94,6 +97,8 @@ class OpenBank:
             self.domain = domain.with_prior(bank.arrays, self.items, lent)
         self.reuses_rules = subject.reusable is not None
         self.mismatch = self._mismatch(subject)
+        self.is_same_split = self.provenance.split_digest == subject.data_identity()["split_digest"]
+        self.real_rules = bank.real_rules if self.is_same_split else ()  # or they saw testing rows
         # Embeddings are scaled by the data, so with other data they have to be made again.
         same_data = self.provenance.data_fingerprint == subject.data_identity()["data_fingerprint"]
         self.embeddings = (
@@ -108,6 +113,28 @@ class OpenBank:
         has_rule = [bool(prototype.conditions) for prototype in self.prototypes]
         self.neighbours = Neighbours(self.embeddings, labels, has_rule)
         self._index = RuleIndex(self.domain, self.rules)
+        self._real_index = RuleIndex(self.domain, self.real_rules)
+        self._real_lenders = [n for n, one in enumerate(self.prototypes) if one.real is not None]
+        lenders = self._real_lenders
+        self._real_neighbours = Neighbours(self.embeddings[lenders], [labels[n] for n in lenders])
+
+    def real_rules_for(self, item: Any, label: Label) -> Iterator[StoredRealRule]:
+        """The rules on real rows that cover the item, best first."""
+        return self._real_index.covering(item, label)
+
+    def real_lender(self, item: Any, label: Label) -> tuple[int, float, Conditions] | None:
+        """The nearest prototype that has a rule on real rows, its distance, and that rule."""
+        if not (self.real_rules and self._real_lenders):
+            return None
+        place, distance = self._real_neighbours.nearest(self.domain.embed([item])[0], label)
+        number = self._real_lenders[place]
+        return number, distance, self.real_rules[self.prototypes[number].real or 0].conditions
+
+    def borrowed(self, number: int, distance: float, matches: tuple[Match, ...]) -> Borrowed:
+        """The event for a prototype's rule that HT has carried over."""
+        withheld = tuple(self.provenance.signature.get("withheld", ()))
+        label = self.prototypes[number].label
+        return Borrowed(number, self.items[number], label, distance, matches, withheld)
 
     def only(self, numbers: Sequence[int], rules: Sequence[int]) -> "OpenBank":
         """A smaller bank of these prototypes and rules, numbered anew. It serves to count costs."""
@@ -116,10 +143,17 @@ class OpenBank:
         part.rules = tuple(replace(self.rules[number], prototype=0) for number in rules)
         index = RuleIndex(self.domain, part.rules)
         rule_numbers = {id(rule): number for number, rule in enumerate(part.rules)}
+        chosen, lent = set(numbers), {self.prototypes[n].real for n in numbers}
+        kept = [
+            n for n, rule in enumerate(self.real_rules) if n in lent or rule.prototype in chosen
+        ]
+        part.real_rules = tuple(replace(self.real_rules[n], prototype=0) for n in kept)
+        real_numbers = {old: new for new, old in enumerate(kept)}
 
         def relinked(prototype: Prototype, item: Any) -> Prototype:
             best = index.best(item, prototype.label)
-            return replace(prototype, certified=rule_numbers.get(id(best)))
+            real = None if prototype.real is None else real_numbers.get(prototype.real)
+            return replace(prototype, certified=rule_numbers.get(id(best)), real=real)
 
         part.prototypes = tuple(relinked(self.prototypes[n], self.items[n]) for n in numbers)
         part._lay_out()

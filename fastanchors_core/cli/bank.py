@@ -18,7 +18,7 @@ from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.inspection.overview import real_data, stored_form
 from fastanchors_core.inspection.reports import Finding, Overview
 from fastanchors_core.plots.bank import words
-from fastanchors_core.plots.words import counted, share
+from fastanchors_core.plots.words import WHERE, counted, share
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workspace.workspace import resumable_build
 
@@ -131,6 +131,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
         bank,
         held_out(arguments, source),
         searches=arguments.searches,
+        neighbourhood=arguments.neighbourhood,
         seed=arguments.seed,
         **workers(arguments, source),
     )
@@ -181,7 +182,8 @@ def glance(arguments: argparse.Namespace) -> None:
     lines = []
     for row in report.classes.itertuples(index=False):
         lines.append(f"The model predicts {row.label} if any of these holds:")
-        lines += [f"  {rule}" for rule in report.rules["rule"][report.rules["label"] == row.label]]
+        own = report.rules[report.rules["label"] == row.label].to_dict("records")
+        lines += [f"  {one['rule']} (certified{WHERE[one['neighbourhood']]})" for one in own]
         lines += [words.class_verdict(row), ""]
     _print(arguments, report.to_dict(), lines)
 

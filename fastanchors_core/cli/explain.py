@@ -11,7 +11,7 @@ from fastanchors_core.cli.inputs.tabular import row_at
 from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.pipeline.results_file import first_draft
-from fastanchors_core.plots.words import bound, cost_line, counted, share, status_line
+from fastanchors_core.plots.words import bound, cost_line, counted, share, short_line, status_line
 from fastanchors_core.results import Explanation
 
 
@@ -50,6 +50,17 @@ def explain(arguments: argparse.Namespace) -> None:
 
 
 def _summary(result: Explanation) -> str:
+    if (short := result.short) is None:
+        return _own_rule(result)
+    lines = [short.text, "", f"Short rule {short_line(short, result)}"]
+    lines.append(f"Real rows  {short.rows:,}; the model agrees on {share(short.rows_agree)}")
+    first, second = "\n".join(lines), _own_rule(result)
+    if result.leads_with_short:
+        return f"{first}\n\nA longer or narrower rule:\n{second}"
+    return f"{second}\n\nA rule on real rows:\n{first}"
+
+
+def _own_rule(result: Explanation) -> str:
     lines = [result.text, "", f"Status     {status_line(result)}"]
     if result.precision is not None:
         lines.append(f"Precision  {share(result.precision)}{bound(result)}")

@@ -9,7 +9,7 @@ from fastanchors_core.domains.image.segmenters import SEGMENTERS
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Options
 from fastanchors_core.readers.table.grid import Layout
-from fastanchors_core.settings import EFFORT_LEVELS, METHODS, Settings
+from fastanchors_core.settings import EFFORT_LEVELS, METHODS, NEIGHBOURHOODS, Settings
 
 # The destinations of each group's flags.
 FILE_FLAGS = tuple(field.name for field in fields(Layout))
@@ -168,6 +168,12 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     """The bank, and the options of `explain`."""
     parser.add_argument("--bank", type=Path, help="a rule bank (default: the demo's, or none)")
     parser.add_argument("--method", choices=METHODS, default=Settings.method)
+    parser.add_argument(
+        "--neighbourhood",
+        choices=NEIGHBOURHOODS,
+        default=Settings.neighbourhood,
+        help="for tables, the rows that precision refers to (default: real where they suffice)",
+    )
     add_goal(parser)
     parser.add_argument(
         "--effort",
@@ -186,6 +192,7 @@ def search_options(arguments: argparse.Namespace) -> Options:
     """What `add_search` was given."""
     return Options(
         method=arguments.method,
+        neighbourhood=arguments.neighbourhood,
         precision=arguments.precision,
         delta=arguments.delta,
         effort=arguments.effort,

@@ -20,7 +20,7 @@ from fastanchors_core.cli.flags import (
 from fastanchors_core.cli.lime import explain_with_lime
 from fastanchors_core.cli.prepare import prepare
 from fastanchors_core.lime.study import SAMPLES
-from fastanchors_core.settings import Settings
+from fastanchors_core.settings import NEIGHBOURHOODS, Settings
 from fastanchors_core.types import DOMAINS
 
 
@@ -164,6 +164,9 @@ def _add_bank_actions(actions: Any) -> None:
     compare.add_argument("--with", dest="other", type=Path, required=True, help="the other bank")
     evaluate = action(bank_actions.evaluate, "find where a bank helps on held-out inputs")
     evaluate.add_argument("--searches", type=int, help="inputs to explain (default: 100, or 8)")
+    evaluate.add_argument(
+        "--neighbourhood", choices=NEIGHBOURHOODS, default="auto", help="as in explain"
+    )
     audit = action(bank_actions.audit, "measure every rule again on a model")
     audit.add_argument("--samples", type=int, help="per rule (default: 1000, or 100)")
     glance = action(bank_actions.glance, "show the few rules that cover most of each class")

@@ -12,6 +12,7 @@ from fastanchors_core.demo.adult import adult_model, adult_splits
 from fastanchors_core.domains.tabular.dictionary import Dictionary
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.lime.sampling import Sampler
+from fastanchors_core.types import IntArray
 
 SYNTHETIC_COLUMNS = 30
 FEWEST_SYNTHETIC_COLUMNS = 4
@@ -30,6 +31,7 @@ class ModelledTable:
     categorical: list[str] | None = None
     columns: Dictionary | None = None
     model_id: str | None = None
+    held_out: IntArray | None = None  # the reference rows that the model was not fitted on
 
     def explainer(self) -> TabularExplainer:
         """Making it asks the model about every reference row."""
@@ -40,6 +42,7 @@ class ModelledTable:
             columns=self.columns,
             class_names=self.class_names,
             model_id=self.model_id,
+            held_out=self.held_out,
         )
 
     def sampler(self) -> Sampler:

@@ -47,6 +47,19 @@ class Observations:
     agrees: BoolArray
 
 
+@dataclass(frozen=True)
+class RealRule:
+    """A rule for an input, with its hits among the `rows` of `among` real inputs that meet it."""
+
+    item: Any
+    label: Label
+    conditions: Conditions
+    rows: int
+    hits: int
+    among: int
+    prototype: int | None  # the input's number, if it is one
+
+
 class Probes(Protocol):
     """Inputs whose answers are remembered from when the explainer was made."""
 
@@ -157,6 +170,7 @@ class ReusableRules(ABC):
 
     fingerprint: str  # what a bank must share with the domain for its certificates to hold
     answers_digest: str  # of the model's answers on the reference inputs
+    split_digest: str  # of which reference inputs only test rules
     probes: Probes
     wording: str  # the settings that change a result's words, although its search stays the same
 
@@ -167,6 +181,20 @@ class ReusableRules(ABC):
     @abstractmethod
     def is_portable(self, conditions: Conditions) -> bool:
         """Whether the rule's precision is the same for every input that meets it."""
+
+    @abstractmethod
+    def only_test(self, items: Sequence[Any]) -> list[bool]:
+        """Which items are kept for testing rules on real inputs, and so may not choose any."""
+
+    @abstractmethod
+    def real_rules(
+        self,
+        prototypes: Sequence[tuple[Any, Label]],
+        more: int,
+        goal: tuple[float, float],
+        heartbeat: Callable[[], None],
+    ) -> Iterator[RealRule]:
+        """Untested rules on real inputs, for prototypes and `more` others. `goal` is τ and δ."""
 
     @abstractmethod
     def storable(self, conditions: Conditions) -> Conditions:

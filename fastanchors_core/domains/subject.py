@@ -71,6 +71,7 @@ class Subject:
         return {
             "data_fingerprint": domain.fingerprint if domain else "",
             "answers_digest": domain.answers_digest if domain else "",
+            "split_digest": domain.split_digest if domain else None,
             "probes_digest": domain.probes.digest if domain else None,
         }
 

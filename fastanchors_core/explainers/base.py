@@ -18,6 +18,7 @@ from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.runner import open_runner
 from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.domains.subject import UNHASHED, Subject
+from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.rule_bank import RuleBank, checked_bank
 from fastanchors_core.inspection.audit import audit_bank
@@ -32,12 +33,25 @@ from fastanchors_core.pipeline.batch import (
     only_results,
     read_lazily,
 )
-from fastanchors_core.pipeline.measure import measure_rule
+from fastanchors_core.pipeline.measure import count_on_real_rows, measure_rule
 from fastanchors_core.pipeline.results_file import Result, ResultsJob, write_results
 from fastanchors_core.pipeline.single import Events, explanation_events
-from fastanchors_core.results import Explanation, Measurement
-from fastanchors_core.settings import Settings, checked_count, checked_share
-from fastanchors_core.types import EffortLevel, Label, Method, ProgressCallback
+from fastanchors_core.results import Explanation, Measurement, ShortRule
+from fastanchors_core.settings import (
+    NEIGHBOURHOODS,
+    Settings,
+    check_choice,
+    checked_count,
+    checked_share,
+)
+from fastanchors_core.types import (
+    REAL_ROWS,
+    EffortLevel,
+    Label,
+    Method,
+    NeighbourhoodChoice,
+    ProgressCallback,
+)
 from fastanchors_core.workers.pool import Workers
 
 Folder: TypeAlias = str | os.PathLike[str] | None
@@ -47,6 +61,7 @@ class Options(TypedDict, total=False):
     """The keyword options of `explain`. `Settings` holds their defaults."""
 
     method: Method
+    neighbourhood: NeighbourhoodChoice
     precision: float
     delta: float
     effort: EffortLevel
@@ -95,7 +110,8 @@ class Explainer:
     ) -> Explanation:
         """The widest rule found under which the model keeps its prediction for `x`.
 
-        Options: `method` ("fast", "paper" or "vanilla"), `precision` (τ, 0.95), `delta` (δ, 0.05),
+        Options: `method` ("fast", "paper" or "vanilla"), for tables `neighbourhood` ("auto", "real"
+        or "overwritten"), `precision` (τ, 0.95), `delta` (δ, 0.05),
         `effort` ("low", "medium" or "high": how much "fast" spends on a wider rule), `seed` (0),
         `reuse` (True: return a stored certified rule that covers `x`), the limits `max_samples`,
         `max_seconds` and `max_conditions`, and `beam_width` (1; not for "fast").
@@ -187,19 +203,29 @@ class Explainer:
         x: Any,
         conditions: Any,
         *,
+        neighbourhood: NeighbourhoodChoice = "auto",
         samples: int = 2000,
         seed: int = 0,
         progress: ProgressCallback | None = None,
     ) -> Measurement:
         """How often any rule keeps the prediction for `x`, on fresh samples, and its coverage.
 
+        The rule is conditions, a result or a short rule. For a table, "auto" is the rule's own
+        neighbourhood, and overwritten rows for bare conditions.
         With a slow model, `progress` is called now and then with the samples done and their total.
         """
         domain = self._subject.domain
         count = checked_count("samples", samples, 1)
         # A stream of its own, so that the samples that chose a rule never measure it.
         rng = np.random.default_rng([checked_count("seed", seed, 0), 0, 1])
+        self._check_neighbourhood(neighbourhood)
+        if isinstance(conditions, Explanation | ShortRule):
+            is_real = conditions.neighbourhood == REAL_ROWS and conditions.precision is not None
+            neighbourhood = "real" if is_real and neighbourhood == "auto" else neighbourhood
+            conditions = conditions.conditions
         item, rule = domain.read(x), domain.read_conditions(conditions)
+        if neighbourhood == "real" and isinstance(domain, TabularDomain):
+            return count_on_real_rows(self._subject, domain, item, rule)
         return measure_rule(self._subject, item, rule, count, rng, progress)
 
     def predict(self, xs: Any) -> list[Label]:
@@ -276,6 +302,7 @@ class Explainer:
         inputs: Any,
         *,
         searches: int | None = None,
+        neighbourhood: NeighbourhoodChoice = "auto",
         seed: int = 0,
         n_jobs: int = 1,
         scheduler: str | None = None,
@@ -289,8 +316,15 @@ class Explainer:
         opened, workers = self._open(bank), Workers(n_jobs, scheduler)
         count = None if searches is None else checked_count("searches", searches, 0)
         items, seed = self._read_all(inputs), checked_count("seed", seed, 0)
+        self._check_neighbourhood(neighbourhood)
+        made = bank.provenance
+        settings = Settings(
+            neighbourhood=neighbourhood, precision=made.target, delta=made.delta, seed=seed
+        )
         with reporter(progress, "Evaluating the bank", "steps") as report:
-            return evaluate_bank(self._subject, bank, opened, items, count, seed, workers, report)
+            return evaluate_bank(
+                self._subject, bank, opened, items, count, settings, workers, report
+            )
 
     def audit(
         self,
@@ -314,6 +348,11 @@ class Explainer:
         self._subject.check_unchanged()
         return self._open(bank).mismatch
 
+    def _check_neighbourhood(self, choice: str) -> None:
+        check_choice("neighbourhood", choice, NEIGHBOURHOODS)
+        if choice != "auto" and not self._subject.reusable:
+            raise FastAnchorsError(f"The neighbourhood {choice!r} is for tables. Leave it out.")
+
     def _read_all(self, xs: Any) -> list[Any]:
         if xs is None:
             raise FastAnchorsError("Expected a collection of inputs, but got None.")
@@ -332,6 +371,7 @@ class Explainer:
                 f"The options are {', '.join(Options.__annotations__)}."
             )
         settings = Settings(**options)
+        self._check_neighbourhood(settings.neighbourhood)
         if bank is None and settings.method == "paper":
             raise FastAnchorsError(
                 "method='paper' starts from a bank's rule. Pass bank=, or use 'fast' or 'vanilla'."

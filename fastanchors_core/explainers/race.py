@@ -8,6 +8,7 @@ from typing import Any
 from fastanchors_core.errors import StoppedError
 from fastanchors_core.explainers.base import Explainer, Options
 from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.results import Explanation, Measurement
 from fastanchors_core.types import Method, ProgressCallback
 
@@ -20,10 +21,12 @@ class Lane:
     method: Method
     uses_bank: bool
     reuse: bool = False
+    overwrites: bool = False  # a table's rows, whatever the request says
 
 
-VANILLA = Lane("vanilla", "vanilla", uses_bank=False)
-PAPER = Lane("paper", "paper", uses_bank=True)
+VANILLA = Lane("vanilla", "vanilla", uses_bank=False, overwrites=True)
+PAPER = Lane("paper", "paper", uses_bank=True, overwrites=True)
+FAST_OVERWRITING = Lane("fast, overwritten rows", "fast", uses_bank=False, overwrites=True)
 FAST_ALONE = Lane("fast, no bank", "fast", uses_bank=False)
 FAST = Lane("fast, borrowed rule", "fast", uses_bank=True)
 FAST_REUSE = Lane("fast, bank reuse", "fast", uses_bank=True, reuse=True)
@@ -69,6 +72,8 @@ def run_race(
             return
         yield lane
         chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse}
+        if lane.overwrites and isinstance(explainer, TabularExplainer):
+            chosen["neighbourhood"] = "overwritten"
         for event in explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen):
             heartbeat()
             if isinstance(event, Explanation):
@@ -79,8 +84,6 @@ def _check(
     explainer: Explainer, x: Any, result: Explanation, samples: int, heed: ProgressCallback
 ) -> Measurement | None:
     try:
-        return explainer.measure(
-            x, result.conditions, samples=samples, seed=result.seed, progress=heed
-        )
+        return explainer.measure(x, result, samples=samples, seed=result.seed, progress=heed)
     except StoppedError:
         return None

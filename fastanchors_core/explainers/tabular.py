@@ -12,17 +12,22 @@ from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.flips import Flip, changed_decisions, single_flips
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
+from fastanchors_core.domains.tabular.real.search import RealRows
 from fastanchors_core.domains.tabular.table import Table, meeting
-from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.explainers.rule_bank import RuleBank
-from fastanchors_core.inspection.glance import glance
+from fastanchors_core.inspection.glance import certified_rules, glance
 from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import ClassNames, Predictor
-from fastanchors_core.results import Application, Explanation
-from fastanchors_core.settings import checked_count
-from fastanchors_core.types import Label
+from fastanchors_core.pipeline.real_rows import RealStage
+from fastanchors_core.pipeline.single import own_labels
+from fastanchors_core.results import Application, Explanation, ShortRule
+from fastanchors_core.search.driver import Meter
+from fastanchors_core.search.scheduler import together
+from fastanchors_core.settings import Settings, checked_count
+from fastanchors_core.types import IntArray, Label
 
 _ROWS_AT_ONCE = 20_000
 
@@ -35,6 +40,7 @@ class TabularExplainer(Explainer):
     coverage. `categorical` names columns of numbers that are really categories. `columns` is a
     dictionary of labels, units, missing codes, cut points, barred columns and one-hot groups.
     `model_id` names a model that cannot be hashed, so that its saved banks stay certified.
+    `held_out` are the positions of rows that the model was not fitted on, to test rules with.
 
     The model is asked once about every reference row, here.
     """
@@ -48,13 +54,33 @@ class TabularExplainer(Explainer):
         columns: Dictionary | None = None,
         class_names: ClassNames | None = None,
         model_id: str | None = None,
+        held_out: Iterable[int] | None = None,
     ) -> None:
         table = Table(data, categorical, columns)
         predict = Predictor(matched_to(model, data), class_names)
         _check_gaps_are_alike(table, data, predict)
         reference = ReferencePredictions(table, predict)
-        self._domain = TabularDomain(reference, RowProbes(reference, predict))
+        probes = RowProbes(reference, predict)
+        real = RealRows(reference, predict, _positions(held_out, len(data)))
+        self._domain = TabularDomain(reference, probes, real)
         super().__init__(model, predict, self._domain, model_id)
+
+    def short_rules(
+        self, x: Any, *, precision: float = 0.95, delta: float = 0.05
+    ) -> list[ShortRule]:
+        """The best rule on real rows for each number of columns up to five, the shortest first.
+
+        One that is no better than a shorter one is left out. The bounds hold together, with chance
+        1 − `delta`. `precision` is what the rules aim for.
+        """
+        subject, row = self._subject, self._domain.read(x)
+        settings, meter = (
+            Settings(precision=precision, delta=delta),
+            Meter(largest_batch=subject.call_size(row)),
+        )
+        (first,) = own_labels(subject, [row], settings)
+        stage = RealStage(self._domain, row, first.label, settings, delta, meter)
+        return together([stage.short_rules()], subject.predict, 1)[0]
 
     def matching_rows(self, conditions: Any) -> "pd.Series[Any]":
         """The model's label on each reference row that meets a rule, by position in `data`."""
@@ -68,7 +94,7 @@ class TabularExplainer(Explainer):
 
         `rule` is a result, or conditions with a `label`. Further columns in `rows` are ignored.
         """
-        if isinstance(rule, Explanation):
+        if isinstance(rule, Explanation | ShortRule):
             rule, label = rule.conditions, rule.label if label is None else label
         if label is None:
             raise FastAnchorsError("Give a result, or with bare conditions the label= they claim.")
@@ -110,7 +136,8 @@ class TabularExplainer(Explainer):
         most, items = checked_count("max_rules", max_rules, 1), self._read_all(rows)
         if not items:
             raise FastAnchorsError("There are no rows to count the rules on. Give at least one.")
-        return glance(self._domain, bank.rules, items, self._subject.labels(items), most)
+        rules = certified_rules(self._domain, self._open(bank))
+        return glance(self._domain, rules, items, self._subject.labels(items), most)
 
     def flips(self, x: Any) -> list[Flip]:
         """For each column where one exists, the smallest single change found to flip `x`."""
@@ -165,3 +192,14 @@ def _check_gaps_are_alike(table: Table, data: Any, predict: Predictor) -> None:
                 f"({', '.join(ways)}), and the model tells them apart. Use one way, for example "
                 "with data.fillna(np.nan), and fit the model again; or call only one code missing."
             )
+
+
+def _positions(given: object, count: int) -> IntArray | None:
+    if given is None:
+        return None
+    positions = np.array(list(given) if isinstance(given, Iterable) else [-1])
+    if positions.dtype.kind not in "iu" or not 0 <= positions.min() <= positions.max() < count:
+        raise FastAnchorsError(
+            f"held_out is {brief(given)}, but must list positions in data, from 0 to {count - 1}."
+        )
+    return positions

@@ -7,9 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
+from fastanchors_core.bank.contents import (
+    CertifiedRule,
+    Contents,
+    Prototype,
+    Provenance,
+    StoredRealRule,
+)
 from fastanchors_core.bank.repair import restored
 from fastanchors_core.domains.subject import Subject
+from fastanchors_core.domains.tabular.domain import TabularDomain
+from fastanchors_core.domains.tabular.real.rows import Count
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.inspection.overview import rule_text, stored_form
 from fastanchors_core.inspection.reports import Audit
@@ -17,7 +25,7 @@ from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.search.driver import LARGEST_BATCH, Meter, Question
 from fastanchors_core.search.scheduler import Work, together
-from fastanchors_core.types import Heartbeat, Json, ProgressCallback
+from fastanchors_core.types import REAL_ROWS, Heartbeat, Json, ProgressCallback
 from fastanchors_core.workers.pool import Workers, in_blocks
 
 QUICK_SAMPLES, SLOW_SAMPLES = 1000, 100
@@ -25,6 +33,7 @@ _QUICK_BLOCK = 32
 # The published test accepts a general rule this far below its target, and a stopped search leaves
 # one whose stored precision flatters it.
 _ACCEPTED_BELOW, _FLATTERY = 0.05, 0.1
+_KINDS = {Prototype: "general", CertifiedRule: "certified", StoredRealRule: "real"}
 
 
 @dataclass(frozen=True)
@@ -51,14 +60,18 @@ def audit_bank(
     first = bank.prototypes[0].record
     is_slow = subject.call_size(subject.domain.from_records([first], made.signature)[0])
     samples = samples or (SLOW_SAMPLES if is_slow else QUICK_SAMPLES)
-    plan = _Plan(subject, made, samples, seed, made.delta / len(entries))
+    plan = _Plan(subject, made, samples, seed, made.delta / (len(entries) + len(bank.real_rules)))
     size, told = 1 if is_slow else _QUICK_BLOCK, lambda done: report(done, len(entries))
     measured = in_blocks(_measure_block, plan, enumerate(entries), size, workers, told)
+    audited: list[tuple[Prototype | CertifiedRule | StoredRealRule, Json]] = [
+        *zip(entries, measured, strict=True),
+        *((rule, _on_real_rows(plan, rule)) for rule in bank.real_rules),
+    ]
     rows = []
-    for number, (entry, figures) in enumerate(zip(entries, measured, strict=True)):
-        is_general = isinstance(entry, Prototype)
+    for number, (entry, figures) in enumerate(audited):
         about = {
-            "kind": "general" if is_general else "certified",
+            "kind": _KINDS[type(entry)],
+            "neighbourhood": REAL_ROWS if isinstance(entry, StoredRealRule) else made.neighbourhood,
             "prototype": getattr(entry, "prototype", number - len(bank.rules)),
             "label": entry.label,
             "rule": rule_text(form, entry.conditions),
@@ -73,10 +86,30 @@ def audit_bank(
         "samples": samples,
         "certified_rules": len(bank.rules),
         "general_rules": len(bank.prototypes),
+        "real_rules": len(bank.real_rules),
+        "stale_real": int((stale == "real").sum()),
         "stale_certified": int((stale == "certified").sum()),
         "stale_general": int((stale == "general").sum()),
     }
     return Audit(summary, rules)
+
+
+def _on_real_rows(plan: _Plan, rule: StoredRealRule) -> Json:
+    """The stored precision flatters such a rule, so it is held to that figure's lower bound."""
+    domain = plan.subject.domain
+    assert isinstance(domain, TabularDomain)
+    split, conditions = domain.real.split, domain.read_conditions(rule.conditions)
+    rows = round(rule.coverage * len(split.choosing))
+    bar = min(
+        plan.made.target, Count(rows, round(rule.precision * rows)).lower_bound(plan.risk_each)
+    )
+    now = split.evidence(conditions, rule.label)
+    is_stale = now.upper_bound(plan.risk_each) < bar
+    return {
+        "precision": now.share,
+        "rows_agree": split.rows_meeting(conditions, rule.label).share,
+        "reason": f"Its precision on real rows is below {bar:.0%}." if is_stale else None,
+    }
 
 
 def _measure_block(

@@ -11,14 +11,16 @@ from fastanchors_core.bank.build import GAP_SEARCHES
 from fastanchors_core.bank.contents import Contents
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.domains.subject import Subject
+from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.inspection import findings
 from fastanchors_core.inspection.overview import Projection, overview
 from fastanchors_core.inspection.reports import Evaluation, Finding, mean_or_none
 from fastanchors_core.pipeline.batch import BatchRequest
+from fastanchors_core.pipeline.real_rows import STORED_RISK
 from fastanchors_core.results import Explanation
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import FloatArray, Heartbeat, Json, ProgressCallback
+from fastanchors_core.types import REAL_ROWS, FloatArray, Heartbeat, Json, Label, ProgressCallback
 from fastanchors_core.workers.pool import Workers, in_blocks
 
 QUICK_SEARCHES, SLOW_SEARCHES = 100, 8
@@ -53,10 +55,27 @@ def route(trial: Trial, items: Sequence[Any], heartbeat: Heartbeat) -> list[Json
             rows.append({})
             continue
         prototype, distance = bank.neighbours.nearest(vector, label)
-        stored = bank.can_vouch(trial.settings) and bank.covering_rule(item, label, trial.settings)
         row = {"label": label, "prototype": prototype, "distance": distance, "vector": vector}
-        rows.append(row | {"covered": bool(stored) if bank.reuses_rules else None})
+        rows.append(row | {"covered": _is_covered(trial, item, label)})
     return rows
+
+
+def _is_covered(trial: Trial, item: Any, label: Label) -> bool | None:
+    """By a certified rule, or by one on real rows that passes its test."""
+    bank, settings, domain = trial.bank, trial.settings, trial.subject.domain
+    if not isinstance(domain, TabularDomain):
+        return None
+    if not bank.can_vouch(settings):
+        return False
+    if settings.neighbourhood != "real" and bank.covering_rule(item, label, settings):
+        return True
+    return settings.neighbourhood != "overwritten" and any(
+        domain.real.split.evidence(
+            domain.read_conditions(rule.conditions), label, item
+        ).lower_bound(STORED_RISK * settings.delta)
+        >= settings.precision
+        for rule in bank.real_rules_for(item, label)
+    )
 
 
 def search(trial: Trial, items: Sequence[Any], heartbeat: Heartbeat) -> list[Json]:
@@ -74,6 +93,7 @@ def search(trial: Trial, items: Sequence[Any], heartbeat: Heartbeat) -> list[Jso
     for bare, own, sized in zip(alone, refined, zip(*by_size, strict=True), strict=True):
         row = _borrowing(trial, own)
         row.update(unaided=bare.samples, unaided_coverage=bare.coverage)
+        row["neighbourhood"] = sized[-1].neighbourhood
         row["saved_by_size"] = [bare.samples - one.samples for one in sized]
         row["gain_by_size"] = [one.coverage - bare.coverage for one in sized]
         row |= {"saved": row["saved_by_size"][-1], "coverage_gain": row["gain_by_size"][-1]}
@@ -97,7 +117,7 @@ def evaluate_bank(
     opened: OpenBank,
     items: Sequence[Any],
     searches: int | None,
-    seed: int,
+    settings: Settings,
     workers: Workers,
     report: ProgressCallback,
 ) -> Evaluation:
@@ -111,15 +131,13 @@ def evaluate_bank(
     if not places:
         why = "Every input is in the bank already" if items else "There are no inputs"
         raise FastAnchorsError(f"{why}. Evaluate on inputs that it was not built from.")
-    is_slow, rng = bool(subject.call_size(items[0])), np.random.default_rng(seed)
+    is_slow, rng = bool(subject.call_size(items[0])), np.random.default_rng(settings.seed)
     searches = (SLOW_SEARCHES if is_slow else QUICK_SEARCHES) if searches is None else searches
     searches, shuffled = min(searches, len(places)), rng.permutation(places).tolist()
     order, count = rng.permutation(len(bank.prototypes)).tolist(), len(bank.prototypes)
     sizes = sorted({max(1, round(part * count)) for part in _SIZE_FRACTIONS} | {count})
     smaller = [_smaller(opened, order, size) for size in sizes[:-1]] if searches else []
-    trial = Trial(
-        subject, opened, smaller, Settings(precision=made.target, delta=made.delta, seed=seed)
-    )
+    trial = Trial(subject, opened, smaller, settings)
     # Routing all the inputs takes roughly as long as a few searches, and the bar says so.
     routing = max(1, searches // 10) if searches else len(places)
 
@@ -134,7 +152,7 @@ def evaluate_bank(
     routed = run(route, places, _ROUTED_AT_ONCE[is_slow], 0, routing)
     if routed.empty:
         subject.labels(items)  # raises the model's own complaint
-    searched = pd.DataFrame(columns=[*_SEARCHED, "saved_by_size", "gain_by_size"])
+    searched = pd.DataFrame(columns=[*_SEARCHED, "neighbourhood", "saved_by_size", "gain_by_size"])
     if chosen := sorted([place for place in shuffled if place in routed.index][:searches]):
         searched = run(search, chosen, _SEARCHED_AT_ONCE[is_slow], routing, searches)
     skipped = {"left_out": len(items) - len(places), "rejected": len(places) - len(routed)}
@@ -162,6 +180,7 @@ def _summed_up(
     projection = Projection.of(opened.embeddings)
     inputs = routed.assign(**projection.place(np.stack(routed.pop("vector").tolist())))
     inputs["far"] = inputs["distance"] > _usual_distance(opened.embeddings)
+    inputs["neighbourhood"] = searched["neighbourhood"]
     inputs = inputs.join(searched[_SEARCHED].astype(float)).rename_axis("input").reset_index()
     inputs = inputs.astype(dict.fromkeys(["survived", "misled", "covered"], "boolean"))
     prototypes = overview(bank).prototypes.assign(**projection.place(opened.embeddings))
@@ -179,6 +198,7 @@ def _summed_up(
     names = ["covered", *_MEANS, "unaided", "unaided_coverage"]
     summary |= {name: mean_or_none(inputs[name]) for name in names}
     summary |= {"saved_error": _error(inputs["saved"]), "mismatch": opened.mismatch}
+    summary["on_real_rows"] = int((searched["neighbourhood"] == REAL_ROWS).sum())
     found = _findings(opened, prototypes, inputs, summary)
     by_size = _by_size(searched, sizes)
     return Evaluation(

@@ -1,26 +1,74 @@
 """A table's model at a glance: per class, the few certified rules that cover most of its rows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.bank.contents import CertifiedRule
+from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.predictions import packed
 from fastanchors_core.inspection.overview import NO_CONDITION
 from fastanchors_core.inspection.reports import Glance
-from fastanchors_core.types import BoolArray, Json, Label, conditions_to_json
+from fastanchors_core.search.certificate import reaches
+from fastanchors_core.types import (
+    OVERWRITTEN_ROWS,
+    REAL_ROWS,
+    BoolArray,
+    Conditions,
+    Json,
+    Label,
+    conditions_to_json,
+)
 
 _LEAST_GAIN = 0.01  # of the class; a rule that adds less is not worth reading
-_RULE_COLUMNS = ["label", "rule", "conditions", "precision", "rows", "rows_agree", "adds"]
+_RULE_COLUMNS = [
+    "label",
+    "rule",
+    "conditions",
+    "neighbourhood",
+    "precision",
+    "rows",
+    "rows_agree",
+    "adds",
+]
+
+
+@dataclass(frozen=True)
+class Certified:
+    """A bank's rule, and where its precision holds."""
+
+    label: Label
+    conditions: Conditions
+    neighbourhood: str
+    precision: float
+
+
+def certified_rules(domain: TabularDomain, bank: OpenBank) -> list[Certified]:
+    """Its rules on real rows that pass a test, and then those that were certified in its build.
+
+    The tests share the half of δ that the build has left, so any choice among them is safe.
+    """
+    made, rules = bank.provenance, []
+    for rule in bank.real_rules:
+        conditions = domain.read_conditions(rule.conditions)
+        count = domain.real.split.evidence(conditions, rule.label)
+        everywhere = domain.real.split.rows_meeting(conditions, rule.label).share or 0
+        lower = count.lower_bound(made.delta / 2 / len(bank.real_rules))
+        if lower >= made.target and reaches(everywhere, made.target):
+            rules.append(Certified(rule.label, conditions, REAL_ROWS, count.hits / count.rows))
+    return rules + [
+        Certified(rule.label, rule.conditions, OVERWRITTEN_ROWS, rule.precision)
+        for rule in bank.rules
+    ]
 
 
 def glance(
     domain: TabularDomain,
-    rules: Sequence[CertifiedRule],
+    rules: Sequence[Certified],
     rows: Sequence[Row],
     labels: Sequence[Label],
     most: int,
@@ -47,13 +95,13 @@ def glance(
 
 
 def _cover(
-    domain: TabularDomain, rules: list[CertifiedRule], label: Label, most: int
-) -> list[CertifiedRule]:
+    domain: TabularDomain, rules: list[Certified], label: Label, most: int
+) -> list[Certified]:
     """Each next rule is the one that covers most of the class's rows that are left."""
     left = packed(domain.reference.agreement(label)[0])
     least = _LEAST_GAIN * np.bitwise_count(left).sum()
     matching = np.array([packed(domain.table.matching(rule.conditions)) for rule in rules])
-    chosen: list[CertifiedRule] = []
+    chosen: list[Certified] = []
     while rules and len(chosen) < most:
         gains = np.bitwise_count(matching & left).sum(axis=1)
         if not gains.any() or (chosen and gains.max() < least):
@@ -63,11 +111,12 @@ def _cover(
     return chosen
 
 
-def _about(domain: TabularDomain, rule: CertifiedRule) -> Json:
+def _about(domain: TabularDomain, rule: Certified) -> Json:
     return {
         "label": rule.label,
         "rule": " AND ".join(domain.phrases(rule.conditions)) or NO_CONDITION,
         "conditions": conditions_to_json(rule.conditions),
+        "neighbourhood": rule.neighbourhood,
         "precision": rule.precision,
     }
 

@@ -52,7 +52,7 @@ def stored_form(bank: Contents) -> StoredForm:
 
 
 def lent_rule(bank: Contents, prototype: Prototype) -> Prototype | CertifiedRule:
-    """The rule that `fast` borrows: the prototype's certified one, or else its general one."""
+    """What `fast` borrows when it samples: the prototype's certified rule, or else its general."""
     return prototype if prototype.certified is None else bank.rules[prototype.certified]
 
 
@@ -68,7 +68,8 @@ def real_data(bank: Contents) -> str:
     if others:
         others -= set(map(json.dumps, own))
     entries: list[Prototype | CertifiedRule] = [*bank.prototypes, *bank.rules]
-    conditions = tuple(condition for entry in entries for condition in entry.conditions)
+    rules = [entry.conditions for entry in entries] + [rule.conditions for rule in bank.real_rules]
+    conditions = tuple(condition for rule in rules for condition in rule)
     return stored_form(bank).real_data(len(own) + len(others), conditions, bank.arrays)
 
 
@@ -111,6 +112,7 @@ def _facts(bank: Contents) -> Json:
         "inputs": made.inputs,
         "prototypes": len(bank.prototypes),
         "certified_rules": len(bank.rules),
+        "real_rules": len(bank.real_rules),
         "real_data": real_data(bank),
         **{name: getattr(made, name) for name in ("target", "general_target", "delta", "seed")},
         **{name: getattr(made, name) for name in ("refreshes", "build_samples", "build_seconds")},

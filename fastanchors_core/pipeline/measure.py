@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastanchors_core.domains.subject import Subject
+from fastanchors_core.domains.tabular.domain import TabularDomain
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.results import Measurement
 from fastanchors_core.search.bounds import estimate
-from fastanchors_core.types import BoolArray, Conditions, Label, ProgressCallback
+from fastanchors_core.types import REAL_ROWS, BoolArray, Conditions, Label, ProgressCallback
 
 EXAMPLES = 5
 _EACH_TAIL = 0.025
@@ -66,6 +68,7 @@ def measure_rule(
     reach, is_new = domain.reach(conditions, label), ~drawn.repeats()
     return Measurement(
         label=label,
+        neighbourhood=domain.neighbourhood_name,
         precision=precision.value,
         precision_lower=precision.lower or 0.0,
         precision_upper=precision.upper or 1.0,
@@ -76,4 +79,32 @@ def measure_rule(
         samples=count + 1,
         agreeing=drawn.pick(np.flatnonzero(agrees & is_new)[:EXAMPLES].tolist()),
         disagreeing=drawn.pick(np.flatnonzero(~agrees & is_new)[:EXAMPLES].tolist()),
+    )
+
+
+def count_on_real_rows(
+    subject: Subject, domain: TabularDomain, row: Any, conditions: Conditions
+) -> Measurement:
+    """`measure_rule`, on the testing rows that meet the rule."""
+    subject.check_unchanged()
+    (label,), table, split = subject.labels([row]), domain.table, domain.real.split
+    covers = bool(domain.holds(conditions, row).all())
+    count = split.evidence(conditions, label, row if covers else None)
+    if count.share is None:
+        raise FastAnchorsError("No real row that is kept for testing meets this rule. Loosen it.")
+    meeting = split.testing[table.matching(conditions)[split.testing]]
+    agrees, reach = domain.reference.agreement(label)[0][meeting], domain.reach(conditions, label)
+    return Measurement(
+        label=label,
+        neighbourhood=REAL_ROWS,
+        precision=count.share,
+        precision_lower=count.lower_bound(_EACH_TAIL),
+        precision_upper=count.upper_bound(_EACH_TAIL),
+        coverage=reach.coverage,
+        rows=reach.rows,
+        rows_agree=reach.rows_agree,
+        covers_input=covers,
+        samples=count.rows + 1,
+        agreeing=table.decode(table.codes[meeting[agrees][:EXAMPLES]]),
+        disagreeing=table.decode(table.codes[meeting[~agrees][:EXAMPLES]]),
     )

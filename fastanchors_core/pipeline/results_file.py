@@ -31,6 +31,8 @@ Result = Explanation | FastAnchorsError
 _CSV_COLUMNS = (
     *("input", "status", "label", "text", "precision", "precision_lower", "coverage"),
     *("rows", "rows_agree", "samples", "prototype", "reused", "reason", "notes", "conditions"),
+    *("neighbourhood", "short", "short_precision_lower", "short_rows", "short_rows_agree"),
+    "leads_with_short",
 )
 _log = logging.getLogger(__name__)
 
@@ -213,6 +215,10 @@ def _json_line(line: Json) -> str:
 def _csv_line(line: Json) -> str:
     if "conditions" in line:
         line |= {"notes": " ".join(line["notes"]), "conditions": json.dumps(line["conditions"])}
+    if short := line.get("short"):
+        line |= {"short": short["text"]} | {
+            f"short_{n}": short[n] for n in ("precision_lower", "rows", "rows_agree")
+        }
     return _csv_row(as_text_cell(line.get(column)) for column in _CSV_COLUMNS)
 
 

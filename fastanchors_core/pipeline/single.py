@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,21 +13,29 @@ from fastanchors_core.bank.contents import CertifiedRule
 from fastanchors_core.bank.retrieval import OpenBank, carry_over
 from fastanchors_core.domains.protocol import Reach, segmentation_of
 from fastanchors_core.domains.subject import FirstAnswer, Subject
+from fastanchors_core.domains.tabular.domain import TabularDomain
+from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
+from fastanchors_core.domains.tabular.real.search import with_odds
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
-from fastanchors_core.results import Explanation
+from fastanchors_core.pipeline.real_rows import OVERWRITTEN_SHARE, SECOND_TRY_SHARE, RealStage
+from fastanchors_core.results import Explanation, ShortRule
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.search.driver import Driver, Meter, Stopwatch
 from fastanchors_core.search.guided.search import GuidedSearch
+from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.search.published import published_search
 from fastanchors_core.search.scheduler import Work, alone
 from fastanchors_core.search.space import Rule
 from fastanchors_core.search.state import Outcome, Search, SearchState
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import Conditions, Label
+from fastanchors_core.types import REAL_ROWS, Conditions, Label
 
 Event: TypeAlias = Borrowed | Step | Progress | Explanation
 Events: TypeAlias = Generator[Event, None, None]
 FEW_ROWS = 10
+_MOST_READABLE = 3  # columns
+_USEFUL_BOUND, _USEFUL_LIFT = 0.5, 5  # a short rule must pass one: a share, or times the base rate
+_USEFUL_ODDS = 3  # and its odds must be this many times those with no condition
 
 
 def explanation_events(
@@ -97,46 +107,117 @@ class _Run:
         self._fast = settings.method == "fast"
         self._steps: list[Step] = []
         self._borrowed: Borrowed | None = None
+        self._short: ShortRule | None = None
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        """One stream, so that a second search never draws the first one's samples again."""
+        return np.random.default_rng(self._settings.seed)
 
     def work(self) -> Work[Explanation]:
-        settings, bank, meter = self._settings, self._bank, self._meter
+        settings, bank = self._settings, self._bank
         reusable = self._subject.reusable
         self._base_rate = reusable.base_rate(self._label) if reusable else None
+        looks_up = bank is not None and self._fast and settings.reuse
+        delta = settings.delta
+        if bank and looks_up and bank.can_vouch(settings):
+            delta /= 2  # the bank's certificates have spent the other half
+        is_table = isinstance(self._domain, TabularDomain)
+        if self._fast and is_table and settings.neighbourhood != "overwritten":
+            return (yield from self._real_rows_first(delta))
+        return (yield from self._on_drawn_samples(delta))
+
+    def _real_rows_first(self, delta: float) -> Work[Explanation]:
+        domain, meter = self._domain, self._meter
+        assert isinstance(domain, TabularDomain)
+        stage = RealStage(domain, self._item, self._label, self._settings, delta, meter)
+        if result := (yield from self._on_real_rows(stage)):
+            return result
+        result = yield from self._on_drawn_samples(OVERWRITTEN_SHARE * delta)
+        is_certified = result.status == "certified"
+        if not (
+            is_certified and (stretched := (yield from stage.stretched_columns(result.conditions)))
+        ):
+            return replace(
+                result, samples=meter.samples, model_calls=meter.model_calls, seconds=meter.seconds
+            )
+        # The rule is precise, but not this row's reason. Those columns may now only be pinned.
+        for step in stage.steps_back(() if result.reused else result.conditions):
+            self._steps.append(step)
+            yield step
+        narrowed = RowNeighbourhood(domain.reference, self._item, self._label, True, (), stretched)
+        return (yield from self._refine(self._state(narrowed, SECOND_TRY_SHARE * delta), None))
+
+    def _on_drawn_samples(self, delta: float) -> Work[Explanation]:
+        settings, bank, meter = self._settings, self._bank, self._meter
+        looks_up = self._fast and settings.reuse
         if self._base_rate is not None and reaches(self._base_rate, settings.precision):
             status: Any = "certified" if self._fast else "estimated"
             return self._result(Outcome(status, (), Precision.exact(self._base_rate)), ())
-        stored, delta = None, settings.delta
-        if bank and self._fast and settings.reuse:
-            stored = bank.covering_rule(self._item, self._label, settings)
-            if bank.can_vouch(settings):
-                delta /= 2  # the bank's certificates have spent the other half
-                if stored:
-                    precision = Precision(stored.precision, stored.precision_lower)
-                    outcome = Outcome("certified", (), precision)
-                    return self._result(
-                        outcome, self._domain.read_conditions(stored.conditions), stored
-                    )
+        stored = (
+            bank.covering_rule(self._item, self._label, settings) if bank and looks_up else None
+        )
+        if bank and stored and bank.can_vouch(settings):
+            outcome = Outcome("certified", (), Precision(stored.precision, stored.precision_lower))
+            return self._result(outcome, self._domain.read_conditions(stored.conditions), stored)
         yield Progress(meter.samples, meter.model_calls, meter.seconds)
         return (yield from self._search(delta, stored))
 
+    def _on_real_rows(self, stage: RealStage) -> Work[Explanation | None]:
+        """The answer, unless overwritten rows are to give it. Then only the short rule is kept."""
+        settings, meter = self._settings, self._meter
+        yield Progress(meter.samples, meter.model_calls, meter.seconds)
+        is_cancelled = meter.cancel is not None and meter.cancel.is_set()
+        found = None if is_cancelled else (yield from stage.certified(self._bank))
+        outcome = Outcome("certified", (), found.precision if found else None)
+        if found is None:
+            ladder = [] if is_cancelled else (yield from stage.short_rules())
+            short = ladder[-1] if ladder else None
+            if settings.neighbourhood == "auto":
+                self._short = short
+                return None
+            found, stop = stage.unreached(short), meter.reason_to_stop()
+            reason = stop or (
+                f"No rule could be certified at {settings.precision:g} on the real rows. More "
+                "reference rows or a lower target may allow it."
+            )
+            outcome = Outcome("stopped" if stop else "unreached", (), found.precision, reason)
+        self._borrowed, self._steps = found.borrowed, list(found.steps)
+        if found.borrowed:
+            yield found.borrowed
+        yield from found.steps
+        result = self._result(outcome, found.conditions, neighbourhood=REAL_ROWS)
+        is_reused = found.reused_from is not None
+        return replace(result, reused=True, prototype=found.reused_from) if is_reused else result
+
     def _search(self, delta: float, unproven: CertifiedRule | None) -> Work[Explanation]:
-        settings, bank = self._settings, self._bank
+        bank = self._bank
         number, distance, lent = self._retrieve(bank, unproven) if bank else (0, 0.0, ())
         neighbourhood = self._domain.neighbourhood(self._item, self._label, self._fast, lent)
-        rng = np.random.default_rng(settings.seed)
-        state = SearchState(neighbourhood, rng, settings.precision, delta, settings.max_conditions)
-        state.blank_agrees = self._masked_label == self._label
+        state = self._state(neighbourhood, delta)
         start: Rule | None = None
         if bank:
             prototype = bank.items[number]
             start, matches = carry_over(self._domain, state, lent, prototype, self._item)
-            label = bank.prototypes[number].label
-            withheld = tuple(bank.provenance.signature.get("withheld", ()))
-            self._borrowed = Borrowed(number, prototype, label, distance, matches, withheld)
+            self._borrowed = bank.borrowed(number, distance, matches)
             yield self._borrowed
+        return (yield from self._refine(state, start, test_borrowed=unproven is not None))
+
+    def _state(self, neighbourhood: Neighbourhood, delta: float) -> SearchState:
+        settings = self._settings
+        state = SearchState(
+            neighbourhood, self._rng, settings.precision, delta, settings.max_conditions
+        )
+        state.blank_agrees = self._masked_label == self._label
+        return state
+
+    def _refine(
+        self, state: SearchState, start: Rule | None, test_borrowed: bool = False
+    ) -> Work[Explanation]:
+        settings, neighbourhood = self._settings, state.neighbourhood
         search: Search[Outcome] = (
             GuidedSearch(state, self._domain.tuning.at(settings.effort)).run(
-                start or (), test_borrowed=unproven is not None
+                start or (), test_borrowed=test_borrowed
             )
             if self._fast
             else published_search(state, start, settings.beam_width)
@@ -166,7 +247,11 @@ class _Run:
         return number, distance, prototype.conditions
 
     def _result(
-        self, outcome: Outcome, conditions: Conditions, stored: CertifiedRule | None = None
+        self,
+        outcome: Outcome,
+        conditions: Conditions,
+        stored: CertifiedRule | None = None,
+        neighbourhood: str | None = None,
     ) -> Explanation:
         settings, domain, precision = self._settings, self._domain, outcome.precision
         reach = (
@@ -176,7 +261,7 @@ class _Run:
         )
         needs_nothing = not conditions and outcome.status in ("certified", "estimated")
         notes = domain.notes(self._item, needs_nothing)
-        notes += rule_notes(outcome, reach) + self._bank_notes(stored)
+        notes += rule_notes(outcome, reach) + self._bank_notes(stored, neighbourhood == REAL_ROWS)
         if self._masked_label is not None and not conditions:
             notes.append(f"With everything masked, the model predicts {self._masked_label}.")
         source = stored or self._borrowed
@@ -193,7 +278,7 @@ class _Run:
             delta=settings.delta,
             effort=settings.effort,
             seed=settings.seed,
-            neighbourhood=domain.neighbourhood_name,
+            neighbourhood=neighbourhood or domain.neighbourhood_name,
             base_rate=self._base_rate,
             precision=precision.value if precision else None,
             precision_lower=precision.lower if precision else None,
@@ -206,6 +291,8 @@ class _Run:
             prototype=source.prototype if source else None,
             reused=stored is not None,
             pinned=outcome.pinned,
+            short=self._short,
+            leads_with_short=self._leads_with_short(outcome, conditions, reach),
             notes=tuple(notes),
             borrowed=self._borrowed,
             steps=tuple(self._steps),
@@ -214,12 +301,31 @@ class _Run:
             _item=self._item,
         )
 
-    def _bank_notes(self, stored: CertifiedRule | None) -> list[str]:
+    def _leads_with_short(self, outcome: Outcome, conditions: Conditions, reach: Reach) -> bool:
+        """Whether the rule is too long or too narrow to be of use, and the short one is not."""
+        short = self._short
+        base_rate = self._base_rate or 0
+        useful = max(
+            min(_USEFUL_BOUND, _USEFUL_LIFT * base_rate), with_odds(base_rate, _USEFUL_ODDS)
+        )
+        if short is None or short.precision_lower <= useful:
+            return False
+        is_narrow = (reach.rows or 0) < min(short.rows, max(FEW_ROWS, short.rows / 3))
+        is_long = len(self._domain.phrases(conditions)) > max(
+            _MOST_READABLE, len(self._domain.phrases(short.conditions))
+        )
+        return outcome.status != "certified" or is_narrow or is_long
+
+    def _bank_notes(self, stored: CertifiedRule | None, is_real: bool) -> list[str]:
         bank = self._bank
         if bank and bank.mismatch and bank.reuses_rules:
             return [
                 f"The bank's rules served only as starting points and were tested again, because "
                 f"{bank.mismatch}. refresh certifies the whole bank anew."
+            ]
+        if bank and is_real and not bank.is_same_split:
+            return [
+                "This bank has no rules on real rows for these testing rows. refresh adds them."
             ]
         if bank and stored and bank.provenance.target > self._settings.precision:
             return [

@@ -14,6 +14,7 @@ from fastanchors_core.plots.markup import join, quiet, table, tag
 from fastanchors_core.plots.style import BLUE, GREY, ORANGE
 from fastanchors_core.plots.views.base import View
 from fastanchors_core.plots.words import counted, duration, share
+from fastanchors_core.types import REAL_ROWS
 
 METHOD_COLOURS = {"vanilla": GREY, "paper": ORANGE, "fast": BLUE}
 
@@ -70,10 +71,11 @@ def race_table(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) 
     for finish in (finishes[lane] for lane in lanes if lane in finishes):
         result = finish.result
         phrases = view.phrases(result.conditions)
+        where = " on real rows" if result.neighbourhood == REAL_ROWS else ""
         rule = tag("span", "fa-rivals", " AND ".join(phrases) or "no condition")
         rows.append(
             [
-                join([tag("b", "", finish.lane.title), quiet(f" · {result.status}"), rule]),
+                join([tag("b", "", finish.lane.title), quiet(f" · {result.status}{where}"), rule]),
                 tag("span", "fa-nowrap", duration(result.seconds)),
                 f"{result.samples:,}",
                 tag("b", "fa-nowrap", speed_up(finish, finishes.get(VANILLA))),

@@ -1,5 +1,6 @@
 """Several rows' decisions as one HTML page, for an auditor."""
 
+import math
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from importlib import metadata
@@ -28,10 +29,10 @@ from fastanchors_core.plots.markup import join, note, quiet, table, tag
 from fastanchors_core.plots.sections import html_page
 from fastanchors_core.plots.views.tabular import RowView, flips_table, shown
 from fastanchors_core.plots.words import cautions, counted, share
-from fastanchors_core.results import Explanation
+from fastanchors_core.results import Explanation, ShortRule
 from fastanchors_core.settings import Settings
 from fastanchors_core.support.spelling import matched_names
-from fastanchors_core.types import ProgressCallback
+from fastanchors_core.types import REAL_ROWS, ProgressCallback
 
 MAX_REPORT_ROWS = 200
 _SURVEYED_ROWS = 2000
@@ -88,13 +89,19 @@ def rows_report(
 
 
 def _summary(ids: Sequence[str], results: Sequence[Explanation], view: RowView) -> Markup:
+    def status(result: Explanation) -> str:
+        if isinstance(lead := result.lead, ShortRule):
+            return f"short, not certified; at least {math.floor(100 * lead.precision_lower)}%"
+        rows = "real" if result.neighbourhood == REAL_ROWS else "overwritten"
+        return f"{result.status} on {rows} rows"
+
     lines = [
         [
             name,
             result.label,
-            " AND ".join(view.phrases(result.conditions)) or "(no condition)",
-            result.status,
-            f"{known_share(result.rows_agree)} of {result.rows:,}",
+            " AND ".join(view.phrases(result.lead.conditions)) or "(no condition)",
+            status(result),
+            f"{known_share(result.lead.rows_agree)} of {result.lead.rows:,}",
         ]
         for name, result in zip(ids, results, strict=True)
     ]
@@ -103,8 +110,11 @@ def _summary(ids: Sequence[str], results: Sequence[Explanation], view: RowView) 
 
 def _case(explainer: TabularExplainer, row: dict[ColumnName, Any], result: Explanation) -> Markup:
     view = RowView(row, table_of(explainer))
-    flips = flips_table(explainer.flips(row), row, view, result.conditions)
-    headed = [("Its values", view.draw(result.conditions)), ("Single changes that flip it", flips)]
+    flips = flips_table(explainer.flips(row), row, view, result.lead.conditions)
+    headed = [
+        ("Its values", view.draw(result.lead.conditions)),
+        ("Single changes that flip it", flips),
+    ]
     halves = (tag("div", "", tag("h3", "", name), part) for name, part in headed)
     return join([sections.answer(view, result), tag("div", "fa-halves", *halves)])
 
@@ -160,7 +170,8 @@ def _method(
             f"{counted(len(source), 'row')}, {counted(len(source.names), 'column')}",
         ),
         ("Its fingerprint", data),
-        ("Samples", RowView.sampling),
+        ("Real rows", "Some of the reference rows choose a rule, and the others only test it."),
+        ("Overwritten rows", RowView.sampling),
         ("Settings", asked),
         ("Rule bank", used),
         *((f"Column {n}", said) for n, m in source.specs.items() if (said := _settings_of(m))),

@@ -7,9 +7,18 @@ from markupsafe import Markup
 from fastanchors_core.events import Borrowed, Step
 from fastanchors_core.plots.markup import badge, colour, join, note, quiet, stylesheet, table, tag
 from fastanchors_core.plots.views.base import View
-from fastanchors_core.plots.words import bound, cautions, cost_line, counted, share, status_line
-from fastanchors_core.results import Explanation, Measurement
-from fastanchors_core.types import Label
+from fastanchors_core.plots.words import (
+    REAL_SAMPLING,
+    bound,
+    cautions,
+    cost_line,
+    counted,
+    share,
+    short_line,
+    status_line,
+)
+from fastanchors_core.results import Explanation, Measurement, ShortRule
+from fastanchors_core.types import REAL_ROWS, Label
 
 _STATUS_SIGNS = {"certified": "✓", "estimated": "≈", "unreached": "✕", "stopped": "■"}
 _HEAD = Markup(
@@ -35,7 +44,40 @@ def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Marku
 
 
 def answer(view: View, result: Explanation) -> Markup:
-    """The rule, how far it can be trusted, and its figures."""
+    """The rule to read first, how far it can be trusted, and its figures. Any other is folded."""
+    if (short := result.short) is None:
+        return _own_rule(view, result)
+    if result.leads_with_short:
+        columns = counted(len(view.phrases(result.conditions)), view.feature)
+        kind = "certified" if result.status == "certified" else "search's"
+        title = f"The {kind} rule has {columns}, and fits {counted(result.rows or 0, 'real row')}"
+        return join([_short_rule(view, short, result), _folded(title, _own_rule(view, result))])
+    title = f"A rule on real rows, which fits {short.rows:,} of them"
+    return join([_own_rule(view, result), _folded(title, _short_rule(view, short, result))])
+
+
+def _folded(title: str, content: Markup) -> Markup:
+    return tag("details", "fa-folded", tag("summary", "", title), content)
+
+
+def _short_rule(view: View, short: ShortRule, result: Explanation) -> Markup:
+    precision = "not measured" if short.precision is None else share(short.precision)
+    cards = [
+        ("Precision", precision, "of real rows kept for testing get this prediction"),
+        ("Coverage", share(short.coverage), f"of {view.population} meet the rule"),
+        (
+            "Real rows",
+            f"{short.rows:,}",
+            f"meet the rule; the model agrees on {share(short.rows_agree)}",
+        ),
+    ]
+    status = tag("div", "fa-status", tag("b", "", "Short rule"), short_line(short, result))
+    return join(
+        [rule_sentence(view.phrases(short.conditions), short.label), status, figure_cards(cards)]
+    )
+
+
+def _own_rule(view: View, result: Explanation) -> Markup:
     word, _, meaning = status_line(result).partition(". ")
     sign = tag("b", "", f"{_STATUS_SIGNS[result.status]} {word}")
     return join(
@@ -53,8 +95,14 @@ def answer(view: View, result: Explanation) -> Markup:
 def figures(view: View, rule: Explanation | Measurement) -> Markup:
     """Precision, coverage and, where there are any to count, real rows."""
     precision = "not measured" if rule.precision is None else share(rule.precision)
+    is_real = rule.neighbourhood == REAL_ROWS
+    basis = (
+        "real rows kept for testing get this prediction"
+        if is_real
+        else "samples keep the prediction"
+    )
     shown = [
-        ("Precision", precision, f"of samples keep the prediction{bound(rule)}"),
+        ("Precision", precision, f"of {basis}{bound(rule)}"),
         ("Coverage", share(rule.coverage), f"of {view.population} meet the rule"),
     ]
     if rule.rows is not None:
@@ -63,6 +111,11 @@ def figures(view: View, rule: Explanation | Measurement) -> Markup:
         )
         shown.append((f"Real {view.noun}s", f"{rule.rows:,}", f"meet the rule{agreement}"))
     return figure_cards(shown)
+
+
+def sampling_words(view: View, neighbourhood: str) -> str:
+    """One sentence on what a precision was measured on."""
+    return REAL_SAMPLING if neighbourhood == REAL_ROWS else view.sampling
 
 
 def figure_cards(shown: Sequence[tuple[str, str, str]]) -> Markup:
@@ -154,15 +207,16 @@ def _with_basis(precision: float, basis: str) -> Markup:
 def examples(view: View, result: Explanation, check: Measurement) -> Markup:
     """Samples that meet the rule: some that keep the prediction and some that flip it."""
     drawn = check.samples - 1
+    noun = "real row" if check.neighbourhood == REAL_ROWS else "sample"
     kept = round(check.precision * drawn)
     parts: list[object] = []
     for verb, count, batch in (
         ("keep", kept, check.agreeing),
         ("flip", drawn - kept, check.disagreeing),
     ):
-        heading = tag("b", "", f"{count:,} of {counted(drawn, 'sample')} {verb} the prediction")
+        heading = tag("b", "", f"{count:,} of {counted(drawn, noun)} {verb} the prediction")
         parts.append(tag("p", "", heading, quiet(f" · {len(batch)} shown" if count else "")))
-        parts += [view.draw_samples(batch, result.conditions), tag("p", "")] if count else []
+        parts += [view.draw_samples(batch, result.lead.conditions), tag("p", "")] if count else []
     return join(parts)
 
 
@@ -174,12 +228,13 @@ def html_report(
     extras: Sequence[tuple[str, Markup]],
 ) -> str:
     """The answer, the input, HT and VT, and then each of the titled `extras`."""
-    parts = [("The input", join([prediction, view.draw(result.conditions)]))]
+    parts = [("The input", join([prediction, view.draw(result.lead.conditions)]))]
     if result.borrowed:
         parts.append(("Borrowed rule (HT)", borrowing(view, result.borrowed, result.steps)))
     if result.steps:
         parts.append(("Refining (VT)", steps_table(view, result.steps, result)))
-    method = f"Method {result.method}, seed {result.seed}: {cost_line(result)}. {view.sampling}"
+    method = f"Method {result.method}, seed {result.seed}: {cost_line(result)}."
+    method += "" if result.lead.neighbourhood == REAL_ROWS else f" {view.sampling}"
     opening = [answer(view, result), how_to_read(view, result)]
     return html_page(title, [*opening, tag("p", "", quiet(method))], [*parts, *extras])
 

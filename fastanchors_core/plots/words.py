@@ -1,6 +1,12 @@
 """Numbers and statuses in plain words."""
 
-from fastanchors_core.results import Explanation, Measurement
+import math
+
+from fastanchors_core.results import Explanation, Measurement, ShortRule
+from fastanchors_core.types import OVERWRITTEN_ROWS, REAL_ROWS
+
+WHERE = {REAL_ROWS: " on real rows", OVERWRITTEN_ROWS: " on overwritten rows"}
+REAL_SAMPLING = "These are real rows, of those that are kept for testing rules."
 
 
 def share(value: float) -> str:
@@ -29,21 +35,44 @@ def counted(count: int, noun: str) -> str:
 def status_line(result: Explanation) -> str:
     """The status, and what it means for this rule."""
     target, confidence = f"{result.target * 100:g}%", f"{100 - result.delta * 100:g}%"
+    where = WHERE.get(result.neighbourhood, "")
     best = " This is the best rule found, and it is not certified." if result.conditions else ""
     meaning = {
-        "certified": f"Its precision is at least {target}, with {confidence} confidence.",
+        "certified": f"Its precision{where} is at least {target}, with {confidence} confidence.",
         "estimated": f"It passed the published test, but its true precision may be below {target}.",
     }.get(result.status, f"{result.reason}{best}")
     return f"{result.status.capitalize()}. {meaning}"
+
+
+def short_line(short: ShortRule, result: Explanation) -> str:
+    """How far a short rule can be trusted."""
+    lower = share(math.floor(short.precision_lower * 1000) / 1000)
+    return (
+        f"Not certified at {result.target * 100:g}%. The model agrees on at least {lower} of such "
+        f"real rows, with {100 - result.delta * 100:g}% confidence."
+    )
+
+
+def stress_line(check: Measurement) -> str:
+    """What a rule on real rows is worth on overwritten ones."""
+    return (
+        f"Of {counted(check.samples - 1, 'random row')} that were overwritten to meet the rule, "
+        f"{share(check.precision)} get this prediction. If that is well below the figure on real "
+        "rows, the rule leans on other columns that go with its own."
+    )
 
 
 def bound(rule: Explanation | Measurement) -> str:
     """The precision's lower bound in brackets. Samples that chose a rule give it no true one."""
     if rule.precision_lower is None:
         return ""
-    if rule.precision_lower == rule.precision:
+    if rule.precision_lower == rule.precision and rule.neighbourhood != REAL_ROWS:
         return " (exact)"
-    is_sound = isinstance(rule, Measurement) or rule.status == "certified"
+    is_sound = (
+        isinstance(rule, Measurement)
+        or rule.status == "certified"
+        or rule.neighbourhood == REAL_ROWS
+    )
     return f" ({'at least' if is_sound else 'uncertified bound'} {share(rule.precision_lower)})"
 
 

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from fastanchors_core.bank.contents import CertifiedRule
+from fastanchors_core.bank.contents import StoredRealRule
 from fastanchors_core.demo.adult import shipped_bank_path
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.markup import join, note, tag
 from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.words import share
+from fastanchors_core.settings import Settings
 from fastanchors_core.ui.own.page import show_loaded
 from fastanchors_core.ui.shell import page_named
 
@@ -35,16 +36,17 @@ _IDEAS = (
     ),
     (
         "3. Certify",
-        "The rule is then tested on fresh samples that played no part in choosing it, so that "
-        "the precision it claims is one it has.",
+        "The rule is then tested on real rows that played no part in choosing it, so that "
+        "the precision it claims is one it has. Where they run out, it is tested on made-up ones.",
     ),
 )
 
 
 @st.cache_resource(show_spinner=False)
-def _example() -> CertifiedRule:
-    rules = RuleBank.load(shipped_bank_path("rf")).rules
-    return max(rules, key=lambda rule: rule.coverage / len(rule.conditions))
+def _example() -> StoredRealRule:
+    rules = RuleBank.load(shipped_bank_path("rf")).real_rules
+    precise = [rule for rule in rules if rule.precision >= Settings.precision and rule.conditions]
+    return max(precise, key=lambda rule: rule.coverage / len(rule.conditions))
 
 
 def show_home() -> None:
@@ -68,8 +70,7 @@ def show_home() -> None:
     meanings = (
         (
             f"Precision: {share(rule.precision)}. ",
-            "That is how often the model gives this answer while the conditions hold, whatever "
-            "the other columns say.",
+            "That is how often the model gives this answer for real people who meet the rule.",
         ),
         (
             f"Coverage: {share(rule.coverage)}. ",

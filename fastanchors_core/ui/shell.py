@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 import streamlit as st
+from markupsafe import Markup
 
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots.markup import stylesheet
@@ -26,7 +27,7 @@ _PAGES = {
     "benchmarks": ("Benchmarks", "speed"),
 }
 _SIDEBAR_PIXELS = 250
-_PAGE_STYLE = """<style>
+_PAGE_STYLE = Markup("""<style>
 [data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }
 @media (max-width: 1100px) {
   [data-testid="stMainBlockContainer"] { padding: 3.5rem 1.25rem; }
@@ -40,7 +41,7 @@ _PAGE_STYLE = """<style>
 [class*="st-key-thumbnail-"] button { position: absolute; inset: 0; width: 100%;
   background: none !important; color: transparent !important; }
 [class*="st-key-thumbnail-"] button[kind="primary"] { border-width: 3px; }
-</style>"""
+</style>""")
 
 
 def page_named(name: str) -> st.Page:

@@ -28,6 +28,7 @@ from fastanchors_core.workspace.sending import Sending
 from fastanchors_core.workspace.workspace import MoreRows, Workspace, unheard
 
 _MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS = 100_000, 10_000_000
+_FEWEST_TESTING = 4000  # held-out rows; with fewer, a random part of all rows certifies far more
 
 
 def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
@@ -52,7 +53,14 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
         held_out = split(np.arange(len(rows)))[1]
     report(2, 4)
     table = ModelledTable(
-        model, names, rows, rows, plan.categorical(rows), columns, choices.model_id
+        model,
+        names,
+        rows,
+        rows,
+        plan.categorical(rows),
+        columns,
+        choices.model_id,
+        held_out if choices.trains and len(held_out) >= _FEWEST_TESTING else None,
     )
     explainer = table.explainer()
     report(3, 4)

@@ -7,12 +7,12 @@ an input has.
 
 import datetime
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,10 @@ import pandas as pd
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, ColumnName, Operator
 from fastanchors_core.domains.tabular.dictionary import ColumnSpec
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.types import IntArray
+from fastanchors_core.types import BoolArray, IntArray
 
+# Some codes: from the first up to but not the second or, for a set of categories, a flag for each.
+Span: TypeAlias = tuple[int, int] | BoolArray
 Kind = Literal["number", "date", "category"]
 _KINDS: dict[str, Kind] = {
     "integer": "number",
@@ -32,6 +34,14 @@ _KINDS: dict[str, Kind] = {
     "datetime": "date",
     "date": "date",
 }
+FEWEST_OF_A_LEVEL = 5  # rows; a level with fewer is rare
+
+
+def span_of(flags: BoolArray) -> Span:
+    """The flagged codes as a run, if they are one."""
+    first = int(flags.argmax())
+    end = first + int(np.count_nonzero(flags))
+    return (first, end) if flags[first:end].all() else flags
 
 
 def is_missing(value: Any) -> bool:
@@ -77,7 +87,9 @@ class Column:
         if spec.cuts and self.kind == "category":
             raise FastAnchorsError(f"{name!r} holds categories, so it cannot have cut points.")
         cuts = tuple(sorted(map(self._read_cut, spec.cuts)))
-        self.spec = replace(spec, cuts=cuts, is_date=self.kind == "date")
+        is_ordered = isinstance(self.dtype, pd.CategoricalDtype) and self.dtype.ordered
+        order = tuple(map(_plain, series.cat.categories)) if is_ordered else ()
+        self.spec = replace(spec, cuts=cuts, is_date=self.kind == "date", order=order)
 
     def _read_cut(self, cut: Any) -> Any:
         cell = self.read(cut)
@@ -88,6 +100,29 @@ class Column:
     def condition(self, op: Operator, value: Any = None) -> ColumnCondition:
         """A test on this column."""
         return ColumnCondition(self.name, op, value, self.spec)
+
+    def among(self, codes: Sequence[int], counts: IntArray) -> ColumnCondition:
+        """The shortest test for these categories, among those that have rows by these `counts`.
+
+        `not in` never lists a rare level, which may be one person's, and has others like it unseen.
+        """
+        chosen = set(codes)
+        others = [
+            n for n in np.flatnonzero(counts[: self.missing_code]).tolist() if n not in chosen
+        ]
+        if len(chosen) == 1:
+            return self.condition("==", self.cell(*chosen))
+        if not others:
+            return self.condition("present")
+        is_shorter = len(others) < len(chosen) and not self.spec.order
+        if is_shorter and counts[others].min() >= FEWEST_OF_A_LEVEL:
+            return self.condition("not in", self.in_order(map(self.cell, others)))
+        return self.condition("in", self.in_order(map(self.cell, chosen)))
+
+    def in_order(self, levels: Iterable[Cell]) -> tuple[Cell, ...]:
+        """Categories in their own order, or else numbers by size and text by the alphabet."""
+        rank = {level: place for place, level in enumerate(self.spec.order)}
+        return tuple(sorted(levels, key=lambda v: (rank.get(v, -1), isinstance(v, str), v)))
 
     def _plain_values(self, native: "pd.Series[Any]") -> np.ndarray[Any, Any]:
         if self.kind == "number" and not pd.api.types.is_object_dtype(self.dtype):
@@ -152,14 +187,22 @@ class Column:
         place = int(np.searchsorted(self.values, cell))
         return place if place < len(self.values) and self.values[place] == cell else None
 
-    def span(self, conditions: Sequence[ColumnCondition]) -> tuple[int, int]:
-        """The codes that meet all the conditions: from the first, up to but not the second."""
-        meets = np.logical_and.reduce([condition.holds_on(self.values) for condition in conditions])
-        first = int(meets.argmax())
-        return first, first + int(np.count_nonzero(meets))
+    def span(self, conditions: Sequence[ColumnCondition]) -> Span:
+        """The codes that meet all the conditions."""
+        return span_of(np.logical_and.reduce([one.holds_on(self.values) for one in conditions]))
 
-    def rows_in(self, span: tuple[int, int]) -> int:
+    def flags(self, span: Span) -> BoolArray:
+        """For each code, whether it is in the span."""
+        if not isinstance(span, tuple):
+            return span
+        flags = np.zeros(self.missing_code + 1, dtype=bool)
+        flags[span[0] : span[1]] = True
+        return flags
+
+    def rows_in(self, span: Span) -> int:
         """How many reference rows have a code in the span."""
+        if not isinstance(span, tuple):
+            return int(self.counts[span].sum())
         return int(self.rows_before[span[1]] - self.rows_before[span[0]])
 
     def native(self, unseen: Sequence[Cell] = ()) -> Any:

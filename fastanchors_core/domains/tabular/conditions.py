@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
+import pandas as pd
 
 from fastanchors_core.domains.protocol import listed_conditions
 from fastanchors_core.domains.tabular.dictionary import PLAIN, ColumnSpec
@@ -16,7 +17,8 @@ from fastanchors_core.types import BoolArray, Condition, Json
 
 Cell: TypeAlias = str | int | float | bool | None  # None is a missing value
 Row: TypeAlias = tuple[Cell, ...]
-Operator: TypeAlias = Literal["==", "<=", ">", "missing", "present"]
+Operator: TypeAlias = Literal["==", "<=", ">", "in", "not in", "missing", "present"]
+SET_OPERATORS = ("in", "not in")  # their value is a tuple of levels
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -45,12 +47,18 @@ class ColumnCondition:
         return meets
 
     def _on_present(self, values: Any) -> Any:
+        if self.op in SET_OPERATORS:
+            listed = set(self.value)
+            if isinstance(values, np.ndarray):
+                return [(value in listed) == (self.op == "in") for value in values.tolist()]
+            return (values in listed) == (self.op == "in")
         compare = _COMPARISONS.get(self.op)
         return compare(values, self.value) if compare else self.op == "present"
 
     def to_dict(self) -> Json:
         """The condition as plain JSON."""
-        data = {"column": self.column, "op": self.op, "value": self.value}
+        value = list(self.value) if self.op in SET_OPERATORS else self.value
+        data = {"column": self.column, "op": self.op, "value": value}
         return data | {"source": source} if (source := self._source()) else data
 
     def _source(self) -> Json:
@@ -82,7 +90,21 @@ class ColumnCondition:
                 f"The condition {brief(data)} needs a value. To ask for none, use 'missing'."
             )
         value = data["value"] if op in _COMPARISONS else None
+        if op in SET_OPERATORS:
+            value = _listed_levels(data)
         return cls(data["column"], data["op"], value, _read_source(data.get("source")))
+
+
+def _listed_levels(data: Json) -> tuple[Any, ...]:
+    given = data.get("value")
+    levels = list(given) if isinstance(given, list | tuple | set | frozenset | np.ndarray) else []
+    if not levels or any(np.ndim(one) or isinstance(one, dict) or pd.isna(one) for one in levels):
+        raise FastAnchorsError(
+            f"The condition {brief(data)} needs a list of categories as its value, with no gap."
+        )
+    return tuple(
+        dict.fromkeys(one.item() if isinstance(one, np.generic) else one for one in levels)
+    )
 
 
 def _read_source(source: Any) -> ColumnSpec:

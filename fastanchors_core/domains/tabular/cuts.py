@@ -89,13 +89,17 @@ def quartile_cuts(column: Column) -> Cuts:
 
 def fine_cuts(column: Column, learnt: list[int]) -> Cuts:
     """Deciles and tails, both sides of each spike, the same again without spikes, and `learnt`."""
-    counts = column.counts[:-1]
+    return cuts_at(column, [*spread_edges(column.counts[:-1], _QUANTILES), *learnt])
+
+
+def spread_edges(counts: IntArray, quantiles: Any) -> list[int]:
+    """Both sides of each spike, and these quantiles of the rest. Among few values, every edge."""
     if len(counts) <= _FEW_VALUES:
-        return cuts_at(column, range(len(counts)))
+        return list(range(len(counts)))
     spikes = np.flatnonzero(counts > _SPIKE_SHARE * counts.sum())
     rest = counts.copy()
     rest[spikes] = 0
-    return cuts_at(column, [*spikes, *(spikes + 1), *_quantile_edges(rest, _QUANTILES), *learnt])
+    return [*spikes, *(spikes + 1), *_quantile_edges(rest, quantiles)]
 
 
 def cuts_around(column: Column, cell: Any, coarser: Cuts, gradual: bool) -> Cuts:
@@ -117,13 +121,14 @@ def cuts_around(column: Column, cell: Any, coarser: Cuts, gradual: bool) -> Cuts
     return cuts
 
 
-def learnt_edges(column: Column, answers: IntArray) -> tuple[list[int], float]:
+def learnt_edges(codes: IntArray, count: int, answers: IntArray) -> tuple[list[int], float]:
     """The edges that best separate the model's answers, as a tree on this one column would choose.
 
-    Also the impurity that they remove, which ranks the columns.
+    Also the impurity that they remove, which ranks the columns. Each of the `count` codes has rows,
+    and the next one is for gaps.
     """
-    cells = column.codes * _LABELS_HEEDED + np.minimum(answers, _LABELS_HEEDED - 1)
-    tally = np.bincount(cells, minlength=len(column.counts) * _LABELS_HEEDED)
+    cells = codes * _LABELS_HEEDED + np.minimum(answers, _LABELS_HEEDED - 1)
+    tally = np.bincount(cells, minlength=(count + 1) * _LABELS_HEEDED)
     tally = tally.reshape(-1, _LABELS_HEEDED)[:-1, : int(answers.max()) + 1]
     running = np.vstack([np.zeros((1, tally.shape[1])), np.cumsum(tally, axis=0)])
 
@@ -134,7 +139,7 @@ def learnt_edges(column: Column, answers: IntArray) -> tuple[list[int], float]:
         gains = _purity(left) + _purity(whole - left) - _purity(whole)
         return float(gains.max()), first + 1 + int(gains.argmax()), first, end
 
-    splits = [best_split(0, column.missing_code)]
+    splits = [best_split(0, count)]
     edges: list[int] = []
     removed = 0.0
     while len(edges) < _LEARNT_CUTS and (best := max(splits))[0] > (_MIN_GAIN if edges else 0):

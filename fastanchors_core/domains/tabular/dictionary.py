@@ -29,6 +29,7 @@ class ColumnSpec:
     barred: bool = False
     one_hot: tuple[tuple[str, ColumnName], ...] = ()  # each level, and its column
     is_date: bool = False
+    order: tuple[Any, ...] = field(default=(), repr=False)  # the levels of an ordered category
     storage: Storage = field(default_factory=Storage)  # from the data, like `is_date`
 
 

@@ -1,14 +1,15 @@
 """Rows of a table, behind the `Domain` protocol."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fastanchors_core.domains.protocol import Drawn, Reach, ReusableRules
+from fastanchors_core.domains.protocol import Drawn, Reach, RealRule, ReusableRules
 from fastanchors_core.domains.tabular import wording
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import (
+    SET_OPERATORS,
     Cell,
     ColumnCondition,
     Row,
@@ -19,10 +20,20 @@ from fastanchors_core.domains.tabular.conditions import (
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
+from fastanchors_core.domains.tabular.real.search import RealRows
+from fastanchors_core.domains.tabular.real.storing import rules_to_store
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.search.guided.tuning import TABLE
-from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Json, Label
+from fastanchors_core.types import (
+    OVERWRITTEN_ROWS,
+    BoolArray,
+    Condition,
+    Conditions,
+    FloatArray,
+    Json,
+    Label,
+)
 
 _DONORS = 8  # reference rows that are tried for the values which a bank withholds
 _DISCRETE_VALUES = 30  # in a column with more, a new value between old ones is no news
@@ -32,11 +43,12 @@ class TabularDomain(ReusableRules):
     """One reference table and one model's answers on it. See `Domain` for each method."""
 
     name = "tabular"
-    neighbourhood_name = "overwrite-reference-rows"
+    neighbourhood_name = OVERWRITTEN_ROWS
     tuning = TABLE
 
-    def __init__(self, reference: ReferencePredictions, probes: RowProbes) -> None:
-        self.reference, self.probes = reference, probes
+    def __init__(self, reference: ReferencePredictions, probes: RowProbes, real: RealRows) -> None:
+        self.reference, self.probes, self.real = reference, probes, real
+        self.split_digest = real.split.digest
         self.table = reference.table
         self.signature: Json = {
             "columns": [
@@ -47,7 +59,7 @@ class TabularDomain(ReusableRules):
         self.fingerprint = self.table.digest()
         self.answers_digest = reference.digest()
         self.wording = repr(self.table.specs)
-        self._similarity = Similarity(reference)
+        self.similarity = Similarity(reference)
 
     def read(self, x: Any) -> Row:
         return self.table.reader.row(x)
@@ -63,10 +75,19 @@ class TabularDomain(ReusableRules):
         column = self.table.columns[self.table.place_of(condition.column)]
         if condition.op in ("missing", "present"):
             return column.condition(condition.op)
+        if condition.op in SET_OPERATORS:
+            if column.kind != "category":
+                raise FastAnchorsError(
+                    f"{condition.op!r} is for categories, but {column.name!r} holds "
+                    f"{column.kind}s. Use '<=' and '>'."
+                )
+            return column.condition(
+                condition.op, column.in_order(set(map(column.read, condition.value)))
+            )
         if condition.op != "==" and column.kind == "category":
             raise FastAnchorsError(
-                f"{column.name!r} holds categories, which have no order. "
-                f"Use '==' instead of {condition.op!r}."
+                f"{column.name!r} holds categories, which have no order here. "
+                f"Use '==' or 'in' instead of {condition.op!r}."
             )
         value = column.read(condition.value)
         if value is None:
@@ -146,12 +167,12 @@ class TabularDomain(ReusableRules):
         return RowNeighbourhood(self.reference, item, label, fine, borrowed)
 
     def embed(self, items: Sequence[Row]) -> FloatArray:
-        return self._similarity.embed(items)
+        return self.similarity.embed(items)
 
     def nearest_condition(
         self, source: Condition, prototype: Row, item: Row, offered: Sequence[Condition]
     ) -> tuple[int, float] | None:
-        return self._similarity.nearest(on_columns([source])[0], on_columns(offered))
+        return self.similarity.nearest(on_columns([source])[0], on_columns(offered))
 
     def holds(self, conditions: Sequence[Condition], item: Row) -> BoolArray:
         cells = dict(zip(self.table.names, item, strict=True))
@@ -160,6 +181,18 @@ class TabularDomain(ReusableRules):
     def is_portable(self, conditions: Conditions) -> bool:
         spans = self.table.spans(conditions)
         return all(self.table.columns[place].rows_in(span) for place, span in spans.items())
+
+    def only_test(self, items: Sequence[Row]) -> list[bool]:
+        return self.real.split.only_test(items)
+
+    def real_rules(
+        self,
+        prototypes: Sequence[tuple[Row, Label]],
+        more: int,
+        goal: tuple[float, float],
+        heartbeat: Callable[[], None],
+    ) -> Iterator[RealRule]:
+        return rules_to_store(self.real, prototypes, more, goal, heartbeat)
 
     def storable(self, conditions: Conditions) -> Conditions:
         position, withheld = self.table.position, self.reference.withheld

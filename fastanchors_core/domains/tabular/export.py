@@ -4,14 +4,14 @@ import datetime
 import math
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import is_normalized
 
 import pandas as pd
 
-from fastanchors_core.domains.tabular.conditions import ColumnCondition, read_rule
-from fastanchors_core.domains.tabular.dictionary import ColumnName
+from fastanchors_core.domains.tabular.conditions import SET_OPERATORS, ColumnCondition, read_rule
+from fastanchors_core.domains.tabular.dictionary import NO_LEVEL, ColumnName
 from fastanchors_core.domains.tabular.storage import Storage
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.types import Condition, Json
@@ -24,6 +24,7 @@ _EXACT_DIGITS = 15  # DuckDB reads a longer plain literal as a decimal, and roun
 class _Language:
     name: Callable[[ColumnName], str]
     compare: Callable[[str, str, Any, Storage], str]  # from a name, an operator and a value
+    literal: Callable[[Any], str]
     forms: dict[str, str]
 
 
@@ -52,6 +53,8 @@ def _tests(condition: ColumnCondition, language: _Language) -> list[str]:
         return language.compare(name, op, value, spec.storage)
 
     op, value, codes = condition.op, condition.value, spec.missing
+    if op in SET_OPERATORS:
+        return _set_tests(condition, language)
     if levels := dict(spec.one_hot):
         if op != "==":
             return [test(op, column=next(iter(levels.values())))]
@@ -61,6 +64,23 @@ def _tests(condition: ColumnCondition, language: _Language) -> list[str]:
     if op == "missing" and codes:
         return [f"({forms['or'].join([test(op), *(test('==', code) for code in codes)])})"]
     return [test(op, value), *(test("!=", code) for code in codes if op != "==")]
+
+
+def _set_tests(condition: ColumnCondition, language: _Language) -> list[str]:
+    spec, forms, name = condition.spec, language.forms, language.name(condition.column)
+    listed, is_in = condition.value, condition.op == "in"
+    if spec.one_hot and not is_in:
+        every = [*(level for level, _ in spec.one_hot), NO_LEVEL]
+        listed, is_in = [level for level in every if level not in listed], True
+    present = [] if is_in else _tests(replace(condition, op="present", value=None), language)
+    if not (spec.one_hot or spec.storage.type or any(map(_is_date, listed))):
+        literals = ", ".join(map(language.literal, listed))
+        return [forms[condition.op].format(name, literals), *present]
+    if not is_in:
+        return [*(language.compare(name, "!=", level, spec.storage) for level in listed), *present]
+    each = (_tests(replace(condition, op="==", value=level), language) for level in listed)
+    either = forms["or"].join(f"({forms['and'].join(tests)})" for tests in each)
+    return [f"({either or forms['never']})"]
 
 
 def _is_date(value: Any) -> bool:
@@ -74,9 +94,13 @@ def _name_in_pandas(name: ColumnName) -> str:
     return "`" + text.replace("`", "``") + "`"
 
 
+def _pandas_literal(value: Any) -> str:
+    """pandas takes a backslash before the closing quote for an escape, even a doubled one."""
+    return repr(value).replace("\\\\", "\\x5c")
+
+
 def _in_pandas(name: str, op: str, value: Any, storage: Storage) -> str:
-    # pandas takes a backslash before the closing quote for an escape, even a doubled one.
-    literal = repr(value).replace("\\\\", "\\x5c")
+    literal = _pandas_literal(value)
     if _is_date(value) and storage.type in ("date", "datetime", "zoned"):
         name += f".astype('datetime64[us{', UTC' if storage.type == 'zoned' else ''}]')"
     elif isinstance(value, str) and storage.type is not None:
@@ -150,12 +174,16 @@ _SQL_SIGNS = {"==": "=", "!=": "<>"}
 _PANDAS = _Language(
     _name_in_pandas,
     _in_pandas,
+    _pandas_literal,
     {"missing": "{}.isna()", "present": "{}.notna()", "flag": "{} == {}"}
+    | {"in": "{} in [{}]", "not in": "{} not in [{}]", "never": "index != index"}
     | {"and": " and ", "or": " or "},
 )
 _SQL = _Language(
     lambda name: '"' + str(name).replace('"', '""') + '"',
     _in_sql,
+    _sql_literal,
     {"missing": "{} IS NULL", "present": "{} IS NOT NULL", "flag": "CAST({} AS INTEGER) = {}"}
+    | {"in": "{} IN ({})", "not in": "{} NOT IN ({})", "never": "1 = 0"}
     | {"and": " AND ", "or": " OR "},
 )

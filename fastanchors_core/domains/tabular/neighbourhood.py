@@ -1,18 +1,28 @@
 """The distribution around one row, as the search sees it."""
 
 import math
-from itertools import pairwise
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.tabular.conditions import ColumnCondition, Row, by_column
-from fastanchors_core.domains.tabular.levels import column_levels
+from fastanchors_core.domains.tabular.column import Span, span_of
+from fastanchors_core.domains.tabular.conditions import (
+    SET_OPERATORS,
+    ColumnCondition,
+    ColumnName,
+    Row,
+    by_column,
+)
+from fastanchors_core.domains.tabular.levels import Levels, column_levels
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions, packed
 from fastanchors_core.domains.tabular.table import Spans
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
 from fastanchors_core.search.space import Rule, Space
 from fastanchors_core.types import Conditions, FloatArray, IntArray, Label
+
+_MOST_OWN_MISSES = 1 / 3
 
 
 class RowNeighbourhood:
@@ -25,6 +35,7 @@ class RowNeighbourhood:
         label: Label,
         fine: bool,
         borrowed: Conditions,
+        only_pinned: Collection[ColumnName] = (),
     ) -> None:
         self._reference, self._label = reference, label
         table = self._table = reference.table
@@ -36,39 +47,54 @@ class RowNeighbourhood:
 
         lent = by_column(borrowed)
         self.conditions: list[ColumnCondition] = []
-        self._edges: list[IntArray] = []
-        self._own_levels: list[int] = []
-        self._spans: list[tuple[int, int]] = []  # per level
-        runs, shares, row_sets, starts = [], [], [], [0]
+        self._levels: list[Levels] = []
+        self._spans: dict[tuple[int, int, int], Span] = {}
+        runs: list[tuple[int, int]] = []
+        shares, row_sets, starts, level_of_code = [], [], [0], []
+        self._own_level: dict[int, int] = {}  # from a set, to "== the input's level"
         for place, column in enumerate(table.columns):
-            levels = column_levels(reference, place, row[place], fine, lent.get(column.name, []))
-            edges, start = levels.edges, starts[-1]
+            own = lent.get(column.name, [])
+            levels = column_levels(reference, place, row[place], label, fine, own)
+            if column.name in only_pinned:
+                pins = {run: c for run, c in levels.offers.items() if c.op in ("==", "missing")}
+                levels = replace(levels, offers=pins or levels.offers)
+            edges, start, first = levels.edges, starts[-1], len(runs)
+            self._levels.append(levels)
             for (low, high), condition in levels.offers.items():
+                if condition.op in SET_OPERATORS:
+                    self._own_level[len(runs)] = first + [*levels.offers].index(
+                        (levels.own, levels.own)
+                    )
                 self.conditions.append(condition)
                 runs.append((start + low, start + high))
-                row_sets.append(reference.row_set(place, edges[low], edges[high + 1]))
-            self._edges.append(np.array(edges))
-            self._own_levels.append(start + levels.own)
-            self._spans += pairwise(edges)
-            shares.append(np.diff(column.rows_before[edges]) / len(table))
+                row_sets.append(reference.rows_among(place, self._span(place, low, high)))
+            shares.append(
+                np.diff(np.append(0, np.cumsum(column.counts[levels.codes]))[edges]) / len(table)
+            )
             starts.append(start + len(edges) - 1)
+            # Each column gets one more code than it has, for a value that only the input has.
+            of_code = np.full(column.missing_code + 2, start + levels.own, dtype=np.int32)
+            of_code[levels.codes] = np.repeat(np.arange(start, starts[-1]), np.diff(edges))
+            level_of_code.append(of_code)
         self.space = Space(np.array(starts), np.concatenate(shares), runs)
         self._all_rows = packed(np.ones(len(table), dtype=bool))
         self._row_sets = np.array([*row_sets, self._all_rows], dtype=np.uint64)
+        self._sets, self._their_own = np.array([*self._own_level.items()], np.intp).reshape(-1, 2).T
+        # All columns' codes on one line, so that one look-up finds every level of a batch.
+        self._code_offsets = np.cumsum([0, *map(len, level_of_code[:-1])])
+        self._level_of_code = np.concatenate(level_of_code)
 
-        # All columns' codes on one line, so that one look-up finds every level of a batch. Each
-        # column gets one more code than it has, for a value that only the input has.
-        sizes = [column.missing_code + 2 for column in table.columns]
-        self._code_offsets = np.cumsum([0, *sizes[:-1]])
-        self._level_of_code = np.concatenate(
-            [
-                np.append(np.repeat(np.arange(start, end, dtype=np.int32), np.diff(edges)), own)
-                for start, end, edges, own in zip(
-                    starts, starts[1:], self._edges, self._own_levels, strict=False
-                )
-            ],
-            dtype=np.int32,
-        )
+    def _span(self, place: int, low: int, high: int) -> Span:
+        """The codes in a run of one column's levels."""
+        levels, column = self._levels[place], self._table.columns[place]
+        first, end = levels.edges[low], levels.edges[high + 1]
+        if column.kind != "category" or first == end:
+            return first, end
+        if (place, low, high) not in self._spans:
+            flags = np.zeros(column.missing_code + 1, dtype=bool)
+            flags[levels.codes[first:end]] = True
+            self._spans[place, low, high] = span_of(flags)
+        return self._spans[place, low, high]
 
     def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
         """Independent samples. One that is still a reference row has a known answer."""
@@ -79,9 +105,7 @@ class RowNeighbourhood:
         """Every possible sample, for a small table or one with few distinct free values."""
         table, spans = self._table, self._code_spans(rule)
         sizes = [
-            min(spans[place][1] - spans[place][0], len(column.counts)) or 1
-            if place in spans
-            else column.missing_code + column.has_missing
+            _size(spans[place]) or 1 if place in spans else column.missing_code + column.has_missing
             for place, column in enumerate(table.columns)
         ]
         redraws = math.prod(sizes[place] for place in spans)
@@ -101,12 +125,11 @@ class RowNeighbourhood:
         """One row for all that differ only in values that break the rule, and their chance."""
         table, keys, room = self._table, np.zeros(len(self._table), dtype=np.int64), 1
         for place, column in ((p, c) for p, c in enumerate(table.columns) if p not in fixed):
-            first, end = spans.get(place, (0, len(column.counts)))
-            digits = np.zeros(len(column.counts), dtype=np.int64)
-            digits[first:end] = np.arange(1, end - first + 1)
-            if room * (end - first + 1) >= 2**63:
+            allowed = column.flags(spans.get(place, (0, len(column.counts))))
+            digits, base = np.cumsum(allowed) * allowed, int(allowed.sum()) + 1
+            if room * base >= 2**63:
                 keys, room = pd.factorize(keys)[0], len(table)
-            keys, room = keys * (end - first + 1) + digits[column.codes], room * (end - first + 1)
+            keys, room = keys * base + digits[column.codes], room * base
         groups, distinct = pd.factorize(keys)
         example = np.empty(len(distinct), dtype=np.intp)
         example[groups] = np.arange(len(table))
@@ -114,19 +137,19 @@ class RowNeighbourhood:
         codes[:, list(fixed)] = list(fixed.values())
         return _merged(codes, np.bincount(groups) / len(table))
 
-    def _pool(self, place: int, span: tuple[int, int]) -> tuple[IntArray, FloatArray]:
+    def _pool(self, place: int, span: Span) -> tuple[IntArray, FloatArray]:
         """The codes that a value outside the span is redrawn from, and their chances."""
         column = self._table.columns[place]
         if not column.rows_in(span):
             return self.own[place : place + 1], np.ones(1)
-        pool = span[0] + np.flatnonzero(column.counts[span[0] : span[1]])
+        pool = np.flatnonzero(column.counts * column.flags(span))
         return pool, column.counts[pool] / column.rows_in(span)
 
     def _redraw_every_way(
-        self, codes: IntArray, chances: FloatArray, place: int, span: tuple[int, int]
+        self, codes: IntArray, chances: FloatArray, place: int, span: Span
     ) -> tuple[IntArray, FloatArray]:
         pool, odds = self._pool(place, span)
-        inside = (codes[:, place] >= span[0]) & (codes[:, place] < span[1])
+        inside = self._table.columns[place].flags(span)[codes[:, place]]
         redrawn = np.repeat(codes[~inside], len(pool), axis=0)
         redrawn[:, place] = np.tile(pool, np.count_nonzero(~inside))
         return (
@@ -144,12 +167,22 @@ class RowNeighbourhood:
 
     def reach(self, rule: Rule) -> tuple[float, float]:
         """The share of reference rows that match, and of those, the share that disagree."""
-        coverage, miss = self._count(self._matching(rule))
+        matching = self._matching(rule)
+        coverage, miss = self._count(matching)
+        for own in (self._own_level[one] for one in rule if one in self._own_level):
+            miss = _with_exception(miss, self._count(matching & self._row_sets[own])[1])
         return float(coverage), float(miss)
 
     def reach_of_extensions(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
         """`reach` for the rule plus each condition in turn, and last for the rule alone."""
         matching = self._matching(rule)
+        coverage, miss = self._count_extensions(matching)
+        miss[self._sets] = _with_exception(miss[self._sets], miss[self._their_own])
+        for own in (self._own_level[one] for one in rule if one in self._own_level):
+            miss = _with_exception(miss, self._count_extensions(matching & self._row_sets[own])[1])
+        return coverage, miss
+
+    def _count_extensions(self, matching: IntArray) -> tuple[FloatArray, FloatArray]:
         words = np.flatnonzero(matching)
         if len(words) > len(matching) // 2:
             return self._count(self._row_sets & matching)
@@ -161,16 +194,20 @@ class RowNeighbourhood:
         if prior is None:
             return None
         weights = []
-        for place, (column, edges) in enumerate(zip(self._table.columns, self._edges, strict=True)):
+        for place, (column, levels) in enumerate(
+            zip(self._table.columns, self._levels, strict=True)
+        ):
+            edges = np.array(levels.edges)
             # An empty level past the highest value takes that value's weight, not "missing"'s.
             codes = np.minimum(edges[:-1], max(column.missing_code - 1, 0))
             codes[-1] = edges[-2]
-            weights.append(prior.weights_at(place, codes))
+            weights.append(prior.weights_at(place, levels.codes[codes]))
         return np.concatenate(weights), prior.constant
 
     def _code_spans(self, rule: Rule) -> Spans:
+        starts = self.space.starts.tolist()
         return {
-            place: (self._spans[low][0], self._spans[high][1])
+            place: self._span(place, low - starts[place], high - starts[place])
             for place, (low, high) in self.space.box(rule).items()
         }
 
@@ -183,6 +220,15 @@ class RowNeighbourhood:
         rows = np.bitwise_count(row_sets).sum(axis=-1, dtype=np.uint32)
         misses = np.bitwise_count(row_sets & self._disagreeing[words]).sum(axis=-1, dtype=np.uint32)
         return rows / len(self._table), misses / np.maximum(rows, 1)
+
+
+def _size(span: Span) -> int:
+    return span[1] - span[0] if isinstance(span, tuple) else int(span.sum())
+
+
+def _with_exception(miss: FloatArray, own_miss: FloatArray) -> FloatArray:
+    """A set that fails on the rows with the input's own level is as bad as it is there."""
+    return np.where(own_miss > _MOST_OWN_MISSES, np.maximum(miss, own_miss), miss)
 
 
 def _merged(codes: IntArray, chances: FloatArray) -> tuple[IntArray, FloatArray]:

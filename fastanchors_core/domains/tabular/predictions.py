@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.tabular.column import Column
+from fastanchors_core.domains.tabular.column import Column, Span
 from fastanchors_core.domains.tabular.cuts import (
     Cuts,
     fine_cuts,
@@ -19,7 +19,7 @@ from fastanchors_core.domains.tabular.cuts import (
 )
 from fastanchors_core.domains.tabular.prior import Prior, fit_prior
 from fastanchors_core.domains.tabular.table import Table
-from fastanchors_core.types import BoolArray, IntArray, Label
+from fastanchors_core.types import BoolArray, FloatArray, IntArray, Label
 
 Predict: TypeAlias = Callable[[Any], np.ndarray[Any, Any]]
 
@@ -31,6 +31,7 @@ _MIN_ROWS = 20
 _TRIAL_ROWS = 2000
 FINELY_CUT_COLUMNS = 32  # the rest of a wide table gets quartiles
 COMMON_CATEGORIES = 24
+SET_CATEGORIES = 120  # a set is made of so many of the commonest
 _BATCH_CELLS = 1_000_000
 _MAX_ROW_SETS = 8192
 _MOST_IMPERSONAL_LEVELS = 50  # as many as there are states
@@ -92,6 +93,7 @@ class ReferencePredictions:
         self.coarse_cuts, self.fine_cuts, self.finely_cut = self._choose_cuts()
         self._priors: dict[Label, Prior | None] = {}
         self._agreement: dict[Label, tuple[BoolArray, IntArray]] = {}
+        self._rates: dict[tuple[Label, int], FloatArray] = {}
         self._row_sets: dict[tuple[int, int, int], IntArray] = {}
         for label in self.labels[:2]:
             self.prior(label)
@@ -122,6 +124,21 @@ class ReferencePredictions:
             rows = self._row_sets[place, first, end] = packed((codes >= first) & (codes < end))
         return rows
 
+    def rows_among(self, place: int, span: Span) -> IntArray:
+        """The same for any span."""
+        if isinstance(span, tuple):
+            return self.row_set(place, *span)
+        each = [self.row_set(place, code, code + 1) for code in np.flatnonzero(span).tolist()]
+        return np.asarray(np.bitwise_or.reduce(each))
+
+    def rates(self, label: Label, place: int) -> FloatArray:
+        """For each of a column's codes, the share of its rows that have this answer."""
+        if (label, place) not in self._rates:
+            column = self.table.columns[place]
+            hits = np.bincount(column.codes, self.agreement(label)[0], len(column.counts))
+            self._rates[label, place] = hits / np.maximum(column.counts, 1)
+        return self._rates[label, place]
+
     def prior(self, label: Label) -> Prior | None:
         """An additive guess at where the model answers so, unless it always or never does."""
         if label not in self._priors:
@@ -136,7 +153,8 @@ class ReferencePredictions:
         column = self.table.columns[place]
         if place in self.left_out:
             return np.array([0, column.missing_code + 1])
-        inner = common_category_edges(column) or self.fine_cuts[place].values()
+        weighed = min(column.missing_code, SET_CATEGORIES) if column.kind == "category" else 0
+        inner = range(weighed + 1) if weighed else self.fine_cuts[place].values()
         return np.array(sorted({0, *inner, column.missing_code, column.missing_code + 1}))
 
     def _choose_cuts(self) -> tuple[list[Cuts], list[Cuts], set[int]]:
@@ -145,7 +163,10 @@ class ReferencePredictions:
             for place, column in enumerate(self.table.columns)
             if column.kind != "category" and place not in self.left_out
         }
-        learnt = {place: learnt_edges(column, self.answers) for place, column in ordered.items()}
+        learnt = {
+            place: learnt_edges(column.codes, column.missing_code, self.answers)
+            for place, column in ordered.items()
+        }
         finely_cut = set(sorted(ordered, key=lambda place: -learnt[place][1])[:FINELY_CUT_COLUMNS])
         coarse: list[Cuts] = [{} for _ in self.table.columns]
         fine: list[Cuts] = [{} for _ in self.table.columns]
@@ -164,11 +185,6 @@ def _is_personal(column: Column) -> bool:
 
 def _has_many_levels(column: Column) -> bool:
     return column.kind == "category" and column.missing_code > _MOST_IMPERSONAL_LEVELS
-
-
-def common_category_edges(column: Column) -> range:
-    """Edges that give each common category a level of its own. None for an ordered column."""
-    return range(min(column.missing_code, COMMON_CATEGORIES) if column.kind == "category" else 0)
 
 
 def packed(flags: BoolArray) -> IntArray:

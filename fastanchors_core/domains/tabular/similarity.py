@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastanchors_core.domains.tabular.column import Column
-from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, Row
+from fastanchors_core.domains.tabular.conditions import SET_OPERATORS, Cell, ColumnCondition, Row
 from fastanchors_core.domains.tabular.predictions import COMMON_CATEGORIES, ReferencePredictions
 from fastanchors_core.types import FloatArray
 
@@ -75,10 +75,14 @@ class Similarity:
         return np.asarray(np.eye(other + 2)[slots] * np.sqrt(0.5))
 
     def gap(self, source: ColumnCondition, target: ColumnCondition) -> float:
-        """How far a condition moved: standard deviations between thresholds, or else 0 or 1."""
+        """How far a condition moved: in standard deviations, or the share of levels changed."""
         if source == target:
             return 0.0
         ruler = self._rulers.get(source.column)
+        if ruler is None and source.value is not None and target.value is not None:
+            column = self._table.columns[self._table.position[source.column]]
+            one, other = (column.flags(column.span([c])) for c in (source, target))
+            return 1 - float((one & other).sum() / max((one | other).sum(), 1))
         if ruler is None or source.value is None or target.value is None:
             return 1.0
         first, second = ruler.scores([source.value, target.value])
@@ -92,7 +96,8 @@ class Similarity:
         It keeps the operator if the input allows, and else takes the nearest threshold.
         """
         same_column = [n for n, other in enumerate(offered) if other.column == source.column]
-        same_op = [n for n in same_column if offered[n].op == source.op]
+        is_set = source.op in SET_OPERATORS
+        same_op = [] if is_set else [n for n in same_column if offered[n].op == source.op]
         specific = [n for n in same_column if offered[n].op != "present"]
         gaps = {n: self.gap(source, offered[n]) for n in same_op or specific or same_column}
         return min(gaps.items(), key=lambda pair: pair[1], default=None)

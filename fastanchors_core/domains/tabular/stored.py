@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
 from fastanchors_core.domains.tabular import wording
-from fastanchors_core.domains.tabular.conditions import ColumnCondition, by_column
+from fastanchors_core.domains.tabular.conditions import SET_OPERATORS, ColumnCondition, by_column
 from fastanchors_core.errors import brief, brief_list
 from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
 
@@ -32,7 +32,10 @@ class StoredRows:
         conditions = tuple(map(ColumnCondition.from_dict, stored))
         for condition in conditions:
             kind = self._kinds[condition.column]
-            fits = condition.value is None or isinstance(condition.value, _CELL_TYPES[kind])
+            is_set = condition.op in SET_OPERATORS
+            values = condition.value if is_set else [condition.value]
+            fits = all(value is None or isinstance(value, _CELL_TYPES[kind]) for value in values)
+            fits &= kind == "category" or not is_set
             if not fits or (kind == "category" and condition.op in ("<=", ">")):
                 raise ValueError(f"{brief(condition.to_dict())} does not fit a {kind} column")
         return conditions

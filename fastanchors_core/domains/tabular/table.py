@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.tabular.column import Column
+from fastanchors_core.domains.tabular.column import Column, Span
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row, by_column
 from fastanchors_core.domains.tabular.dictionary import PLAIN, read_dictionary
 from fastanchors_core.domains.tabular.one_hot import OneHotMap
@@ -20,7 +20,7 @@ from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.types import BoolArray, Conditions, IntArray
 
 MAX_REFERENCE_ROWS = 50_000
-Spans: TypeAlias = dict[int, tuple[int, int]]  # column position -> the codes allowed there
+Spans: TypeAlias = dict[int, Span]  # column position -> the codes allowed there
 
 
 class Table:
@@ -155,9 +155,8 @@ class Table:
     def matching(self, conditions: Conditions) -> BoolArray:
         """Which reference rows meet the rule."""
         matches = np.ones(len(self), dtype=bool)
-        for place, (first, end) in self.spans(conditions).items():
-            codes = self.columns[place].codes
-            matches &= (codes >= first) & (codes < end)
+        for place, span in self.spans(conditions).items():
+            matches &= self.columns[place].flags(span)[self.columns[place].codes]
         return matches
 
     def draw(
@@ -170,10 +169,20 @@ class Table:
         """
         rows = rng.integers(len(self), size=count)
         codes = self.codes[rows]
-        if not spans:
+        runs = {place: span for place, span in spans.items() if isinstance(span, tuple)}
+        for place in (place for place in spans if place not in runs):
+            column, allowed = self.columns[place], self.columns[place].flags(spans[place])
+            (outside,) = np.nonzero(~allowed[codes[:, place]])
+            ends = np.cumsum(column.counts * allowed)
+            picks = rng.integers(max(ends[-1], 1), size=len(outside))
+            codes[outside, place] = (
+                np.searchsorted(ends, picks, side="right") if ends[-1] else own[place]
+            )
+            rows[outside] = -1
+        if not runs:
             return codes, rows
         # All columns at once, since a rule on a wide table can have a thousand.
-        places, (first, end) = np.array(list(spans)), np.array(list(spans.values())).T
+        places, (first, end) = np.array(list(runs)), np.array(list(runs.values())).T
         drawn = codes[:, places]
         which, broken = np.nonzero(((drawn < first) | (drawn >= end)).T)
         starts = self._before_starts[places]

@@ -2,7 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, by_column
+from fastanchors_core.domains.tabular.conditions import (
+    SET_OPERATORS,
+    Cell,
+    ColumnCondition,
+    by_column,
+)
 from fastanchors_core.domains.tabular.dictionary import ColumnName, ColumnSpec
 from fastanchors_core.support.spelling import unhidden
 from fastanchors_core.types import Condition
@@ -43,10 +48,29 @@ def _phrase(condition: ColumnCondition, spec: ColumnSpec) -> str:
     name = spec.label or condition.column
     if condition.op in ("missing", "present"):
         return f"{name} is {condition.op}"
+    if condition.op in SET_OPERATORS:
+        return f"{name} {_set_words(condition, spec)}"
     if spec.is_date:
         return f"{name} {_DATE_WORDS[condition.op]} {condition.value}"
     sign = "=" if condition.op == "==" else condition.op
     return f"{name} {sign} {_operand(condition.value, spec)}{_unit(condition.value, spec)}"
+
+
+def _set_words(condition: ColumnCondition, spec: ColumnSpec) -> str:
+    levels, order = condition.value, spec.order
+    words = [_operand(level, spec) for level in levels]
+    first = order.index(levels[0]) if levels[0] in order else None
+    is_run = first is not None and len(levels) > 1 and order[first : first + len(levels)] == levels
+    if is_run and condition.op == "in":
+        if first == 0:
+            return f"is at most {words[-1]}"
+        return (
+            f"is at least {words[0]}"
+            if levels[-1] == order[-1]
+            else f"is from {words[0]} to {words[-1]}"
+        )
+    listed = words[0] if len(words) == 1 else f"{', '.join(words[:-1])} or {words[-1]}"
+    return f"is {listed}" if condition.op == "in" else f"is not {listed}"
 
 
 def _operand(cell: Cell, spec: ColumnSpec) -> str:

@@ -15,7 +15,7 @@ from fastanchors_core.plots.bank.words import class_verdict, known_share
 from fastanchors_core.plots.markup import join, note, quiet, table, tag
 from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.views.choosing import STORED_VIEWS
-from fastanchors_core.plots.words import counted, share
+from fastanchors_core.plots.words import WHERE, counted, share
 
 _MOST_CLASSES = 12
 
@@ -65,6 +65,9 @@ def prototype_card(bank: Contents, number: int) -> Markup:
     if lent is not prototype:
         general = " AND ".join(view.phrases(prototype.conditions)) or "no condition"
         figures += f" Its looser general rule, which the method “paper” borrows, is: {general}."
+    if prototype.real is not None:
+        real = " AND ".join(view.phrases(bank.real_rules[prototype.real].conditions))
+        figures += f" On real rows it lends: {real or 'no condition'}."
     return join(
         [rule, tag("p", "fa-after", quiet(figures)), tag("p", ""), view.draw(lent.conditions)]
     )
@@ -77,7 +80,7 @@ def glance_sections(glance: Glance) -> Markup:
         rules = [
             [
                 _chips(rule["conditions"]),
-                share(rule["precision"]),
+                join([share(rule["precision"]), quiet(WHERE[rule["neighbourhood"]])]),
                 f"{known_share(rule['rows_agree'])} of {rule['rows']:,}",
                 known_share(rule["adds"]),
             ]

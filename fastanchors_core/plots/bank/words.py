@@ -11,7 +11,8 @@ from fastanchors_core.plots.words import counted, duration, share
 Figure = tuple[str, str, str]  # a title, a value and what it means
 
 _SHOWN_OF_HASH = 12
-_SAMPLING = "Real rows, overwritten to meet the rule"
+_SAMPLING = "Certified and general rules: reference rows, overwritten to meet the rule"
+_AUDITED = {"real": "real-row rule", "certified": "certified rule", "general": "general rule"}
 
 
 def known_share(value: Any) -> str:
@@ -27,6 +28,9 @@ def overview_figures(view: Overview) -> list[Figure]:
     figures = [("Prototypes", f"{facts['prototypes']:,}", f"from {counted(facts['inputs'], noun)}")]
     if facts["columns"]:
         figures.append(("Certified rules", f"{facts['certified_rules']:,}", "ready for reuse"))
+        figures.append(
+            ("Rules on real rows", f"{facts['real_rules']:,}", "tested when they are used")
+        )
     cost = f"{counted(facts['build_samples'], 'model evaluation')}"
     return [
         *figures,
@@ -96,9 +100,15 @@ def evaluation_basis(report: Evaluation) -> str:
     left = f" Left out, as already in the bank: {s['left_out']:,}." if s["left_out"] else ""
     rejected = f" The model fails on another {s['rejected']:,}." if s["rejected"] else ""
     error = " ± is a standard error." if s["saved_error"] is not None else ""
+    real, overwritten = s["on_real_rows"], s["searched"] - s["on_real_rows"]
+    where = ""
+    if s["covered"] is not None and s["searched"]:
+        where = (
+            f" With it, {real:,} got a rule on real rows, and {overwritten:,} on overwritten rows."
+        )
     return (
         f"This rests on {counted(s['inputs'], 'input')}, with a random {s['searched']:,} of them "
-        f"explained with and without the bank.{left}{rejected}{error}"
+        f"explained with and without the bank.{where}{left}{rejected}{error}"
     )
 
 
@@ -106,17 +116,18 @@ def audit_verdict(report: Audit) -> tuple[str, str]:
     """How much is stale, and what follows from it."""
     s = report.summary
     parts = [
-        f"{s[f'stale_{kind}']:,} of {counted(s[f'{kind}_rules'], f'{kind} rule')}"
-        for kind in ("certified", "general")
+        f"{s[f'stale_{kind}']:,} of {counted(s[f'{kind}_rules'], noun)}"
+        for kind, noun in _AUDITED.items()
         if s[f"{kind}_rules"]
     ]
+    each = "Real-row rules were counted on real rows, and each other" if s["real_rules"] else "Each"
     advice = (
-        f"Each was measured on {s['samples']:,} fresh samples. A rule is stale only on clear "
+        f"{each} was measured on {s['samples']:,} fresh samples. A rule is stale only on clear "
         "evidence, so this is no certificate."
     )
     if s["mismatch"] and s["certified_rules"]:
         advice += f" Until the bank is refreshed none is reused, because {s['mismatch']}."
-    return f"Stale: {' and '.join(parts)}.", advice
+    return f"Stale: {', '.join(parts)}.", advice
 
 
 def comparison_figures(report: Comparison) -> list[Figure]:

@@ -158,7 +158,7 @@ def stability_table(
 
 def beside_anchor(result: LimeExplanation, anchor: Explanation, most: int) -> Markup:
     """LIME's first columns, and any other that the anchor uses, with the anchor's conditions."""
-    used = by_column(anchor.conditions)
+    used = by_column(anchor.lead.conditions)
     rows = [
         [
             f"#{rank}",

@@ -11,6 +11,7 @@ from fastanchors_core.search.certificate import Schedule
 from fastanchors_core.types import EffortLevel
 
 _BOLDEST = 0.95  # no aim or patience goes past this: a rule at the target itself never passes
+REAL_ROWS_FEATURE_COST = 0.7  # in log coverage: on real rows, one more column has to double it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _AUDITED = (
     *("stale", "prototype", "label", "rule", "stored_precision", "precision", "rows_agree"),
-    *("reason", "kind"),
+    *("reason", "kind", "neighbourhood"),
 )
 
 
@@ -21,7 +21,11 @@ def show_audit(shelved: Shelved) -> None:
     demo, bank = choose_subject(shelved), shelved.bank
     st.caption(
         f"Is the bank still true for this model? Its prototypes' {len(bank):,} general rules"
-        + (f" and its {len(bank.rules):,} certified ones" if bank.rules else "")
+        + (
+            f" and its {others:,} others"
+            if (others := len(bank.rules) + len(bank.real_rules))
+            else ""
+        )
         + " are measured again. Choose another model than its own to see what retraining does."
     )
     if not is_asked_for("audit", (bank, demo), "Audit"):

@@ -26,7 +26,8 @@ def show_live() -> None:
     """Offer the comparison, and follow it once it is asked for."""
     st.caption(
         "Our methods race on random Adult test rows, here and now. The peers are not installed "
-        "with FastAnchors, so vanilla stands for them. Means over so few rows are noisy."
+        "with FastAnchors, so vanilla stands for them. Every lane samples overwritten rows. "
+        "Means over so few rows are noisy."
     )
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     kind = bar.selectbox("Model", MODEL_TITLES, format_func=MODEL_TITLES.__getitem__, width=200)
@@ -71,7 +72,7 @@ def _race(demo: Workspace, bank: RuleBank, rows: Sequence[int], running: Task) -
             x,
             bank,
             list(LANES),
-            {},
+            {"neighbourhood": "overwritten"},
             _CHECK_SAMPLES,
             running.cancel,
             running.heartbeat,

@@ -13,6 +13,7 @@ from fastanchors_core.plots.markup import join, note, quiet, tag
 from fastanchors_core.plots.refining import refining_chart
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
+from fastanchors_core.types import REAL_ROWS
 from fastanchors_core.ui.explain.protocol import Case, Request
 from fastanchors_core.ui.runtime.memory import forget, remembered
 from fastanchors_core.ui.runtime.tasks import Task, task
@@ -100,14 +101,16 @@ def _show_search(
     case = request.case
     steps = [event for event in events if isinstance(event, Step)]
     borrowed = next((event for event in events if isinstance(event, Borrowed)), None)
-    rule = result.conditions if result else steps[-1].rule if steps else ()
+    rule = result.lead.conditions if result else steps[-1].rule if steps else ()
     places.input.html(join([prediction_line(case), case.view.draw(rule)]))
     if borrowed:
         places.borrowing.html(sections.borrowing(case.view, borrowed, steps))
     elif result:
-        places.borrowing.html(note(_why_nothing_is_borrowed(request)))
+        places.borrowing.html(note(_why_nothing_is_borrowed(request, result)))
     if steps:
-        places.steps.html(sections.steps_table(case.view, steps, result))
+        aside = "These steps lead to the longer rule, on overwritten rows."
+        lead = note(aside) if result and result.leads_with_short else ""
+        places.steps.html(join([lead, sections.steps_table(case.view, steps, result)]))
         places.chart.plotly_chart(
             refining_chart(steps, request.options["precision"]),
             config=CHART_CONFIG,
@@ -122,11 +125,15 @@ def _show_search(
         )
 
 
-def _why_nothing_is_borrowed(request: Request) -> str:
+def _why_nothing_is_borrowed(request: Request, result: Explanation) -> str:
     if request.options["method"] == "vanilla":
         return "Nothing is borrowed: vanilla Anchors always starts from the empty rule."
     if request.bank is None:
         return "There is no bank, so nothing is borrowed: refining starts from the empty rule."
+    if result.neighbourhood == REAL_ROWS:
+        return (
+            "Nothing is borrowed: the bank has no rule on real rows that was chosen on these rows."
+        )
     return "Nothing is borrowed, because no condition is needed."
 
 
@@ -151,7 +158,7 @@ def _show_answer(places: AnswerPlaces, request: Request, result: Explanation) ->
         parts.append(note(tag("b", "", "Borderline prediction. "), borderline, warning=True))
     if stored := remembered("stored", request.race_key, lambda: _stored_rule(request)):
         phrases = " AND ".join(case.view.phrases(stored.conditions))
-        figures = f" Certified ahead of time; covers {share(stored.coverage)}; needs no sampling."
+        figures = f" Certified as it is; covers {share(stored.coverage)}; needs no sampling."
         parts.append(note(tag("b", "", "Ready in the bank: "), f"{phrases}.", quiet(figures)))
     # No time here: drawing the steps live slows the search, so only the race times it.
     cost = counted(result.samples, "model evaluation")

@@ -48,8 +48,10 @@ def show_take_away(
         ("Python", "python", _python_lines(workspace, request, result))
         if workspace.is_demo
         else ("Command", "shell", _command(workspace, request)),
-        *page.rule_exports(result.conditions),
+        *page.rule_exports(result.lead.conditions),
     ]
+    if result.leads_with_short:
+        st.caption("The queries are the short rule's. The report and the JSON hold both rules.")
     tabs = st.tabs([title for title, _, _ in exports])
     for tab, (_, language, code) in zip(tabs, exports, strict=True):
         tab.code(code, language, wrap_lines=True)

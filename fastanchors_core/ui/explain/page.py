@@ -5,13 +5,16 @@ from collections.abc import Callable
 import streamlit as st
 
 from fastanchors_core.plots import sections
+from fastanchors_core.plots.markup import note
+from fastanchors_core.plots.words import stress_line
 from fastanchors_core.settings import Settings
+from fastanchors_core.types import REAL_ROWS, Conditions
 from fastanchors_core.ui.bank_links import link_to_prototype
 from fastanchors_core.ui.explain.answer import AnswerPlaces, explain_live
 from fastanchors_core.ui.explain.export import show_take_away
 from fastanchors_core.ui.explain.protocol import DomainPage, Request
 from fastanchors_core.ui.explain.race import RacePart
-from fastanchors_core.ui.explain.rule_editor import measured, show_own_rule
+from fastanchors_core.ui.explain.rule_editor import is_on_real_rows, measured, show_own_rule
 from fastanchors_core.ui.explain.sidebar import choose_bank, choose_settings
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 
@@ -22,7 +25,7 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     page = open_page()
     workspace = page.workspace
     bank_place = st.sidebar.container()
-    options, slow_motion = choose_settings()
+    options, slow_motion = choose_settings(workspace.domain == "tabular")
     bank, bank_code, is_usual = choose_bank(page, bank_place, st.container())
     case = page.pick_input()
     warn_of_ignored(link, page.model_titles if workspace.is_demo else {})
@@ -41,14 +44,17 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
         with places.prototype_link:
             link_to_prototype(workspace, result.borrowed.prototype)
     with places.details:
+        if is_on_real_rows(result) and result.lead.conditions:
+            _offer_stress_test(request, result.lead.conditions)
         details = page.show_details(case, result)
 
     st.header("Race against vanilla Anchors", anchor="race", divider="gray")
     race_place = st.container()
 
     st.header("Examples", anchor="examples", divider="gray")
-    st.caption(f"{case.view.sampling} These are drawn for display, and count in no lane's cost.")
-    check = measured(request, result.conditions, "examples")
+    basis = REAL_ROWS if is_on_real_rows(result) else ""
+    st.caption(f"{sections.sampling_words(case.view, basis)} They count in no lane's cost.")
+    check = measured(request, result.lead.conditions, "examples", is_on_real_rows(result))
     examples = [("Examples", sections.examples(case.view, result, check))] if check else []
     for _, content in examples:
         st.html(content)
@@ -63,3 +69,9 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     # The race comes last, so that drawing the page does not slow any lane down.
     with race_place:
         race.show()
+
+
+def _offer_stress_test(request: Request, conditions: Conditions) -> None:
+    is_on = st.toggle("Stress test: the same rule on overwritten rows", key="stress-test")
+    if is_on and (check := measured(request, conditions, "stress-test", is_real=False)):
+        st.html(note(stress_line(check)))

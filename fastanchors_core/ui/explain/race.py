@@ -6,7 +6,14 @@ from typing import Any
 import streamlit as st
 from markupsafe import Markup
 
-from fastanchors_core.explainers.race import LANES, Finish, Lane, run_race
+from fastanchors_core.explainers.race import (
+    FAST_ALONE,
+    FAST_OVERWRITING,
+    LANES,
+    Finish,
+    Lane,
+    run_race,
+)
 from fastanchors_core.plots.markup import join, quiet, tag
 from fastanchors_core.plots.race import break_even, race_chart, race_table
 from fastanchors_core.ui.explain.protocol import Request
@@ -28,6 +35,9 @@ class RacePart:
             if (request.bank is not None or not lane.uses_bank)
             and (request.workspace.domain == "tabular" or not lane.reuse)
         ]
+        is_table = request.workspace.domain == "tabular"
+        if is_table and request.options["neighbourhood"] != "overwritten":
+            self._lanes.insert(self._lanes.index(FAST_ALONE), FAST_OVERWRITING)
         self._task: Task | None = None
         abandon_others("race", request.race_key)
 
@@ -38,6 +48,11 @@ class RacePart:
             "The lanes run here and now, one after another, and share no samples. Afterwards each "
             f"rule is measured again on {request.check_samples:,} fresh ones."
         )
+        if FAST_OVERWRITING in self._lanes:
+            st.caption(
+                "A rule on real rows is counted on answers that are known already, and measured "
+                f"again on those rows. “{FAST_OVERWRITING.title}” does the same work as vanilla."
+            )
         is_quick = request.is_quick and not request.case.is_large
         chart, results = st.empty(), st.empty()
         row = st.container(horizontal=True, vertical_alignment="center")

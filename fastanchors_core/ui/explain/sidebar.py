@@ -9,7 +9,8 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Options
 from fastanchors_core.explainers.rule_bank import RuleBank
-from fastanchors_core.settings import EFFORT_LEVELS, METHODS, Settings
+from fastanchors_core.settings import EFFORT_LEVELS, METHODS, NEIGHBOURHOODS, Settings
+from fastanchors_core.types import NeighbourhoodChoice
 from fastanchors_core.ui.explain.protocol import DomainPage
 from fastanchors_core.ui.own.bank import OWN_BANK_FILE, own_bank
 from fastanchors_core.ui.own.state import YOURS, own_for
@@ -22,7 +23,7 @@ from fastanchors_core.workspace.workspace import Workspace
 _starting = threading.Lock()
 
 
-def choose_settings() -> tuple[Options, bool]:
+def choose_settings(is_table: bool) -> tuple[Options, bool]:
     """The options for `explain`, and whether to pause after each step."""
     with st.sidebar:
         method = st.radio(
@@ -36,6 +37,19 @@ def choose_settings() -> tuple[Options, bool]:
             key="method",
             bind="query-params",
         )
+        neighbourhood: NeighbourhoodChoice = "auto"
+        if is_table:
+            neighbourhood = st.radio(
+                "Precision is measured on",
+                NEIGHBOURHOODS,
+                captions=[
+                    "Real rows where they suffice",
+                    "Real rows alone",
+                    "Rows overwritten to meet the rule",
+                ],
+                key="neighbourhood",
+                bind="query-params",
+            )
         # No widget limits: a bad value, typed or in a link, gets the library's own message.
         precision = st.number_input(
             "Target precision (τ)",
@@ -83,6 +97,7 @@ def choose_settings() -> tuple[Options, bool]:
         )
     options = Options(
         method=method,
+        neighbourhood=neighbourhood,
         precision=precision,
         delta=delta,
         effort=effort,

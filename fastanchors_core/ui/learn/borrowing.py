@@ -39,7 +39,9 @@ def _bank(prototypes: int) -> RuleBank:
 def _search(lesson: Lesson, has_bank: bool = True) -> Explanation:
     bank = _bank(lesson.prototypes) if has_bank else None
     point = lesson.point._asdict()
-    return toy_explainer().explain(point, bank, precision=lesson.target, reuse=False)
+    return toy_explainer().explain(
+        point, bank, neighbourhood="overwritten", precision=lesson.target, reuse=False
+    )
 
 
 def _moved(result: Explanation) -> Conditions:

@@ -8,6 +8,7 @@ from fastanchors_core.ui.learn.borrowing import show_borrowing, show_refining
 from fastanchors_core.ui.learn.boxes import show_boxes
 from fastanchors_core.ui.learn.lesson import Lesson, Stage
 from fastanchors_core.ui.learn.promise import show_promise
+from fastanchors_core.ui.learn.real_rows import show_real_rows
 from fastanchors_core.ui.learn.sampling import show_sampling
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.shell import page_named
@@ -19,6 +20,7 @@ _STEPS = {
     "Borrow (HT)": show_borrowing,
     "Refine (VT)": show_refining,
     "The certificate": show_promise,
+    "Real rows": show_real_rows,
 }
 _BANK_SIZES = (2, 4, 8, 16, 32)
 _LOWEST_TARGET, _HIGHEST_TARGET = 0.7, 0.99
@@ -27,7 +29,7 @@ _LOWEST_TARGET, _HIGHEST_TARGET = 0.7, 0.99
 def show_learn_page() -> None:
     """Draw the page."""
     link, titles = opening_link(), list(_STEPS)
-    st.title("Anchors in five steps", anchor=False)
+    st.title("Anchors in six steps", anchor=False)
     lesson = _choose_lesson()
     bar = st.container(horizontal=True, vertical_alignment="center")
     step = bar.segmented_control(

@@ -21,7 +21,7 @@ _MOST_CLASSES = 8
 
 def show_details(source: Workspace, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
     """Draw both, and return them for the report."""
-    predictions = source.tabular.matching_rows(result.conditions)
+    predictions = source.tabular.matching_rows(result.lead.conditions)
     exceptions = predictions[predictions != result.label]
     flips = remembered("flips", (source.key, case.key), lambda: source.tabular.flips(case.x))
     assert isinstance(case.view, RowView)
@@ -29,7 +29,7 @@ def show_details(source: Workspace, case: Case, result: Explanation) -> list[tup
     parts = [
         (
             "Single changes that flip this prediction",
-            flips_table(flips, case.x, case.view, result.conditions),
+            flips_table(flips, case.x, case.view, result.lead.conditions),
         ),
         ("The real rows that meet the rule", _outcomes(source, predictions)),
     ]

@@ -30,7 +30,7 @@ from fastanchors_core.ui.widgets import (
 from fastanchors_core.workspace.columns import shared_id
 from fastanchors_core.workspace.workspace import MoreRows, Workspace
 
-OPENING_ROW = 61  # one on which both HT and VT do visible work, for all three models
+OPENING_ROW = 152  # one with a short rule, on which both HT and VT do visible work
 MOST_CELLS_LISTED = 100_000
 _ACROSS = 4
 _MOST_LEVELS = 1000

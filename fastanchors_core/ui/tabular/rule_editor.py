@@ -1,4 +1,4 @@
-"""Editing a table's rule: a switch per column, and a range slider for each number or date."""
+"""Editing a table's rule: a switch per column, with a slider or a list of levels."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,13 @@ import numpy as np
 import streamlit as st
 
 from fastanchors_core.domains.tabular.column import Column
-from fastanchors_core.domains.tabular.conditions import ColumnCondition, ColumnName, by_column
+from fastanchors_core.domains.tabular.conditions import (
+    SET_OPERATORS,
+    ColumnCondition,
+    ColumnName,
+    Operator,
+    by_column,
+)
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.types import Conditions
@@ -15,6 +21,7 @@ from fastanchors_core.ui.tabular.inputs import offered_columns
 from fastanchors_core.ui.text import literal
 
 _STOPS = 120
+_LEVELS_OFFERED = 300  # the commonest
 _LOWEST, _HIGHEST = "no lower limit", "no upper limit"
 
 
@@ -23,7 +30,7 @@ def edit_rule(
 ) -> Conditions:
     """The rule that the controls now make."""
     given, view = by_column(conditions), RowView({}, table)
-    st.caption("Switch a column on or off, or drag a threshold.")
+    st.caption("Switch a column on or off, drag a threshold, or choose levels.")
     columns = [column for column in offered_columns(table, given, key) if not column.spec.barred]
     switches, sliders = st.columns(3), st.container()
     rule: list[ColumnCondition] = []
@@ -32,12 +39,32 @@ def edit_rule(
         if not switches[count % 3].toggle(literal(title), name in given, key=f"{key}-on-{name}"):
             continue
         start = given.get(name, [column.condition("missing" if value is None else "==", value)])
-        if start[0].value is None or column.kind == "category":
+        if start[0].value is None:
             rule += start
+        elif column.kind == "category":
+            with sliders:
+                rule += _edit_levels(column, title, start, f"{key}-levels-{name}")
         else:
             with sliders:
                 rule += _edit_range(column, title, start, f"{key}-range-{name}")
     return tuple(rule)
+
+
+def _edit_levels(
+    column: Column, title: str, start: list[ColumnCondition], key: str
+) -> list[ColumnCondition]:
+    """The list holds the levels that are allowed or, if the rule says so, those that are not."""
+    first = start[0]
+    opening = list(first.value) if first.op in SET_OPERATORS else [first.value]
+    offered = column.in_order({*column.values[:_LEVELS_OFFERED].tolist(), *opening})
+    label = literal(f"{title}: {'none' if first.op == 'not in' else 'any'} of these")
+    chosen = st.multiselect(label, offered, opening, format_func=shown, key=key)
+    if set(chosen) == set(opening):
+        return start
+    if len(chosen) == 1 and first.op != "not in":
+        return [column.condition("==", chosen[0])]
+    op: Operator = "not in" if first.op == "not in" else "in"
+    return [column.condition(op, column.in_order(chosen))] if chosen else []
 
 
 def _edit_range(
