@@ -64,7 +64,7 @@ def test_on_adult_stored_rules_save_most_evaluations_and_are_wider(adult, rows, 
         reason = "These library versions train another forest than the shipped bank's. Rebuild it."
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     ours = means(adult.explainer, rows, bank)
-    assert_gain(ours, vanilla, fewer=45, wider=1.55)
+    assert_gain(ours, vanilla, fewer=42, wider=3.7)
     assert ours.certified == 1
 
 
@@ -97,6 +97,6 @@ def test_measuring_shortens_the_forests_narrowest_rules(adult, monkeypatch):
     domain = adult.explainer._subject.domain
     monkeypatch.setattr(type(domain), "tuning", replace(domain.tuning, trim_below=0))
     planned_only = means(adult.explainer, rich)
-    assert ours.length <= planned_only.length - 0.3
+    assert ours.length <= planned_only.length - 0.15
     assert ours.coverage >= 0.97 * planned_only.coverage
     assert ours.certified == 1

@@ -113,7 +113,7 @@ def test_one_click_measures_the_rule_on_overwritten_rows(visit):
     app = visit(bank="None")
     assert "Its precision on real rows is at least 95%" in text_of(app, "Certified")
     app.toggle("stress-test").set_value(True).run()
-    assert "2,000 random rows that were overwritten" in text_of(app, "leans on")
+    assert "5,000 random rows that were overwritten" in text_of(app, "leans on")
 
 
 def test_switching_conditions_off_measures_the_new_rule(visit):
