@@ -25,6 +25,7 @@ from fastanchors_core.types import (
 )
 
 _LEAST_GAIN = 0.01  # of the class; a rule that adds less is not worth reading
+_PER_COLUMN = 0.8  # a rule with one more column must cover a quarter more
 _RULE_COLUMNS = [
     "label",
     "rule",
@@ -97,17 +98,19 @@ def glance(
 def _cover(
     domain: TabularDomain, rules: list[Certified], label: Label, most: int
 ) -> list[Certified]:
-    """Each next rule is the one that covers most of the class's rows that are left."""
+    """Each next rule is the one that covers most of the class's rows that are left, for its length."""
     left = packed(domain.reference.agreement(label)[0])
     least = _LEAST_GAIN * np.bitwise_count(left).sum()
     matching = np.array([packed(domain.table.matching(rule.conditions)) for rule in rules])
+    brevity = _PER_COLUMN ** np.array([len(domain.phrases(rule.conditions)) for rule in rules])
     chosen: list[Certified] = []
     while rules and len(chosen) < most:
         gains = np.bitwise_count(matching & left).sum(axis=1)
-        if not gains.any() or (chosen and gains.max() < least):
+        worths = np.where(gains >= (least if chosen else 1), gains * brevity, 0)
+        if not worths.any():
             break
-        chosen.append(rules[gains.argmax()])
-        left = left & ~matching[gains.argmax()]
+        chosen.append(rules[worths.argmax()])
+        left = left & ~matching[worths.argmax()]
     return chosen
 
 
