@@ -34,7 +34,7 @@ Event: TypeAlias = Borrowed | Step | Progress | Explanation
 Events: TypeAlias = Generator[Event, None, None]
 FEW_ROWS = 10
 _MOST_READABLE = 3  # columns
-_USEFUL_BOUND, _USEFUL_LIFT = 0.5, 5  # a short rule must pass one: a share, or times the base rate
+_USEFUL_BOUND, _USEFUL_LIFT = 0.5, 4  # a short rule must pass one: a share, or times the base rate
 _USEFUL_ODDS = 3  # and its odds must be this many times those with no condition
 
 
