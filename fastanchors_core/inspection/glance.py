@@ -98,7 +98,7 @@ def glance(
 def _cover(
     domain: TabularDomain, rules: list[Certified], label: Label, most: int
 ) -> list[Certified]:
-    """Each next rule is the one that covers most of the class's rows that are left, for its length."""
+    """Each next rule covers most of the class's rows that are left, for its length."""
     left = packed(domain.reference.agreement(label)[0])
     least = _LEAST_GAIN * np.bitwise_count(left).sum()
     matching = np.array([packed(domain.table.matching(rule.conditions)) for rule in rules])
