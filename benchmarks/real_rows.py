@@ -108,7 +108,7 @@ def _ours(task: Task, neighbourhood: Any) -> Lane:
 
     def explain(number: int) -> tuple[int, BoolArray, Json]:
         result = explainer.explain(task.held_out.iloc[[number]], neighbourhood=neighbourhood)
-        lead = result.short if result.short and result.leads_with_short else result
+        lead = result.lead
         meets = np.ones(len(task.held_out), dtype=bool)
         for condition in lead.conditions:
             meets &= _meets(task.held_out, condition.to_dict())

@@ -43,6 +43,11 @@ class ShortRule:
     rows_agree: float
     neighbourhood: str = REAL_ROWS
 
+    @property
+    def is_on_real_rows(self) -> bool:
+        """Whether any testing row meets it."""
+        return self.precision is not None
+
     def __str__(self) -> str:
         return _with_bound(self.text, self.precision_lower)
 
@@ -94,6 +99,11 @@ class Explanation:
     def lead(self) -> "Explanation | ShortRule":
         """The rule to read first: this one, unless it is too long or too narrow to be of use."""
         return self.short if self.short and self.leads_with_short else self
+
+    @property
+    def is_on_real_rows(self) -> bool:
+        """Whether its precision was counted on real rows."""
+        return self.neighbourhood == REAL_ROWS and self.precision is not None
 
     def __str__(self) -> str:
         if self.neighbourhood == REAL_ROWS and self.status != "certified" and self.conditions:

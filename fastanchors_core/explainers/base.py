@@ -45,7 +45,6 @@ from fastanchors_core.settings import (
     checked_share,
 )
 from fastanchors_core.types import (
-    REAL_ROWS,
     EffortLevel,
     Label,
     Method,
@@ -220,8 +219,8 @@ class Explainer:
         rng = np.random.default_rng([checked_count("seed", seed, 0), 0, 1])
         self._check_neighbourhood(neighbourhood)
         if isinstance(conditions, Explanation | ShortRule):
-            is_real = conditions.neighbourhood == REAL_ROWS and conditions.precision is not None
-            neighbourhood = "real" if is_real and neighbourhood == "auto" else neighbourhood
+            if conditions.is_on_real_rows and neighbourhood == "auto":
+                neighbourhood = "real"
             conditions = conditions.conditions
         item, rule = domain.read(x), domain.read_conditions(conditions)
         if neighbourhood == "real" and isinstance(domain, TabularDomain):

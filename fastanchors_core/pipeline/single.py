@@ -105,6 +105,7 @@ class _Run:
         self._bank = None if settings.method == "vanilla" else bank
         self._domain = self._bank.domain if self._bank else subject.domain
         self._fast = settings.method == "fast"
+        self._looks_up = self._fast and settings.reuse
         self._steps: list[Step] = []
         self._borrowed: Borrowed | None = None
         self._short: ShortRule | None = None
@@ -118,9 +119,8 @@ class _Run:
         settings, bank = self._settings, self._bank
         reusable = self._subject.reusable
         self._base_rate = reusable.base_rate(self._label) if reusable else None
-        looks_up = bank is not None and self._fast and settings.reuse
         delta = settings.delta
-        if bank and looks_up and bank.can_vouch(settings):
+        if bank and self._looks_up and bank.can_vouch(settings):
             delta /= 2  # the bank's certificates have spent the other half
         is_table = isinstance(self._domain, TabularDomain)
         if self._fast and is_table and settings.neighbourhood != "overwritten":
@@ -150,12 +150,13 @@ class _Run:
 
     def _on_drawn_samples(self, delta: float) -> Work[Explanation]:
         settings, bank, meter = self._settings, self._bank, self._meter
-        looks_up = self._fast and settings.reuse
         if self._base_rate is not None and reaches(self._base_rate, settings.precision):
             status: Any = "certified" if self._fast else "estimated"
             return self._result(Outcome(status, (), Precision.exact(self._base_rate)), ())
         stored = (
-            bank.covering_rule(self._item, self._label, settings) if bank and looks_up else None
+            bank.covering_rule(self._item, self._label, settings)
+            if bank and self._looks_up
+            else None
         )
         if bank and stored and bank.can_vouch(settings):
             outcome = Outcome("certified", (), Precision(stored.precision, stored.precision_lower))

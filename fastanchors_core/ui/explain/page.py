@@ -14,7 +14,7 @@ from fastanchors_core.ui.explain.answer import AnswerPlaces, explain_live
 from fastanchors_core.ui.explain.export import show_take_away
 from fastanchors_core.ui.explain.protocol import DomainPage, Request
 from fastanchors_core.ui.explain.race import RacePart
-from fastanchors_core.ui.explain.rule_editor import is_on_real_rows, measured, show_own_rule
+from fastanchors_core.ui.explain.rule_editor import measured, show_own_rule
 from fastanchors_core.ui.explain.sidebar import choose_bank, choose_settings
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 
@@ -44,7 +44,7 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
         with places.prototype_link:
             link_to_prototype(workspace, result.borrowed.prototype)
     with places.details:
-        if is_on_real_rows(result) and result.lead.conditions:
+        if result.lead.is_on_real_rows and result.lead.conditions:
             _offer_stress_test(request, result.lead.conditions)
         details = page.show_details(case, result)
 
@@ -52,9 +52,9 @@ def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
     race_place = st.container()
 
     st.header("Examples", anchor="examples", divider="gray")
-    basis = REAL_ROWS if is_on_real_rows(result) else ""
+    basis = REAL_ROWS if result.lead.is_on_real_rows else ""
     st.caption(f"{sections.sampling_words(case.view, basis)} They count in no lane's cost.")
-    check = measured(request, result.lead.conditions, "examples", is_on_real_rows(result))
+    check = measured(request, result.lead.conditions, "examples", result.lead.is_on_real_rows)
     examples = [("Examples", sections.examples(case.view, result, check))] if check else []
     for _, content in examples:
         st.html(content)

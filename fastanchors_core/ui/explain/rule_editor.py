@@ -20,13 +20,6 @@ from fastanchors_core.ui.runtime.tasks import awaited
 from fastanchors_core.ui.text import literal
 
 
-def is_on_real_rows(result: Explanation) -> bool:
-    """Whether the rule that the page leads with was counted on real rows."""
-    return result.leads_with_short or (
-        result.neighbourhood == REAL_ROWS and result.precision is not None
-    )
-
-
 def measured(
     request: Request, conditions: Conditions, kind: str, is_real: bool
 ) -> Measurement | None:
@@ -68,7 +61,7 @@ def show_own_rule(
     try:
         with outcome:
             if changed:
-                is_real = rung is not None or is_on_real_rows(result)
+                is_real = rung is not None or result.lead.is_on_real_rows
                 check = measured(request, conditions, "own-rule", is_real)
     except FastAnchorsError as error:
         verdict.warning(literal(str(error)))
