@@ -53,7 +53,7 @@ def _many(kind: str, folder: Path) -> Json:
     """All rows on one thread, then alibi on every fiftieth of them."""
     from benchmarks.tabular_peers import CodedModel, alibi_peer  # kept out of `_memory`'s process
 
-    demo = load_adult(kind)
+    demo = load_adult(kind, columns=None)
     bank, rows, out = demo.bank(), demo.test.rows[:_MANY_ROWS], folder / f"{kind}.csv"
     coded = CodedModel(demo.model, demo.train.rows, pd.concat([demo.train.rows, rows]))
     peer, peer_seconds = alibi_peer(coded, Settings.precision, Settings.delta), []
@@ -79,14 +79,14 @@ def _many(kind: str, folder: Path) -> Json:
 
 
 def _build(count: int) -> Json:
-    bank = load_adult(_QUICK_MODEL).explainer.pretrain(n=count, n_jobs=-1)
+    bank = load_adult(_QUICK_MODEL, columns=None).explainer.pretrain(n=count, n_jobs=-1)
     made = bank.provenance
     return rounded({"seconds": made.build_seconds, "evaluations": made.build_samples})
 
 
 def _lookup(folder: Path) -> Json:
     """A whole reused answer less its model call, beside that call on a ready DataFrame."""
-    demo, path = load_adult(_QUICK_MODEL), folder / "large.bank"
+    demo, path = load_adult(_QUICK_MODEL, columns=None), folder / "large.bank"
     if not path.exists():
         checkpoint = folder / "large.partial"
         demo.explainer.pretrain(n=_LARGE_BANK, n_jobs=-1, checkpoint=checkpoint).save(path)
@@ -106,7 +106,7 @@ def _lookup(folder: Path) -> Json:
 
 def _memory() -> Json:
     """Adult's rows drawn again and again, with noise in three columns so that most differ."""
-    demo, rng = load_adult(_QUICK_MODEL), np.random.default_rng(0)
+    demo, rng = load_adult(_QUICK_MODEL, columns=None), np.random.default_rng(0)
     rows = demo.train.rows.sample(_LARGE_TABLE, replace=True, random_state=0, ignore_index=True)
     for name in ("age", "hours_per_week", "capital_gain"):
         rows[name] += rng.integers(0, 10, len(rows))

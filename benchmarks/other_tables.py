@@ -72,7 +72,7 @@ def with_forest(name: str) -> AdultDemo:
     training, test = (Split(part.drop(columns="target"), part["target"]) for part in parts)
     trained = train("rf", training.rows, training.outcomes)
     explainer = TabularExplainer(trained.pipeline, training.rows, class_names=trained.labels)
-    return AdultDemo("rf", trained.pipeline, trained.labels, explainer, training, test)
+    return AdultDemo("rf", trained.pipeline, trained.labels, None, explainer, training, test)
 
 
 def _run(name: str, arguments: argparse.Namespace) -> Json:

@@ -84,13 +84,15 @@ def _of_demo(demo: AdultDemo) -> Task:
 
 def _unseen_reference() -> Task:
     """The forest with half of its test rows as the reference, in place of its training rows."""
-    demo = load_adult("rf")
+    demo = load_adult("rf", columns=None)
     return Task(demo.model, demo.test.rows[::2], demo.test.rows[1::2])
 
 
 def tasks(cards: Path | None) -> dict[str, Callable[[], Task]]:
     """By name. Nothing is trained before it is called."""
-    made = {f"adult-{kind}": partial(load_adult, kind) for kind in ("gbt", "rf", "nn")}
+    made = {
+        f"adult-{kind}": partial(load_adult, kind, columns=None) for kind in ("gbt", "rf", "nn")
+    }
     made |= {name: partial(with_forest, name) for name in ("cancer", "digits", "letters")}
     listed: dict[str, Callable[[], Task]] = {
         name: partial(lambda make: _of_demo(make()), make) for name, make in made.items()
@@ -273,7 +275,7 @@ def states() -> Json:
 
 def _costs() -> Iterator[tuple[str, Json]]:
     """The search alone, in turns with a call of the Adult forest on one row."""
-    forest = load_adult("rf")
+    forest = load_adult("rf", columns=None)
     for count, columns in ((5000, 30), (50_000, 30), (50_000, 300)):
         rows = _population(count + 60, columns, 1)
         tracemalloc.start()

@@ -37,7 +37,7 @@ def main() -> None:
         for kind in arguments.models:
             folder = arguments.folder / kind
             folder.mkdir(parents=True, exist_ok=True)
-            figures = _run_model(load_adult(kind), numbers, folder)
+            figures = _run_model(load_adult(kind, columns=None), numbers, folder)
             summary[kind] = {"first_row": numbers[0], "inputs": len(numbers), **figures}
         if arguments.record:
             record_parts(arguments.record, summary, where)

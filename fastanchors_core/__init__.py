@@ -25,7 +25,16 @@ from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.thresholded import Thresholded
 from fastanchors_core.plots.rows_report import rows_report
-from fastanchors_core.results import Application, Explanation, Measurement, ShortRule
+from fastanchors_core.results import (
+    Application,
+    Explanation,
+    Measurement,
+    Reason,
+    Recourse,
+    Reversal,
+    ShortRule,
+    Way,
+)
 
 __all__ = [
     "Application",
@@ -47,12 +56,16 @@ __all__ = [
     "Overview",
     "Progress",
     "PromptedClassifier",
+    "Reason",
+    "Recourse",
+    "Reversal",
     "RuleBank",
     "ShortRule",
     "Step",
     "TabularExplainer",
     "TextExplainer",
     "Thresholded",
+    "Way",
     "pandas_query",
     "rows_report",
     "sql_where",

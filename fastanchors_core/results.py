@@ -1,6 +1,7 @@
 """What explaining and measuring return."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,11 @@ from fastanchors_core.types import (
 
 RESULT_FORMAT = 1
 _NOT_PLAIN = ("segmentation", "_item")
+
+
+def if_then(phrases: Iterable[str], label: Label) -> str:
+    """A rule as a sentence."""
+    return f"IF {' AND '.join(phrases)} THEN the model predicts {label}"
 
 
 def _with_bound(text: str, lower: float) -> str:
@@ -57,6 +63,81 @@ class ShortRule:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reason:
+    """One column of a rule. It `supports` the decision, or else only bounds the rule."""
+
+    column: str | int
+    conditions: Conditions
+    text: str
+    loss: float  # of precision, without this column
+    precision_without: float
+    supports: bool
+
+    def __str__(self) -> str:
+        role = "" if self.supports else "only bounds the rule; "
+        return f"{self.text} ({role}{self.precision_without:.0%} without it)"
+
+    def to_dict(self) -> Json:
+        """The reason as plain JSON."""
+        return {**vars(self), "conditions": conditions_to_json(self.conditions)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reversal:
+    """Setting a sensitive `column` to `value`, and nothing else, makes the model answer `label`."""
+
+    column: str | int
+    value: Any
+    label: Label
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Way:
+    """Changes to a row that give it another `label`. `rule` is a certified one that it lands in."""
+
+    changes: dict[str | int, Any] = field(hash=False)
+    data_changes: dict[str | int, Any] = field(hash=False)  # with a one-hot group's own columns
+    label: Label
+    text: str
+    rule: Conditions
+    rule_text: str | None
+
+    def __str__(self) -> str:
+        inside = f" (inside the certified rule {self.rule_text})" if self.rule else ""
+        return self.text + inside
+
+    def to_dict(self) -> Json:
+        """The way as plain JSON."""
+        copies = {"changes": dict(self.changes), "data_changes": dict(self.data_changes)}
+        return vars(self) | copies | {"rule": conditions_to_json(self.rule)}
+
+
+class Recourse(list[Way]):
+    """Ways, the best first. If there is none, `reason` says why, and `blocked_by` which limits."""
+
+    def __init__(
+        self,
+        ways: Iterable[Way] = (),
+        reason: str | None = None,
+        blocked_by: Iterable[str | int] = (),
+    ) -> None:
+        super().__init__(ways)
+        self.reason, self.blocked_by = reason, tuple(blocked_by)
+
+    def __str__(self) -> str:
+        return self.reason or "\n".join(map(str, self))
+
+    def __repr__(self) -> str:
+        return f"Recourse(reason={self.reason!r})" if self.reason else super().__repr__()
+
+    def to_dict(self) -> Json:
+        """All of it as plain JSON."""
+        ways = [way.to_dict() for way in self]
+        return {"ways": ways, "reason": self.reason, "blocked_by": list(self.blocked_by)}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     """An if-then rule for one prediction, how far it can be trusted, and what it cost.
 
@@ -89,6 +170,9 @@ class Explanation:
     pinned: bool = False
     short: ShortRule | None = None
     leads_with_short: bool = False
+    sensitive: tuple[Reversal, ...] | None = ()  # None if they could not be tried
+    reasons: tuple[Reason, ...] | None = None  # of `lead`
+    recourse: Recourse | None = field(default=None, hash=False)
     notes: tuple[str, ...] = ()
     borrowed: Borrowed | None = field(default=None, repr=False)
     steps: tuple[Step, ...] = field(default=(), repr=False)
@@ -132,6 +216,9 @@ class Explanation:
             **{name: value for name, value in vars(self).items() if name not in _NOT_PLAIN},
             "conditions": conditions_to_json(self.conditions),
             "short": self.short.to_dict() if self.short else None,
+            "sensitive": None if self.sensitive is None else [{**vars(r)} for r in self.sensitive],
+            "reasons": None if self.reasons is None else [r.to_dict() for r in self.reasons],
+            "recourse": None if self.recourse is None else self.recourse.to_dict(),
             "notes": list(self.notes),
             "borrowed": self.borrowed.to_dict() if self.borrowed else None,
             "steps": [step.to_dict() for step in self.steps],

@@ -61,6 +61,8 @@ class Settings:
     max_seconds: float | None = None
     max_conditions: int | None = None
     beam_width: int = 1
+    reasons: bool = False
+    recourse: bool = False
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -71,8 +73,9 @@ class Settings:
                 f"The method {self.method} samples overwritten rows, as published. For the "
                 "neighbourhood real, use the method fast."
             )
-        if self.reuse not in (True, False):
-            raise FastAnchorsError(f"reuse is {brief(self.reuse)}, but must be True or False.")
+        for name in ("reuse", "reasons", "recourse"):
+            if (flag := getattr(self, name)) not in (True, False):
+                raise FastAnchorsError(f"{name} is {brief(flag)}, but must be True or False.")
         checked = {
             "precision": checked_share("precision (τ)", self.precision, 0.95),
             "delta": checked_share("delta (δ)", self.delta, 0.05),

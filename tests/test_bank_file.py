@@ -62,7 +62,7 @@ def test_a_format_1_file_opens_whole_and_is_still_certified(explainer):
     assert "refresh adds them" in explainer.explain(APPROVED, bank).notes[-1]
     result = explainer.explain(APPROVED, bank, neighbourhood="overwritten")
     assert result.reused
-    assert result.text == 'IF income > 60 AND region = "north" THEN the model predicts approve'
+    assert result.text == 'IF region = "north" AND income > 60 THEN the model predicts approve'
 
 
 @pytest.mark.parametrize(

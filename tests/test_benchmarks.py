@@ -20,7 +20,7 @@ from benchmarks.paper.measures import against_vanilla
 from benchmarks.paper.tasks import TASKS, Loaded
 from benchmarks.records import record_parts
 from fastanchors_core import TabularExplainer
-from fastanchors_core.domains.subject import FirstAnswer
+from fastanchors_core.domains.protocol import FirstAnswer
 from fastanchors_core.pipeline.single import explanation_work
 from fastanchors_core.search.scheduler import together
 

@@ -174,3 +174,20 @@ def test_pictures_build_a_bank_and_a_damaged_one_is_named(monkeypatch, tmp_path)
     click(app, "Build a bank")
     go(app, "banks")
     assert "Prototypes1from 1 picture" in text_of(app, "fa-figures")
+
+
+def test_a_cut_off_holds_on_every_page_and_after_loading_again(loaded):
+    app = loaded
+    next(one for one in app.number_input if one.label == "Cut-off").set_value(0.2).run()
+    next(one for one in app.selectbox if one.label == "For the class").select("approve").run()
+    assert errors_of(app) == []
+    assert "--threshold 0.2 --threshold-class approve" in app.code[0].value
+    go(app, "lime")
+    assert "for approve" in app.caption[0].value + app.caption[1].value
+    go(app, "data")
+    app.session_state["column-edits-loans.csv"] = {"region": {"sensitive": "yes"}}
+    click(app, "Explain")
+    go(app, "tabular")
+    app.number_input(key="own_row").set_value(APPROVED).run()
+    assert "cut-off 20%" in text_of(app, "The model predicts")
+    assert "changing only region from" in text_of(app, "A sensitive column decides")

@@ -35,9 +35,10 @@ def test_finds_the_planted_rule(explainer, bank, data, method):
 
 def test_fast_cuts_at_the_boundary_and_vanilla_at_a_quartile(explainer, data):
     assert str(explainer.explain(APPROVED)) == (
-        'IF income > 60 AND region = "north" THEN the model predicts approve'
+        'IF region = "north" AND income > 60 THEN the model predicts approve'
     )
-    cut = explainer.explain(APPROVED, method="vanilla").conditions[0].value
+    rule = explainer.explain(APPROVED, method="vanilla").conditions
+    (cut,) = (condition.value for condition in rule if condition.column == "income")
     assert cut == np.quantile(data["income"], 0.75, method="inverted_cdf")
 
 
@@ -47,7 +48,7 @@ def test_the_result_is_plain_json_with_the_fixed_keys(explainer, bank):
     fixed = "format method status reason label conditions target delta seed base_rate precision"
     fixed += " precision_lower coverage rows rows_agree samples model_calls seconds prototype steps"
     assert set(fixed.split()) <= result.keys()
-    assert result["conditions"][1] == {"column": "region", "op": "==", "value": "north"}
+    assert result["conditions"][0] == {"column": "region", "op": "==", "value": "north"}
     assert result["steps"][0]["kind"] == "HT"
 
 

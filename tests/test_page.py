@@ -169,3 +169,21 @@ def test_an_unusable_bank_is_named_and_left_out(visit, bank, tmp_path):
         (error,) = errors_of(app)
         assert message in error
         assert "There is no bank" in text_of(app)
+
+
+def test_a_way_is_loaded_into_the_editor_under_a_linked_cut_off(visit):
+    app = visit(row=2, cut_off=0.8)
+    assert errors_of(app) == []
+    assert "cut-off 80%" in text_of(app, "The model predicts")
+    assert "speaks for the decision" in text_of(app, "fa-reasons")
+    names = {}
+    exec(python_lines(app), names)
+    (way, *_) = names["explainer"].recourse(names["x"])
+    app.button(key="way-0").click().run()
+    assert errors_of(app) == []
+    assert f"The model predicts {way.label} " in text_of(app, "fa-table")
+    next(one for one in app.button if one.label == "Back to the row as it is").click().run()
+    assert f"The model predicts {names['result'].label} " in text_of(app, "fa-table")
+    assert (
+        "above 0 and below 1" in errors_of(app.number_input(key="cut_off").set_value(35).run())[0]
+    )

@@ -40,7 +40,7 @@ def test_the_default_is_the_planted_rule_on_real_rows_for_one_model_call(data):
     explainer = TabularExplainer(model := Recorder(approve), data)
     model.batches.clear()
     result = explainer.explain(APPROVED)
-    assert str(result) == 'IF income > 60 AND region = "north" THEN the model predicts approve'
+    assert str(result) == 'IF region = "north" AND income > 60 THEN the model predicts approve'
     assert (result.status, result.neighbourhood, result.short) == ("certified", "real-rows", None)
     assert (result.rows, len(model.batches)) == (meets(data, result.conditions).sum(), 1)
     assert [step.kind for step in result.steps] == ["add", "add"]
@@ -97,8 +97,9 @@ def test_twenty_of_fifty_states_come_out_as_a_set(neighbourhood):
     result = TabularExplainer(model, rows).explain(
         first_flagged(model, rows), neighbourhood=neighbourhood
     )
-    assert (result.status, result.conditions[0].op) == ("certified", "in")
-    assert set(result.to_dict()["conditions"][0]["value"]) <= set(states)
+    (state,) = (one for one in result.to_dict()["conditions"] if one["column"] == "state")
+    assert (result.status, state["op"]) == ("certified", "in")
+    assert set(state["value"]) <= set(states)
     assert result.coverage > 0.85 * model(rows).mean()
 
 

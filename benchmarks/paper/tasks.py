@@ -60,7 +60,7 @@ class Task:
 
 
 def _adult(kind: str, setting: Setting) -> Loaded:
-    demo = load_adult(kind)
+    demo = load_adult(kind, columns=None)
     return Loaded(demo.explainer, None, demo.test.rows.to_dict("records"), demo.bank)
 
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import warnings
+from collections.abc import Iterable
 
 from fastanchors_core.cli.flags import search_options
 from fastanchors_core.cli.inputs.opening import check_output, chosen_inputs, open_source, workers
@@ -45,11 +46,26 @@ def explain(arguments: argparse.Namespace) -> None:
         if arguments.row is None
         else row_at(inputs, arguments.row)
     )
+    if arguments.reasons is None and source.domain == "tabular" and not arguments.json:
+        options["reasons"] = arguments.max_samples is None
     result = explainer.explain(x, bank, **options)
     print(json.dumps(result.to_dict()) if arguments.json else _summary(result))
 
 
 def _summary(result: Explanation) -> str:
+    parts = [_rules(result)]
+    if result.reasons:
+        parts.append("\n".join(["Reasons, the weightiest first:", *_numbered(result.reasons)]))
+    if (ways := result.recourse) is not None:
+        parts.append(ways.reason or "\n".join(["What would change it:", *_numbered(ways)]))
+    return "\n\n".join(parts)
+
+
+def _numbered(things: Iterable[object]) -> list[str]:
+    return [f"{number}. {thing}" for number, thing in enumerate(things, start=1)]
+
+
+def _rules(result: Explanation) -> str:
     if (short := result.short) is None:
         return _own_rule(result)
     lines = [short.text, "", f"Short rule {short_line(short, result)}"]

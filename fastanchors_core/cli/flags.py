@@ -20,7 +20,10 @@ TABLE_FLAGS = (
     "bar",
     "cuts",
     "id_column",
+    "change",
+    "sensitive",
     "threshold",
+    "threshold_class",
     "band",
     "class_names",
 )
@@ -56,7 +59,20 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         help="its only cut points",
     )
     add("--id-column", metavar="COLUMN", help="the column that names rows")
-    add("--threshold", type=float, help="for a number: explain whether it is above this")
+    add(
+        "--change",
+        nargs=2,
+        action="append",
+        metavar=("COLUMN", "never|up|down"),
+        help="how a way to another decision may change it",
+    )
+    add("--sensitive", nargs="+", metavar="COLUMN", help="say where one of these decides alone")
+    add(
+        "--threshold",
+        type=float,
+        help="a classifier's cut-off; for a number, explain whether it is above this",
+    )
+    add("--threshold-class", metavar="CLASS", help="the cut-off's (default: the second of two)")
     add(
         "--band", type=float, nargs=2, metavar=("LOW", "HIGH"), help="or whether it is within these"
     )
@@ -188,6 +204,18 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-conditions", type=int, help="most conditions in the rule")
 
 
+def add_decision(parser: argparse.ArgumentParser, by_default: bool | None) -> None:
+    """What a table's results can add."""
+    helps = {
+        "--reasons": "what the rule loses without each column, and whether its value helped",
+        "--recourse": "find up to three ways to another decision",
+    }
+    for flag, text in helps.items():
+        parser.add_argument(
+            flag, action=argparse.BooleanOptionalAction, default=by_default, help=text
+        )
+
+
 def search_options(arguments: argparse.Namespace) -> Options:
     """What `add_search` was given."""
     return Options(
@@ -201,6 +229,8 @@ def search_options(arguments: argparse.Namespace) -> Options:
         max_samples=arguments.max_samples,
         max_seconds=arguments.max_seconds,
         max_conditions=arguments.max_conditions,
+        reasons=bool(arguments.reasons),
+        recourse=bool(arguments.recourse),
     )
 
 

@@ -40,7 +40,7 @@ def explain_with_lime(arguments: argparse.Namespace) -> None:
 
 
 def _table_of(arguments: argparse.Namespace) -> ModelledTable:
-    if not arguments.demo:
+    if not arguments.demo or (arguments.demo == "adult" and arguments.threshold is not None):
         table = open_table_source(arguments).table
         assert table is not None
         return table

@@ -10,6 +10,7 @@ from fastanchors_core.cli import tables
 from fastanchors_core.cli.app import start_app
 from fastanchors_core.cli.explain import explain
 from fastanchors_core.cli.flags import (
+    add_decision,
     add_goal,
     add_inputs,
     add_search,
@@ -94,6 +95,7 @@ def _add_explain(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
     add_workers(parser)
     add_search(parser)
+    add_decision(parser, by_default=None)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=explain)
 
@@ -109,16 +111,10 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--rows", type=int, nargs="+", metavar="N", help="positions, from 0")
     which.add_argument("--ids", nargs="+", metavar="ID", help="values of the id column")
-    parser.add_argument(
-        "--sensitive",
-        nargs="+",
-        default=[],
-        metavar="COLUMN",
-        help="count the rows whose decision each of these changes alone",
-    )
     parser.add_argument("--out", type=Path, required=True, help="the HTML file to write")
     add_inputs(parser)
     add_search(parser)
+    add_decision(parser, by_default=True)
     parser.set_defaults(run=tables.report)
 
 

@@ -19,7 +19,6 @@ from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.plots.words import counted
 from fastanchors_core.support.files import replacing
-from fastanchors_core.support.spelling import matched_names
 from fastanchors_core.workspace.columns import rows_with_ids, shared_id
 from fastanchors_core.workspace.plan import column_summaries, file_summary
 
@@ -55,13 +54,11 @@ def report(arguments: argparse.Namespace) -> None:
         else inputs_at(inputs, arguments.rows, "--rows")
     )
     assert isinstance(rows, pd.DataFrame)
-    sensitive = arguments.sensitive or []
-    titles = matched_names(sensitive, rows.columns)
     page = rows_report(
         source.tabular,
         rows,
         source.default_bank(True) if bank is None else bank,
-        sensitive=[titles.get(name, name) for name in sensitive],
+        sensitive=arguments.sensitive or (),
         title=f"Decisions explained: {source.heading}",
         notes=source.report_notes,
         progress=True,

@@ -13,6 +13,7 @@ from fastanchors_core.demo.common import (
     current_bank,
     train_and_test,
 )
+from fastanchors_core.domains.tabular.dictionary import Dictionary
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.models.training import MODEL_TITLES, Trained, train
@@ -20,6 +21,18 @@ from fastanchors_core.support.files import ASSETS
 from fastanchors_core.types import ProgressCallback
 
 TARGET = "income"
+_SCHOOLING = (
+    *("Preschool", "1st-4th", "5th-6th", "7th-8th", "9th", "10th", "11th", "12th", "HS-grad"),
+    *("Some-college", "Assoc-voc", "Assoc-acdm", "Bachelors", "Masters", "Prof-school"),
+    "Doctorate",
+)
+# Nobody should be told to age, to marry, to emigrate, to lose money or to leave school sooner.
+LIMITS: Dictionary = {
+    "education": {"change": "up", "order": _SCHOOLING},
+    "capital_loss": {"change": "down"},
+    **{name: {"change": "never"} for name in ("age", "marital_status", "relationship", "country")},
+    **{name: {"sensitive": True} for name in ("race", "sex")},
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,7 @@ class AdultDemo:
     kind: str
     model: Any
     class_names: list[str]
+    columns: Dictionary | None
     explainer: TabularExplainer
     train: Split
     test: Split
@@ -71,8 +85,13 @@ def adult_model(kind: str) -> Trained:
     return cached_model(f"adult-{kind}", lambda: train(kind, training.rows, training.outcomes))
 
 
-def load_adult(model: str = "rf") -> AdultDemo:
-    """The demo for "rf", "gbt" or "nn". The model trains on first use and is then cached."""
+def load_adult(model: str = "rf", *, columns: Dictionary | None = LIMITS) -> AdultDemo:
+    """The demo for "rf", "gbt" or "nn". The model trains on first use and is then cached.
+
+    `columns` takes the place of its column dictionary.
+    """
     (training, test), trained = adult_splits(), adult_model(model)
-    explainer = TabularExplainer(trained.pipeline, training.rows, class_names=trained.labels)
-    return AdultDemo(model, trained.pipeline, trained.labels, explainer, training, test)
+    explainer = TabularExplainer(
+        trained.pipeline, training.rows, columns=columns, class_names=trained.labels
+    )
+    return AdultDemo(model, trained.pipeline, trained.labels, columns, explainer, training, test)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.results import Reversal
 from fastanchors_core.search.guided.tuning import Tuning
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.types import (
@@ -60,16 +61,31 @@ class RealRule:
     prototype: int | None  # the input's number, if it is one
 
 
+@dataclass(frozen=True)
+class FirstAnswer:
+    """The model's answer on an input, and on the same with every part hidden if it has parts."""
+
+    label: Label
+    masked_label: Label | None
+    evaluations: int  # with the probes that went along
+    sensitive: tuple[Reversal, ...] | None = ()
+
+
 class Probes(Protocol):
     """Inputs whose answers are remembered from when the explainer was made."""
 
     digest: str  # of the model's answers on inputs that no training set has
 
-    def batches(self, items: Sequence[Any], pairs: int) -> Iterator[tuple[list[int], Any, Any]]:
-        """`Domain.batches`, with so many pairs of probes per item behind, and their labels."""
+    def first_answers(
+        self, items: Sequence[Any], pairs: int, budget: int | None
+    ) -> list[FirstAnswer]:
+        """Each item's answer, from calls that also carry so many pairs of probes for it."""
 
-    def everything(self) -> tuple[Any, Any]:
-        """Every probe as one batch, and their labels."""
+    def check(self) -> None:
+        """Ask every probe again."""
+
+    def control(self) -> Any:
+        """A batch of one input that the model is known to accept."""
 
 
 @dataclass(frozen=True)

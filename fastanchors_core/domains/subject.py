@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from fastanchors_core.domains.masked import MaskedDomain
-from fastanchors_core.domains.protocol import Domain, Probes, ReusableRules
+from fastanchors_core.domains.protocol import Domain, FirstAnswer, ReusableRules
 from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
 from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.search.driver import ANSWERS_AT_RANDOM, LARGEST_BATCH
@@ -22,15 +22,6 @@ _PAIRS, _PAIRS_IF_HASHED = 6, 2
 _COPIES, _COPIES_IF_SLOW, _COPIES_IF_HASHED = 64, 30, 8
 _FEWEST_COPIES = 14  # even where they do not fit in one call, as a coin must not pass for a model
 _SHARE_OF_BUDGET = 4  # probes take at most one evaluation in so many
-
-
-@dataclass(frozen=True)
-class FirstAnswer:
-    """The model's answer on an input, and on the same with every part hidden if it has parts."""
-
-    label: Label
-    masked_label: Label | None
-    evaluations: int  # with the probes that went along
 
 
 @dataclass(frozen=True)
@@ -94,7 +85,7 @@ class Subject:
         if self.reusable is None:
             return Retrier()
         probes = self.reusable.probes
-        return Retrier(lambda: self.predict(probes.everything()[0][:1]))
+        return Retrier(lambda: self.predict(probes.control()))
 
     def first_answers(
         self, items: Sequence[Any], budget: int | None, certifies: bool
@@ -103,15 +94,14 @@ class Subject:
         room = LARGEST_BATCH if budget is None else budget // _SHARE_OF_BUDGET
         with self.on_trial():
             if self.reusable:
-                return self._with_probes(self.reusable.probes, items, room)
+                return self.reusable.probes.first_answers(items, self._pairs(room), budget)
             return self._with_copies(items, room if certifies else 0, with_blank=budget != 1)
 
     def check_unchanged(self) -> None:
         """Before long work on a table: ask every probe again."""
         with self.on_trial():
             if self.reusable:
-                batch, expected = self.reusable.probes.everything()
-                _compare(self.predict(batch), expected)
+                self.reusable.probes.check()
 
     @contextmanager
     def on_trial(self) -> Iterator[None]:
@@ -124,16 +114,9 @@ class Subject:
             self._faults.append(str(error))
             raise
 
-    def _with_probes(self, probes: Probes, items: Sequence[Any], room: int) -> list[FirstAnswer]:
+    def _pairs(self, room: int) -> int:
         pairs, size = _PAIRS_IF_HASHED if self.model_hash else _PAIRS, self.predict.batch_size
-        pairs = min(pairs, room // 2, max((size - 1) // 2, 1) if size else pairs)
-        first: dict[int, FirstAnswer] = {}
-        for positions, batch, expected in probes.batches(items, pairs):
-            answers, each = self.predict(batch), len(batch) // len(positions)
-            _compare(answers[len(positions) :], expected)
-            for position, label in zip(positions, answers.tolist(), strict=False):
-                first[position] = FirstAnswer(label, None, each)
-        return [first[position] for position in range(len(items))]
+        return min(pairs, room // 2, max((size - 1) // 2, 1) if size else pairs)
 
     def _with_copies(self, items: Sequence[Any], room: int, with_blank: bool) -> list[FirstAnswer]:
         """Nothing is kept from one explanation to the next, so only chance has to be ruled out."""
@@ -158,12 +141,3 @@ class Subject:
             return _COPIES_IF_HASHED
         size = self.call_size(item)
         return max(min(_COPIES_IF_SLOW, size - 2), _FEWEST_COPIES) if size else _COPIES
-
-
-def _compare(answers: Any, expected: Any) -> None:
-    if changed := int((answers != expected).sum()):
-        raise UnreliableModelError(
-            f"The model has changed since this explainer was made, or it answers at random: of "
-            f"{len(expected)} rows that it was asked about again, {changed} got another answer. "
-            "Make a new explainer, and refresh any bank with it."
-        )

@@ -26,6 +26,7 @@ from fastanchors_core.inspection.evaluation import evaluate_bank
 from fastanchors_core.inspection.reports import Audit, Evaluation
 from fastanchors_core.models.identity import FitWatch, model_name
 from fastanchors_core.models.predictor import Predictor
+from fastanchors_core.models.thresholded import cut_off_of
 from fastanchors_core.pipeline.batch import (
     BatchRequest,
     explain_all,
@@ -70,6 +71,8 @@ class Options(TypedDict, total=False):
     max_seconds: float | None
     max_conditions: int | None
     beam_width: int
+    reasons: bool
+    recourse: bool
 
 
 class Explainer:
@@ -88,11 +91,16 @@ class Explainer:
         # that it builds are trusted here and nowhere else.
         identity = f"id:{model_id}" if model_id is not None else self._watch.fingerprint
         identity = identity or UNHASHED + secrets.token_hex(16)
+        name = model_name(model, model_id)
+        if cut_off := cut_off_of(model):
+            label, threshold = cut_off
+            name += f", with a cut-off of {threshold:g} for {predict.renamed.get(label, label)}"
+            identity += "" if model_id is None else f" {label!r} above {threshold!r}"
         self._watched = Subject(
             domain,
             predict,
             identity,
-            model_name(model, model_id),
+            name,
             self._watch.fingerprint,
             # A subclass may answer in a way of its own.
             is_repeatable="is_repeatable" in vars(type(model)) and model.is_repeatable,
@@ -113,7 +121,8 @@ class Explainer:
         or "overwritten"), `precision` (τ, 0.95), `delta` (δ, 0.05),
         `effort` ("low", "medium" or "high": how much "fast" spends on a wider rule), `seed` (0),
         `reuse` (True: return a stored certified rule that covers `x`), the limits `max_samples`,
-        `max_seconds` and `max_conditions`, and `beam_width` (1; not for "fast").
+        `max_seconds` and `max_conditions`, and `beam_width` (1; not for "fast"). For a table,
+        `reasons` and `recourse` add those to the result.
         """
         return _result_of(self.stream(x, bank, **options))
 
@@ -371,6 +380,8 @@ class Explainer:
             )
         settings = Settings(**options)
         self._check_neighbourhood(settings.neighbourhood)
+        if (settings.reasons or settings.recourse) and not self._subject.reusable:
+            raise FastAnchorsError("Reasons and recourse are for tables. Leave them out.")
         if bank is None and settings.method == "paper":
             raise FastAnchorsError(
                 "method='paper' starts from a bank's rule. Pass bank=, or use 'fast' or 'vanilla'."

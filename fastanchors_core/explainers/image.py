@@ -11,6 +11,7 @@ from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.image.encoder import DEFAULT_ENCODER, ImageEncoder
 from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.models.thresholded import without_cut_off
 from fastanchors_core.pipeline.measure import flipping_parts
 from fastanchors_core.support.pixels import read_for_function
 from fastanchors_core.types import IntArray, Pixels, ProgressCallback
@@ -37,18 +38,19 @@ class ImageExplainer(Explainer):
         class_names: ClassNames | None = None,
         model_id: str | None = None,
     ) -> None:
-        _refuse_bare_network(model)
+        _refuse_bare_network(network := without_cut_off(model))
         # A subclass may have a `predict` of its own, which is promised an array.
         composes = type(model) is ImageClassifier
         self._domain = ImageDomain(
             choose_segmenter(segmenter, segments),
             Fill.read(fill),
             ImageEncoder(str(encoder)),
-            model.prepare if isinstance(model, ImageClassifier) else read_for_function,
+            network.prepare if isinstance(network, ImageClassifier) else read_for_function,
             composes,
         )
         predict = Predictor(model, class_names)
-        super().__init__(model, predict, self._domain, model_id or getattr(model, "model_id", None))
+        model_id = model_id or getattr(network, "model_id", None)
+        super().__init__(model, predict, self._domain, model_id)
 
     def view(self, image: Any) -> tuple[Pixels, IntArray]:
         """The pixels that the model sees, and each one's superpixel id."""

@@ -71,7 +71,7 @@ def run_race(
         if cancel.is_set():
             return
         yield lane
-        chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse}
+        chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse, "reasons": False}
         if lane.overwrites and isinstance(explainer, TabularExplainer):
             chosen["neighbourhood"] = "overwritten"
         for event in explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen):

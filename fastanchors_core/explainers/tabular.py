@@ -1,15 +1,16 @@
 """Anchors for the rows of a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastanchors_core.domains.tabular.conditions import ColumnName
-from fastanchors_core.domains.tabular.dictionary import Dictionary
+from fastanchors_core.domains.tabular.dictionary import Change, Dictionary, checked_change
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.flips import Flip, changed_decisions, single_flips
+from fastanchors_core.domains.tabular.leaning import Leaning
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.real.search import RealRows
@@ -21,11 +22,12 @@ from fastanchors_core.inspection.glance import certified_rules, glance
 from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.pipeline.decision import answered
 from fastanchors_core.pipeline.real_rows import RealStage
 from fastanchors_core.pipeline.single import own_labels
-from fastanchors_core.results import Application, Explanation, ShortRule
+from fastanchors_core.results import Application, Explanation, Recourse, ShortRule
 from fastanchors_core.search.driver import Meter
-from fastanchors_core.search.scheduler import together
+from fastanchors_core.search.scheduler import all_or_raise, together
 from fastanchors_core.settings import Settings, checked_count
 from fastanchors_core.types import IntArray, Label
 
@@ -38,7 +40,8 @@ class TabularExplainer(Explainer):
     `model` is a fitted estimator, or a function from a DataFrame to labels or class scores.
     `data` holds the model's input columns and no target; it is the reference for precision and
     coverage. `categorical` names columns of numbers that are really categories. `columns` is a
-    dictionary of labels, units, missing codes, cut points, barred columns and one-hot groups.
+    dictionary of labels, units, missing codes, cut points, barred columns and one-hot groups,
+    which also says which columns are sensitive, and how each may change.
     `model_id` names a model that cannot be hashed, so that its saved banks stay certified.
     `held_out` are the positions of rows that the model was not fitted on, to test rules with.
 
@@ -57,12 +60,13 @@ class TabularExplainer(Explainer):
         held_out: Iterable[int] | None = None,
     ) -> None:
         table = Table(data, categorical, columns)
-        predict = Predictor(matched_to(model, data), class_names)
+        matched = matched_to(model, data)
+        predict = Predictor(matched, class_names)
         _check_gaps_are_alike(table, data, predict)
         reference = ReferencePredictions(table, predict)
         probes = RowProbes(reference, predict)
         real = RealRows(reference, predict, _positions(held_out, len(data)))
-        self._domain = TabularDomain(reference, probes, real)
+        self._domain = TabularDomain(reference, probes, real, Leaning(matched, predict, reference))
         super().__init__(model, predict, self._domain, model_id)
 
     def short_rules(
@@ -81,6 +85,47 @@ class TabularExplainer(Explainer):
         (first,) = own_labels(subject, [row], settings)
         stage = RealStage(self._domain, row, first.label, settings, delta, meter)
         return together([stage.short_rules()], subject.predict, 1)[0]
+
+    def recourse(
+        self,
+        x: Any,
+        label: Label | None = None,
+        *,
+        change: Mapping[ColumnName, Change | None] | None = None,
+        precision: float = 0.95,
+        delta: float = 0.05,
+    ) -> Recourse:
+        """Up to three different ways to give `x` this label, or any other, the best first.
+
+        `change` sets or lifts some columns' limits for this row. `precision` and `delta` are those
+        of the certified rules that a way may land in.
+        """
+        (ways,) = self.recourse_many([x], label, change=change, precision=precision, delta=delta)
+        return ways
+
+    def recourse_many(
+        self,
+        xs: Any,
+        label: Label | None = None,
+        *,
+        change: Mapping[ColumnName, Change | None] | None = None,
+        precision: float = 0.95,
+        delta: float = 0.05,
+    ) -> list[Recourse]:
+        """What `recourse` gives for each row, from shared model calls."""
+        subject, domain, known = self._subject, self._domain, self._domain.reference.labels
+        settings, limits = Settings(precision=precision, delta=delta), _limits(domain.table, change)
+        if label is not None and label not in known:
+            raise FastAnchorsError(
+                f"label is {brief(label)}, but on the reference rows the model gives "
+                f"{brief_list(known)}."
+            )
+        rows, certainty = self._read_all(xs), (settings.precision, settings.delta)
+        works = (
+            domain.ways.recourse(row, (first.label, label), limits, certainty)
+            for row, first in zip(rows, own_labels(subject, rows, settings), strict=True)
+        )
+        return all_or_raise(answered(subject, domain, works, None))
 
     def matching_rows(self, conditions: Any) -> "pd.Series[Any]":
         """The model's label on each reference row that meets a rule, by position in `data`."""
@@ -165,6 +210,11 @@ def renamed_classes(explainer: TabularExplainer) -> dict[Any, str]:
     return explainer._subject.predict.renamed
 
 
+def class_names_of(explainer: TabularExplainer) -> dict[Any, str]:
+    """What results call each of the model's own labels, if the user gave names."""
+    return explainer._subject.predict.class_names or {}
+
+
 def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
     """A user's DataFrame, with the data's columns alone."""
     names = table_of(explainer).one_hot_map.given_names
@@ -192,6 +242,15 @@ def _check_gaps_are_alike(table: Table, data: Any, predict: Predictor) -> None:
                 f"({', '.join(ways)}), and the model tells them apart. Use one way, for example "
                 "with data.fillna(np.nan), and fit the model again; or call only one code missing."
             )
+
+
+def _limits(table: Table, given: object) -> dict[int, Change | None]:
+    if not isinstance(given, Mapping | None):
+        raise FastAnchorsError(f"change is {brief(given)}, but must look like {{'age': 'up'}}.")
+    limits = {table.place_of(n): checked_change(n, limit) for n, limit in (given or {}).items()}
+    for place, limit in limits.items():
+        table.columns[place].check_change(limit)
+    return limits
 
 
 def _positions(given: object, count: int) -> IntArray | None:

@@ -11,6 +11,7 @@ from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
 from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
+from fastanchors_core.models.thresholded import without_cut_off
 from fastanchors_core.pipeline.measure import flipping_parts
 from fastanchors_core.search.guided.tuning import SLOW_TEXT, TEXT
 from fastanchors_core.types import ProgressCallback
@@ -43,16 +44,17 @@ class TextExplainer(Explainer):
         if language_model:
             name = DEFAULT_FILLER if language_model is True else str(language_model)
             replacer = LanguageModelFills(name, HubFiller(name))
-        predict = Predictor(model, class_names)
+        predict, network = Predictor(model, class_names), without_cut_off(model)
         effort = SLOW_TEXT if predict.batch_size or language_model else TEXT
         self._domain = TextDomain(
             replacer,
             HubEncoder(str(encoder)),
-            special_pattern(_special_tokens(model)),
-            getattr(model, "seen_span", None),
+            special_pattern(_special_tokens(network)),
+            getattr(network, "seen_span", None),
             effort,
         )
-        super().__init__(model, predict, self._domain, model_id or getattr(model, "model_id", None))
+        model_id = model_id or getattr(network, "model_id", None)
+        super().__init__(model, predict, self._domain, model_id)
 
     def words(self, text: str) -> tuple[WordCondition, ...]:
         """The text's words with their spans. Any of them make a rule for `measure`."""

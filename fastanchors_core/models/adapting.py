@@ -99,18 +99,19 @@ class Adapted:
         """The model's own wish for small calls."""
         return getattr(owner_of(self.wrapped_model), "inputs_per_call", None)
 
-    def _batch(self, rows: pd.DataFrame) -> Any:
+    def batch(self, rows: pd.DataFrame) -> Any:
+        """What the wrapped model is sent for these rows."""
         frame = pd.DataFrame({name: feed.make(rows) for name, feed in self._feeds})
         return frame.to_numpy() if self._takes_arrays else frame
 
     def predict(self, rows: pd.DataFrame) -> Any:
         """The model's own answers."""
-        return prediction_call(self.wrapped_model)(self._batch(rows))
+        return prediction_call(self.wrapped_model)(self.batch(rows))
 
     @available_if(lambda self: hasattr(self.wrapped_model, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, rows: pd.DataFrame) -> Any:
         """The model's own scores."""
-        return self.wrapped_model.predict_proba(self._batch(rows))
+        return self.wrapped_model.predict_proba(self.batch(rows))
 
 
 def days(dates: pd.DataFrame) -> Any:

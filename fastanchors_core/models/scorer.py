@@ -1,21 +1,23 @@
 """Any classifier as "batch -> class scores", with its answers checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.libraries import classes_of, gives_numbers
+from fastanchors_core.models.libraries import classes_of, gives_numbers, unadapted
 from fastanchors_core.models.predictor import ClassNames, Predictor, labelled_scores
-from fastanchors_core.models.thresholded import Thresholded
+from fastanchors_core.models.thresholded import Thresholded, cut_off_of
 from fastanchors_core.types import FloatArray, Label
 
 _SCORES = (
     "Pass a classifier of two or more classes with `predict_proba`, or a function that returns a "
     "column per class, such as `np.column_stack([1 - p, p])`."
 )
+_BORDERLINE_ODDS = 65 / 35
 _LARGEST_SCORE = 1e100  # its square is still a number
 
 
@@ -102,14 +104,35 @@ def _checked(output: Any, count: int) -> FloatArray:
     return scores
 
 
-def top_score(model: Any, batch: Any) -> float | None:
-    """The probability of the predicted class, for a batch's only input."""
-    if isinstance(model, Thresholded) or not hasattr(model, "predict_proba"):
+@dataclass(frozen=True)
+class Score:
+    """The probability of the predicted class or, behind a cut-off, of the class that it is for."""
+
+    value: float
+    cut_off: float | None = None
+    label: Label | None = None  # the cut-off's
+
+    @property
+    def is_borderline(self) -> bool:
+        """Whether the odds are so close to those that decide that small changes will flip it."""
+        if self.cut_off is None:
+            return self.value < _BORDERLINE_ODDS / (1 + _BORDERLINE_ODDS)
+        sides = self.value * (1 - self.cut_off), (1 - self.value) * self.cut_off
+        return max(sides) < _BORDERLINE_ODDS * min(sides)
+
+
+def top_score(model: Any, batch: Any, names: Mapping[Any, str] | None = None) -> Score | None:
+    """For a batch's only input. `names` are those that the model's classes are shown under."""
+    is_regressor = isinstance(unadapted(model), Thresholded) and not cut_off_of(model)
+    if is_regressor or not hasattr(model, "predict_proba"):
         return None
     scores, classes = np.ravel(model.predict_proba(batch)), classes_of(model) or []
+    if cut_off := cut_off_of(model):
+        own, threshold = cut_off
+        return Score(float(scores[classes.index(own)]), threshold, (names or {}).get(own, own))
     # An estimator's `predict` can use another threshold than the highest score.
     if len(classes) == len(scores) and hasattr(model, "predict"):
         label = np.ravel(model.predict(batch))[0]
         if label in classes:
-            return float(scores[classes.index(label)])
-    return float(scores.max())
+            return Score(float(scores[classes.index(label)]))
+    return Score(float(scores.max()))

@@ -20,6 +20,7 @@ from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.domains.protocol import Domain
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
+from fastanchors_core.pipeline.decision import with_decisions
 from fastanchors_core.pipeline.drafts import line_hash
 from fastanchors_core.pipeline.single import explanation_work, own_labels
 from fastanchors_core.results import Explanation
@@ -64,7 +65,8 @@ class BatchRequest:
             if not isinstance(own, FastAnchorsError)
         )
         results = iter(each_together(works, subject.predict, _AT_ONCE, heartbeat, retrier))
-        return [own if isinstance(own, FastAnchorsError) else next(results) for own in labels]
+        found = [own if isinstance(own, FastAnchorsError) else next(results) for own in labels]
+        return with_decisions(subject, found, self.settings, heartbeat)
 
     def block_size(self, subject: Subject, item: Any) -> int:
         """How many inputs like this one make a task of a few seconds."""
@@ -74,7 +76,8 @@ class BatchRequest:
         looks_up = (
             bank and bank.can_vouch(settings) and settings.reuse and settings.method == "fast"
         )
-        return _LOOKED_UP_BLOCK if looks_up else _SEARCHED_BLOCK
+        is_quick = looks_up and not (settings.reasons or settings.recourse)
+        return _LOOKED_UP_BLOCK if is_quick else _SEARCHED_BLOCK
 
 
 def explain_all(

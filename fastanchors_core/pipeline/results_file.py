@@ -32,7 +32,7 @@ _CSV_COLUMNS = (
     *("input", "status", "label", "text", "precision", "precision_lower", "coverage"),
     *("rows", "rows_agree", "samples", "prototype", "reused", "reason", "notes", "conditions"),
     *("neighbourhood", "short", "short_precision_lower", "short_rows", "short_rows_agree"),
-    "leads_with_short",
+    *("leads_with_short", "sensitive", "reasons", "recourse"),
 )
 _log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def write_results(job: ResultsJob, out: str | os.PathLike[str] | TextIO) -> int:
         with closing(job.explain(job.items, 0)) as results:
             for number, result in enumerate(results):
                 tally.count(number, result)
-                out.write(_json_line(_plain(number, result)))
+                out.write(_json_line(number, result))
         tally.require_a_rule()
     else:
         raise FastAnchorsError(f"out is {brief(out)}, but must be a path or an open text file.")
@@ -181,7 +181,7 @@ class _FileWriter:
 
     def _line(self, result: Result) -> Line:
         number, key = self._asked.popleft()
-        text = self._form(_plain(number, result))
+        text = self._form(number, result)
         return Line(key, self._tally.count(number, result), text.encode(errors="backslashreplace"))
 
     def _complete(self, draft: OpenDraft, lines: Iterable[Line], path: Path) -> None:
@@ -208,12 +208,19 @@ def _plain(number: int, result: Result) -> Json:
     return {"input": number, "format": RESULT_FORMAT, "status": "error", "reason": str(result)}
 
 
-def _json_line(line: Json) -> str:
-    return json.dumps(line) + "\n"
+def _json_line(number: int, result: Result) -> str:
+    return json.dumps(_plain(number, result)) + "\n"
 
 
-def _csv_line(line: Json) -> str:
-    if "conditions" in line:
+def _csv_line(number: int, result: Result) -> str:
+    line = _plain(number, result)
+    if isinstance(result, Explanation):
+        ways = result.recourse
+        line |= {
+            "sensitive": "; ".join(str(one.column) for one in result.sensitive or ()),
+            "reasons": " | ".join(map(str, result.reasons or ())),
+            "recourse": None if ways is None else ways.reason or " | ".join(map(str, ways)),
+        }
         line |= {"notes": " ".join(line["notes"]), "conditions": json.dumps(line["conditions"])}
     if short := line.get("short"):
         line |= {"short": short["text"]} | {

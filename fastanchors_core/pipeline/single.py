@@ -11,20 +11,21 @@ import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule
 from fastanchors_core.bank.retrieval import OpenBank, carry_over
-from fastanchors_core.domains.protocol import Reach, segmentation_of
-from fastanchors_core.domains.subject import FirstAnswer, Subject
+from fastanchors_core.domains.protocol import FirstAnswer, Reach, segmentation_of
+from fastanchors_core.domains.subject import Subject
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.real.search import with_odds
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
+from fastanchors_core.pipeline.decision import sensitive_notes, with_decisions
 from fastanchors_core.pipeline.real_rows import OVERWRITTEN_SHARE, SECOND_TRY_SHARE, RealStage
-from fastanchors_core.results import Explanation, ShortRule
+from fastanchors_core.results import Explanation, ShortRule, if_then
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.search.driver import Driver, Meter, Stopwatch
 from fastanchors_core.search.guided.search import GuidedSearch
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.search.published import published_search
-from fastanchors_core.search.scheduler import Work, alone
+from fastanchors_core.search.scheduler import Work, all_or_raise, alone
 from fastanchors_core.search.space import Rule
 from fastanchors_core.search.state import Outcome, Search, SearchState
 from fastanchors_core.settings import Settings
@@ -52,7 +53,8 @@ def explanation_events(
     def events() -> Events:
         (labels,) = own_labels(subject, [item], settings)
         work = _Run(subject, item, labels, bank, settings, meter).work()
-        yield (yield from alone(work, subject.predict))
+        result = yield from alone(work, subject.predict)
+        yield from all_or_raise(with_decisions(subject, [result], settings))
 
     meter.clock.pause()
     return _off_the_clock(events(), meter.clock)
@@ -98,6 +100,7 @@ class _Run:
         meter: Meter,
     ) -> None:
         self._label, self._masked_label = labels.label, labels.masked_label
+        self._sensitive = labels.sensitive
         meter.count_call(labels.evaluations)
         self._subject = subject
         meter.largest_batch = subject.call_size(item)
@@ -228,7 +231,7 @@ class _Run:
         if self._masked_label is not None:
             driver.know(np.zeros_like(neighbourhood.own), state.blank_agrees)
         with self._subject.on_trial():
-            outcome = yield from driver.run(search, self._steps)
+            outcome = yield from driver.run(search, self._steps, self._in_order)
         if self._base_rate is None and (empty := state.measured(())):
             self._base_rate = empty.value
         return self._result(outcome, state.conditions(outcome.rule))
@@ -260,8 +263,9 @@ class _Run:
             if stored
             else domain.reach(conditions, self._label)
         )
+        conditions = self._in_order(conditions, neighbourhood == REAL_ROWS)
         needs_nothing = not conditions and outcome.status in ("certified", "estimated")
-        notes = domain.notes(self._item, needs_nothing)
+        notes = sensitive_notes(self._sensitive) + domain.notes(self._item, needs_nothing)
         notes += rule_notes(outcome, reach) + self._bank_notes(stored, neighbourhood == REAL_ROWS)
         if self._masked_label is not None and not conditions:
             notes.append(f"With everything masked, the model predicts {self._masked_label}.")
@@ -294,6 +298,7 @@ class _Run:
             pinned=outcome.pinned,
             short=self._short,
             leads_with_short=self._leads_with_short(outcome, conditions, reach),
+            sensitive=self._sensitive,
             notes=tuple(notes),
             borrowed=self._borrowed,
             steps=tuple(self._steps),
@@ -301,6 +306,12 @@ class _Run:
             seconds=self._meter.seconds,
             _item=self._item,
         )
+
+    def _in_order(self, conditions: Conditions, is_real: bool = False) -> Conditions:
+        """A table's come by weight. Words and superpixels stay as they stand in the input."""
+        if not isinstance(self._domain, TabularDomain):
+            return conditions
+        return self._domain.reasons.in_order(conditions, self._label, is_real)
 
     def _leads_with_short(self, outcome: Outcome, conditions: Conditions, reach: Reach) -> bool:
         """Whether the rule is too long or too narrow to be of use, and the short one is not."""
@@ -341,7 +352,7 @@ def rule_sentence(
 ) -> str:
     """The rule in one sentence."""
     if phrases:
-        return f"IF {' AND '.join(phrases)} THEN the model predicts {label}"
+        return if_then(phrases, label)
     counted = "samples" if reach.rows is None else "inputs"
     rate = "" if base_rate is None else f" for {base_rate:.1%} of {counted}"
     if outcome.status in ("certified", "estimated"):

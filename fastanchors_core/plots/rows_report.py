@@ -25,6 +25,7 @@ from fastanchors_core.explainers.tabular import (
 from fastanchors_core.plots import sections
 from fastanchors_core.plots.bank.sections import facts_table
 from fastanchors_core.plots.bank.words import known_share
+from fastanchors_core.plots.decision import WAYS_TITLE, ways_list
 from fastanchors_core.plots.markup import join, note, quiet, table, tag
 from fastanchors_core.plots.sections import html_page
 from fastanchors_core.plots.views.tabular import RowView, flips_table, shown
@@ -51,8 +52,10 @@ def rows_report(
 ) -> str:
     """One self-contained HTML page on these rows, which it names by their index.
 
-    For each `sensitive` column, it says for how many rows that column alone changes the decision.
-    `notes` are printed with the settings, and `options` are those of `explain`.
+    For each `sensitive` column, and those of the column dictionary, it says for how many rows that
+    column alone changes the decision.
+    `notes` are printed with the settings, and `options` are those of `explain`, except that
+    `reasons` and `recourse` are on unless they are switched off.
     """
     if not isinstance(explainer, TabularExplainer):
         raise FastAnchorsError(f"The report is for a TabularExplainer, not {brief(explainer)}.")
@@ -68,15 +71,19 @@ def rows_report(
     )
     titles = matched_names(names, source.names)
     names = [source.names[source.place_of(titles.get(name, name))] for name in names]
+    names += [name for name, spec in source.specs.items() if spec.sensitive and name not in names]
+    options = {"reasons": True, "recourse": True, **options}
+    searching: Options = {**options, "recourse": False}  # the ways must spare `sensitive` too
     ids, results, cases, counts = list(map(shown, rows.index)), [], [], []
     with reporter(progress, "Writing the report", "parts") as report:
         for number, cells in enumerate(source.reader.rows(rows)):
             row = dict(zip(source.names, cells, strict=True))
-            for event in explainer.stream(row, bank, **options):
+            for event in explainer.stream(row, bank, **searching):
                 report(number, len(rows) + len(names))  # lets a long search be stopped
                 if isinstance(event, Explanation):
                     results.append(event)
-            cases.append((f"Row {ids[number]}", _case(explainer, row, results[-1])))
+            fixed = names if options["recourse"] else None
+            cases.append((f"Row {ids[number]}", _case(explainer, row, results[-1], fixed)))
         for number, name in enumerate(names):
             report(len(rows) + number, len(rows) + len(names))
             counts.append(_sensitivity(explainer, name, rows))
@@ -108,15 +115,26 @@ def _summary(ids: Sequence[str], results: Sequence[Explanation], view: RowView) 
     return table(["Row", "Decision", "Rule", "Status", "Real rows that agree"], lines)
 
 
-def _case(explainer: TabularExplainer, row: dict[ColumnName, Any], result: Explanation) -> Markup:
-    view = RowView(row, table_of(explainer))
-    flips = flips_table(explainer.flips(row), row, view, result.lead.conditions)
-    headed = [
-        ("Its values", view.draw(result.lead.conditions)),
-        ("Single changes that flip it", flips),
+def _case(
+    explainer: TabularExplainer,
+    row: dict[ColumnName, Any],
+    result: Explanation,
+    fixed: Sequence[ColumnName] | None,
+) -> Markup:
+    """`fixed` are the columns that no way may change, or None for no ways."""
+    view, rule = RowView(row, table_of(explainer)), result.lead.conditions
+    values = [tag("h3", "", "Its values"), view.draw(rule)]
+    changes = []
+    if fixed is not None:
+        change: Any = dict.fromkeys(fixed, "never")
+        ways = explainer.recourse(row, change=change, precision=result.target, delta=result.delta)
+        changes = [tag("h3", "", WAYS_TITLE), ways_list(ways, row, view)]
+    changes += [
+        tag("h3", "", "Single changes that flip it, whatever the limits"),
+        flips_table(explainer.flips(row), row, view, rule),
     ]
-    halves = (tag("div", "", tag("h3", "", name), part) for name, part in headed)
-    return join([sections.answer(view, result), tag("div", "fa-halves", *halves)])
+    halves = tag("div", "fa-halves", tag("div", "", *values), tag("div", "", *changes))
+    return join([sections.answer(view, result), halves])
 
 
 def _sensitivity(explainer: TabularExplainer, name: ColumnName, rows: pd.DataFrame) -> list[str]:
@@ -185,8 +203,10 @@ def _settings_of(spec: ColumnSpec) -> str:
     listed = {
         "shown as": ([spec.label] if spec.label else []),
         "missing codes": spec.missing,
+        "may change": ([spec.change] if spec.change else []),
         "cut at": spec.cuts,
         "one-hot over": [column for _, column in spec.one_hot],
     }
+    flags = {"barred from rules": spec.barred, "sensitive": spec.sensitive}
     said = [f"{what} {', '.join(map(shown, values))}" for what, values in listed.items() if values]
-    return "; ".join(said + (["barred from rules"] if spec.barred else []))
+    return "; ".join(said + [what for what, is_so in flags.items() if is_so])

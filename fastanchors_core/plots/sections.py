@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from fastanchors_core.events import Borrowed, Step
+from fastanchors_core.plots.decision import reasons_table
 from fastanchors_core.plots.markup import badge, colour, join, note, quiet, stylesheet, table, tag
 from fastanchors_core.plots.views.base import View
 from fastanchors_core.plots.words import (
@@ -45,15 +46,18 @@ def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Marku
 
 def answer(view: View, result: Explanation) -> Markup:
     """The rule to read first, how far it can be trusted, and its figures. Any other is folded."""
-    if (short := result.short) is None:
-        return _own_rule(view, result)
-    if result.leads_with_short:
+    first, other, short = _own_rule(view, result), Markup(), result.short
+    if short and result.leads_with_short:
         columns = counted(len(view.phrases(result.conditions)), view.feature)
         kind = "certified" if result.status == "certified" else "search's"
         title = f"The {kind} rule has {columns}, and fits {counted(result.rows or 0, 'real row')}"
-        return join([_short_rule(view, short, result), _folded(title, _own_rule(view, result))])
-    title = f"A rule on real rows, which fits {short.rows:,} of them"
-    return join([_own_rule(view, result), _folded(title, _short_rule(view, short, result))])
+        first, other = _short_rule(view, short, result), _folded(title, first)
+    elif short:
+        title = f"A rule on real rows, which fits {short.rows:,} of them"
+        other = _folded(title, _short_rule(view, short, result))
+    warnings = (note(tag("b", "", one.text), warning=True) for one in result.sensitive or ())
+    reasons = reasons_table(result.reasons) if result.reasons else ""
+    return join([*warnings, first, reasons, other])
 
 
 def _folded(title: str, content: Markup) -> Markup:
@@ -79,6 +83,7 @@ def _short_rule(view: View, short: ShortRule, result: Explanation) -> Markup:
 
 def _own_rule(view: View, result: Explanation) -> Markup:
     word, _, meaning = status_line(result).partition(". ")
+    said_first = [one.text for one in result.sensitive or ()]
     sign = tag("b", "", f"{_STATUS_SIGNS[result.status]} {word}")
     return join(
         [
@@ -87,7 +92,7 @@ def _own_rule(view: View, result: Explanation) -> Markup:
             else tag("div", "fa-rule", f"{result.text}."),
             tag("div", f"fa-status fa-{result.status}", sign, meaning),
             figures(view, result),
-            *(note(text, warning=True) for text in result.notes),
+            *(note(text, warning=True) for text in result.notes if text not in said_first),
         ]
     )
 

@@ -2,6 +2,7 @@
 
 import math
 
+from fastanchors_core.models.scorer import Score
 from fastanchors_core.results import Explanation, Measurement, ShortRule
 from fastanchors_core.types import OVERWRITTEN_ROWS, REAL_ROWS
 
@@ -18,6 +19,13 @@ def share(value: float) -> str:
     if value >= 0.9995:
         return ">99.9%"
     return f"{value:.2%}" if value < 0.01 else f"{value:.1%}"
+
+
+def score_words(score: Score) -> str:
+    """A prediction's score, beside its cut-off if it has one."""
+    if score.cut_off is None:
+        return f"score {share(score.value)}"
+    return f"score for {score.label} {share(score.value)}, cut-off {score.cut_off * 100:g}%"
 
 
 def duration(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from fastanchors_core.errors import UnreliableModelError
 from fastanchors_core.events import Progress, Step
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
 from fastanchors_core.search.state import Outcome, Search, SearchState
-from fastanchors_core.types import BoolArray, IntArray, Label
+from fastanchors_core.types import BoolArray, Conditions, IntArray, Label
 
 # Repeats cost no evaluation, so without this cap a search could draw for ever.
 MAX_DRAWS = 5_000_000
@@ -125,7 +125,10 @@ class Driver:
         self._cache.setdefault(codes.tobytes(), agrees)
 
     def run(
-        self, search: Search[Outcome], steps: list[Step]
+        self,
+        search: Search[Outcome],
+        steps: list[Step],
+        in_order: Callable[[Conditions], Conditions] = tuple,
     ) -> Generator[Step | Progress | Question, Any, Outcome]:
         """Step the search to its end, passing its events on and adding its steps to `steps`."""
         answer: BoolArray | None = None
@@ -134,7 +137,9 @@ class Driver:
                 request = search.send(answer)
                 answer = None
                 if isinstance(request, Step):
-                    steps.append(replace(request, samples=self._meter.samples))
+                    steps.append(
+                        replace(request, rule=in_order(request.rule), samples=self._meter.samples)
+                    )
                     yield steps[-1]
                 elif reason := self._meter.reason_to_stop():
                     best = self._state.best_so_far()

@@ -16,6 +16,7 @@ _CONTROLS = {
     "--skip-lines": "(“Skip lines”)",
     "--columns": "(“Missing codes”)",
     "--categorical": "(“Set type”)",
+    "--threshold-class": "(“For the class”)",
     "--class-names": "(on the page “Your data”)",
 }
 

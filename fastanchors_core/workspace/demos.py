@@ -54,7 +54,9 @@ def table_workspace(
 def adult_workspace(kind: str) -> Workspace:
     """The census data with one of its models."""
     demo = load_adult(kind)
-    table = ModelledTable(demo.model, demo.class_names, demo.train.rows, demo.test.rows)
+    table = ModelledTable(
+        demo.model, demo.class_names, demo.train.rows, demo.test.rows, columns=demo.columns
+    )
     return replace(
         table_workspace("Adult", table, demo.explainer),
         key=f"adult-{kind}",

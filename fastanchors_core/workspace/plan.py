@@ -15,7 +15,7 @@ from fastanchors_core.readers.table.cells import ColumnHint
 from fastanchors_core.readers.table.dictionary import Entry, as_number
 from fastanchors_core.readers.table.opening import Reading, TableFile
 from fastanchors_core.support.spelling import matched_names
-from fastanchors_core.types import Json
+from fastanchors_core.types import Json, Label
 from fastanchors_core.workspace.columns import EMPTY, ID, is_drawn_id, one_hot_groups, why_unfit
 from fastanchors_core.workspace.model_columns import ModelColumns
 
@@ -30,6 +30,7 @@ class Choices:
     model: Any = "rf"
     entries: Mapping[str, Entry] = field(default_factory=dict)
     threshold: float | None = None
+    threshold_class: Label | None = None
     band: Sequence[float] | None = None
     class_names: Sequence[str] | None = None
     model_id: str | None = None
@@ -62,7 +63,9 @@ class Plan:
             self.inputs = self.match.sources()
         # A dictionary may describe further columns, but a setting must not be lost to a typo.
         strict = [
-            n for n, e in choices.entries.items() if e.barred or e.cuts or e.type or e.one_hot
+            name
+            for name, entry in choices.entries.items()
+            if replace(entry, label="", unit="", missing=()) != Entry()
         ]
         require_columns(file, [n for n in strict if n not in self.groups], "A column to set up")
 
@@ -127,8 +130,14 @@ class Plan:
         columns: dict[Any, dict[str, Any]] = {}
         for group, members in self.groups.items():
             entries = [self.choices.entries.get(name, Entry()) for name in (group, *members)]
-            is_barred = any(entry.barred for entry in entries)
-            columns[group] = {"one_hot": members, "barred": is_barred, "label": entries[0].label}
+            columns[group] = {
+                "one_hot": members,
+                "barred": any(entry.barred for entry in entries),
+                "label": entries[0].label,
+                "change": _group_change(group, members, entries),
+                "order": entries[0].order,
+                "sensitive": any(entry.sensitive for entry in entries),
+            }
         for name in (name for name in self.inputs if name not in grouped):
             entry = self.entries[name]
             columns[name] = {
@@ -137,6 +146,9 @@ class Plan:
                 "missing": self.codes(name),
                 "cuts": [self._cut(name, cut) for cut in entry.cuts],
                 "barred": entry.barred or self.unfit.get(name, EMPTY) != EMPTY,
+                "change": entry.change,
+                "order": entry.order,
+                "sensitive": entry.sensitive,
             }
         return {
             name: {k: v for k, v in one.items() if v}
@@ -185,6 +197,17 @@ class Plan:
             n for n in self.choices.entries if n not in self.entries and n not in self.groups
         ]
         return notes + ([f"The data has no column {brief_list(unknown)}."] if unknown else [])
+
+
+def _group_change(group: str, members: list[str], entries: list[Entry]) -> str:
+    """From the group's own entry, which comes first, and its columns'."""
+    for name, entry in zip(members, entries[1:], strict=True):
+        if entry.change in ("up", "down"):
+            raise FastAnchorsError(
+                f"{name!r} is a level of {group!r}, which changes as one. Give {group!r} the limit "
+                f"{entry.change!r} and an order, or use 'never'."
+            )
+    return "never" if any(entry.change == "never" for entry in entries) else entries[0].change
 
 
 def by_title(entries: Mapping[str, Entry], file: TableFile) -> dict[str, Entry]:

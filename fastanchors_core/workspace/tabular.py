@@ -22,6 +22,7 @@ from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.readers.table.opening import Reading, TableFile, open_table
 from fastanchors_core.support.spelling import matched_names
 from fastanchors_core.types import IntArray, Label, ProgressCallback
+from fastanchors_core.workspace.deciding import CutOffChoice, with_cut_off
 from fastanchors_core.workspace.holding_out import accuracy_text, as_labels, split
 from fastanchors_core.workspace.plan import Plan
 from fastanchors_core.workspace.sending import Sending
@@ -34,6 +35,8 @@ _FEWEST_TESTING = 4000  # held-out rows; with fewer, a random part of all rows c
 def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
     """Train or adapt the model, and ask it about the reference rows."""
     choices = plan.choices
+    if choices.threshold_class is not None and choices.threshold is None:
+        raise FastAnchorsError("--threshold-class goes with --threshold.")
     if not plan.inputs:
         raise FastAnchorsError(
             f"{plan.file.name} has no column besides the target to explain with. "
@@ -74,7 +77,7 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
         if len(held_out):
             said = explainer.predict(rows.iloc[held_out])
             accuracy = accuracy_text(said, outcomes.iloc[held_out], "row", choices.trains)
-    return Workspace(
+    own = Workspace(
         domain="tabular",
         name=plan.file.name,
         model=model,
@@ -94,6 +97,30 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
         table=table,
         read_rows=partial(_more_rows, plan, read, labels),
     )
+    if choices.threshold is None or not _is_cut_off(plan):
+        return own
+    return with_cut_off(own, CutOffChoice(choices.threshold, choices.threshold_class))
+
+
+def _is_cut_off(plan: Plan) -> bool:
+    """Whether the threshold is for a class's score, and not for a quantity."""
+    choices, threshold = plan.choices, plan.choices.threshold
+    if threshold is None or choices.band is not None:
+        return False
+    if choices.threshold_class is not None:
+        return True
+    if not choices.trains or choices.target is None:
+        return not choices.trains and classes_of(choices.model) is not None
+    values = plan.reading.columns[choices.target].values
+    values = values[values.notna() & ~values.isin(plan.codes(choices.target))]
+    if values.dtype.kind not in "iuf":
+        return True
+    parts_them = values.min() <= threshold < values.max()
+    return bool(values.nunique() == 2 and (0 < threshold < 1 or not parts_them))
+
+
+def _has_bands(plan: Plan) -> bool:
+    return (plan.choices.threshold, plan.choices.band) != (None, None) and not _is_cut_off(plan)
 
 
 def _training_rows(plan: Plan, reading: Reading) -> pd.DataFrame:
@@ -111,7 +138,7 @@ def _outcomes(plan: Plan, reading: Reading) -> "pd.Series[Any] | None":
         return None
     values = reading.frame([target])[target]
     values = values.mask(values.isin(plan.codes(target)))
-    if (choices.threshold, choices.band) != (None, None):
+    if _has_bands(plan):
         if values.dtype.kind not in "iuf":
             raise FastAnchorsError(
                 f"A threshold or a band needs numbers, but the target {target!r} has none. Choose "
@@ -156,9 +183,7 @@ def _named(
 ) -> tuple[Any, list[Any] | None]:
     """A saved model as a classifier, and its classes' names if it has none of its own."""
     choices = plan.choices
-    if (choices.threshold, choices.band) != (None, None):
-        if hasattr(choices.model, "classes_") and classes_of(choices.model):
-            raise FastAnchorsError("A threshold or a band is for a regressor, not a classifier.")
+    if _has_bands(plan):
         model = Thresholded(model, choices.threshold, band=choices.band)
     if choices.class_names or outcomes is None:
         return model, list(choices.class_names) if choices.class_names else None

@@ -28,8 +28,10 @@ class Workspace:
     domain: str
     name: str  # of the data
     key: str = field(default_factory=lambda: secrets.token_hex(8))
+    origin: str = ""  # the key of the one that this is, but for a cut-off or limits
     model: Any
     model_title: str
+    cut_off: str = ""  # in words
     explainer: Explainer
     options: Mapping[str, Any] = field(default_factory=dict)  # of a text or image explainer
     table: ModelledTable | None = None
@@ -67,6 +69,11 @@ class Workspace:
         return self.demo_kind is not None
 
     @property
+    def family(self) -> str:
+        """A key that stays the same when the cut-off changes."""
+        return self.origin or self.key
+
+    @property
     def title(self) -> str:
         """Its name among the others, such as "Adult: XGBoost"."""
         return f"{self.name}: {self.model_title}"
@@ -75,13 +82,13 @@ class Workspace:
     def about(self) -> str:
         """Its title, what it predicts, and how well."""
         predicting = f", predicting {self.target!r}" if self.target else ""
-        return f"{self.title}{predicting}. {self.accuracy}"
+        return f"{self.title}{predicting}{self.cut_off and ', '}{self.cut_off}. {self.accuracy}"
 
     @property
     def heading(self) -> str:
         """Its name above a result."""
         if self.is_demo:
-            return f"{self.model_title} on {self.name}"
+            return f"{self.model_title} on {self.name} {self.cut_off}".rstrip()
         return f"{self.title}, predicting {self.target}" if self.target else self.title
 
     @property

@@ -2,13 +2,14 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from fastanchors_core.cli.flags import FILE_FLAGS, TABLE_FLAGS, refuse_flags
+from fastanchors_core.domains.tabular.dictionary import checked_change
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.readers.files import read_bytes, read_file
@@ -16,6 +17,13 @@ from fastanchors_core.readers.models import open_model
 from fastanchors_core.readers.table.dictionary import Entry, read_entries
 from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.readers.table.opening import TableFile, open_table
+from fastanchors_core.workspace.deciding import (
+    CutOffChoice,
+    cut_off_in,
+    sides_text,
+    with_cut_off,
+    with_limits,
+)
 from fastanchors_core.workspace.demos import adult_workspace
 from fastanchors_core.workspace.plan import Choices, Plan, by_title
 from fastanchors_core.workspace.tabular import own_table
@@ -30,12 +38,28 @@ def tell(notes: Iterable[str]) -> None:
 
 def open_table_source(arguments: argparse.Namespace) -> Workspace:
     """Read the data, and train or load the model."""
-    if arguments.demo:
-        refuse_data_flags(arguments)
-        return adult_workspace(arguments.model)
-    own = own_table(open_plan(arguments))
-    tell([*own.notes, own.accuracy])
-    return own
+    source = _open_demo(arguments) if arguments.demo else own_table(open_plan(arguments))
+    tell([*source.notes, sides_text(source) if cut_off_in(source) else "", source.accuracy])
+    return source
+
+
+def _open_demo(arguments: argparse.Namespace) -> Workspace:
+    refuse_data_flags(arguments, but=("change", "sensitive", "threshold", "threshold_class"))
+    demo, entries = adult_workspace(arguments.model), dict[str, dict[str, Any]]()
+    for name, entry in _limits(arguments):
+        entries.setdefault(name, {}).update(entry)
+    demo = with_limits(demo, entries) if entries else demo
+    if arguments.threshold is None:
+        refuse_flags(arguments, ["threshold_class"], "goes with --threshold")
+        return demo
+    return with_cut_off(demo, CutOffChoice(arguments.threshold, arguments.threshold_class))
+
+
+def _limits(arguments: argparse.Namespace) -> list[tuple[str, dict[str, Any]]]:
+    return [
+        *((name, {"change": checked_change(name, how)}) for name, how in arguments.change or ()),
+        *((name, {"sensitive": True}) for name in arguments.sensitive or ()),
+    ]
 
 
 def open_file(arguments: argparse.Namespace) -> TableFile:
@@ -49,9 +73,8 @@ def open_file(arguments: argparse.Namespace) -> TableFile:
 def open_plan(arguments: argparse.Namespace) -> Plan:
     """The table's columns, for the model that was named."""
     file, name = open_file(arguments), arguments.model
-    given = {
-        key: getattr(arguments, key) for key in ("threshold", "band", "class_names", "model_id")
-    }
+    keys = ("threshold", "threshold_class", "band", "class_names", "model_id")
+    given = {key: getattr(arguments, key) for key in keys}
     model = name if name in MODEL_TITLES else open_model(name)
     return Plan(file, Choices(arguments.target, model, _entries(arguments, file), **given))
 
@@ -65,6 +88,7 @@ def _entries(arguments: argparse.Namespace, file: TableFile) -> dict[str, Entry]
         *((name, {"barred": True}) for name in arguments.bar or ()),
         *((name, {"cuts": tuple(cuts)}) for name, *cuts in arguments.cuts or ()),
         *((name, {"type": "id"}) for name in filter(None, [arguments.id_column])),
+        *_limits(arguments),
     ]
     for name, change in changes:
         if change == {"cuts": ()}:
@@ -74,11 +98,10 @@ def _entries(arguments: argparse.Namespace, file: TableFile) -> dict[str, Entry]
     return entries
 
 
-def refuse_data_flags(arguments: argparse.Namespace) -> None:
+def refuse_data_flags(arguments: argparse.Namespace, but: Collection[str] = ()) -> None:
     """A demo is set up already."""
-    refuse_flags(
-        arguments, ("target", "model_id", *TABLE_FLAGS, *FILE_FLAGS), "goes with --data only"
-    )
+    names = ("target", "model_id", *TABLE_FLAGS, *FILE_FLAGS)
+    refuse_flags(arguments, (name for name in names if name not in but), "goes with --data only")
 
 
 def table_rows(arguments: argparse.Namespace, workspace: Workspace) -> pd.DataFrame:

@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnCondition, ColumnName, Operator
-from fastanchors_core.domains.tabular.dictionary import ColumnSpec
-from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.domains.tabular.dictionary import Change, ColumnSpec
+from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.support.spelling import level_key
 from fastanchors_core.types import BoolArray, IntArray
 
 # Some codes: from the first up to but not the second or, for a set of categories, a flag for each.
@@ -90,6 +91,36 @@ class Column:
         is_ordered = isinstance(self.dtype, pd.CategoricalDtype) and self.dtype.ordered
         order = tuple(map(_plain, series.cat.categories)) if is_ordered else ()
         self.spec = replace(spec, cuts=cuts, is_date=self.kind == "date", order=order)
+        self.ranks = self._ranks()
+        self.check_change(spec.change)
+
+    def _ranks(self) -> dict[Cell, int] | None:
+        """For categories that have a low and a high end, each level's place from the low one."""
+        given, levels = (
+            self.spec.low_to_high,
+            self.values.tolist() if self.kind == "category" else [],
+        )
+        if given and self.kind != "category":
+            raise FastAnchorsError(f"{self.name!r} holds {self.kind}s, so it takes no order.")
+        if order := given or self.spec.order:
+            # A file gives the order as text, whatever the levels are.
+            places = {level_key(level): place for place, level in enumerate(order)}
+            if lacking := [level for level in levels if level_key(level) not in places]:
+                raise FastAnchorsError(
+                    f"The order of {self.name!r} lacks {brief_list(lacking)}. List every level."
+                )
+            return {level: places[level_key(level)] for level in levels}
+        if levels and not any(isinstance(level, str) for level in levels):
+            return {level: place for place, level in enumerate(sorted(levels))}
+        return None
+
+    def check_change(self, change: Change | None) -> None:
+        """Refuse a direction for categories that have none."""
+        if change in ("up", "down") and self.kind == "category" and self.ranks is None:
+            raise FastAnchorsError(
+                f"{self.name!r} may only go {change}, but its categories have no order. List them "
+                "from low to high under `order` in the column dictionary."
+            )
 
     def _read_cut(self, cut: Any) -> Any:
         cell = self.read(cut)
@@ -213,7 +244,7 @@ class Column:
         native = self._native
         if not unseen:
             return native.to_numpy() if isinstance(self.dtype, np.dtype) else native.array
-        if isinstance(self.dtype, np.dtype) and self.dtype.kind == "f":
+        if isinstance(self.dtype, np.dtype) and _holds(self.dtype, unseen):
             return np.append(native.to_numpy(), np.array(unseen, dtype=self.dtype))
         if isinstance(self.dtype, pd.CategoricalDtype):
             known = {None: None} | {self.read(level): level for level in self.dtype.categories}
@@ -242,6 +273,14 @@ class Column:
         except (ValueError, TypeError, OverflowError):
             pass
         return pd.Series(values)
+
+
+def _holds(dtype: np.dtype[Any], cells: Sequence[Any]) -> bool:
+    """Whether a dtype of numbers takes these as they are."""
+    if dtype.kind not in "iu":
+        return dtype.kind == "f"
+    ends = np.iinfo(dtype)
+    return all(type(cell) is int and ends.min <= cell <= ends.max for cell in cells)
 
 
 def _plain(value: Any) -> Cell:

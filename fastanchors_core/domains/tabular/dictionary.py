@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -15,7 +15,9 @@ Dictionary: TypeAlias = Mapping[ColumnName, Mapping[str, Any]]
 
 NO_LEVEL = "(other)"  # of a one-hot group, in a row where none of its columns is on
 SEPARATORS = "_=:. "
-KEYS = ("label", "unit", "missing", "cuts", "barred", "one_hot")
+KEYS = ("label", "unit", "missing", "cuts", "barred", "one_hot", "change", "order", "sensitive")
+Change: TypeAlias = Literal["never", "up", "down"]
+CHANGES: tuple[Change, ...] = get_args(Change)
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class ColumnSpec:
     cuts: tuple[Any, ...] = ()
     barred: bool = False
     one_hot: tuple[tuple[str, ColumnName], ...] = ()  # each level, and its column
+    change: Change | None = None
+    low_to_high: tuple[Any, ...] = ()  # the key `order`, which only gives `change` its direction
+    sensitive: bool = False
     is_date: bool = False
     order: tuple[Any, ...] = field(default=(), repr=False)  # the levels of an ordered category
     storage: Storage = field(default_factory=Storage)  # from the data, like `is_date`
@@ -53,15 +58,36 @@ def _spec(name: ColumnName, entry: Mapping[str, Any]) -> ColumnSpec:
             f"The entry for {name!r} has the key {brief(unknown[0])}. The keys are "
             f"{', '.join(KEYS)}."
         )
-    if entry.get("barred", False) not in (True, False):
-        raise FastAnchorsError(f"'barred' for {name!r} must be True or False.")
+    for key in ("barred", "sensitive"):
+        if entry.get(key, False) not in (True, False):
+            raise FastAnchorsError(f"{key!r} for {name!r} must be True or False.")
     label, unit = (str(entry[key]) if entry.get(key) else None for key in ("label", "unit"))
     missing, cuts, members = (_listed(entry.get(key)) for key in ("missing", "cuts", "one_hot"))
     if len(members) == 1 or (members and missing):
         raise FastAnchorsError(
             f"The one-hot group {name!r} needs two or more columns, and takes no missing codes."
         )
-    return ColumnSpec(label, unit, missing, cuts, bool(entry.get("barred")), _levels(members))
+    return ColumnSpec(
+        label,
+        unit,
+        missing,
+        cuts,
+        bool(entry.get("barred")),
+        _levels(members),
+        checked_change(name, entry.get("change")),
+        _listed(entry.get("order")),
+        bool(entry.get("sensitive")),
+    )
+
+
+def checked_change(name: ColumnName, given: Any) -> Change | None:
+    """A limit on how a column may change, or None for no limit."""
+    if given is not None and (not isinstance(given, str) or given not in CHANGES):
+        raise FastAnchorsError(
+            f"'change' for {name!r} is {brief(given)}, but must be one of {', '.join(CHANGES)}."
+        )
+    change: Change | None = given
+    return change
 
 
 def _listed(given: Any) -> tuple[Any, ...]:

@@ -17,11 +17,13 @@ from fastanchors_core.domains.tabular.conditions import (
     on_columns,
     read_rule,
 )
+from fastanchors_core.domains.tabular.leaning import Leaning
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.real.search import RealRows
 from fastanchors_core.domains.tabular.real.storing import rules_to_store
+from fastanchors_core.domains.tabular.recourse.finder import WayFinder
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.search.guided.tuning import TABLE
@@ -46,8 +48,11 @@ class TabularDomain(ReusableRules):
     neighbourhood_name = OVERWRITTEN_ROWS
     tuning = TABLE
 
-    def __init__(self, reference: ReferencePredictions, probes: RowProbes, real: RealRows) -> None:
-        self.reference, self.probes, self.real = reference, probes, real
+    def __init__(
+        self, reference: ReferencePredictions, probes: RowProbes, real: RealRows, leaning: Leaning
+    ) -> None:
+        self.reference, self.probes, self.real, self.leaning = reference, probes, real, leaning
+        self.reasons, self.ways = real.reasons, WayFinder(real, leaning)
         self.split_digest = real.split.digest
         self.table = reference.table
         self.signature: Json = {

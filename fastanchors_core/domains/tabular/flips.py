@@ -9,6 +9,8 @@ import numpy as np
 from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row
 from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions
+from fastanchors_core.domains.tabular.wording import change
+from fastanchors_core.results import Reversal
 from fastanchors_core.types import BoolArray, IntArray, Label
 
 VALUES_TRIED = 128
@@ -48,8 +50,7 @@ def changed_decisions(
 ) -> BoolArray:
     """For each row, whether some other value in this column alone changes the model's answer."""
     table, column = reference.table, reference.table.columns[place]
-    others = [*_tried_codes(column), *([column.missing_code] if column.has_missing else [])]
-    changes = []
+    others, changes = _other_codes(column), []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         codes, natives = table.encode(rows[start : start + _ROWS_AT_ONCE])
         own, differs = predict(table.decode(codes, natives)), np.zeros(len(codes), dtype=bool)
@@ -68,6 +69,10 @@ def _tried_codes(column: Column) -> IntArray:
     return np.unique(np.linspace(0, column.missing_code - 1, count).astype(int))
 
 
+def _other_codes(column: Column) -> list[int]:
+    return [*_tried_codes(column), *([column.missing_code] if column.has_missing else [])]
+
+
 def _alternatives(column: Column, own: Cell) -> list[Cell]:
     codes = _tried_codes(column)
     if column.kind != "category" and own is not None:
@@ -77,3 +82,46 @@ def _alternatives(column: Column, own: Cell) -> list[Cell]:
         codes = codes[np.argsort(np.abs(spots - here), kind="stable")]
     cells = [column.cell(code) for code in codes.tolist()] + ([None] if column.has_missing else [])
     return [cell for cell in cells if cell != own]
+
+
+class SensitiveValues:
+    """The values that each sensitive column is tried with, for every row that is explained."""
+
+    def __init__(self, reference: ReferencePredictions) -> None:
+        self._table = reference.table
+        pairs = [
+            (place, code)
+            for place, column in enumerate(self._table.columns)
+            if column.spec.sensitive
+            for code in _other_codes(column)
+        ]
+        self._places, self._codes = np.array(pairs, dtype=int).reshape(-1, 2).T
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def varied(self, codes: IntArray) -> tuple[IntArray, IntArray, IntArray]:
+        """Each row with each value but its own, the rows' numbers, and the values'."""
+        rows, values = np.nonzero(codes[:, self._places] != self._codes)
+        changed = codes[rows]
+        changed[np.arange(len(rows)), self._places[values]] = self._codes[values]
+        return changed, rows, values
+
+    def reversals(self, row: Row, values: IntArray, labels: Any) -> tuple[Reversal, ...]:
+        """From the values that changed the row's answer to these labels: each column's nearest."""
+        found = []
+        for place in np.unique(self._places[values]).tolist():
+            column, here = self._table.columns[place], self._places[values] == place
+            label_of = {
+                column.cell(code): label
+                for code, label in zip(
+                    self._codes[values[here]], labels[here].tolist(), strict=True
+                )
+            }
+            cell = next(cell for cell in _alternatives(column, row[place]) if cell in label_of)
+            text = (
+                f"A sensitive column decides: changing only {change(column, row[place], cell)} "
+                f"makes the model predict {label_of[cell]}."
+            )
+            found.append(Reversal(column=column.name, value=cell, label=label_of[cell], text=text))
+        return tuple(found)

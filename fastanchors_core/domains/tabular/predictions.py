@@ -82,14 +82,14 @@ class ReferencePredictions:
         self.identifiers = identifier_places(table, predict)
         barred = [place for place, column in enumerate(table.columns) if column.spec.barred]
         self.left_out = {*self.identifiers, *barred}  # no rule speaks of these
-        personal = [
+        self.personal = [
             place
             for place, column in enumerate(table.columns)
             if place not in self.left_out
             if _is_personal(column)
             or (_has_many_levels(column) and is_ignored(table, place, predict))
         ]
-        self.withheld = {*self.left_out, *personal}  # no bank stores a row's values in these
+        self.withheld = {*self.left_out, *self.personal}  # no bank stores a row's values in these
         self.coarse_cuts, self.fine_cuts, self.finely_cut = self._choose_cuts()
         self._priors: dict[Label, Prior | None] = {}
         self._agreement: dict[Label, tuple[BoolArray, IntArray]] = {}

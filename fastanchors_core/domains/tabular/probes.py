@@ -8,12 +8,14 @@ Random reference rows go with them, to show a change far from any old boundary.
 import hashlib
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from fastanchors_core.domains.protocol import FirstAnswer
 from fastanchors_core.domains.tabular.conditions import Row
+from fastanchors_core.domains.tabular.flips import SensitiveValues
 from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions
 from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
 from fastanchors_core.types import IntArray
@@ -29,6 +31,8 @@ class RowProbes:
 
     def __init__(self, reference: ReferencePredictions, predict: Predict) -> None:
         table = self._table = reference.table
+        self._predict, self._sensitive = predict, SensitiveValues(reference)
+        self._takes_made_up_rows = True
         rng = np.random.default_rng(0)
         real = np.resize(rng.permutation(len(table)), _ROWS_REPEATED)
         codes, labels = (
@@ -39,7 +43,7 @@ class RowProbes:
         try:
             answers = predict(table.decode(walks)).astype(object)
         except FastAnchorsError:  # it takes real rows only
-            walks, answers = codes, labels
+            walks, answers, self._takes_made_up_rows = codes, labels, False
         turns = np.flatnonzero(answers[1:] != answers[:-1])
         within = turns[turns % _STEPS != _STEPS - 1]
         firsts = within if len(within) else np.arange(0, len(walks), _STEPS)
@@ -60,28 +64,60 @@ class RowProbes:
                 f"it changed {changed} answers. Fix its seed, or switch off dropout and sampling."
             )
 
-    def batches(self, rows: Sequence[Row], pairs: int) -> Iterator[tuple[list[int], Any, Any]]:
-        """The rows' positions, a batch of them followed by `pairs` for each, and the pairs' labels.
-
-        A row always gets the same pairs, and different rows get different ones.
-        """
-        table = self._table
+    def first_answers(
+        self, rows: Sequence[Row], pairs: int, budget: int | None
+    ) -> list[FirstAnswer]:
+        """The same call tries the rows' sensitive columns, if the model and the budget allow it."""
+        table, sensitive, first = self._table, self._sensitive, dict[int, FirstAnswer]()
+        fits = self._takes_made_up_rows and 2 * pairs + len(sensitive) < (budget or np.inf)
         for positions in table.alike(rows):
-            codes, natives = table.encode([rows[position] for position in positions])
-            starts = [zlib.crc32(ascii(rows[position]).encode()) for position in positions]
+            own = [rows[position] for position in positions]
+            codes, natives = table.encode(own)
             # A row that turns whole numbers into floats would change the probes beside it too.
-            turns = np.arange(0 if table.widened(rows[positions[0]]) else pairs)
-            steps = np.array(starts)[:, None] + turns
-            real = self._turns + steps % (len(self._codes) - self._turns)
-            chosen = np.where(turns % 2, real, steps % self._turns)
-            probes = self._codes[chosen].reshape(-1, codes.shape[1])
-            batch = table.decode(np.concatenate([codes, probes]), natives)
-            yield positions, batch, self._labels[chosen].ravel()
+            probes, expected = self._for_rows(own, 0 if table.widened(own[0]) else pairs)
+            varied, owners, values = sensitive.varied(codes if fits else codes[:0])
+            answers = self._predict(table.decode(np.concatenate([codes, probes, varied]), natives))
+            labels, again, others = np.split(answers, np.cumsum([len(codes), len(probes)]))
+            _compare(again, expected)
+            counts = 1 + len(probes) // len(own) + np.bincount(owners, minlength=len(own))
+            turned = np.flatnonzero(others != labels[owners])
+            found = {
+                number: sensitive.reversals(own[number], values[some], others[some])
+                for number in np.unique(owners[turned]).tolist()
+                for some in [turned[owners[turned] == number]]
+            }
+            for number, (label, count) in enumerate(
+                zip(labels.tolist(), counts.tolist(), strict=True)
+            ):
+                reversals = found.get(number, ()) if fits or not len(sensitive) else None
+                first[positions[number]] = FirstAnswer(label, None, count, reversals)
+        return [first[position] for position in range(len(rows))]
 
-    def everything(self) -> tuple[Any, Any]:
-        """Every probe as one batch, and their labels."""
+    def _for_rows(self, rows: Sequence[Row], pairs: int) -> tuple[IntArray, Any]:
+        """Probes and their labels. A row always gets the same, and different rows get others."""
+        starts, turns = [zlib.crc32(ascii(row).encode()) for row in rows], np.arange(pairs)
+        steps = np.array(starts)[:, None] + turns
+        real = self._turns + steps % (len(self._codes) - self._turns)
+        chosen = np.where(turns % 2, real, steps % self._turns)
+        return self._codes[chosen].reshape(-1, self._codes.shape[2]), self._labels[chosen].ravel()
+
+    def check(self) -> None:
+        """Ask every probe again."""
         codes = self._codes.reshape(-1, len(self._table.columns))
-        return self._table.decode(codes), self._labels.ravel()
+        _compare(self._predict(self._table.decode(codes)), self._labels.ravel())
+
+    def control(self) -> Any:
+        """A batch of one row that the model is known to accept."""
+        return self._table.decode(self._codes[0, :1])
+
+
+def _compare(answers: Any, expected: Any) -> None:
+    if changed := int((answers != expected).sum()):
+        raise UnreliableModelError(
+            f"The model has changed since this explainer was made, or it answers at random: of "
+            f"{len(expected)} rows that it was asked about again, {changed} got another answer. "
+            "Make a new explainer, and refresh any bank with it."
+        )
 
 
 def _walks(reference: ReferencePredictions, rng: np.random.Generator) -> IntArray:

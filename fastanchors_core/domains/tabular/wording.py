@@ -1,7 +1,8 @@
 """A tabular rule in words. None of it is ever parsed back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+from fastanchors_core.domains.tabular.column import Column
 from fastanchors_core.domains.tabular.conditions import (
     SET_OPERATORS,
     Cell,
@@ -32,6 +33,18 @@ def phrases(
         _column_phrase(group, (specs or {}).get(name, group[0].spec))
         for name, group in by_column(conditions).items()
     ]
+
+
+def change(column: Column, old: Cell, new: Cell) -> str:
+    """Such as "income from 20 to 61 EUR"."""
+    spec = column.spec
+    before, after = (cell_text(c) if spec.is_date else _operand(c, spec) for c in (old, new))
+    return f"{spec.label or column.name} from {before} to {after}{_unit(new, spec)}"
+
+
+def listed(words: Sequence[str], last: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} {last} {words[-1]}"
 
 
 def _column_phrase(group: list[ColumnCondition], spec: ColumnSpec) -> str:
@@ -69,15 +82,14 @@ def _set_words(condition: ColumnCondition, spec: ColumnSpec) -> str:
             if levels[-1] == order[-1]
             else f"is from {words[0]} to {words[-1]}"
         )
-    listed = words[0] if len(words) == 1 else f"{', '.join(words[:-1])} or {words[-1]}"
-    return f"is {listed}" if condition.op == "in" else f"is not {listed}"
+    return f"is {'' if condition.op == 'in' else 'not '}{listed(words, 'or')}"
 
 
 def _operand(cell: Cell, spec: ColumnSpec) -> str:
     if isinstance(cell, str):
         return f'"{unhidden(cell)}"' if cell.strip() else cell_text(cell)
-    return cell_text(spec.storage.shortest(cell))
+    return cell_text(cell if cell is None else spec.storage.shortest(cell))
 
 
 def _unit(cell: Cell, spec: ColumnSpec) -> str:
-    return f" {spec.unit}" if spec.unit and not isinstance(cell, str) else ""
+    return f" {spec.unit}" if spec.unit and not isinstance(cell, str | None) else ""

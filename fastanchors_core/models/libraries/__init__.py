@@ -57,15 +57,16 @@ def classes_of(model: Any) -> list[Any] | None:
 
 def gives_numbers(model: Any) -> bool:
     """Whether it predicts a quantity or one probability, and so needs a threshold or a band."""
-    return adapter_for(_unadapted(model)).gives_numbers()
+    return adapter_for(unadapted(model)).gives_numbers()
 
 
 def has_several_outputs(model: Any) -> bool:
     """Whether it predicts several targets or labels at once."""
-    model = _unadapted(model)
+    model = unadapted(model)
     return adapter_for(model).has_several_outputs() or stages_of(model)[-1].has_several_outputs()
 
 
-def _unadapted(model: Any) -> Any:
+def unadapted(model: Any) -> Any:
+    """The model behind the wrappers that only prepare its columns."""
     model = owner_of(model)
-    return _unadapted(model.wrapped_model) if getattr(model, "only_feeds", False) is True else model
+    return unadapted(model.wrapped_model) if getattr(model, "only_feeds", False) is True else model

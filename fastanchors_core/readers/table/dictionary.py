@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from fastanchors_core.domains.tabular.dictionary import CHANGES
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.readers.table.cells import ColumnHint
 from fastanchors_core.readers.table.grid import EXACT, Layout
@@ -17,6 +18,12 @@ from fastanchors_core.support.files import as_text_cell
 
 TYPES = ("number", "date", "category", "id", "ignore")
 _YES, _NO = ("yes", "y", "true", "x", "1"), ("", "no", "n", "false", "0")
+FLAGS = ("barred", "sensitive")
+_CHOICES: dict[str, tuple[str, ...]] = {
+    "type": TYPES,
+    "change": CHANGES,
+    **dict.fromkeys(FLAGS, ("yes", "no")),
+}
 _OTHER_TITLES = {
     **dict.fromkeys(["name", "column_name", "variable", "field"], "column"),
     **dict.fromkeys(["missing_code", "missing_codes", "missing_values"], "missing"),
@@ -35,26 +42,29 @@ class Entry:
     cuts: tuple[str, ...] = ()
     barred: bool = False
     one_hot: str = ""  # the feature that this column is a level of
+    change: str = ""
+    order: tuple[str, ...] = ()
+    sensitive: bool = False
 
     @classmethod
     def read(cls, name: str, cells: Mapping[str, str]) -> "Entry":
         """From the cells of a file's line, or of the page's editor."""
         given: dict[str, Any] = {key: cells.get(key, "").strip() for key in KEYS}
-        kind, barred = given["type"].lower(), given["barred"].lower()
-        for key, value, allowed in (("type", kind, ("", *TYPES)), ("barred", barred, _YES + _NO)):
-            if value not in allowed:
-                listed = ", ".join(TYPES if key == "type" else ("yes", "no"))
+        for key, allowed in _CHOICES.items():
+            given[key] = given[key].lower()
+            if given[key] not in ("", *(_YES + _NO if key in FLAGS else allowed)):
                 raise FastAnchorsError(
-                    f"For {name!r}, {key} is {brief(value)}, not one of {listed}."
+                    f"For {name!r}, {key} is {brief(given[key])}, not one of {', '.join(allowed)}."
                 )
-        lists = {key: _listed(name, key, given[key]) for key in ("missing", "cuts")}
-        given.update(lists, type=kind, barred=barred in _YES)
+        given |= {key: _listed(name, key, given[key]) for key in ("missing", "cuts")}
+        given |= {key: given[key] in _YES for key in FLAGS}
+        given["order"] = _levels(given["order"])
         return cls(**given)
 
     def cells(self) -> dict[str, str]:
         """The inverse of `read`."""
-        lists = {"missing": "; ".join(self.missing), "cuts": "; ".join(self.cuts)}
-        return vars(self) | lists | {"barred": ("yes" if self.barred else "")}
+        lists = {key: "; ".join(getattr(self, key)) for key in ("missing", "cuts", "order")}
+        return vars(self) | lists | {key: "yes" if getattr(self, key) else "" for key in FLAGS}
 
     def hint(self, as_saved_model: bool) -> ColumnHint:
         """How to read the column. A saved model was most likely fitted on pandas' reading."""
@@ -86,6 +96,11 @@ def _listed(name: str, key: str, text: str) -> tuple[str, ...]:
             "Write lists as in 1.5; 20000."
         )
     return tuple(part.strip() for part in re.split("[;,|]", text) if part.strip())
+
+
+def _levels(text: str) -> tuple[str, ...]:
+    """A level may hold a comma, so commas part a list only if it has no semicolon."""
+    return tuple(filter(None, map(str.strip, text.split(";" if ";" in text else ","))))
 
 
 def read_entries(content: bytes, name: str, encoding: str | None = None) -> dict[str, Entry]:

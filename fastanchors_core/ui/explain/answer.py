@@ -11,7 +11,7 @@ from fastanchors_core.explainers.base import Options
 from fastanchors_core.plots import sections
 from fastanchors_core.plots.markup import join, note, quiet, tag
 from fastanchors_core.plots.refining import refining_chart
-from fastanchors_core.plots.words import counted, share
+from fastanchors_core.plots.words import counted, score_words, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import REAL_ROWS
 from fastanchors_core.ui.explain.protocol import Case, Request
@@ -20,7 +20,6 @@ from fastanchors_core.ui.runtime.tasks import Task, task
 from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _SLOW_MOTION_SECONDS = 1.2
-_BORDERLINE_SCORE = 0.65
 
 
 class AnswerPlaces:
@@ -139,7 +138,7 @@ def _why_nothing_is_borrowed(request: Request, result: Explanation) -> str:
 
 def prediction_line(case: Case) -> Markup:
     """The model's answer, with its score and the truth where they are known."""
-    facts = [] if case.score is None else [f"score {share(case.score)}"]
+    facts = [] if case.score is None else [score_words(case.score)]
     if case.truth is not None:
         facts.append("✓ right" if case.truth == case.label else f"✕ wrong: it was {case.truth}")
     label = tag("span", "fa-label", case.label)
@@ -150,10 +149,10 @@ def prediction_line(case: Case) -> Markup:
 def _show_answer(places: AnswerPlaces, request: Request, result: Explanation) -> None:
     case = request.case
     parts = [sections.answer(case.view, result)]
-    if case.score is not None and case.score < _BORDERLINE_SCORE:
+    if case.score is not None and case.score.is_borderline:
         borderline = (
-            f"The model's own score for this answer is only {share(case.score)}. Small changes "
-            "flip it, so expect a narrow rule."
+            f"The model decides narrowly ({score_words(case.score)}). Small changes flip it, so "
+            "expect a narrow rule."
         )
         parts.append(note(tag("b", "", "Borderline prediction. "), borderline, warning=True))
     if stored := remembered("stored", request.race_key, lambda: _stored_rule(request)):
@@ -171,7 +170,7 @@ def _stored_rule(request: Request) -> Explanation | None:
     if request.bank is None or request.workspace.domain != "tabular":
         return None
     # A budget of one evaluation, the input's own, allows a look-up and nothing more.
-    options: Options = {**request.options, "method": "fast", "max_samples": 1}
+    options: Options = {**request.options, "method": "fast", "max_samples": 1, "reasons": False}
     result = request.workspace.explainer.explain(request.case.x, request.bank, **options)
     return result if result.reused else None
 

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from fastanchors_core.explainers.base import Options
 from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.models.scorer import Score
 from fastanchors_core.plots.views.base import View
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions, Label
@@ -24,7 +25,7 @@ class Case:
     view: View
     code: str  # a Python expression for `x` or, with own data, the flags that name it, if any do
     label: Label
-    score: float | None  # the model's own score for `label`
+    score: Score | None
     truth: Label | None
     is_large: bool = False  # so large that the race waits for its button on any model
     # Makes a bank, and its code, that stand in for the pretrained one.

@@ -104,6 +104,8 @@ def choose_settings(is_table: bool) -> tuple[Options, bool]:
         seed=seed,
         max_conditions=max_conditions,
     )
+    if is_table:
+        options["reasons"] = True
     return options, slow_motion
 
 
@@ -146,7 +148,7 @@ def _loading() -> dict[tuple[str, Path], Task]:
 
 def pretrained(demo: Workspace, messages: DeltaGenerator, notice: str = "") -> tuple[RuleBank, str]:
     """A demo's bank and its `Request.bank_code`. A refresh shows its progress in `messages`."""
-    skip_key, path = f"skip-refresh-{demo.key}", demo.bank_path
+    skip_key, path = f"skip-refresh-{demo.family}", demo.bank_path
     assert path is not None
     if st.session_state.get(skip_key):
         bank = remembered("bank", path, lambda: RuleBank.load(path))
@@ -155,7 +157,7 @@ def pretrained(demo: Workspace, messages: DeltaGenerator, notice: str = "") -> t
     def load(task: Task) -> None:
         task.post(usable_bank(demo, task.report))
 
-    tasks, key = _loading(), (demo.key, path)
+    tasks, key = _loading(), (demo.family, path)
     with _starting:
         if key not in tasks or tasks[key].abandoned or tasks[key].failed:
             tasks[key] = Task(load)

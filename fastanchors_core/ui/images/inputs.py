@@ -11,7 +11,7 @@ from fastanchors_core.demo import pictures
 from fastanchors_core.domains.image.fills import FILLS
 from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.explainers.image import ImageExplainer
-from fastanchors_core.models.scorer import top_score
+from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.image import PictureView
 from fastanchors_core.support.pixels import MAX_PIXELS, decode
 from fastanchors_core.types import Label, Pixels
@@ -82,7 +82,7 @@ class PicturePicker:
     def _case(self, key: Hashable, name: str, read: Callable[[], Path | Pixels], code: str) -> Case:
         source, options = self._source, self._source.options
 
-        def look() -> tuple[Picture, Label, float | None]:
+        def look() -> tuple[Picture, Label, Score | None]:
             picture = Picture(*self.explainer.view(read()))
             (label,) = self.explainer.predict([picture.pixels])
             return picture, label, top_score(source.model, picture.pixels[None])

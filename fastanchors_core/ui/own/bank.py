@@ -16,15 +16,15 @@ OWN_BANK_FILE = "own.bank"
 
 
 def own_bank(own: Workspace, controls: DeltaGenerator, progress: DeltaGenerator) -> RuleBank | None:
-    """Its bank or, until there is one, the button that builds it."""
+    """Its bank or, until there is one for this very model, the button that builds it."""
     count, bank = USUAL_SIZES[own.domain], bank_of(own)
-    if bank is None:
+    if bank is None or (own.origin and own.explainer.bank_mismatch(bank)):
         offer = controls.empty()
         about = f"Up to {count} prototypes. It can take minutes, and can be stopped and resumed."
         if has_task("build", (own.key, count)) or offer.button("Build a bank", help=about):
             offer.empty()
             with progress:
-                bank = built(Listing.of(own), count)
+                bank = built(Listing.of(own), count) or bank
     if bank is not None:
         keep_bank(own, bank)
         with controls:

@@ -6,7 +6,8 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.readers.table.dictionary import TYPES, Entry, entries_csv, read_entries
+from fastanchors_core.domains.tabular.dictionary import CHANGES
+from fastanchors_core.readers.table.dictionary import FLAGS, TYPES, Entry, entries_csv, read_entries
 from fastanchors_core.readers.table.opening import TableFile
 from fastanchors_core.ui.own.steps import reporting
 from fastanchors_core.ui.runtime.memory import remembered_last
@@ -15,13 +16,14 @@ from fastanchors_core.ui.widgets import in_chosen_encoding, kept_upload
 from fastanchors_core.workspace.plan import Plan, by_title, column_summaries
 
 _EDITS = "column-edits"
-_AUTOMATIC = "automatic"
+_UNSET = {"type": "automatic", "change": "any"}  # what an empty cell is shown as
 _TEXTS = {
     "label": ("Label", "The name that rules show."),
     "unit": ("Unit", "Such as years."),
     "missing": ("Missing codes", "Values that stand for a gap, such as -9; unknown."),
     "cuts": ("Cut points", "The only thresholds that rules may use, such as 30; 50."),
     "one_hot": ("One-hot group", "Columns with the same name here become one feature."),
+    "order": ("Order", "Categories from low to high, for “up” and “down”, such as C; B; A."),
 }
 
 
@@ -78,31 +80,38 @@ def show_columns(
     cells = pd.DataFrame(
         entries.get(name, Entry()).cells() | edits.get(name, {}) for name in titles
     )
-    cells = cells.assign(
-        type=cells["type"].replace("", _AUTOMATIC), barred=cells["barred"] == "yes"
-    )
+    cells = cells.replace({key: {"": word} for key, word in _UNSET.items()})
+    cells = cells.assign(**{key: cells[key] == "yes" for key in FLAGS})
     seen = pd.DataFrame(summaries, range(len(titles)), ["type", "use", "missing", "values"])
     table = pd.concat([seen.set_axis(["Read as", "Use", "Gaps", "Values"], axis=1), cells], axis=1)
 
     def keep_edits() -> None:
         for place, changes in st.session_state[key]["edited_rows"].items():
             texts = {k: "yes" if v is True else str(v or "") for k, v in changes.items()}
-            if texts.get("type") == _AUTOMATIC:
-                texts["type"] = ""
+            texts = {k: "" if _UNSET.get(k) == text else text for k, text in texts.items()}
             edits.setdefault(titles[int(place)], {}).update(texts)
 
     config = {name: st.column_config.TextColumn(a, help=b) for name, (a, b) in _TEXTS.items()}
     config["type"] = st.column_config.SelectboxColumn(
-        "Set type", options=[_AUTOMATIC, *TYPES], required=True
+        "Set type", options=[_UNSET["type"], *TYPES], required=True
     )
     config["barred"] = st.column_config.CheckboxColumn("Barred", help="No rule may use it.")
+    config["change"] = st.column_config.SelectboxColumn(
+        "May change",
+        help="How a way to another decision may change it.",
+        options=[_UNSET["change"], *CHANGES],
+        required=True,
+    )
+    config["sensitive"] = st.column_config.CheckboxColumn(
+        "Sensitive", help="No way changes it, and an answer says if it alone decides."
+    )
     config["Values"] = st.column_config.TextColumn(width=200)
     config["Use"] = st.column_config.TextColumn(width=180)
     config["_index"] = st.column_config.TextColumn(width=150)
     st.data_editor(
         table.set_axis(pd.Index(titles, name="Column")),
         column_config=config,
-        column_order=["Read as", "Use", "Gaps", "Values", "type", "barred", *_TEXTS],
+        column_order=["Read as", "Use", "Gaps", "Values", "type", "change", *FLAGS, *_TEXTS],
         disabled=["_index", "Read as", "Use", "Gaps", "Values"],
         key=key,
         on_change=keep_edits,

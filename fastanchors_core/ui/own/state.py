@@ -1,5 +1,7 @@
 """What the visitor has loaded. Without any of their own, it is what the server was started with."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from fastanchors_core.explainers.rule_bank import RuleBank
@@ -37,6 +39,11 @@ def keep(own: Workspace) -> None:
         forget_results()
 
 
+def keep_changed(own: Workspace) -> None:
+    """The same data with another cut-off. Its bank stays."""
+    st.session_state[f"own-{own.domain}"] = own
+
+
 def unload(domain: str) -> None:
     """The pages of this domain go back to their demos."""
     for key in ("data", f"own-{domain}", f"own-bank-{domain}"):
@@ -55,8 +62,13 @@ def keep_bank(own: Workspace, bank: RuleBank) -> None:
     st.session_state[f"own-bank-{own.domain}"] = bank
 
 
-def choose_data(domain: str) -> Workspace | None:
-    """Where there is own data, draw the choice between it and the demo. None is the demo."""
+def choose_data(
+    domain: str, adjust: Callable[[Workspace], Workspace] = lambda own: own
+) -> Workspace | None:
+    """Where there is own data, draw the choice between it and the demo. None is the demo.
+
+    `adjust` draws the controls that change the data before it is described.
+    """
     own = own_for(domain)
     if own is None:
         return None
@@ -65,6 +77,7 @@ def choose_data(domain: str) -> Workspace | None:
     )
     if choice != YOURS:
         return None
+    own = adjust(own)
     st.caption(literal(own.about))
     for warning in own.warnings[:_MOST_WARNINGS]:
         st.warning(literal(in_page_words(warning)))

@@ -20,15 +20,17 @@ from fastanchors_core.readers.table.opening import TableFile
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.column_editor import choose_entries, show_columns
 from fastanchors_core.ui.own.layout import open_upload
-from fastanchors_core.ui.own.state import served
+from fastanchors_core.ui.own.state import own_for, served
 from fastanchors_core.ui.own.steps import SERVED_MODEL, last_step, reporting, three_steps, wait_for
 from fastanchors_core.ui.runtime.memory import remembered_last
 from fastanchors_core.ui.text import in_page_words
 from fastanchors_core.ui.widgets import kept_upload
+from fastanchors_core.workspace.deciding import cut_off_in
 from fastanchors_core.workspace.plan import Choices, Plan, file_summary
 from fastanchors_core.workspace.tabular import own_table
 from fastanchors_core.workspace.workspace import SERVED, Workspace, as_flags
 
+_TRAINING = "The model is trained on 80% of the rows, and tested on the others."
 _UPLOAD = "Upload my own"
 _MOST_CLASSES = 20  # a target with more distinct numbers is taken for a quantity
 _PREVIEWED_ROWS = 100
@@ -76,15 +78,26 @@ def show_table_steps() -> Workspace | None:
     if lacking := _lacking(plan, model, options):
         wait_for(third, lacking)
         return None
+    key, about = (key, repr(options)), _TRAINING if choices.trains else "All set."
+    if "threshold" not in options and "band" not in options:
+        options |= (kept := _kept_cut_off(file, target, model_name))
+        about += (
+            f" The cut-off of {kept['threshold']:g} stays."
+            if kept
+            else " If it decides by a cut-off, set that beside the answers."
+        )
     flags = {"data": file.name, "target": target, "model": model_name, **vars(file.layout)}
     flags |= {"columns": "columns.csv" if entries else None, **options}
-    about = (
-        "The model is trained on 80% of the rows, and tested on the others."
-        if choices.trains
-        else ""
-    )
-    load = partial(_load, plan, options, as_flags(flags))
-    return last_step(third, "tabular", (key, repr(options)), load, about or "All set.")
+    return last_step(third, "tabular", key, partial(_load, plan, options, as_flags(flags)), about)
+
+
+def _kept_cut_off(file: TableFile, target: str | None, model_name: str) -> dict[str, Any]:
+    """That of the loaded table, if this is the same with other settings for its columns."""
+    own = own_for("tabular")
+    if own is None or (own.name, own.target, own.model_flag) != (file.name, target, model_name):
+        return {}
+    choice = cut_off_in(own)
+    return {"threshold": choice.threshold, "threshold_class": choice.label} if choice else {}
 
 
 def _choose_target(file: TableFile) -> str | None:

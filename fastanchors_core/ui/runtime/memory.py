@@ -50,6 +50,7 @@ def forget(kind: str, key: Hashable) -> None:
 def forget_results() -> None:
     """Let go of every result, and with them of the data and the models that they refer to."""
     st.session_state.pop(_RESULTS, None)
+    st.session_state.pop("last-cut-off", None)
 
 
 class Collector:

@@ -1,17 +1,22 @@
-"""What a table adds to the answer: single changes that flip it, and the real rows behind it."""
+"""What a table adds to the answer: what would change it, and the real rows behind it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
+from fastanchors_core.domains.tabular.conditions import Row
+from fastanchors_core.explainers.tabular import table_of
+from fastanchors_core.plots.decision import WAYS_TITLE, way_card, ways_list, ways_remark
 from fastanchors_core.plots.markup import join, quiet, table, tag
-from fastanchors_core.plots.views.tabular import RowView, flips_table, shown
+from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
 from fastanchors_core.ui.explain.protocol import Case
-from fastanchors_core.ui.runtime.memory import remembered
+from fastanchors_core.ui.own.steps import reporting
+from fastanchors_core.ui.runtime.tasks import awaited
 from fastanchors_core.ui.tabular.inputs import MOST_CELLS_LISTED
 from fastanchors_core.ui.tabular.rows import listing
 from fastanchors_core.workspace.workspace import Workspace
@@ -19,24 +24,17 @@ from fastanchors_core.workspace.workspace import Workspace
 _MOST_CLASSES = 8
 
 
-def show_details(source: Workspace, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
-    """Draw both, and return them for the report."""
+def show_details(
+    source: Workspace, case: Case, result: Explanation, load: Callable[[Row], None]
+) -> list[tuple[str, Markup]]:
+    """Draw both, and return them for the report. `load` puts a row into the editor."""
     predictions = source.tabular.matching_rows(result.lead.conditions)
     exceptions = predictions[predictions != result.label]
-    flips = remembered("flips", (source.key, case.key), lambda: source.tabular.flips(case.x))
-    assert isinstance(case.view, RowView)
     assert source.table is not None
-    parts = [
-        (
-            "Single changes that flip this prediction",
-            flips_table(flips, case.x, case.view, result.lead.conditions),
-        ),
-        ("The real rows that meet the rule", _outcomes(source, predictions)),
-    ]
-    places = st.columns(2, gap="large")
-    for place, (title, content) in zip(places, parts, strict=True):
-        place.subheader(title, anchor=False)
-        place.html(content)
+    places = st.columns([3, 2], gap="large")
+    parts = [("The real rows that meet the rule", _outcomes(source, predictions))]
+    places[1].subheader(parts[0][0], anchor=False)
+    places[1].html(parts[0][1])
     if len(exceptions):
         with places[1].expander(
             f"{counted(len(exceptions), 'exception')}, where the model disagrees"
@@ -45,7 +43,53 @@ def show_details(source: Workspace, case: Case, result: Explanation) -> list[tup
             first = {"id": source.ids, "predicted": exceptions, "true": _reference_outcomes(source)}
             frame = listing(source, source.table.reference.iloc[listed], **first)
             st.dataframe(frame, hide_index=source.is_demo, placeholder=shown(None), height=280)
+    with places[0]:
+        st.subheader(WAYS_TITLE, anchor=False)
+        with reporting(st.container()):
+            parts[:0] = _show_ways(source, case, result, load)
     return parts
+
+
+def _show_ways(
+    source: Workspace, case: Case, result: Explanation, load: Callable[[Row], None]
+) -> list[tuple[str, Markup]]:
+    explainer, view, key = source.tabular, case.view, f"{source.family}-ways"
+    assert isinstance(view, RowView)
+    listed, bar = st.container(), st.container(horizontal=True)
+    free = [
+        name
+        for name, spec in table_of(explainer).specs.items()
+        if not (spec.barred or spec.sensitive or spec.change == "never")
+    ]
+    kept = bar.multiselect(
+        "Leave these columns as they are", free, format_func=view.title, key=f"{key}-kept"
+    )
+    others, wanted = sorted(set(source.predictions) - {result.label}, key=str), None
+    if len(others) > 1:
+        wanted = bar.selectbox(
+            "To get", others, None, placeholder="Any other class", key=f"{key}-class", width=180
+        )
+    change: Any = dict.fromkeys(kept, "never")
+    with listed:
+        ways = awaited(
+            "ways",
+            (source.key, case.key, wanted, tuple(kept), result.target, result.delta),
+            "Looking for ways",
+            lambda _: explainer.recourse(
+                case.x, wanted, change=change, precision=result.target, delta=result.delta
+            ),
+        )
+        if ways is None:
+            return []
+        for number, way in enumerate(ways):
+            with st.container(
+                horizontal=True, vertical_alignment="center", border=True, wrap=False
+            ):
+                st.html(way_card(way, case.x, view))
+                changed = tuple((case.x | way.changes).values())
+                st.button("Try it", key=f"way-{number}", on_click=load, args=(changed,), width=80)
+        st.html(ways_remark(ways))
+    return [(WAYS_TITLE, ways_list(ways, case.x, view))]
 
 
 def _outcomes(source: Workspace, predictions: "pd.Series[Any]") -> Markup:

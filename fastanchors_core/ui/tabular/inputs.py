@@ -12,8 +12,8 @@ from fastanchors_core.domains.tabular.column import Column, is_missing
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.explainers.tabular import table_of
-from fastanchors_core.models.scorer import top_score
+from fastanchors_core.explainers.tabular import class_names_of, table_of
+from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.tabular import MOST_COLUMNS_SHOWN, RowView, shown
 from fastanchors_core.support.files import as_text_cell
 from fastanchors_core.types import IntArray, Label
@@ -32,6 +32,7 @@ from fastanchors_core.workspace.workspace import MoreRows, Workspace
 
 OPENING_ROW = 152  # one with a short rule, on which both HT and VT do visible work
 MOST_CELLS_LISTED = 100_000
+_LOADED = "loaded-row"
 _ACROSS = 4
 _MOST_LEVELS = 1000
 
@@ -43,6 +44,7 @@ class RowPicker:
         self._source, self._noun = source, "test row" if source.is_demo else "row"
         self.key = "row" if source.is_demo else "own_row"
         self.in_view = source  # the rows that the visitor is choosing from
+        self._family, self._editor = "" if source.is_demo else source.family, ""
         self._classes = sorted(source.predictions.unique().tolist(), key=str)
 
     def pick(self) -> Case | None:
@@ -56,14 +58,30 @@ class RowPicker:
         name = f"{self._noun} {number}" + ("" if source.ids is None else f" ({source.ids[number]})")
         truth = None if source.outcomes is None else source.outcomes[number]
         if way == "Edit":
-            edited = edit_row(
-                table_of(source.tabular),
-                cells,
-                f"edit-{number}" + ("" if source.is_demo else source.key),
-            )
-            return self._case(edited, f"{name}, edited", truth if edited == cells else None)
+            return self._edited(cells, name, truth, f"edit-{number}{self._family}")
+        self._editor = f"edit-{number}{self._family}"
         code = f"demo.test.rows.iloc[{number}]" if source.is_demo else f"--row {number}"
         return self._case(cells, name, truth, code)
+
+    def load(self, cells: Row | None) -> None:
+        """A button's callback: put a changed row into the editor or, with None, the row itself."""
+        state = st.session_state
+        state[_LOADED] = self._editor, cells, state.get(_LOADED, (0, 0, 0))[2] + 1
+        if state["source"] == "Choose":
+            state["source"] = "Edit"
+
+    def _loaded(self, key: str) -> tuple[Row | None, str]:
+        """The row that was loaded into this editor, if any, and a key for its fresh fields."""
+        editor, cells, count = st.session_state.get(_LOADED, ("", None, 0))
+        return (cells, f"{key}-{count}") if editor == key else (None, key)
+
+    def _edited(self, cells: Row, name: str, truth: Label | None, key: str) -> Case:
+        self._editor, table = key, table_of(self._source.tabular)
+        loaded, key = self._loaded(key)
+        edited = edit_row(table, loaded or cells, key, cells)
+        if edited != cells:
+            st.button("Back to the row as it is", on_click=self.load, args=(None,))
+        return self._case(edited, f"{name}, edited", truth if edited == cells else None)
 
     def _choose(self, bar: Any) -> int:
         source = self._source
@@ -178,15 +196,19 @@ class RowPicker:
         if more.ids is not None:
             st.text(f"{more.ids.name}: {shown(more.ids[number])}")
         cells = table_of(source.tabular).reader.row(more.rows.iloc[[number]])
-        return self._case(cells, f"row {number} of {upload.name}", truth)
+        name, self._editor = f"row {number} of {upload.name}", f"edit-{upload.file_id}-{number}"
+        if self._loaded(self._editor)[0]:
+            return self._edited(cells, name, truth, self._editor)
+        return self._case(cells, name, truth)
 
     def _case(self, cells: Row, name: str, truth: Label | None, code: str | None = None) -> Case:
         source, table = self._source, table_of(self._source.tabular)
         row = dict(zip(table.names, cells, strict=True))
 
-        def predict() -> tuple[Label, float | None]:
+        def predict() -> tuple[Label, Score | None]:
             (label,) = source.tabular.predict([row])
-            return label, top_score(source.model, table.decode(*table.encode([cells])))
+            batch = table.decode(*table.encode([cells]))
+            return label, top_score(source.model, batch, class_names_of(source.tabular))
 
         label, score = remembered("prediction", (source.key, cells), predict)
         code = code or (repr(row) if source.is_demo else "")
@@ -204,14 +226,23 @@ def offered_columns(table: Table, first: Iterable[ColumnName], key: str) -> list
     return [table.columns[table.position[name]] for name in names]
 
 
-def edit_row(table: Table, cells: Row, key: str) -> Row:
-    """The row as the fields now have it."""
+def edit_row(table: Table, cells: Row, key: str, original: Row) -> Row:
+    """The row as the fields now have it. Those that start off its `original` value are marked."""
+    changed = [
+        name for name, new, old in zip(table.names, cells, original, strict=True) if new != old
+    ]
     edited, view = dict(zip(table.names, cells, strict=True)), RowView({}, table)
     with st.container(border=True):
-        columns, places = offered_columns(table, table.names[:_ACROSS], key), st.columns(_ACROSS)
+        columns, places = (
+            offered_columns(table, changed or table.names[:_ACROSS], key),
+            st.columns(_ACROSS),
+        )
         for count, column in enumerate(columns):
             with places[count % _ACROSS]:
                 label, own_key = literal(view.title(column.name)), f"{key}-{column.name}"
+                if column.name in changed:
+                    was = literal(shown(original[table.position[column.name]]))
+                    label = f"**{label}**, was {was}"
                 edited[column.name] = _field(column, edited[column.name], label, own_key)
         st.caption("A link to this page opens the row without your edits.")
     return table.reader.row(edited)

@@ -15,6 +15,7 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.explain.protocol import Case, Request
 from fastanchors_core.ui.own.state import choose_data
+from fastanchors_core.ui.tabular.cut_off import choose_cut_off
 from fastanchors_core.ui.tabular.details import show_details
 from fastanchors_core.ui.tabular.inputs import RowPicker
 from fastanchors_core.ui.tabular.report import show_report
@@ -32,7 +33,7 @@ def _open_demo() -> Workspace:
         "a rule says what that prediction rests on."
     )
     kind = choose_model(MODEL_TITLES, "model")
-    demo = loaded_demo(kind)
+    demo = choose_cut_off(loaded_demo(kind))
     accuracy = share((demo.predictions == demo.outcomes).mean())
     st.sidebar.caption(f"Right on {accuracy} of the test rows.")
     return demo
@@ -46,7 +47,7 @@ class TabularPage:
 
     def __init__(self) -> None:
         st.title("Why did the model decide this?", anchor=False)
-        self.workspace = choose_data("tabular") or _open_demo()
+        self.workspace = choose_data("tabular", choose_cut_off) or _open_demo()
         self._picker, self._table = RowPicker(self.workspace), table_of(self.workspace.tabular)
         self.is_quick = len(self._table.names) <= MOST_COLUMNS_SHOWN  # vanilla is slow on more
 
@@ -54,7 +55,7 @@ class TabularPage:
         return self._picker.pick()
 
     def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
-        return show_details(self.workspace, case, result)
+        return show_details(self.workspace, case, result, self._picker.load)
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
         return edit_rule(self._table, case.x, conditions, key)

@@ -21,8 +21,8 @@ def show_report(source: Workspace, request: Request) -> None:
     """Choose rows and sensitive columns, and write the file on a click."""
     st.subheader("A report on several rows", anchor=False)
     st.caption(
-        "One HTML file for an auditor: each row's rule, the real rows behind it, the single "
-        "changes that flip it, and the settings and fingerprints."
+        "One HTML file for an auditor: each row's rule and reasons, the real rows behind it, what "
+        "would change it, and the settings and fingerprints."
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -30,7 +30,8 @@ def show_report(source: Workspace, request: Request) -> None:
     sensitive = right.multiselect(
         "Sensitive columns",
         table_of(source.tabular).names,
-        help="The report says for how many rows changing only such a column changes the decision.",
+        help="The report says for how many rows changing only such a column changes the decision. "
+        "Those that the column dictionary marks are always included.",
         key=f"sensitive-{source.key}",
     )
     options: Options = {**request.options, "reuse": False}

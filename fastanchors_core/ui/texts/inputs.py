@@ -12,7 +12,7 @@ from fastanchors_core.domains.text.words import MAX_WORDS, words_of
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer
-from fastanchors_core.models.scorer import top_score
+from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.text import TextView
 from fastanchors_core.readers.files import read_lines
 from fastanchors_core.types import Label
@@ -134,7 +134,7 @@ class TextPicker:
         return self._case(lines[number], f"text {number} of {upload.name}")
 
     def _case(self, text: str, name: str) -> Case:
-        def predict() -> tuple[Label, float | None]:
+        def predict() -> tuple[Label, Score | None]:
             return self.explainer.predict([text])[0], top_score(self._source.model, [text])
 
         self.explainer.words(text)  # refuses an empty or overlong text

@@ -28,11 +28,12 @@ from fastanchors_core.domains.tabular.real.beam import (
 from fastanchors_core.domains.tabular.real.bins import FIRST, MISSING, RARE, Bins
 from fastanchors_core.domains.tabular.real.rows import Count, Split
 from fastanchors_core.domains.tabular.real.usage import may_be_used, used_places
+from fastanchors_core.domains.tabular.reasons import Reasons
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
 from fastanchors_core.events import Match, Precision, Rival, Step
-from fastanchors_core.results import ShortRule
+from fastanchors_core.results import ShortRule, if_then
 from fastanchors_core.types import BoolArray, Conditions, IntArray, Label
 
 T = TypeVar("T")
@@ -62,6 +63,7 @@ class RealRows:
         self, reference: ReferencePredictions, predict: Predict, held_out: IntArray | None
     ) -> None:
         self.reference, self.split = reference, Split(reference, held_out)
+        self.reasons = Reasons(reference)
         table, rows = reference.table, self.split.choosing
         places = [place for place in range(len(table.columns)) if place not in reference.left_out]
         self.takes_made_up_rows = True
@@ -203,11 +205,11 @@ class RealSearch:
 
     def _short_rule(self, rung: Candidate, tested: Count, lower: float) -> ShortRule:
         rows, hits = astuple(self._split.rows_meeting(rung.conditions, self._label))
-        words = " AND ".join(phrases(rung.conditions))
+        conditions = self._real.reasons.in_order(rung.conditions, self._label, is_real=True)
         return ShortRule(
             label=self._label,
-            conditions=rung.conditions,
-            text=f"IF {words} THEN the model predicts {self._label}",
+            conditions=conditions,
+            text=if_then(phrases(conditions), self._label),
             precision=tested.share,
             precision_lower=lower,
             coverage=rows / len(self._table),
@@ -340,7 +342,10 @@ class RealSearch:
 
     def step(self, kind: Any, changed: ColumnCondition | None, rule: list[ColumnCondition]) -> Step:
         """A change, with the precision of the new rule on the choosing rows."""
-        ordered = tuple(sorted(rule, key=lambda c: (self._table.position[c.column], c.op != ">")))
+        ordered: Conditions = tuple(
+            sorted(rule, key=lambda c: (self._table.position[c.column], c.op != ">"))
+        )
+        ordered = self._real.reasons.in_order(ordered, self._label, is_real=True)
         count, every = self.counted(ordered).count, self._split.rows_meeting(ordered, self._label)
         return Step(
             kind, changed, ordered, Precision(count.share or 0.0), every.rows / len(self._table)

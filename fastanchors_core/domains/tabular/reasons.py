@@ -1,0 +1,141 @@
+"""A rule's columns as reasons: what it loses without each, and whether the row's value helped."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from fastanchors_core.domains.tabular.conditions import ColumnName, Row, by_column, on_columns
+from fastanchors_core.domains.tabular.leaning import Leaning
+from fastanchors_core.domains.tabular.predictions import ReferencePredictions, packed
+from fastanchors_core.domains.tabular.wording import phrases
+from fastanchors_core.results import Reason
+from fastanchors_core.search.scheduler import Work
+from fastanchors_core.types import Conditions, FloatArray, IntArray, Label
+
+_SAMPLES = 400  # overwritten rows, on which each column is then set free
+_SETTINGS = 96  # rows that get the input's value, and then a random row's
+_MOST_REMEMBERED = 4096
+
+
+class Reasons:
+    """For one explainer."""
+
+    def __init__(self, reference: ReferencePredictions) -> None:
+        self._reference, self._table = reference, reference.table
+        self._known: dict[tuple[Conditions, Label, bool], Any] = {}
+
+    def in_order(self, conditions: Conditions, label: Label, is_real: bool) -> Conditions:
+        """The greatest loss first, with no model call. On overwritten rows that is an estimate."""
+        groups = {name: tuple(group) for name, group in by_column(conditions).items()}
+        if len(groups) < 2:
+            return conditions
+        if is_real:
+            weights = -self._remembered(conditions, label, is_real)[1:]
+        else:
+            weights = np.array([self._remembered(one, label, is_real) for one in groups.values()])
+        listed = list(groups.values())
+        return tuple(one for n in np.argsort(-weights, stable=True) for one in listed[n])
+
+    def _remembered(self, conditions: Conditions, label: Label, is_real: bool) -> Any:
+        """A bank's rules come again and again, and so do a search's conditions."""
+        if (known := self._known.get(key := (conditions, label, is_real))) is None:
+            if len(self._known) >= _MOST_REMEMBERED:
+                self._known = {}
+            work = self._counted if is_real else self._guessed
+            known = self._known[key] = work(conditions, label)
+        return known
+
+    def measured(
+        self, leaning: Leaning, row: Row, conditions: Conditions, label: Label, is_real: bool
+    ) -> Work[list[Reason]]:
+        """One for each column, the greatest loss first."""
+        table, groups = self._table, by_column(conditions)
+        if not groups:
+            return []
+        (own,), natives = table.encode([row])
+        places, rng = [table.position[name] for name in groups], np.random.default_rng(0)
+        members = np.flatnonzero(table.matching(conditions))
+        if is_real and len(members):
+            shares, inside = self._counted(conditions, label), table.codes[rng.permutation(members)]
+        else:
+            # The same stream draws the same reference rows, with and without the rule.
+            free, inside = (
+                table.draw(spans, own, _SAMPLES, np.random.default_rng(1))[0]
+                for spans in ({}, table.spans(conditions))
+            )
+            variants = [inside, *(_with(inside, place, free[:, place]) for place in places)]
+            labels = yield from leaning.labels(table.decode(np.concatenate(variants), natives))
+            shares = (labels == label).reshape(-1, _SAMPLES).mean(axis=1)
+        settings = np.resize(inside[: _SETTINGS // 2], (_SETTINGS, len(own)))
+        others = table.codes[rng.integers(len(table), size=(2, _SETTINGS))]
+        # Scores show a value's pull in this very row. Labels show it only where they can turn.
+        settings[_SETTINGS // 2 :] = own if leaning.has_scores else others[0, _SETTINGS // 2 :]
+        trials = [_with(settings, p, value) for p in places for value in (own[p], others[1, :, p])]
+        labels, leads = yield from leaning.leads(
+            table.decode(np.concatenate(trials), natives), label
+        )
+        own_value, other_value = (
+            (1.0 * (labels == label) if leads is None else leads)
+            .reshape(-1, 2, _SETTINGS)
+            .swapaxes(0, 1)
+        )
+        # Wins less losses, since a mean would follow the few values beyond a cliff.
+        helps = np.sign((own_value - other_value).round(9)).sum(axis=1) > 0
+        reasons = [
+            Reason(
+                column=name,
+                conditions=tuple(group),
+                text=phrases(on_columns(group), table.specs)[0],
+                loss=float(shares[0] - without),
+                precision_without=float(without),
+                supports=bool(helped)
+                or (
+                    is_real and self._stands_for(row, name, conditions, label, shares[0] + without)
+                ),
+            )
+            for (name, group), without, helped in zip(
+                groups.items(), shares[1:], helps, strict=True
+            )
+        ]
+        return sorted(reasons, key=lambda reason: -reason.loss)
+
+    def _stands_for(
+        self, row: Row, name: ColumnName, rule: Conditions, label: Label, both_shares: float
+    ) -> bool:
+        """Whether real rows with the row's own level are nearer to the rule than to its rest.
+
+        A level that does nothing alone can still stand for the decision, as being a husband stands
+        for being married.
+        """
+        table, place = self._table, self._table.position[name]
+        column = table.columns[place]
+        alike = table.matching(rule) & (column.codes == column.code(row[place]))
+        if column.kind != "category" or column.ranks or not alike.any():
+            return False
+        return bool(self._reference.agreement(label)[0][alike].mean() > both_shares / 2)
+
+    def _counted(self, conditions: Conditions, label: Label) -> FloatArray:
+        """How often the model agrees on the rows that meet the rule, and then each of its rests."""
+        reference, every = self._reference, packed(np.ones(len(self._table), dtype=bool))
+        sets = [reference.rows_among(*part) for part in self._table.spans(conditions).items()]
+        rests = [sets, *(sets[:n] + sets[n + 1 :] for n in range(len(sets)))]
+        meeting = np.array([reduce(np.bitwise_and, rest, every) for rest in rests])
+        misses = np.bitwise_count(meeting & reference.agreement(label)[1]).sum(axis=1)
+        return np.asarray(1 - misses / np.maximum(np.bitwise_count(meeting).sum(axis=1), 1))
+
+    def _guessed(self, group: Conditions, label: Label) -> float:
+        """How much one column's conditions raise the log-odds of the label, by the prior."""
+        ((place, span),), prior = self._table.spans(group).items(), self._reference.prior(label)
+        column = self._table.columns[place]
+        if prior is None or not column.rows_in(span):
+            return 0.0
+        inside = column.counts * column.flags(span)
+        shift = inside / inside.sum() - column.counts / len(self._table)
+        return float(np.add.reduceat(shift, prior.edges[place][:-1]) @ prior.weights[place])
+
+
+def _with(codes: IntArray, place: int, values: IntArray) -> IntArray:
+    changed = codes.copy()
+    changed[:, place] = values
+    return changed

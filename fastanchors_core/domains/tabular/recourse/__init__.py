@@ -1,0 +1,1 @@
+"""Ways to another decision: small changes to a row that are within the limits."""

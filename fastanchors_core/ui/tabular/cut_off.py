@@ -1,0 +1,58 @@
+"""The sidebar's control for a classifier's cut-off."""
+
+from typing import Any
+
+import streamlit as st
+
+from fastanchors_core.models.thresholded import gives_probabilities
+from fastanchors_core.ui.own.state import keep_changed
+from fastanchors_core.ui.own.steps import reporting
+from fastanchors_core.ui.runtime.memory import remembered_last
+from fastanchors_core.ui.text import literal
+from fastanchors_core.workspace.deciding import (
+    CutOffChoice,
+    cut_off_in,
+    shown_classes,
+    sides_text,
+    with_cut_off,
+)
+from fastanchors_core.workspace.workspace import Workspace
+
+
+def choose_cut_off(workspace: Workspace) -> Workspace:
+    """The workspace as it decides with the cut-off. For own data, every page then follows it."""
+    if not gives_probabilities(workspace.model):
+        return workspace
+    present, classes = cut_off_in(workspace), list(shown_classes(workspace))
+    key = "cut_off" if workspace.is_demo else f"cut-off-{workspace.family}"
+    linked: dict[str, Any] = {"bind": "query-params"} if workspace.is_demo else {}
+    with st.sidebar:
+        # No widget limits: a bad value gets the library's own message.
+        threshold = st.number_input(
+            "Cut-off",
+            value=present.threshold if present else None,
+            step=0.05,
+            format="%g",
+            placeholder="The highest score wins",
+            help="The score above which the model's decision is one class, such as 0.35.",
+            key=key,
+            **linked,
+        )
+        choice = None
+        if threshold is not None:
+            opening = classes.index(present.label) if present else len(classes) - 1
+            label = st.selectbox("For the class", classes, opening, key=f"{key}_class", **linked)
+            choice = CutOffChoice(threshold, label)
+        with reporting(st.container()):
+            workspace = workspace if choice == present else _changed(workspace, choice)
+        st.caption(literal(sides_text(workspace)))
+    return workspace
+
+
+def _changed(workspace: Workspace, choice: CutOffChoice | None) -> Workspace:
+    changed = remembered_last(
+        "cut-off", (workspace.family, choice), lambda: with_cut_off(workspace, choice)
+    )
+    if not workspace.is_demo:
+        keep_changed(changed)
+    return changed
