@@ -37,6 +37,7 @@ _COLUMNS = {
     "Columns, all": cell("columns", ".2f"),
     "Distance": cell("distance", ".2f"),
     "ms a row": cell("seconds", ",.0f", scale=1000),
+    "Median ms": cell("median_seconds", ",.0f", scale=1000),
     "Survive": cell("survive", ".0%"),
     "In a rule": cell("in_rule", ".0%"),
     "Of those, survive": cell("survive_in_rule", ".0%"),
@@ -110,22 +111,16 @@ def _cards(path: Path, kind: str, count: int) -> Task:
     return _task(kind, (training, refusals, test), _CARDS_CUT_OFF, limits, count)
 
 
-def _ours(task: Task, at_once: bool) -> tuple[list[list[Json]], float]:
-    """The time includes all that an explainer works out for its first way."""
-    explainer, rows = (
-        TabularExplainer(task.model, task.reference, columns=task.limits),
-        task.refused,
-    )
-    started = time.perf_counter()
-    found = (
-        explainer.recourse_many(rows)
-        if at_once
-        else [explainer.recourse(rows.iloc[[n]]) for n in range(len(rows))]
-    )
-    seconds = time.perf_counter() - started
-    return [
-        [{"changes": w.changes, "in_rule": bool(w.rule)} for w in one] for one in found
-    ], seconds
+def _ours(task: Task, at_once: bool) -> tuple[list[list[Json]], list[float]]:
+    """The time includes the rules that ways aim at. Making either tool's explainer is left out."""
+    explainer = TabularExplainer(task.model, task.reference, columns=task.limits)
+    rows, found, seconds = task.refused, [], []
+    for some in [rows] if at_once else [rows.iloc[[n]] for n in range(len(rows))]:
+        started = time.perf_counter()
+        found += explainer.recourse_many(some)
+        seconds.append(time.perf_counter() - started)
+    ways = [[{"changes": w.changes, "in_rule": bool(w.rule)} for w in one] for one in found]
+    return ways, seconds
 
 
 class _Centred:
@@ -144,7 +139,10 @@ class _Centred:
 
 
 def _dice(task: Task) -> Callable[[int], Json]:
-    """Its default method. A limit's direction makes the allowed range differ from row to row."""
+    """Its default method, with the quicker of its searches for smaller changes.
+
+    A limit's direction makes the allowed range differ from row to row.
+    """
     import dice_ml
     from raiutils.exceptions import UserConfigValidationException
 
@@ -168,7 +166,14 @@ def _dice(task: Task) -> Callable[[int], Json]:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             try:
                 (answer,) = peer.generate_counterfactuals(
-                    row, 3, 0, None, ranges, list(ranges), random_seed=number
+                    row,
+                    3,
+                    0,
+                    None,
+                    ranges,
+                    list(ranges),
+                    posthoc_sparsity_algorithm="binary",
+                    random_seed=number,
                 ).cf_examples_list
                 found = answer.final_cfs_df_sparse[list(own)].to_dict("records")
             except UserConfigValidationException:  # it found none
@@ -228,17 +233,15 @@ def _keeps(task: Task, name: str, old: Any, new: Any) -> bool:
     return bool(min(old, *allowed) <= new <= max(old, *allowed) and new == int(new))
 
 
-def run_task(make: Callable[[], Task], folder: Path) -> Json:
+def run_task(make: Callable[[], Task]) -> Json:
     """Each lane's figures. A row is solvable if any lane or the exhaustive trial finds a way."""
     task = make()
-    folder.mkdir(exist_ok=True)
     count, explain = len(task.refused), _dice(task)
-    numbers = tqdm(range(count), desc="DiCE", disable=None)
-    dice = [kept(folder / f"dice-{n}.json", partial(explain, n)) for n in numbers]
+    dice = [explain(number) for number in tqdm(range(count), desc="DiCE", disable=None)]
     lanes = {
         "ours, all rows at once": _ours(task, at_once=True),
         "ours, row by row": _ours(task, at_once=False),
-        "DiCE": ([one["ways"] for one in dice], sum(one["seconds"] for one in dice)),
+        "DiCE": ([one["ways"] for one in dice], [one["seconds"] for one in dice]),
     }
     judged = {name: _judged(task, found) for name, (found, _) in lanes.items()}
     solved = {name: set(ways["row"][ways["sound"]]) for name, ways in judged.items()}
@@ -252,7 +255,8 @@ def run_task(make: Callable[[], Task], folder: Path) -> Json:
             {"inputs": count, "solvable": len(solvable), "found": len(solved[name]) / len(solvable)}
             | {"sound": ways["sound"].mean(), "ways": len(ways) / ways["row"].nunique()}
             | {"first_columns": firsts["columns"].mean(), "columns": shared["columns"].mean()}
-            | {"distance": shared["distance"].median(), "seconds": lanes[name][1] / count}
+            | {"distance": shared["distance"].median(), "seconds": sum(lanes[name][1]) / count}
+            | {"median_seconds": np.median(lanes[name][1]) if len(lanes[name][1]) > 1 else None}
             | {"survive": ways["survive"][ways["sound"]].mean(), "in_rule": in_rule.mean()}
             | {"survive_in_rule": ways["survive"][in_rule == 1].mean()}
         )
@@ -276,7 +280,7 @@ def main() -> None:
     with resumable(parser, arguments) as where, one_thread():
         tasks, folder = _tasks(arguments), arguments.folder
         parts = {
-            name: kept(folder / f"{name}.json", partial(run_task, tasks[name], folder / name))
+            name: kept(folder / f"{name}.json", partial(run_task, tasks[name]))
             for name in arguments.parts or tasks
         }
         if arguments.record:

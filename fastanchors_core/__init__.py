@@ -27,6 +27,7 @@ from fastanchors_core.models.thresholded import Thresholded
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.results import (
     Application,
+    Driver,
     Explanation,
     Measurement,
     Reason,
@@ -41,6 +42,7 @@ __all__ = [
     "Audit",
     "Borrowed",
     "Comparison",
+    "Driver",
     "Evaluation",
     "Explanation",
     "FastAnchorsError",

@@ -21,6 +21,7 @@ from fastanchors_core.types import (
 )
 
 RESULT_FORMAT = 1
+ONLY_BOUNDS = "only bounds the rule, as a typical value weighs no less"
 _NOT_PLAIN = ("segmentation", "_item")
 
 
@@ -74,12 +75,28 @@ class Reason:
     supports: bool
 
     def __str__(self) -> str:
-        role = "" if self.supports else "only bounds the rule; "
-        return f"{self.text} ({role}{self.precision_without:.0%} without it)"
+        role = "" if self.supports else f"{ONLY_BOUNDS}; "
+        return (
+            f"{self.text} ({role}the model agrees on {self.precision_without + self.loss:.0%} "
+            f"with it, and on {self.precision_without:.0%} without it)"
+        )
 
     def to_dict(self) -> Json:
         """The reason as plain JSON."""
         return {**vars(self), "conditions": conditions_to_json(self.conditions)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Driver:
+    """A row's own value, and its `share` of all that pushes the row's score towards its label."""
+
+    column: str | int
+    value: Any
+    text: str
+    share: float
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.share:.0%})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,15 +119,31 @@ class Way:
     text: str
     rule: Conditions
     rule_text: str | None
+    cautions: tuple[str, ...] = ()  # what makes it far-fetched
 
     def __str__(self) -> str:
         inside = f" (inside the certified rule {self.rule_text})" if self.rule else ""
-        return self.text + inside
+        return " ".join([self.text + inside + ("." if self.cautions else ""), *self.cautions])
+
+    def apply(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A copy of rows of the data with these changes, each in its column's dtype."""
+        changed = rows.copy()
+        for name, value in self.data_changes.items():
+            changed[name], dtype = value, rows[name].dtype
+            # One row may have been read as whole numbers, or as a gap, where the data has more.
+            is_narrow = dtype.kind in "iuf" and not isinstance(value, int | float)
+            if not is_narrow and not (dtype.kind in "iu" and value != int(value)):
+                changed[name] = changed[name].astype(dtype)
+        return changed
 
     def to_dict(self) -> Json:
         """The way as plain JSON."""
         copies = {"changes": dict(self.changes), "data_changes": dict(self.data_changes)}
-        return vars(self) | copies | {"rule": conditions_to_json(self.rule)}
+        return (
+            vars(self)
+            | copies
+            | {"rule": conditions_to_json(self.rule), "cautions": [*self.cautions]}
+        )
 
 
 class Recourse(list[Way]):
@@ -172,6 +205,7 @@ class Explanation:
     leads_with_short: bool = False
     sensitive: tuple[Reversal, ...] | None = ()  # None if they could not be tried
     reasons: tuple[Reason, ...] | None = None  # of `lead`
+    drivers: tuple[Driver, ...] = ()  # these come with the reasons
     recourse: Recourse | None = field(default=None, hash=False)
     notes: tuple[str, ...] = ()
     borrowed: Borrowed | None = field(default=None, repr=False)
@@ -218,6 +252,7 @@ class Explanation:
             "short": self.short.to_dict() if self.short else None,
             "sensitive": None if self.sensitive is None else [{**vars(r)} for r in self.sensitive],
             "reasons": None if self.reasons is None else [r.to_dict() for r in self.reasons],
+            "drivers": [{**vars(driver)} for driver in self.drivers],
             "recourse": None if self.recourse is None else self.recourse.to_dict(),
             "notes": list(self.notes),
             "borrowed": self.borrowed.to_dict() if self.borrowed else None,

@@ -191,3 +191,5 @@ def test_a_cut_off_holds_on_every_page_and_after_loading_again(loaded):
     app.number_input(key="own_row").set_value(APPROVED).run()
     assert "cut-off 20%" in text_of(app, "The model predicts")
     assert "changing only region from" in text_of(app, "A sensitive column decides")
+    next(one for one in app.number_input if one.label == "Cut-off").set_value(None).run()
+    assert "cut-off" not in text_of(app, "The model predicts")

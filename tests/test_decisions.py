@@ -133,7 +133,10 @@ def test_a_batch_has_reasons_and_ways_within_the_limits_of_flags_and_dictionary(
     assert "without it" in first["reasons"]
     assert "but income never changes" in second["recourse"]
     assert "'salary'" in run(f"{line} --change salary up")[2]
-    assert "one of never, up, down" in run(f"{line} --change debt less")[2]
+    assert "one of never, up, down" in run(f"{line} --change sex less")[2]
+    assert "both 'down' and 'up'" in run(f"{line} --change debt up")[2]
+    assert run(f"{line} --sensitive debt --sensitive sex")[0] == 0
+    assert "debt is sensitive" in (tmp_path / "out.csv").read_text()
 
 
 @pytest.mark.parametrize("neighbourhood", ["real", "overwritten"])
@@ -170,6 +173,37 @@ def test_a_value_that_helped_only_bounds_the_rule(has_scores):
         result = explainer.explain({"debt": 90, "seniority": years}, reasons=True)
         roles = [(reason.column, reason.supports) for reason in result.reasons]
         assert roles == [("debt", True), ("seniority", supports)]
+
+
+def test_a_category_that_helped_only_bounds_the_rule():
+    rng = np.random.default_rng(0)
+    jobs = rng.choice(["temp", "permanent", "official"], 6000, p=[0.75, 0.1, 0.15])
+    rows = pd.DataFrame({"debt": rng.integers(100, size=6000), "job": jobs})
+
+    def model(x):
+        risk = x["debt"] - 50 - x["job"].map({"temp": 0, "permanent": 15, "official": 90})
+        return np.column_stack([0 * risk, risk])
+
+    result = TabularExplainer(model, rows).explain({"debt": 90, "job": "permanent"}, reasons=True)
+    assert [(r.column, r.supports) for r in result.reasons] == [("debt", True), ("job", False)]
+    assert result.drivers[0].column == "debt"
+
+
+def test_the_values_that_weigh_most_in_the_row_itself_are_named():
+    row = ROWS.iloc[0] * 0 + [30, 400]
+    result = TabularExplainer(MODEL, ROWS).explain(row, reasons=True)
+    pushes = MODEL.coef_[0] * (row - ROWS.mean())
+    (driver,) = result.drivers
+    assert (driver.text, driver.share) == (
+        "debt = 400",
+        pytest.approx(pushes["debt"] / pushes.sum(), abs=0.1),
+    )
+    assert "push the score most: debt = 400" in result._repr_html_()
+
+
+def test_a_class_called_none_takes_no_cut_off_unasked():
+    model = LogisticRegression().fit(ROWS, np.where(OUTCOMES == "late", "Severe", "None"))
+    assert (Thresholded(model, 0.35).predict(ROWS) == "Severe").tolist() == (RISK > 0.35).tolist()
 
 
 def biased(rows):

@@ -112,7 +112,7 @@ def test_every_kind_of_column_keeps_its_kind():
     row, found = row.assign(id=-1, whole=7.0, share=np.float32(0.123)), {}
     for name in (names := ["whole", "share", "coded", "day", "area"]):
         (way,) = explainer.recourse(row, change={n: "never" for n in names if n != name})
-        assert model(row.assign(**way.data_changes).astype(rows.dtypes)).all()
+        assert model(way.apply(row)).all() and way.apply(row).dtypes.equals(row.dtypes)
         found |= way.changes
     assert found["whole"] % 100 == 0 and 61_234 < found["whole"] < 70_000
     assert 0.7 < found["share"] < 0.73 and len(str(np.float32(found["share"]))) <= 5
@@ -121,9 +121,37 @@ def test_every_kind_of_column_keeps_its_kind():
     assert way.data_changes == {"area_a": 0, "area_b": 1, "area_c": 0}
 
 
+def test_an_extreme_or_a_contrary_change_comes_last_and_is_marked():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({name: rng.integers(1000, size=4000) for name in ("pay", "loan", "cash")})
+
+    def model(x):
+        quirk = x["loan"].between(905, 960) & (x["cash"] < 300)
+        return (x["pay"] > 995) | (x["loan"] < 750) | quirk
+
+    explainer, row = TabularExplainer(model, rows), {"pay": 900, "loan": 900, "cash": 100}
+    plain, extreme = explainer.recourse(row)
+    assert (plain.changes["loan"] < 750, plain.cautions) == (True, ())
+    assert extreme.cautions == ("Under 1% of the rows have pay above that.",)
+    (quirk,) = explainer.recourse(row, change={"loan": "up", "pay": "never"})
+    assert "moves the other way with loan" in str(quirk)
+
+
+def test_the_true_cause_is_given_where_no_way_is_plain_to_see(data):
+    order = {"region": {"change": "up", "order": ["west", "south", "north", "east"]}}
+    explainer = TabularExplainer(approve, data, columns=order | {"income": {"change": "up"}})
+    assert changes(explainer, APPROVED | {"region": "west"}) == [{"region": "north"}]
+    assert "income is missing, and so cannot go up" in str(
+        explainer.recourse(DENIED | {"income": None})
+    )
+    keyed = data.assign(sort_key=np.arange(len(data)) // 2)
+    none = TabularExplainer(lambda x: x["sort_key"] > 99, keyed).recourse(keyed.iloc[0])
+    assert none.blocked_by == ("sort_key",)
+
+
 def test_a_class_can_be_asked_for(data):
     explainer = TabularExplainer(lambda x: x["income"] // 34, data)
-    assert changes(explainer, DENIED) == [{"income": 34}]
+    assert changes(explainer, DENIED) == [{"income": 34}, {"income": 68}]
     assert changes(explainer, DENIED, 2) == [{"income": 68}]
     assert explainer.recourse(DENIED, 0).reason == "The model predicts 0 already."
 
@@ -155,6 +183,7 @@ def test_the_demo_keeps_its_limits_and_every_change_is_needed(adult):
             new = own | way.changes
             assert way.changes.keys() <= free | {"hours_per_week"}
             assert schooling.index(new["education"]) >= schooling.index(own["education"])
+            assert new["capital_loss"] <= own["capital_loss"]
             lesser = [new | {name: own[name]} for name in way.changes]
             assert explainer.predict([new, *lesser]) == [way.label] + [label] * len(lesser)
 

@@ -12,7 +12,15 @@ from fastanchors_core.cli.inputs.tabular import row_at
 from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.pipeline.results_file import first_draft
-from fastanchors_core.plots.words import bound, cost_line, counted, share, short_line, status_line
+from fastanchors_core.plots.words import (
+    bound,
+    cost_line,
+    counted,
+    drivers_line,
+    share,
+    short_line,
+    status_line,
+)
 from fastanchors_core.results import Explanation
 
 
@@ -55,7 +63,12 @@ def explain(arguments: argparse.Namespace) -> None:
 def _summary(result: Explanation) -> str:
     parts = [_rules(result)]
     if result.reasons:
-        parts.append("\n".join(["Reasons, the weightiest first:", *_numbered(result.reasons)]))
+        whose = " in the first rule" if result.short else ""
+        parts.append(
+            "\n".join([f"Reasons{whose}, the weightiest first:", *_numbered(result.reasons)])
+        )
+    if result.drivers:
+        parts.append(drivers_line(result))
     if (ways := result.recourse) is not None:
         parts.append(ways.reason or "\n".join(["What would change it:", *_numbered(ways)]))
     return "\n\n".join(parts)

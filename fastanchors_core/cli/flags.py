@@ -47,10 +47,16 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     """What a table's columns are, and how its file is laid out."""
     add = parser.add_argument_group("columns").add_argument
     add("--target", help="the column of true outcomes")
-    add("--categorical", nargs="+", metavar="COLUMN", help="number columns that are categories")
+    add(
+        "--categorical",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="number columns that are categories",
+    )
     add("--columns", type=Path, metavar="FILE", help="a column dictionary")
     add("--columns-encoding", metavar="NAME", help="the dictionary's, if it is not Unicode")
-    add("--bar", nargs="+", metavar="COLUMN", help="columns that no rule may use")
+    add("--bar", nargs="+", action="extend", metavar="COLUMN", help="columns that no rule may use")
     add(
         "--cuts",
         nargs="+",
@@ -66,7 +72,13 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         metavar=("COLUMN", "never|up|down"),
         help="how a way to another decision may change it",
     )
-    add("--sensitive", nargs="+", metavar="COLUMN", help="say where one of these decides alone")
+    add(
+        "--sensitive",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="say where one of these decides alone",
+    )
     add(
         "--threshold",
         type=float,
@@ -82,7 +94,14 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="of --data, if it is not Unicode, such as Windows-1252")
     add("--delimiter", help="the character between cells")
     add("--header-line", type=int, metavar="N", help="from 1, or 0 for none")
-    add("--skip-lines", type=int, nargs="+", metavar="N", help="lines that are no rows")
+    add(
+        "--skip-lines",
+        type=int,
+        nargs="+",
+        action="extend",
+        metavar="N",
+        help="lines that are no rows",
+    )
     add("--decimal", choices=["point", "comma"], help="the decimal mark")
     add(
         "--date-order",

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.models.adapting import Adapted
 from fastanchors_core.models.identity import model_name
 from fastanchors_core.models.libraries import classes_of, owner_of, prediction_call, unadapted
 from fastanchors_core.types import FloatArray, Label
@@ -74,7 +76,7 @@ class CutOff:
                 f"The cut-off is for the class {brief(label)}, but the model's classes are "
                 f"{brief_list(classes)}."
             )
-        self.threshold, self.place = float(threshold), places[0] if places else 1
+        self.threshold, self.place = float(threshold), 1 if label is None else places[0]
 
     def places(self, scores: FloatArray) -> Any:
         """The column of each row's class."""
@@ -178,6 +180,9 @@ def cut_off_of(model: Any) -> tuple[Any, float] | None:
 
 def without_cut_off(model: Any) -> Any:
     """The classifier behind a cut-off, or else the model itself."""
+    if isinstance(model, Adapted) and cut_off_of(model):
+        model = copy(model)
+        model.wrapped_model = without_cut_off(model.wrapped_model)
     return model.wrapped_model if isinstance(model, Thresholded) and model.cut_off else model
 
 

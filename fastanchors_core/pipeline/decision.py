@@ -58,7 +58,10 @@ def _completed(domain: TabularDomain, result: Explanation, settings: Settings) -
         reasons = yield from domain.reasons.measured(
             domain.leaning, row, lead.conditions, result.label, lead.is_on_real_rows
         )
-        result = replace(result, reasons=tuple(reasons))
+        drivers = yield from domain.reasons.drivers(
+            domain.leaning, row, result.label, domain.real.used
+        )
+        result = replace(result, reasons=tuple(reasons), drivers=tuple(drivers))
         if reasons and isinstance(lead, ShortRule):
             result = replace(result, short=_in_their_order(lead, reasons))
         elif reasons:

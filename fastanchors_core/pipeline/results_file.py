@@ -32,7 +32,7 @@ _CSV_COLUMNS = (
     *("input", "status", "label", "text", "precision", "precision_lower", "coverage"),
     *("rows", "rows_agree", "samples", "prototype", "reused", "reason", "notes", "conditions"),
     *("neighbourhood", "short", "short_precision_lower", "short_rows", "short_rows_agree"),
-    *("leads_with_short", "sensitive", "reasons", "recourse"),
+    *("leads_with_short", "sensitive", "reasons", "drivers", "recourse"),
 )
 _log = logging.getLogger(__name__)
 
@@ -219,6 +219,7 @@ def _csv_line(number: int, result: Result) -> str:
         line |= {
             "sensitive": "; ".join(str(one.column) for one in result.sensitive or ()),
             "reasons": " | ".join(map(str, result.reasons or ())),
+            "drivers": " | ".join(map(str, result.drivers)),
             "recourse": None if ways is None else ways.reason or " | ".join(map(str, ways)),
         }
         line |= {"notes": " ".join(line["notes"]), "conditions": json.dumps(line["conditions"])}

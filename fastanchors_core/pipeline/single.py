@@ -371,7 +371,7 @@ def rule_notes(outcome: Outcome, reach: Reach) -> list[str]:
     if reach.rows is not None and reach.rows < FEW_ROWS:
         matched = {0: "no reference row", 1: "only 1 reference row"}
         notes.append(
-            f"The rule fits {matched.get(reach.rows, f'only {reach.rows} reference rows')}, "
+            f"The full rule fits {matched.get(reach.rows, f'only {reach.rows} reference rows')}, "
             "so it describes this case rather than a group."
         )
     return notes

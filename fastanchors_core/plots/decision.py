@@ -8,7 +8,7 @@ from markupsafe import Markup
 from fastanchors_core.plots.markup import badge, join, note, quiet, table, tag
 from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.plots.words import share
-from fastanchors_core.results import Reason, Recourse, Way
+from fastanchors_core.results import ONLY_BOUNDS, Reason, Recourse, Way
 
 WAYS_TITLE = "What would change it"
 
@@ -24,7 +24,7 @@ def reasons_table(reasons: Sequence[Reason]) -> Markup:
                 share(reason.precision_without),
                 quiet(f" ({-100 * reason.loss:+.1f})".replace("-", "−")),
             ),
-            "speaks for the decision" if reason.supports else quiet("only bounds the rule"),
+            "speaks for the decision" if reason.supports else quiet(ONLY_BOUNDS),
         ]
         for number, reason in enumerate(reasons)
     ]
@@ -46,11 +46,13 @@ def way_card(way: Way, row: Mapping[Any, Any], view: RowView) -> Markup:
         for name, new in way.changes.items()
     ]
     rule = (
-        f" It survives small changes, inside the certified rule {way.rule_text}."
+        f" It lands in the certified rule {way.rule_text}, and so survives changes within that."
         if way.rule
         else ""
     )
-    return tag("div", "fa-rung", *changes, quiet("Gives ", tag("b", "", way.label), ".", rule))
+    gives = quiet("Gives ", tag("b", "", way.label), ".", rule)
+    cautions = note(" ".join(way.cautions), warning=True) if way.cautions else ""
+    return tag("div", "fa-rung", *changes, gives, cautions)
 
 
 def ways_remark(ways: Recourse) -> Markup:

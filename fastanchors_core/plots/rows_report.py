@@ -12,6 +12,7 @@ from markupsafe import Markup
 from fastanchors_core.domains.subject import UNHASHED
 from fastanchors_core.domains.tabular.dictionary import ColumnName, ColumnSpec
 from fastanchors_core.domains.tabular.flips import VALUES_TRIED
+from fastanchors_core.domains.tabular.wording import LIMIT_WORDS
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.explainers.base import Options, reporter
 from fastanchors_core.explainers.rule_bank import RuleBank
@@ -203,10 +204,11 @@ def _settings_of(spec: ColumnSpec) -> str:
     listed = {
         "shown as": ([spec.label] if spec.label else []),
         "missing codes": spec.missing,
-        "may change": ([spec.change] if spec.change else []),
+        "from low to high": spec.low_to_high,
         "cut at": spec.cuts,
         "one-hot over": [column for _, column in spec.one_hot],
     }
     flags = {"barred from rules": spec.barred, "sensitive": spec.sensitive}
+    flags |= {words: spec.change == change for change, words in LIMIT_WORDS.items()}
     said = [f"{what} {', '.join(map(shown, values))}" for what, values in listed.items() if values]
     return "; ".join(said + [what for what, is_so in flags.items() if is_so])

@@ -14,6 +14,7 @@ from fastanchors_core.plots.words import (
     cautions,
     cost_line,
     counted,
+    drivers_line,
     share,
     short_line,
     status_line,
@@ -57,7 +58,8 @@ def answer(view: View, result: Explanation) -> Markup:
         other = _folded(title, _short_rule(view, short, result))
     warnings = (note(tag("b", "", one.text), warning=True) for one in result.sensitive or ())
     reasons = reasons_table(result.reasons) if result.reasons else ""
-    return join([*warnings, first, reasons, other])
+    drivers = note(drivers_line(result)) if result.drivers else ""
+    return join([*warnings, first, reasons, drivers, other])
 
 
 def _folded(title: str, content: Markup) -> Markup:

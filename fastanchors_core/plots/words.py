@@ -107,3 +107,9 @@ def cautions(answer: str, population: str, feature: str) -> list[tuple[str, str]
             f"The rule holds for most {population} that meet it, not for every one.",
         ),
     ]
+
+
+def drivers_line(result: Explanation) -> str:
+    """What weighs most in the row itself, if its model has scores."""
+    each = ", ".join(map(str, result.drivers))
+    return each and f"In this row itself, these values push the score most: {each}."

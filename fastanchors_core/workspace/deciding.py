@@ -65,6 +65,7 @@ def _own_class(workspace: Workspace, label: Any) -> Any:
     """A flag is text, but a model's classes need not be."""
     classes = shown_classes(workspace)
     found = [own for name, own in classes.items() if level_key(name) == level_key(label)]
+    found = found or [own for own in classes.values() if level_key(own) == level_key(label)]
     if classes and not found and (label is not None or len(classes) != 2):
         given = "needs a class" if label is None else f"is for the class {brief(label)}"
         raise FastAnchorsError(

@@ -193,6 +193,11 @@ class Plan:
         notes += filter(
             None, map(self._spellings, filter(None, [self.choices.target, *self.inputs]))
         )
+        idle = [
+            n for n, e in self.entries.items() if (e.change or e.sensitive) and n not in self.inputs
+        ]
+        if idle:
+            notes.append(f"The model does not take {brief_list(idle)}, so no limit applies there.")
         unknown = [
             n for n in self.choices.entries if n not in self.entries and n not in self.groups
         ]

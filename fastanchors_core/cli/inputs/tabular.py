@@ -56,6 +56,9 @@ def _open_demo(arguments: argparse.Namespace) -> Workspace:
 
 
 def _limits(arguments: argparse.Namespace) -> list[tuple[str, dict[str, Any]]]:
+    for name, how in arguments.change or ():
+        if (last := dict(arguments.change)[name]) != how:
+            raise FastAnchorsError(f"--change gives {name!r} both {how!r} and {last!r}. Keep one.")
     return [
         *((name, {"change": checked_change(name, how)}) for name, how in arguments.change or ()),
         *((name, {"sensitive": True}) for name in arguments.sensitive or ()),

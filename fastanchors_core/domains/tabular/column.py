@@ -114,6 +114,12 @@ class Column:
             return {level: place for place, level in enumerate(sorted(levels))}
         return None
 
+    def rank_of(self, level: Cell) -> Any:
+        """A number that orders categories, also one that no reference row has, or else None."""
+        if order := self.spec.low_to_high or self.spec.order:
+            return {level_key(one): place for place, one in enumerate(order)}.get(level_key(level))
+        return None if self.ranks is None or isinstance(level, str) else level
+
     def check_change(self, change: Change | None) -> None:
         """Refuse a direction for categories that have none."""
         if change in ("up", "down") and self.kind == "category" and self.ranks is None:

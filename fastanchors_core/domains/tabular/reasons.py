@@ -1,5 +1,6 @@
 """A rule's columns as reasons: what it loses without each, and whether the row's value helped."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -8,13 +9,16 @@ import numpy as np
 from fastanchors_core.domains.tabular.conditions import ColumnName, Row, by_column, on_columns
 from fastanchors_core.domains.tabular.leaning import Leaning
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions, packed
-from fastanchors_core.domains.tabular.wording import phrases
-from fastanchors_core.results import Reason
+from fastanchors_core.domains.tabular.wording import holding, phrases
+from fastanchors_core.results import Driver, Reason
 from fastanchors_core.search.scheduler import Work
 from fastanchors_core.types import Conditions, FloatArray, IntArray, Label
 
 _SAMPLES = 400  # overwritten rows, on which each column is then set free
 _SETTINGS = 96  # rows that get the input's value, and then a random row's
+_NEARLY_TIED = 0.3  # in losses less wins, as a share of the settings
+_VALUES_COMPARED, _MOST_COMPARED = 32, 40  # values in each column, and columns
+_MOST_DRIVERS, _LEAST_SHARE = 3, 0.1
 _MOST_REMEMBERED = 4096
 
 
@@ -81,7 +85,7 @@ class Reasons:
             .swapaxes(0, 1)
         )
         # Wins less losses, since a mean would follow the few values beyond a cliff.
-        helps = np.sign((own_value - other_value).round(9)).sum(axis=1) > 0
+        pulls = np.sign((own_value - other_value).round(9)).mean(axis=1)
         reasons = [
             Reason(
                 column=name,
@@ -89,16 +93,46 @@ class Reasons:
                 text=phrases(on_columns(group), table.specs)[0],
                 loss=float(shares[0] - without),
                 precision_without=float(without),
-                supports=bool(helped)
+                supports=bool(pull > 0)
                 or (
-                    is_real and self._stands_for(row, name, conditions, label, shares[0] + without)
+                    is_real
+                    and bool(pull > -_NEARLY_TIED)
+                    and self._stands_for(row, name, conditions, label, shares[0] + without)
                 ),
             )
-            for (name, group), without, helped in zip(
-                groups.items(), shares[1:], helps, strict=True
-            )
+            for (name, group), without, pull in zip(groups.items(), shares[1:], pulls, strict=True)
         ]
         return sorted(reasons, key=lambda reason: -reason.loss)
+
+    def drivers(
+        self, leaning: Leaning, row: Row, label: Label, places: Sequence[int]
+    ) -> Work[list[Driver]]:
+        """The row's values that raise its score most, each against other rows' in its place.
+
+        A rule speaks of a whole group, and may leave out what weighs most in one of its rows.
+        """
+        table, places = self._table, places[:_MOST_COMPARED]
+        if not leaning.has_scores or not places:
+            return []
+        (own,), natives = table.encode([row])
+        spread = ((np.arange(_VALUES_COMPARED) + 0.5) / _VALUES_COMPARED * len(table)).astype(int)
+        copies = np.tile(own, (_VALUES_COMPARED, 1))
+        trials = [_with(copies, p, np.sort(table.columns[p].codes)[spread]) for p in places]
+        _, leads = yield from leaning.leads(table.decode(np.vstack([own, *trials]), natives), label)
+        if leads is None:
+            return []
+        pushes = (leads[0] - leads[1:].reshape(len(places), -1)).mean(axis=1).round(9).clip(0)
+        shares = pushes / max(pushes.sum(), 1e-9)
+        return [
+            Driver(
+                column=table.names[places[n]],
+                value=row[places[n]],
+                text=holding(table.columns[places[n]], row[places[n]]),
+                share=float(shares[n]),
+            )
+            for n in np.argsort(-shares, stable=True)[:_MOST_DRIVERS].tolist()
+            if shares[n] >= _LEAST_SHARE
+        ]
 
     def _stands_for(
         self, row: Row, name: ColumnName, rule: Conditions, label: Label, both_shares: float

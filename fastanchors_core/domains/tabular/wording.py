@@ -13,6 +13,7 @@ from fastanchors_core.domains.tabular.dictionary import ColumnName, ColumnSpec
 from fastanchors_core.support.spelling import unhidden
 from fastanchors_core.types import Condition
 
+LIMIT_WORDS = {"never": "never changes", "up": "only goes up", "down": "only goes down"}
 _DATE_WORDS = {"==": "is", "<=": "is no later than", ">": "is after"}
 
 
@@ -40,6 +41,11 @@ def change(column: Column, old: Cell, new: Cell) -> str:
     spec = column.spec
     before, after = (cell_text(c) if spec.is_date else _operand(c, spec) for c in (old, new))
     return f"{spec.label or column.name} from {before} to {after}{_unit(new, spec)}"
+
+
+def holding(column: Column, cell: Cell) -> str:
+    """Such as "income = 20 EUR"."""
+    return _phrase(column.condition("missing" if cell is None else "==", cell), column.spec)
 
 
 def listed(words: Sequence[str], last: str = "and") -> str:

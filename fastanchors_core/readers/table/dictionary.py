@@ -100,7 +100,8 @@ def _listed(name: str, key: str, text: str) -> tuple[str, ...]:
 
 def _levels(text: str) -> tuple[str, ...]:
     """A level may hold a comma, so commas part a list only if it has no semicolon."""
-    return tuple(filter(None, map(str.strip, text.split(";" if ";" in text else ","))))
+    levels = tuple(filter(None, map(str.strip, text.split(";" if ";" in text else ","))))
+    return levels if len(levels) > 1 else ()  # many dictionaries number their lines under `order`
 
 
 def read_entries(content: bytes, name: str, encoding: str | None = None) -> dict[str, Entry]:

@@ -26,11 +26,13 @@ def choose_cut_off(workspace: Workspace) -> Workspace:
     present, classes = cut_off_in(workspace), list(shown_classes(workspace))
     key = "cut_off" if workspace.is_demo else f"cut-off-{workspace.family}"
     linked: dict[str, Any] = {"bind": "query-params"} if workspace.is_demo else {}
+    if present and key not in st.session_state:
+        st.session_state[key] = present.threshold
     with st.sidebar:
         # No widget limits: a bad value gets the library's own message.
         threshold = st.number_input(
             "Cut-off",
-            value=present.threshold if present else None,
+            value=None,  # any other would come back when the field is cleared
             step=0.05,
             format="%g",
             placeholder="The highest score wins",

@@ -196,7 +196,10 @@ class RowPicker:
         if more.ids is not None:
             st.text(f"{more.ids.name}: {shown(more.ids[number])}")
         cells = table_of(source.tabular).reader.row(more.rows.iloc[[number]])
-        name, self._editor = f"row {number} of {upload.name}", f"edit-{upload.file_id}-{number}"
+        name, self._editor = (
+            f"row {number} of {upload.name}",
+            f"edit-{upload.file_id}-{number}{self._family}",
+        )
         if self._loaded(self._editor)[0]:
             return self._edited(cells, name, truth, self._editor)
         return self._case(cells, name, truth)

@@ -74,6 +74,7 @@ class RealRows:
         except FastAnchorsError:
             self.takes_made_up_rows = False
             places = [place for place in places if may_be_used(reference, rows, place, predict)]
+        self.used = places  # the oftenest seen to matter first
         columns = [table.columns[place] for place in sorted(places[:_MOST_NAMED])]
         self.bins = Bins(columns, rows, reference.answers[rows])
 

@@ -19,7 +19,9 @@ STAY, MOST_MOVES = -1, 3
 # Costs, in changed columns.
 _PER_HEIGHT, _PER_SQUARE = 0.45, 0.15  # in standard deviations; a leap costs more than its steps
 _JUMP, _PER_RARITY = 0.6, 0.15  # to a value that is no higher or lower, and for its log share
-_PER_ODDNESS = 0.5
+_PER_ODDNESS, _ODD = 0.8, 1.0
+_TAIL, _PER_TAIL = 2.326, 2.0  # the height of the outer 1%, and the cost of going into it
+_CONTRARY = 1.5  # against the column's trend
 _BREAKING = 5.0  # a limit, when looking for the one that is in the way
 _NUDGE = 0.15  # in standard deviations
 
@@ -53,7 +55,12 @@ class Moves:
     """A move's number is that of its value in `Stops`. Every array ends with STAY's entry."""
 
     def __init__(
-        self, stops: Stops, row: Row, limits: Mapping[int, Change], targets: Targets
+        self,
+        stops: Stops,
+        row: Row,
+        limits: Mapping[int, Change],
+        targets: Targets,
+        trends: IntArray,
     ) -> None:
         self.stops, self.row, self.targets = stops, row, targets
         self._own, self._natives = stops.encode(row)
@@ -78,7 +85,12 @@ class Moves:
         climb += 1e-6 * self.directions[:-1] * (np.arange(len(climb)) - stops.starts[stops.columns])
         jump = _JUMP - _PER_RARITY * np.log(stops.shares)
         self.costs: FloatArray = np.append(1 + np.where(np.isnan(climb), jump, climb), 0)
-        self.costs += _BREAKING * self.breaks
+        # A row that is in that tail already may stay there. A gap's height is NaN.
+        is_outward = ~(np.sign(stops.heights) * self._heights[stops.columns] > _TAIL)
+        self.is_extreme: BoolArray = np.append(is_outward & (np.abs(stops.heights) > _TAIL), False)
+        self.is_contrary: BoolArray = self.directions * np.append(trends, 0)[self.columns] < 0
+        self.costs += _BREAKING * self.breaks + _PER_TAIL * self.is_extreme
+        self.costs += _CONTRARY * self.is_contrary
         self._broken = targets.broken_by(row)
         mended = self._broken[:, stops.columns].astype(int) - ~targets.allows
         self._mends = np.column_stack([mended, np.zeros(len(mended), int)])
@@ -97,12 +109,11 @@ class Moves:
         """How much each move raises the prior's log-odds."""
         if prior is None:
             return np.zeros(len(self.costs))
-        gains = [
-            prior.weights_at(place, one.nearest)
-            - prior.weights_at(place, np.array([one.nearest_code(self.row[place])]))
+        own = [
+            prior.weights_at(place, np.array([one.nearest_code(self.row[place])]))[0]
             for place, one in zip(self.stops.places.tolist(), self.stops.each, strict=True)
         ]
-        return np.concatenate([*gains, [0]])
+        return np.append(self.stops.weights(prior) - np.array(own)[self.stops.columns], 0)
 
     def codes(self, plans: IntArray) -> IntArray:
         """The changed rows."""
@@ -116,17 +127,29 @@ class Moves:
         """Rows for the model."""
         return self.stops.table.decode(codes, self._natives)
 
-    def cost(self, plans: IntArray) -> FloatArray:
-        """Of the moves, and of each new value that real rows hardly have beside the others."""
-        groups = np.tile(self._groups, (len(plans), 1))
+    def _oddness(self, plans: IntArray) -> FloatArray:
+        """By plan, move and column: how much too rare the new value is beside that column's."""
+        stops, groups = self.stops, np.tile(self._groups, (len(plans), 1))
         rows, turns = np.nonzero(plans != STAY)
         moves = plans[rows, turns]
-        groups[rows, self.columns[moves]] = self.stops.groups[moves]
-        odd = self.stops.oddness[self.stops.groups[moves, None], groups[rows]].max(
-            axis=1, initial=0
-        )
-        oddness = np.bincount(rows, odd, len(plans))
+        groups[rows, self.columns[moves]] = stops.groups[moves]
+        oddness = np.zeros((*plans.shape, len(self._groups)))
+        oddness[rows, turns] = stops.oddness[stops.groups[moves, None], groups[rows]]
+        return oddness
+
+    def cost(self, plans: IntArray) -> FloatArray:
+        """Of the moves, and of each new value that real rows hardly have beside the others."""
+        oddness = self._oddness(plans).max(axis=2, initial=0).sum(axis=1)
         return np.asarray(self.costs[plans].sum(axis=1) + _PER_ODDNESS * oddness)
+
+    def odd_pairs(self, plan: Sequence[int]) -> list[tuple[int, int]]:
+        """The places of a changed column and another, where hardly any row has both values."""
+        pairs = [
+            (self.place_of(move), int(self.stops.places[oddness.argmax()]))
+            for move, oddness in zip(plan, self._oddness(np.array([plan]))[0], strict=True)
+            if oddness.max() > _ODD
+        ]
+        return [pair for number, pair in enumerate(pairs) if pair[::-1] not in pairs[:number]]
 
     def rules_met(self, plans: IntArray, labels: Any) -> IntArray:
         """For each plan, the number of the first rule of its label that it lands in, or -1."""

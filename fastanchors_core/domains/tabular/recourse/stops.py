@@ -10,13 +10,15 @@ from scipy import special
 from fastanchors_core.domains.tabular.column import FEWEST_OF_A_LEVEL, Column
 from fastanchors_core.domains.tabular.conditions import Cell, Row
 from fastanchors_core.domains.tabular.cuts import threshold_between
+from fastanchors_core.domains.tabular.prior import Prior
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.types import FloatArray, IntArray
 
 _OWN_VALUES = 128  # a column with more gets round values between its own
 _QUANTILES, _EVEN_STEPS = 100, 24
-_MOST_LEVELS = 60
+_MOST_LEVELS = 250
 _GROUPS = 12  # of a column's values, in the tally of what goes with what
+_LEAST_TREND, _CLEAR_TREND = 0.3, 0.3  # in log-odds, and as the share of variance on a line
 _ROWS_TALLIED = 20_000
 _USUAL_SHORTFALL = 3  # a pair of values may be so many times rarer than by chance
 
@@ -40,6 +42,7 @@ class ColumnStops:
         self._heights = special.ndtri(middles)
         groups = middles * (_GROUPS - 1) if self.is_ordered else order.clip(max=_GROUPS - 2)
         self.groups: IntArray = np.append(groups.astype(int), _GROUPS - 1)  # by code
+        self._cell_ranks = [column.rank_of(cell) for cell in self.cells] if column.ranks else []
         self.nearest = np.array([self.nearest_code(cell) for cell in self.cells], dtype=int)
         self.heights = np.array([self.height(cell) for cell in self.cells], dtype=float)
         self.unseen = [cell for cell in self.cells if column.code(cell) is None]
@@ -65,10 +68,13 @@ class ColumnStops:
 
     def directions(self, own: Any) -> IntArray:
         """For each value, 1 if it is above this one, -1 if below, and else 0."""
-        ranks: Any = self.column.ranks
-        if np.isnan(self.height(own)):
+        column = self.column
+        values: list[Any] = self.cells
+        here = own
+        if column.kind == "category":
+            here, values = column.rank_of(own), self._cell_ranks
+        if here is None or not values:
             return np.zeros(len(self.cells), dtype=int)
-        here, values = (ranks[own], map(ranks.get, self.cells)) if ranks else (own, self.cells)
         return np.array([(value > here) - (value < here) for value in values], dtype=int)
 
 
@@ -115,6 +121,24 @@ class Stops:
         together = flags.T @ flags
         by_chance = np.outer(together.diagonal(), together.diagonal()) / len(rows)
         return np.asarray(np.log((by_chance + 2) / (together + 2) / _USUAL_SHORTFALL).clip(0))
+
+    def weights(self, prior: Prior | None) -> FloatArray:
+        """Each value's log-odds by the prior."""
+        if prior is None:
+            return np.zeros(len(self.cells))
+        pairs = zip(self.places.tolist(), self.each, strict=True)
+        return np.asarray(_joined([prior.weights_at(p, one.nearest) for p, one in pairs], float))
+
+    def trends(self, gains: FloatArray) -> IntArray:
+        """For each column, 1 if gains clearly grow with its values, -1 if they fall, and else 0."""
+        trends = np.zeros(len(self.each), dtype=int)
+        for number, one in enumerate(self.each):
+            own = gains[self.starts[number] : self.starts[number + 1]]
+            if one.column.kind != "category" and len(own) > 1 and np.ptp(own) > _LEAST_TREND:
+                weights = np.diff(np.append(0, one.column.rows_before[one.nearest + 1])) + 1e-9
+                (a, both), (_, b) = np.cov(one.heights, own, aweights=weights, ddof=0)
+                trends[number] = np.sign(both) * (both**2 > _CLEAR_TREND * a * b)
+        return trends
 
     def groups_of(self, row: Row) -> IntArray:
         """The group of each of a row's values."""
