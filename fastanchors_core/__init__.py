@@ -14,6 +14,8 @@ from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.inspection.reports import (
     Audit,
     Comparison,
+    Differences,
+    Errors,
     Evaluation,
     Finding,
     Glance,
@@ -42,7 +44,9 @@ __all__ = [
     "Audit",
     "Borrowed",
     "Comparison",
+    "Differences",
     "Driver",
+    "Errors",
     "Evaluation",
     "Explanation",
     "FastAnchorsError",

@@ -60,8 +60,6 @@ def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypa
     click(app, "Build")
     click(app, "Inspect it")
     assert "Prototypes4from 26,049 rows" in text_of(app, "fa-figures")
-    look_at(app, "Model at a glance")
-    assert "Together they fit" in text_of(app)
     look_at(app, "Evaluate")
     app.number_input[0].set_value(2).run()
     click(app, "Evaluate")

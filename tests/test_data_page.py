@@ -74,9 +74,16 @@ def test_an_upload_is_explained_and_carried_to_every_page(loaded, tmp_path, monk
     click(app, "Write the report")
     go(app, "lime")
     assert "region" in text_of(app, "fa-weights")
+    go(app, "model")
+    assert "of 120 rows" in text_of(app, "The model is wrong")
+    app.toggle(key="all-rows").set_value(True).run()
+    assert "rows that the model was trained on" in text_of(app, "fa-warning")
+    app.segmented_control(key="about").set_value("What changed").run()
+    app.selectbox[1].select("Train: Random forest").run()
+    assert "and the second Random forest" in text_of(app, "The models differ")
     go(app, "banks")
     assert "Prototypes4from 480 rows" in text_of(app, "fa-figures")
-    for view in ("Map", "Model at a glance", "Repair", "Build"):
+    for view in ("Map", "Repair", "Build"):
         assert errors_of(app.segmented_control(key="view").set_value(view).run()) == []
     bank = app.session_state["own-bank-tabular"]
     go(app, "data")

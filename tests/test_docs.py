@@ -54,6 +54,7 @@ def given_for(page, reader):
     given = {name: getattr(library, name) for name in library.__all__} | reader
     given |= {"training_texts": ["a good film"], "training_pictures": ["tiger.jpg"]}
     given |= {"next_quarter": data, "test_rows": data, "pictures": data.iloc[:3]}
+    given |= {"test_outcomes": data["income"] > 55, "retrained_model": lambda t: t["debt"] > 9}
     if page.stem in ("banks", "inspecting", "scaling"):
         given["explainer"] = library.TabularExplainer(reader["model"], data)
         given["retrained_explainer"] = library.TabularExplainer(lambda t: t["debt"] > 9, data)

@@ -7,18 +7,21 @@ import sys
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from fastanchors_core.cli.flags import refuse_flags
 from fastanchors_core.cli.inputs.opening import check_output, held_out, open_source, workers
 from fastanchors_core.cli.inputs.tabular import inputs_at
+from fastanchors_core.cli.model import changes_since
 from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.inspection.overview import real_data, stored_form
 from fastanchors_core.inspection.reports import Finding, Overview
 from fastanchors_core.plots.bank import words
-from fastanchors_core.plots.words import WHERE, counted, share
+from fastanchors_core.plots.words import counted, share
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workspace.workspace import resumable_build
 
@@ -153,11 +156,16 @@ def evaluate(arguments: argparse.Namespace) -> None:
 
 def audit(arguments: argparse.Namespace) -> None:
     """Print which of a bank's rules are stale."""
+    if not arguments.old_model:
+        refuse_flags(arguments, ["inputs"], "goes with --old-model")
     bank, source = RuleBank.load(arguments.bank), open_source(arguments)
     report = source.explainer.audit(
         bank, samples=arguments.samples, seed=arguments.seed, **workers(arguments, source)
     )
-    lines = list(words.audit_verdict(report))
+    if arguments.old_model:
+        report = replace(report, differences=changes_since(arguments, source))
+    lines = [f"{report.differences}\n"] if report.differences else []
+    lines += words.audit_verdict(report)
     for row in report.rules[report.rules["stale"]][:_LISTED].to_dict("records"):
         now = words.known_share(row["precision"])
         lines += [
@@ -174,18 +182,12 @@ def glance(arguments: argparse.Namespace) -> None:
     bank, source = RuleBank.load(arguments.bank), open_source(arguments)
     if not isinstance(source.explainer, TabularExplainer):
         raise FastAnchorsError(
-            "glance is for tables, since only their rules hold for other inputs."
+            "bank glance is for tables. For texts, use `fastanchors glance`, which needs no bank."
         )
     report = source.explainer.glance(
         bank, held_out(arguments, source), max_rules=arguments.max_rules
     )
-    lines = []
-    for row in report.classes.itertuples(index=False):
-        lines.append(f"The model predicts {row.label} if any of these holds:")
-        own = report.rules[report.rules["label"] == row.label].to_dict("records")
-        lines += [f"  {one['rule']} (certified{WHERE[one['neighbourhood']]})" for one in own]
-        lines += [words.class_verdict(row), ""]
-    _print(arguments, report.to_dict(), lines)
+    _print(arguments, report.to_dict(), [str(report)])
 
 
 def _figures(figures: Iterable[words.Figure]) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fastanchors_core.cli import bank as bank_actions
-from fastanchors_core.cli import tables
+from fastanchors_core.cli import model, tables
 from fastanchors_core.cli.app import start_app
 from fastanchors_core.cli.explain import explain
 from fastanchors_core.cli.flags import (
@@ -47,6 +47,7 @@ def new_parser() -> argparse.ArgumentParser:
     _add_report(
         commands.add_parser("report", help="write a report on some rows", allow_abbrev=False)
     )
+    _add_model_commands(commands)
     bank = commands.add_parser("bank", help="build, inspect or repair a rule bank")
     _add_bank_actions(bank.add_subparsers(required=True, metavar="ACTION"))
     return parser
@@ -135,6 +136,33 @@ def _add_lime(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=explain_with_lime)
 
 
+def _add_model_commands(commands: Any) -> None:
+    abouts = {
+        model.errors: "find where a model is wrong",
+        model.differences: "find where two models disagree",
+        model.glance: "show the few rules that cover most of each class",
+    }
+    for run, about in abouts.items():
+        parser = commands.add_parser(
+            run.__name__, help=about, description=about, allow_abbrev=False
+        )
+        parser.set_defaults(run=run, text=None, image=None)
+        add_source(parser)
+        if run is model.differences:
+            parser.add_argument("--other-model", required=True, help="the second, as in --model")
+        add_inputs(parser)
+        parser.add_argument(
+            "--all-rows", action="store_true", help="also those that a model was trained on here"
+        )
+        parser.add_argument("--max-rules", type=int, default=5, help="default: %(default)s")
+        if run is not model.glance:
+            parser.add_argument(
+                "--delta", type=float, default=Settings.delta, help="chance of any false finding"
+            )
+        parser.add_argument("--json", action="store_true", help="print all of it as JSON")
+        parser.add_argument("--out", type=Path, help="also write it to this HTML file")
+
+
 def _add_bank_actions(actions: Any) -> None:
     def action(run: Callable[[argparse.Namespace], None], about: str) -> argparse.ArgumentParser:
         parser: argparse.ArgumentParser = actions.add_parser(
@@ -165,6 +193,8 @@ def _add_bank_actions(actions: Any) -> None:
     )
     audit = action(bank_actions.audit, "measure every rule again on a model")
     audit.add_argument("--samples", type=int, help="per rule (default: 1000, or 100)")
+    audit.add_argument("--old-model", help="the bank's own, to find what changed since")
+    audit.set_defaults(all_rows=False)
     glance = action(bank_actions.glance, "show the few rules that cover most of each class")
     glance.add_argument("--max-rules", type=int, default=5, help="per class (default: 5)")
     refresh = action(bank_actions.refresh, "certify a bank anew")
@@ -172,7 +202,7 @@ def _add_bank_actions(actions: Any) -> None:
     numbers: dict[str, Any] = {"type": int, "nargs": "+", "default": [], "metavar": "N"}
     repair.add_argument("--drop", help="prototypes to drop", **numbers)
     repair.add_argument("--add", help="inputs to add, by position from 0", **numbers)
-    for parser in (evaluate, glance, repair):
+    for parser in (evaluate, audit, glance, repair):
         add_inputs(parser)
     for parser in (build, evaluate, audit, refresh, repair):
         add_workers(parser)

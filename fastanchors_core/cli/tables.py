@@ -6,7 +6,7 @@ import json
 import pandas as pd
 
 from fastanchors_core.cli.flags import search_options
-from fastanchors_core.cli.inputs.opening import check_output
+from fastanchors_core.cli.inputs.opening import check_output, write_page
 from fastanchors_core.cli.inputs.tabular import (
     inputs_at,
     open_plan,
@@ -18,7 +18,6 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.plots.words import counted
-from fastanchors_core.support.files import replacing
 from fastanchors_core.workspace.columns import rows_with_ids, shared_id
 from fastanchors_core.workspace.plan import column_summaries, file_summary
 
@@ -64,11 +63,7 @@ def report(arguments: argparse.Namespace) -> None:
         progress=True,
         **search_options(arguments),
     )
-    try:
-        with replacing(arguments.out) as file:
-            file.write(page.encode(errors="replace"))
-    except OSError as error:
-        raise FastAnchorsError(f"{arguments.out} cannot be written: {error.strerror}.") from error
+    write_page(arguments.out, page)
     print(f"Saved {arguments.out}: {counted(len(rows), 'row')}.")
 
 

@@ -16,9 +16,10 @@ from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.real.search import RealRows
 from fastanchors_core.domains.tabular.table import Table, meeting
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.explainers.inspecting import ModelInspector
 from fastanchors_core.explainers.rule_bank import RuleBank
-from fastanchors_core.inspection.glance import certified_rules, glance
+from fastanchors_core.inspection.glance import certified_rules, table_glance
+from fastanchors_core.inspection.inputs import Inputs, TableInputs
 from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import ClassNames, Predictor
@@ -28,13 +29,17 @@ from fastanchors_core.pipeline.single import own_labels
 from fastanchors_core.results import Application, Explanation, Recourse, ShortRule
 from fastanchors_core.search.driver import Meter
 from fastanchors_core.search.scheduler import all_or_raise, together
-from fastanchors_core.settings import Settings, checked_count
-from fastanchors_core.types import IntArray, Label
+from fastanchors_core.settings import Settings
+from fastanchors_core.types import IntArray, Label, ProgressCallback
 
 _ROWS_AT_ONCE = 20_000
+MAY_BE_FITTED = (
+    "These are the reference rows. If the model was trained on them, it makes fewer errors here "
+    "than on new rows, and other ones. Use rows that it has not seen."
+)
 
 
-class TabularExplainer(Explainer):
+class TabularExplainer(ModelInspector):
     """Explains a classifier of table rows.
 
     `model` is a fitted estimator, or a function from a DataFrame to labels or class scores.
@@ -172,21 +177,33 @@ class TabularExplainer(Explainer):
             name=column,
         )
 
-    def glance(self, bank: RuleBank, rows: Any, *, max_rules: int = 5) -> Glance:
-        """Per class, the few certified rules that cover most of it, counted on held-out `rows`."""
-        if mismatch := self.bank_mismatch(bank):
-            raise FastAnchorsError(
-                f"The bank's rules are not certified here, because {mismatch}. Refresh it first."
-            )
-        most, items = checked_count("max_rules", max_rules, 1), self._read_all(rows)
-        if not items:
-            raise FastAnchorsError("There are no rows to count the rules on. Give at least one.")
-        rules = certified_rules(self._domain, self._open(bank))
-        return glance(self._domain, rules, items, self._subject.labels(items), most)
-
     def flips(self, x: Any) -> list[Flip]:
         """For each column where one exists, the smallest single change found to flip `x`."""
         return single_flips(self._domain.reference, self._domain.read(x), self._subject.labels)
+
+    def _inputs(self, rows: Any) -> TableInputs:
+        return TableInputs(self._subject, self._domain, rows)
+
+    def _usual_inputs(self, bank: RuleBank) -> pd.DataFrame:
+        return self._domain.table.frame(self._domain.table.codes)
+
+    def _glance(
+        self, bank: RuleBank | None, rows: Any, most: int, report: ProgressCallback
+    ) -> Glance:
+        if bank is not None and (mismatch := self.bank_mismatch(bank)):
+            raise FastAnchorsError(
+                f"The bank's rules are not certified here, because {mismatch}. Refresh it first."
+            )
+        inputs = self._inputs(rows)
+        stored = None if bank is None else certified_rules(self._domain, self._open(bank))
+        return table_glance(self._domain, stored, inputs.features, inputs.labels(report), most)
+
+    def _seen_labels(self) -> list[Label]:
+        return self._domain.reference.labels
+
+    def _doubts(self, inputs: Inputs) -> list[str]:
+        assert isinstance(inputs, TableInputs)
+        return [MAY_BE_FITTED] if inputs.are_reference_rows() else []
 
 
 def domain_of(explainer: TabularExplainer) -> TabularDomain:

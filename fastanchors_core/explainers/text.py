@@ -7,7 +7,11 @@ from fastanchors_core.domains.text.domain import TextDomain
 from fastanchors_core.domains.text.fills import LanguageModelFills, MaskToken, Replacer
 from fastanchors_core.domains.text.words import WordCondition, special_pattern
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.explainers.base import Explainer
+from fastanchors_core.explainers.inspecting import ModelInspector
+from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.inspection.glance import text_glance
+from fastanchors_core.inspection.inputs import TextInputs
+from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.models.predictor import ClassNames, Predictor
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
 from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
@@ -19,7 +23,7 @@ from fastanchors_core.types import ProgressCallback
 DEFAULT_MASK = "UNK"
 
 
-class TextExplainer(Explainer):
+class TextExplainer(ModelInspector):
     """Explains a classifier of texts.
 
     `model` is a fitted estimator, or a function from a list of texts to labels or class scores.
@@ -64,6 +68,23 @@ class TextExplainer(Explainer):
         """The words that flip the prediction when hidden alone. `progress` is as in `measure`."""
         item = self._domain.read(text)
         return [item.words[place] for place in flipping_parts(self._subject, item, progress)]
+
+    def _inputs(self, rows: Any) -> TextInputs:
+        return TextInputs(self._subject, self._domain.special, rows)
+
+    def _usual_inputs(self, bank: RuleBank) -> list[str]:
+        self._open(bank)  # refuses a bank of another domain
+        return [prototype.record for prototype in bank.prototypes]
+
+    def _glance(
+        self, bank: RuleBank | None, rows: Any, most: int, report: ProgressCallback
+    ) -> Glance:
+        if bank is not None:
+            raise FastAnchorsError(
+                "A text bank's rules hold for their own texts alone. Leave the bank out."
+            )
+        inputs = self._inputs(rows)
+        return text_glance(inputs.population()[0], inputs.labels(report), most)
 
 
 def _special_tokens(model: Any) -> list[str]:

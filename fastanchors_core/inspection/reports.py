@@ -1,7 +1,8 @@
-"""What inspecting a bank returns. docs/inspecting.md describes each field and column."""
+"""What inspecting a bank or a model returns. docs/inspecting.md and docs/model.md describe it."""
 
 import json
-from dataclasses import dataclass, fields
+from copy import deepcopy
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import pandas as pd
@@ -35,7 +36,7 @@ class _Report:
 
     def to_dict(self) -> Json:
         """The report as plain JSON, with each table as a list of its rows."""
-        parts = {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        parts = {one.name: _plain(getattr(self, one.name)) for one in fields(self) if one.repr}
         return {"format": REPORT_FORMAT, **parts}
 
 
@@ -68,19 +69,53 @@ class Evaluation(_Report):
     badly_served: tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Audit(_Report):
-    """Each of a bank's rules, measured on a model."""
+class _ModelReport(_Report):
+    def __str__(self: Any) -> str:
+        from fastanchors_core.plots.model.words import as_text  # plots imports this module
 
+        return as_text(self)
+
+    def to_html(self: Any) -> str:
+        """The report as one self-contained page."""
+        from fastanchors_core.plots.model.sections import as_html
+
+        return as_html(self)
+
+
+@dataclass(frozen=True, eq=False)
+class _Disagreements(_ModelReport):
     rules: pd.DataFrame
+    confusion: pd.DataFrame
+    notes: tuple[str, ...]
+    # These have a line per input, and are left out of the JSON.
+    labels: pd.DataFrame = field(repr=False)
+    meets: pd.DataFrame = field(repr=False)
+
+
+class Errors(_Disagreements):
+    """Where a model is wrong clearly more often than overall."""
+
+
+class Differences(_Disagreements):
+    """Where two models disagree clearly more often than overall."""
 
 
 @dataclass(frozen=True, eq=False)
-class Glance(_Report):
-    """A few certified rules per class, and how they do on held-out rows."""
+class Glance(_ModelReport):
+    """A few rules per class, how they do on held-out inputs, and any possible leak."""
 
     classes: pd.DataFrame
     rules: pd.DataFrame
+    leaks: pd.DataFrame
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Audit(_Report):
+    """Each of a bank's rules, measured on a model, and how that differs from the old one."""
+
+    rules: pd.DataFrame
+    differences: Differences | None = None
 
 
 def mean_or_none(values: "pd.Series[Any]") -> float | None:
@@ -91,7 +126,12 @@ def mean_or_none(values: "pd.Series[Any]") -> float | None:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
-        return json.loads(value.to_json(orient="records"))
+        lines = json.loads(value.to_json(orient="records"))
+        for line, conditions in zip(lines, value.get("conditions", ()), strict=False):
+            line["conditions"] = deepcopy(conditions)  # pandas would round their thresholds
+        return lines
+    if isinstance(value, _Report):
+        return value.to_dict()
     if isinstance(value, Finding):
         return vars(value) | {"prototypes": list(value.prototypes)}
     return list(map(_plain, value)) if isinstance(value, tuple) else value

@@ -85,6 +85,11 @@ class Predictor:
         return {label: name for label, name in (self._names or {}).items() if str(label) != name}
 
     @property
+    def classes(self) -> list[Label] | None:
+        """The model's own labels, if it says."""
+        return None if self._classes is None else _plain_labels(self._classes).tolist()
+
+    @property
     def class_names(self) -> dict[Any, str] | None:
         """The name that each label is reported under, if the user gave names."""
         return self._names

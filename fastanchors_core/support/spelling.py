@@ -71,3 +71,16 @@ def matched_names(names: Collection[Any], titles: Collection[Any]) -> dict[Any, 
         if len(alike) == 1:
             matched[name] = alike[0]
     return matched
+
+
+def as_labels(outcomes: "pd.Series[Any]", labels: Collection[Any]) -> "pd.Series[Any]":
+    """Outcomes, spelt as the model spells the same class."""
+    by_text = {_text(label): label for label in labels} | {label: label for label in labels}
+    spelt = {
+        v: by_text.get(v, by_text.get(_text(v), v)) for v in outcomes.dropna().unique().tolist()
+    }
+    return outcomes.astype(object).map(pd.Series(spelt, dtype=object))
+
+
+def _text(value: Any) -> Any:
+    return str(value).strip().lower().removesuffix(".0")

@@ -18,11 +18,12 @@ _OTHER_PAGES = {
     "tabular": "Why does a model give this person a low income?",
     "text": "Which words make this review positive?",
     "image": "Which part of this photograph makes it a toucan?",
+    "model": "Where is a model wrong, and what did retraining change?",
     "lime": "When do LIME's weights turn into noise?",
     "banks": "Where does a rule bank help, and where not?",
     "benchmarks": "How fast and how precise is it, beside other libraries?",
 }
-_CARDS_PER_ROW = 3
+_CARDS_PER_ROW = 4
 _IDEAS = (
     (
         "1. Borrow",

@@ -22,6 +22,7 @@ _PAGES = {
     "tabular": ("Tabular", "table_chart"),
     "text": ("Text", "notes"),
     "image": ("Image", "image"),
+    "model": ("Model", "troubleshoot"),
     "lime": ("LIME", "tune"),
     "banks": ("Banks", "inventory_2"),
     "benchmarks": ("Benchmarks", "speed"),
@@ -35,6 +36,8 @@ _PAGE_STYLE = Markup("""<style>
 }
 /* Streamlit's own Stop would end the script, and leave a search on the page for ever. */
 [data-testid="stStatusWidget"] button { display: none; }
+.st-key-matrix [data-testid="stColumn"] { min-width: 3.5rem; }
+.st-key-matrix button { padding-inline: 0; }
 /* A gallery's thumbnail is its own button. */
 [class*="st-key-thumbnail-"] { position: relative; gap: 0; }
 [class*="st-key-thumbnail-"] > :last-child { position: absolute; inset: 0; width: 100%; }

@@ -17,6 +17,7 @@ _CONTROLS = {
     "--columns": "(“Missing codes”)",
     "--categorical": "(“Set type”)",
     "--threshold-class": "(“For the class”)",
+    "--target": "(on the page “Your data”)",
     "--class-names": "(on the page “Your data”)",
 }
 

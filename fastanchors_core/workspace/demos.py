@@ -20,9 +20,11 @@ from fastanchors_core.models.training import MODEL_TITLES, train
 from fastanchors_core.support.files import ASSETS
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.workspace.tabular import rows_like
+from fastanchors_core.workspace.text import own_texts
 from fastanchors_core.workspace.workspace import Workspace
 
 _RETRAINED = "rf-half"
+_RETRAINED_TITLE = {_RETRAINED: "Random forest, retrained on half the rows"}
 _HELD_OUT_TEXTS = 400  # each has to be embedded
 
 
@@ -63,6 +65,9 @@ def adult_workspace(kind: str) -> Workspace:
         model_title=MODEL_TITLES[kind],
         outcomes=demo.test.outcomes,
         read_rows=partial(rows_like, demo.train.rows, TARGET),
+        with_model=lambda model: table_workspace(
+            "Adult", replace(table, model=model, class_names=None)
+        ),
         default_bank=demo.bank,
         demo_kind=kind,
         training_outcomes=demo.train.outcomes,
@@ -76,8 +81,12 @@ def _retrained_adult() -> Workspace:
     training, test = adult_splits()
     rows, outcomes = training.rows, training.outcomes
     trained = cached_model(f"adult-{_RETRAINED}", lambda: train("rf", rows[::2], outcomes[::2]))
-    return table_workspace(
-        "Adult", ModelledTable(trained.pipeline, trained.labels, rows, test.rows)
+    table = ModelledTable(trained.pipeline, trained.labels, rows, test.rows)
+    return replace(
+        table_workspace("Adult", table),
+        key=f"adult-{_RETRAINED}",
+        model_title=_RETRAINED_TITLE[_RETRAINED],
+        outcomes=test.outcomes,
     )
 
 
@@ -95,6 +104,7 @@ def reviews_workspace(kind: str, **options: Any) -> Workspace:
         inputs=demo.test.texts,
         held_out=np.arange(_HELD_OUT_TEXTS),
         outcomes=pd.Series(demo.test.outcomes),
+        with_model=partial(own_texts, "film reviews", demo.test.texts, None),
         default_bank=lambda progress: None if "encoder" in options else demo.bank(),
         demo_kind=kind,
         training=lambda: demo.train.texts,
@@ -154,7 +164,6 @@ def _listed(
         yield Listing(domain, f"{domain}-{kind}", name, title, partial(open_kind, kind), bank)
 
 
-_RETRAINED_TITLE = {_RETRAINED: "Random forest, retrained on half the rows"}
 DEMOS = (
     *_listed("tabular", "adult", MODEL_TITLES, adult_workspace),
     *_listed("tabular", "adult", _RETRAINED_TITLE, lambda kind: _retrained_adult()),

@@ -37,16 +37,3 @@ def accuracy_text(
         f"Right on {share(float(right))} of {on}{seen}. Always giving the commonest class would be "
         f"right on {share(truths.value_counts(normalize=True).max())}."
     )
-
-
-def as_labels(outcomes: "pd.Series[Any]", labels: Sequence[Label]) -> "pd.Series[Any]":
-    """True outcomes, spelt as the model spells the same class."""
-    by_text = {_text(label): label for label in labels} | {label: label for label in labels}
-    spelt = {
-        v: by_text.get(v, by_text.get(_text(v), v)) for v in outcomes.dropna().unique().tolist()
-    }
-    return outcomes.astype(object).map(pd.Series(spelt, dtype=object))
-
-
-def _text(value: Any) -> Any:
-    return str(value).strip().lower().removesuffix(".0")

@@ -19,6 +19,7 @@ from fastanchors_core.types import Json, Label
 from fastanchors_core.workspace.columns import EMPTY, ID, is_drawn_id, one_hot_groups, why_unfit
 from fastanchors_core.workspace.model_columns import ModelColumns
 
+UNUSED = "unused by the model"
 _EXAMPLES, _LONGEST = 3, 30
 
 
@@ -88,7 +89,7 @@ class Plan:
             return self.unfit
         if self.match.feeds:
             needed = set(self.match.sources())
-            return {n: self.unfit.get(n, "unused by the model") for n in others if n not in needed}
+            return {n: self.unfit.get(n, UNUSED) for n in others if n not in needed}
         if self.match.width not in (None, len(others)):
             return self.unfit
         # Nothing says what a function reads, so it is sent every column that is not ignored.

@@ -20,11 +20,11 @@ from fastanchors_core.plots.words import share
 from fastanchors_core.readers.table.cells import ColumnHint
 from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.readers.table.opening import Reading, TableFile, open_table
-from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.support.spelling import as_labels, matched_names
 from fastanchors_core.types import IntArray, Label, ProgressCallback
 from fastanchors_core.workspace.deciding import CutOffChoice, with_cut_off
-from fastanchors_core.workspace.holding_out import accuracy_text, as_labels, split
-from fastanchors_core.workspace.plan import Plan
+from fastanchors_core.workspace.holding_out import accuracy_text, split
+from fastanchors_core.workspace.plan import UNUSED, Plan
 from fastanchors_core.workspace.sending import Sending
 from fastanchors_core.workspace.workspace import MoreRows, Workspace, unheard
 
@@ -43,17 +43,17 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
             f"{' '.join(plan.notes())}".rstrip()
         )
     sending = None if choices.trains else Sending(plan)
-    read = sending.rows if sending else partial(_training_rows, plan)
+    read = sending.rows if sending else partial(_without_codes, plan, plan.inputs)
     rows, outcomes, notes = read(plan.reading), _outcomes(plan, plan.reading), plan.notes()
     columns, warnings = plan.dictionary(), list(sending.notes if sending else ())
     report(1, 4)
     if sending is None:
-        model, names, held_out = _trained(plan, rows, outcomes, notes)
+        model, names, (trained_on, held_out) = _trained(plan, rows, outcomes, notes)
         for name in (name for name in columns if name in rows and not rows[name].hasnans):
             columns[name].pop("missing", None)  # or a gap would reach the model as that code
     else:
         model, names = _named(plan, sending.model, outcomes, warnings)
-        held_out = split(np.arange(len(rows)))[1]
+        trained_on, held_out = None, split(np.arange(len(rows)))[1]
     report(2, 4)
     table = ModelledTable(
         model,
@@ -95,11 +95,38 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
         warnings=tuple(warnings),
         target=choices.target,
         table=table,
+        trained_on=trained_on,
+        unused=_unused(plan, plan.reading),
+        with_model=partial(_with_model, plan),
         read_rows=partial(_more_rows, plan, read, labels),
     )
     if choices.threshold is None or not _is_cut_off(plan):
         return own
     return with_cut_off(own, CutOffChoice(choices.threshold, choices.threshold_class))
+
+
+def _with_model(plan: Plan, model: Any) -> Workspace:
+    """A cut-off is left to the caller, since it can change after the loading."""
+    choices = replace(plan.choices, model=model, model_id=None)
+    if _is_cut_off(plan):
+        choices = replace(choices, threshold=None, threshold_class=None)
+    return own_table(
+        Plan(plan.file, replace(choices, class_names=None) if choices.trains else choices)
+    )
+
+
+def _unused(plan: Plan, reading: Reading) -> pd.DataFrame | None:
+    """The readable columns that the model does not take, and that rules may name."""
+    names = [
+        name
+        for name, why in plan.left_out.items()
+        if why == UNUSED and not plan.entries[name].barred
+        if name in reading.columns and not reading.columns[name].problem
+    ]
+    if not names:
+        return None
+    codes = [name for name in names if plan.entries[name].type == "category"]
+    return _without_codes(plan, names, reading).astype(dict.fromkeys(codes, "category"))
 
 
 def _is_cut_off(plan: Plan) -> bool:
@@ -123,10 +150,10 @@ def _has_bands(plan: Plan) -> bool:
     return (plan.choices.threshold, plan.choices.band) != (None, None) and not _is_cut_off(plan)
 
 
-def _training_rows(plan: Plan, reading: Reading) -> pd.DataFrame:
-    """The inputs of a model trained here, which never sees a missing code."""
-    rows = reading.frame(plan.inputs)
-    for name in plan.inputs:
+def _without_codes(plan: Plan, names: list[str], reading: Reading) -> pd.DataFrame:
+    """Some columns, with gaps for their missing codes. A model trained here never sees one."""
+    rows = reading.frame(names)
+    for name in names:
         if codes := plan.codes(name):
             rows[name] = rows[name].mask(rows[name].isin(codes))
     return rows
@@ -160,7 +187,7 @@ def _ids(plan: Plan, reading: Reading) -> "pd.Series[str] | None":
 
 def _trained(
     plan: Plan, rows: pd.DataFrame, outcomes: "pd.Series[Any] | None", notes: list[str]
-) -> tuple[Any, list[Any] | None, IntArray]:
+) -> tuple[Any, list[Any] | None, tuple[IntArray | None, IntArray]]:
     choices = plan.choices
     if outcomes is None:
         raise FastAnchorsError("Training a model needs --target, the column of true outcomes.")
@@ -175,7 +202,7 @@ def _trained(
         notes.append(f"The model was trained on a random {most:,} of the rows.")
     some = training[:most]
     trained = train(choices.model, rows.iloc[some], outcomes.iloc[some], plan.categorical(rows))
-    return trained.pipeline, trained.labels, held_out
+    return trained.pipeline, trained.labels, (some, held_out)
 
 
 def _named(
@@ -248,7 +275,7 @@ def _more_rows(
     outcomes = _outcomes(plan, reading)
     truths = None if outcomes is None else as_labels(outcomes, labels)
     notes = *file.grid.notes, *reading.notes(plan.inputs)
-    return MoreRows(read(reading), truths, _ids(plan, reading), notes)
+    return MoreRows(read(reading), truths, _ids(plan, reading), notes, _unused(plan, reading))
 
 
 def rows_like(

@@ -1,5 +1,6 @@
 """A user's texts and text model as an explainer."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from fastanchors_core.models.identity import model_name
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train_on_words
 from fastanchors_core.readers.table.cells import ColumnHint
 from fastanchors_core.readers.table.opening import TableFile
+from fastanchors_core.support.spelling import as_labels
 from fastanchors_core.types import ProgressCallback
-from fastanchors_core.workspace.holding_out import accuracy_text, as_labels, split
+from fastanchors_core.workspace.holding_out import accuracy_text, split
 from fastanchors_core.workspace.plan import require_columns
 from fastanchors_core.workspace.workspace import Workspace, unheard
 
@@ -59,6 +61,7 @@ def own_texts(
         f"words, or over {MAX_WORDS:,} words or {MAX_CHARACTERS:,} characters."
     )
     positions, accuracy = np.array(usable, dtype=int), ""
+    given_outcomes, training = outcomes, None
     given_model = None if isinstance(model, str) else model
     if given_model is not None:
         explainer, held_out = TextExplainer(model, **options), split(positions)[1]
@@ -99,6 +102,9 @@ def own_texts(
         notes=((note,) if len(usable) < len(texts) else ()),
         target=None if outcomes is None else str(outcomes.name),
         usable=usable,
+        trained_on=training,
+        unmatched_outcomes=given_outcomes if outcomes is None else None,
+        with_model=partial(own_texts, name, texts, given_outcomes),
         options=options,
     )
 

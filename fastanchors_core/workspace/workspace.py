@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from fastanchors_core.bank.runner import UnknownModelError
@@ -41,6 +42,11 @@ class Workspace:
     usable: Sequence[int] | None = None  # the positions that can be explained, if not all
     outcomes: "pd.Series[Any] | None" = None
     ids: "pd.Series[str] | None" = None
+    trained_on: IntArray | None = None  # positions, if the model was trained here on `inputs`
+    unused: pd.DataFrame | None = None  # the file's columns that the model does not take
+    unmatched_outcomes: "pd.Series[Any] | None" = None  # not known to be the model's classes
+    # The same inputs with another model, or with a kind of model to train.
+    with_model: Callable[[Any], "Workspace"] | None = None
     # Another file of rows, from its content, name and encoding.
     read_rows: Callable[[bytes, str, str | None], "MoreRows"] | None = None
 
@@ -92,6 +98,11 @@ class Workspace:
         return f"{self.title}, predicting {self.target}" if self.target else self.title
 
     @property
+    def model_name(self) -> str:
+        """Its model among others on the same data."""
+        return f"{self.model_title} {self.cut_off}".rstrip()
+
+    @property
     def report_notes(self) -> list[str]:
         """What an auditor should know of how it was loaded."""
         return [] if self.is_demo else [self.about, *self.notes]
@@ -104,6 +115,14 @@ class Workspace:
     def at(self, positions: Sequence[int] | IntArray) -> Inputs:
         """Some of the inputs."""
         return at(self.inputs, positions)
+
+    def training_inputs(self) -> Inputs | None:
+        """What the model was trained on, if that was done here."""
+        if self.trained_on is not None:
+            return self.at(self.trained_on)
+        if not self.is_demo or not self.training:
+            return None
+        return self.table.reference if self.table else self.training()
 
     def bank_inputs(self, keeps_held_out: bool = False) -> Any:
         """What to build a bank from. A page keeps inputs aside, to evaluate the bank on them."""
@@ -142,7 +161,11 @@ class Workspace:
 
 def at(inputs: Inputs, positions: Sequence[int] | IntArray) -> Inputs:
     """Some inputs, in the same form."""
-    return [inputs[n] for n in positions] if isinstance(inputs, list) else inputs.iloc[[*positions]]
+    return (
+        [inputs[n] for n in positions]
+        if isinstance(inputs, list)
+        else inputs.iloc[np.asarray(positions, dtype=int)]
+    )
 
 
 def resumable_build(
@@ -170,6 +193,7 @@ class MoreRows:
     outcomes: "pd.Series[Any] | None"
     ids: "pd.Series[str] | None"
     notes: tuple[str, ...]
+    unused: pd.DataFrame | None = None
 
 
 @dataclass

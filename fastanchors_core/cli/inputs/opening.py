@@ -9,10 +9,10 @@ import pandas as pd
 
 from fastanchors_core.cli.inputs.image import is_about_images, open_image_source
 from fastanchors_core.cli.inputs.tabular import open_table_source, table_rows
-from fastanchors_core.cli.inputs.text import is_about_text, open_text_source, texts_of_inputs
+from fastanchors_core.cli.inputs.text import is_about_text, labelled_inputs, open_text_source
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.readers.files import picture_files
-from fastanchors_core.support.files import check_writable
+from fastanchors_core.support.files import check_writable, replacing
 from fastanchors_core.workspace.workspace import Workspace
 
 _MOST_NETWORKS = 4  # for texts and pictures each worker may load one, in about 1 GB
@@ -47,7 +47,9 @@ def chosen_inputs(arguments: argparse.Namespace, source: Workspace) -> pd.DataFr
     if not arguments.inputs:
         return source.inputs
     return (
-        texts_of_inputs(arguments) if source.domain == "text" else picture_files(arguments.inputs)
+        labelled_inputs(arguments)[0]
+        if source.domain == "text"
+        else picture_files(arguments.inputs)
     )
 
 
@@ -88,6 +90,15 @@ def check_output(arguments: argparse.Namespace, *kept: str, beside: Path | None 
         raise FastAnchorsError(
             f"--out is {out}, which would overwrite Python code that --model may use."
         )
+
+
+def write_page(path: Path, page: str) -> None:
+    """Save a report's HTML, whole or not at all."""
+    try:
+        with replacing(path) as file:
+            file.write(page.encode(errors="replace"))
+    except OSError as error:
+        raise FastAnchorsError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _is_read(path: Path, source: Path) -> bool:

@@ -27,7 +27,7 @@ from fastanchors_core.workspace.deciding import (
 from fastanchors_core.workspace.demos import adult_workspace
 from fastanchors_core.workspace.plan import Choices, Plan, by_title
 from fastanchors_core.workspace.tabular import own_table
-from fastanchors_core.workspace.workspace import Workspace, at
+from fastanchors_core.workspace.workspace import MoreRows, Workspace, at
 
 
 def tell(notes: Iterable[str]) -> None:
@@ -109,13 +109,19 @@ def refuse_data_flags(arguments: argparse.Namespace, but: Collection[str] = ()) 
 
 def table_rows(arguments: argparse.Namespace, workspace: Workspace) -> pd.DataFrame:
     """The rows of `--inputs`, or else the workspace's own, with their ids as the index."""
-    rows, ids, path = workspace.rows, workspace.ids, arguments.inputs
-    if path:
-        assert workspace.read_rows is not None
-        more = read_file(path, workspace.read_rows, arguments.inputs_encoding, "--inputs-encoding")
-        tell(f"{path.name}: {note}" for note in more.notes)
-        rows, ids = more.rows, more.ids
+    rows, ids = workspace.rows, workspace.ids
+    if arguments.inputs:
+        rows, ids = (more := more_rows(arguments, workspace)).rows, more.ids
     return rows if ids is None else rows.set_axis(pd.Index(ids))
+
+
+def more_rows(arguments: argparse.Namespace, workspace: Workspace) -> MoreRows:
+    """All that `--inputs` holds."""
+    assert workspace.read_rows is not None
+    path = arguments.inputs
+    more = read_file(path, workspace.read_rows, arguments.inputs_encoding, "--inputs-encoding")
+    tell(f"{path.name}: {note}" for note in more.notes)
+    return more
 
 
 def row_at(rows: pd.DataFrame | list[Any], number: int) -> object:

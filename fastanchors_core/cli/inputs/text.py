@@ -70,14 +70,15 @@ def open_text_source(arguments: argparse.Namespace) -> Workspace:
     return own
 
 
-def texts_of_inputs(arguments: argparse.Namespace) -> list[str]:
-    """Those of `--inputs`."""
-    path = arguments.inputs
+def labelled_inputs(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:
+    """The texts of `--inputs`, and their outcomes if it has that column."""
+    path, target = arguments.inputs, arguments.target
     if path.suffix.lower() == ".txt" or arguments.text_column is None:
-        return _lines(path, arguments.inputs_encoding, "--inputs-encoding")
+        return _lines(path, arguments.inputs_encoding, "--inputs-encoding"), None
     file = read_file(path, _table, arguments.inputs_encoding, "--inputs-encoding")
     tell(file.grid.notes)
-    return labelled_texts(file, arguments.text_column, None)[0]
+    has_target = target is not None and file.title_of(target) in file.titles
+    return labelled_texts(file, arguments.text_column, target if has_target else None)
 
 
 def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:

@@ -50,6 +50,11 @@ def is_missing(value: Any) -> bool:
     return value is None or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
 
 
+def kind_of(values: "pd.Series[Any]") -> Kind:
+    """What a column holds, unless its user calls it a category."""
+    return _KINDS.get(pd.api.types.infer_dtype(values, skipna=True), "category")
+
+
 class Column:
     """A column's distinct values: in order, or for categories the commonest first."""
 
@@ -58,8 +63,7 @@ class Column:
     ) -> None:
         self.name = name
         self.dtype = series.dtype
-        inferred = pd.api.types.infer_dtype(series, skipna=True)
-        self.kind: Kind = "category" if categorical else _KINDS.get(inferred, "category")
+        self.kind: Kind = "category" if categorical else kind_of(series)
         try:
             codes, distinct = pd.factorize(series, sort=self.kind != "category")
         except TypeError as error:

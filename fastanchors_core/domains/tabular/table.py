@@ -30,7 +30,7 @@ class Table:
         self, data: Any, categorical: Iterable[ColumnName] | None, columns: object = None
     ) -> None:
         self._model_takes_arrays = isinstance(data, np.ndarray)
-        frame, specs = _checked_frame(data), read_dictionary(columns)
+        frame, specs = checked_frame(data, "data"), read_dictionary(columns)
         self.source_rows = np.arange(len(frame))
         if len(frame) > MAX_REFERENCE_ROWS:
             chosen = np.random.default_rng(0).choice(len(frame), MAX_REFERENCE_ROWS, replace=False)
@@ -136,6 +136,27 @@ class Table:
             columns[name] = pd.Series(values, dtype=object) if values.dtype == object else values
         return pd.DataFrame(columns, copy=False)
 
+    def conformed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`frame` for a user's rows. It reads each distinct value once, and only where it must."""
+        folded, columns = self.one_hot_map.fold_groups(rows), {}
+        for column, plain in zip(self.columns, self._natives, strict=True):
+            values: Any = folded[column.name]
+            is_plain = isinstance(column.dtype, pd.StringDtype) or column.dtype.kind in "biufM"
+            if is_plain and values.dtype == column.dtype and not column.spec.missing:
+                columns[column.name] = values.array
+                continue
+            try:
+                which, distinct = pd.factorize(values, use_na_sentinel=False)
+            except TypeError:  # a cell holds a list, which reading refuses in plain words
+                which, distinct = np.arange(len(values)), values
+            cells = [read_cell(column, value) for value in distinct.tolist()]
+            new = [cell for cell in dict.fromkeys(cells) if column.code(cell) is None]
+            codes = {cell: len(plain) + number for number, cell in enumerate(new)}
+            picks = np.array([codes.get(cell) or column.code(cell) for cell in cells])
+            taken = column.native(new).take(picks[which])
+            columns[column.name] = pd.Series(taken, dtype=taken.dtype)
+        return pd.DataFrame(columns, copy=False)
+
     def decode(self, codes: IntArray, natives: list[Any] | None = None) -> Any:
         """A batch for the model, of the same type as the data."""
         return self.as_batch(self.frame(codes, natives))
@@ -196,25 +217,26 @@ class Table:
         return codes, rows
 
 
-def _checked_frame(data: Any) -> pd.DataFrame:
+def checked_frame(data: Any, name: str) -> pd.DataFrame:
+    """A user's table, which messages call `name`."""
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = pd.DataFrame(data, columns=[f"x{place}" for place in range(data.shape[1])])
     if not isinstance(data, pd.DataFrame):
         raise FastAnchorsError(
-            f"data is a {type(data).__name__}, but must be a DataFrame or a 2-D array of the "
+            f"{name} is a {type(data).__name__}, but must be a DataFrame or a 2-D array of the "
             "model's inputs."
         )
     if data.empty:
         raise FastAnchorsError(
-            f"data has {len(data)} rows and {data.shape[1]} columns, but needs one of each."
+            f"{name} has {len(data)} rows and {data.shape[1]} columns, but needs one of each."
         )
     names = data.columns.tolist()
-    if odd := [name for name in names if not isinstance(name, str | int)]:
+    if odd := [title for title in names if not isinstance(title, str | int)]:
         raise FastAnchorsError(
             f"The column names {brief_list(odd)} are neither text nor whole numbers. Rename them."
         )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise FastAnchorsError(f"data repeats the columns {brief_list(repeated)}. Rename them.")
+    if repeated := [title for title, count in Counter(names).items() if count > 1]:
+        raise FastAnchorsError(f"{name} repeats the columns {brief_list(repeated)}. Rename them.")
     return data
 
 

@@ -75,6 +75,11 @@ def words_of(text: str, special: Pattern | None = USUAL_SPECIAL) -> tuple[WordCo
     )
 
 
+def vocabulary_of(text: str, special: Pattern) -> set[str]:
+    """Its distinct words, with case ignored."""
+    return {word.casefold() for word in _WORD.findall(special.sub(" ", text))}
+
+
 @dataclass(frozen=True)
 class Text:
     """One checked input."""

@@ -1,21 +1,18 @@
 """The reports on a bank as HTML."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
 
 from fastanchors_core.bank.contents import Contents
-from fastanchors_core.domains.tabular.conditions import read_rule
-from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.inspection.overview import lent_rule
-from fastanchors_core.inspection.reports import Finding, Glance
-from fastanchors_core.plots.bank.words import class_verdict, known_share
+from fastanchors_core.inspection.reports import Finding
+from fastanchors_core.plots.bank.words import known_share
 from fastanchors_core.plots.markup import join, note, quiet, table, tag
 from fastanchors_core.plots.sections import rule_sentence
 from fastanchors_core.plots.views.choosing import STORED_VIEWS
-from fastanchors_core.plots.words import WHERE, counted, share
+from fastanchors_core.plots.words import share
 
 _MOST_CLASSES = 12
 
@@ -71,36 +68,3 @@ def prototype_card(bank: Contents, number: int) -> Markup:
     return join(
         [rule, tag("p", "fa-after", quiet(figures)), tag("p", ""), view.draw(lent.conditions)]
     )
-
-
-def glance_sections(glance: Glance) -> Markup:
-    """Per class, its rules and how they do together."""
-    parts: list[object] = []
-    for row in glance.classes.itertuples(index=False):
-        rules = [
-            [
-                _chips(rule["conditions"]),
-                join([share(rule["precision"]), quiet(WHERE[rule["neighbourhood"]])]),
-                f"{known_share(rule['rows_agree'])} of {rule['rows']:,}",
-                known_share(rule["adds"]),
-            ]
-            for rule in glance.rules[glance.rules["label"] == row.label].to_dict("records")
-        ]
-        title = tag(
-            "b", "", f"{counted(len(rules), 'rule')} for ", tag("span", "fa-label", row.label)
-        )
-        header = [
-            "If any of these holds",
-            "Own precision",
-            "Agreement on real rows",
-            "Further share of the class",
-        ]
-        parts += [tag("div", "fa-rule fa-verdict", title, tag("p", "", class_verdict(row)))]
-        parts += [table(header, rules, "fa-glance") if rules else "", tag("p", "")]
-    return join(parts)
-
-
-def _chips(conditions: Any) -> Markup:
-    chips = [tag("span", "fa-chip c0", phrase) for phrase in phrases(read_rule(conditions))]
-    between = join([" ", tag("span", "fa-word", "AND"), " "])
-    return between.join(chips) if chips else quiet("no condition is needed")

@@ -158,16 +158,3 @@ def differing_facts(report: Comparison) -> list[list[str]]:
 
     rows = report.facts[report.facts["differs"]].itertuples(index=False)
     return [[fact.replace("_", " "), text(fact, a), text(fact, b)] for fact, a, b, _ in rows]
-
-
-def class_verdict(row: Any) -> str:
-    """One class of a glance."""
-    if not row.rules:
-        return "The bank has no certified rule for this class."
-    if not row.rows or not row.class_rows:
-        return "No held-out row both meets these rules and has this class."
-    return (
-        f"Together they fit {counted(row.rows, 'held-out row')}, and the model agrees on "
-        f"{share(row.rows_agree)}. They leave {share(row.uncovered)} of the class's "
-        f"{counted(row.class_rows, 'row')} uncovered."
-    )

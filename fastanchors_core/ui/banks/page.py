@@ -7,11 +7,12 @@ from fastanchors_core.ui.banks.build import show_build
 from fastanchors_core.ui.banks.compare import show_comparison
 from fastanchors_core.ui.banks.evaluate import show_evaluation
 from fastanchors_core.ui.banks.map import show_map
-from fastanchors_core.ui.banks.overview import show_glance, show_overview
+from fastanchors_core.ui.banks.overview import show_overview
 from fastanchors_core.ui.banks.repair import show_repair
 from fastanchors_core.ui.banks.shelf import SHELF_KEY, choose_shelved
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.own.state import all_own, bank_of
+from fastanchors_core.ui.shell import page_named
 
 _VIEWS = {
     "Overview": show_overview,
@@ -20,7 +21,6 @@ _VIEWS = {
     "Audit": show_audit,
     "Compare": show_comparison,
     "Repair": show_repair,
-    "Model at a glance": show_glance,
 }
 _BUILD = "Build"
 
@@ -28,6 +28,9 @@ _BUILD = "Build"
 def show_banks_page() -> None:
     """Draw the page."""
     link = opening_link()
+    if link.get("view") == "Model at a glance":
+        subject = {"subject": link[SHELF_KEY]} if SHELF_KEY in link else {}
+        st.switch_page(page_named("model"), query_params={"about": "At a glance", **subject})
     st.title("What is in this bank, and does it help?", anchor=False)
     st.caption(
         "A bank holds typical inputs, called prototypes, with rules worked out ahead of time. A "

@@ -15,7 +15,7 @@ from fastanchors_core.domains.tabular.cuts import (
     threshold_between,
 )
 from fastanchors_core.domains.tabular.predictions import SET_CATEGORIES
-from fastanchors_core.types import BoolArray, IntArray
+from fastanchors_core.types import BoolArray, FloatArray, IntArray
 
 MISSING, RARE = 0, 1  # the bins of gaps, and of categories that no set may hold
 FIRST = 2  # the values' own bins start here
@@ -129,7 +129,12 @@ class ColumnBins:
         return 1 + (is_run and not flags[FIRST] and not flags[self.end - 1])
 
     def sharpened(
-        self, flags: BoolArray, others: BoolArray, hits: BoolArray, own: Cell
+        self,
+        flags: BoolArray,
+        others: BoolArray,
+        hits: BoolArray,
+        own: Cell,
+        price: float = _EDGE_PRICE,
     ) -> list[ColumnCondition]:
         """`conditions`, with each threshold moved to where the label turns, and rounded.
 
@@ -142,17 +147,19 @@ class ColumnBins:
         for number, bound in enumerate(bounds):
             after = chosen[0] if bound.op == ">" else chosen[-1] + 1  # the first bin past the cut
             near = np.flatnonzero(others & ((self.of_rows == after - 1) | (self.of_rows == after)))
-            if (threshold := self._turn(self.codes[near], hits[near], own, bound.op)) is not None:
+            if (
+                threshold := self._turn(self.codes[near], hits[near] - price, own, bound.op)
+            ) is not None:
                 bounds[number] = column.condition(bound.op, threshold)
         span = column.span(bounds)
         is_one_value = len(bounds) == 2 and isinstance(span, tuple) and span[1] - span[0] == 1
         is_known = is_one_value and column.code(own) == span[0]
         return [column.condition("==", own)] if is_known else bounds
 
-    def _turn(self, codes: IntArray, hits: BoolArray, own: Any, op: str) -> Any:
+    def _turn(self, codes: IntArray, worths: FloatArray, own: Any, op: str) -> Any:
         """The roundest of the nearly best cuts among these rows, if the best lies within them."""
         values, which = np.unique(codes, return_inverse=True)
-        before = np.append(0.0, np.cumsum(np.bincount(which, hits - _EDGE_PRICE)))
+        before = np.append(0.0, np.cumsum(np.bincount(which, worths)))
         # Cut n lies between values n - 1 and n.
         gains = -before if op == ">" else before.copy()
         column, cell = self.column, self.column.cell
@@ -188,6 +195,7 @@ class Bins:
         self.levels = np.array(
             [np.inf if (one.of_rows == RARE).any() else len(one.seen) for one in self.columns]
         )
-        self.cells = np.empty((len(rows), len(binned)), dtype=np.int16)
+        narrowest = np.int16 if len(binned) * self.width < 2**15 else np.int32
+        self.cells = np.empty((len(rows), len(binned)), dtype=narrowest)
         for number, one in enumerate(self.columns):
-            self.cells[:, number] = one.of_rows + number * self.width
+            self.cells[:, number] = one.of_rows.astype(narrowest) + number * self.width

@@ -13,11 +13,12 @@ _USUAL_RULES = 25  # the search aims at a test with this share of δ
 
 @dataclass(frozen=True)
 class ClassRule:
-    """A rule for a class, and its count on the testing rows."""
+    """A rule for a class, and its count and its bound on the testing rows."""
 
     label: Label
     conditions: Conditions
     tested: Count
+    lower: float
 
 
 def covering_rules(real: RealRows, label: Label, target: float, delta: float) -> list[ClassRule]:
@@ -46,5 +47,6 @@ def certified(
     """The rule, if it passes a test that no input has a part in."""
     count = split.evidence(conditions, label)
     everywhere = split.rows_meeting(conditions, label).share or 0
-    passes = count.lower_bound(risk) >= target and reaches(everywhere, target)
-    return ClassRule(label, conditions, count) if passes else None
+    lower = count.lower_bound(risk)
+    passes = lower >= target and reaches(everywhere, target)
+    return ClassRule(label, conditions, count, lower) if passes else None

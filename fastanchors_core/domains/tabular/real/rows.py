@@ -52,6 +52,7 @@ class Split:
         most = len(table) - max(1, round(_CHOOSING_SHARE * len(table)))
         is_testing = np.isin(np.arange(len(table)), may_test[::-1][:most])
         self.choosing: IntArray = order[~is_testing[order]]  # in random order
+        self.may_be_fitted: IntArray = order if held_out is None else np.setdiff1d(order, may_test)
         self.testing: IntArray = np.flatnonzero(is_testing)
         self._testing, self._choosing = packed(is_testing), packed(~is_testing)
         # A rule that was chosen under one split has seen the testing rows of any other.

@@ -1,0 +1,1 @@
+"""The reports on a whole model, in words and as HTML."""
