@@ -26,7 +26,7 @@ _TRAINING_ROWS = 8000  # the others are searched
 _SHARES = (0.01, 0.1)
 _OUTSIDE, _INSIDE = (0.05, 0.15), (0.4, 0.8)  # the ranges of the planted error rates
 _FEW_VALUES = 12  # a column of numbers with more is cut into bins for sliceline
-# Its best of 4 or 10 bins and an alpha of 0.8, 0.95 or 0.99, on other segments of Adult.
+# Its best of those tried on other segments of Adult: 4 to 20 bins, and an alpha of 0.8 to 1.
 _SLICELINE_BINS, _SLICELINE_ALPHA = 10, 0.99
 _LEAF_SHARES = (0.002, 0.005, 0.01)  # the tree is reported with the one that does best
 _NULL_RUNS, _SIZES = 200, (10_000, 100_000, 1_000_000)
@@ -91,12 +91,12 @@ def _sliceline(task: Task, outcomes: Any) -> BoolArray:
     from sliceline.slicefinder import Slicefinder
 
     def coded(values: "pd.Series[Any]") -> Any:
-        is_cut = values.dtype.kind in "iuf" and values.nunique() > _FEW_VALUES
-        return (
-            pd.qcut(values, _SLICELINE_BINS, False, duplicates="drop")
-            if is_cut
-            else pd.factorize(values)[0]
-        )
+        if values.dtype.kind not in "iuf" or values.nunique() <= _FEW_VALUES:
+            return pd.factorize(values)[0]
+        # A value such as 0 could fill every quantile, so it gets a bin of its own.
+        shares = values.map(values.value_counts(normalize=True))
+        rest = values.mask(shares > 1 / _SLICELINE_BINS)
+        return pd.qcut(rest, _SLICELINE_BINS, False, duplicates="drop").fillna(-1).astype(int)
 
     errors = (task.model.predict(task.rows) != outcomes).astype(float)
     codes = np.column_stack([coded(values) for _, values in task.rows.items()])

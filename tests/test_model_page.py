@@ -27,8 +27,12 @@ def test_an_uploaded_model_is_compared(adult):
     app.file_uploader[0].set_value(("old.skops", skops.io.dumps(model), "")).run()
     assert errors_of(app) == []
     assert "age > 70" in text_of(app, "fa-finding") and "second old.skops" in text_of(app)
+    model.fit(rows, 1 * (rows["age"] < 20))
+    app.file_uploader[0].set_value(("new.skops", skops.io.dumps(model), "")).run()
+    assert "second new.skops" in text_of(app)
 
 
 def test_an_old_link_to_the_glance_arrives():
-    app = visit("banks", view="Model at a glance", inspect="Adult: Random forest")
+    app = visit("banks", view="Model at a glance", inspect="Adult: XGBoost")
+    assert app.selectbox(key="subject").value == "Adult: XGBoost"
     assert errors_of(app) == [] and "Together they fit" in text_of(app)

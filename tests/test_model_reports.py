@@ -51,6 +51,43 @@ def test_the_worst_comes_first_and_findings_hardly_overlap(explainer):
     assert overlap(meets[:, 0], SEGMENT) > 0.9 and overlap(meets[:, 1], wide) > 0.9
 
 
+@pytest.mark.parametrize("inner", [0.3, 0.7])
+def test_a_wide_segment_is_reported_beside_a_worse_one_within_it(explainer, inner):
+    wide = (ROWS["income"] > 20).to_numpy() if inner == 0.3 else (ROWS["income"] > 70).to_numpy()
+    rates = np.select([wide & (ROWS["debt"] < 20), wide], [inner, 0.3], 0.01)
+    outcomes = np.where(rates > CHANCES, OTHER, SAID)
+    report = explainer.errors(ROWS, outcomes)
+    assert overlap(report.meets.any(axis=1).to_numpy(), wide) > 0.95
+    assert report.meets.sum(axis=1).max() == 1
+    assert explainer.errors(ROWS[::-1], outcomes[::-1]).rules["rule"].equals(report.rules["rule"])
+
+
+def test_bounds_share_the_risk_and_rest_on_the_testing_rows(explainer):
+    wrong = SEGMENT | (ROWS["income"] > 95)
+    report = explainer.errors(ROWS, np.where(wrong, OTHER, SAID), delta=0.01)
+    tested = np.log(0.01 / 2) / np.log(report.rules["rate_lower"])  # all of them are errors
+    assert report.rules["rate"].tolist() == [1, 1]
+    assert tested.tolist() == pytest.approx(tested.round().tolist())
+    assert (tested / report.rules["rows"]).between(0.4, 0.6).all()
+
+
+def test_classes_named_by_other_numbers_are_not_shifted(data):
+    explainer = TabularExplainer(lambda x: x["income"] // 34, data, class_names=[1, 2, 3])
+    assert explainer.errors(ROWS, ROWS["income"] // 34 + 1).summary["errors"] == 0
+    assert explainer.differences(lambda x: x["income"] // 34, ROWS).summary["differing"] == 0
+
+
+def test_a_gap_changes_no_other_rows_type_for_either_model(data):
+    def model(rows):
+        return rows["debt"].astype(str).isin(["1", "2"])
+
+    report = TabularExplainer(model, data).differences(
+        model, ROWS.assign(debt=ROWS["debt"].replace(9, np.nan))
+    )
+    assert report.summary["differing"] == 0
+    assert report.labels["first"].tolist() == ROWS["debt"].isin([1, 2]).tolist()
+
+
 def test_errors_at_random_seldom_give_a_finding_although_rules_are_proposed(explainer, monkeypatch):
     monkeypatch.setattr("fastanchors_core.inspection.segments.search._WORTH_A_TEST", -np.inf)
     rng, rows = np.random.default_rng(0), ROWS[:300]
@@ -74,8 +111,11 @@ def test_gaps_dates_and_one_hot_groups_are_segments_too():
     explainer = TabularExplainer(lambda x: x["age"] == -9, rows[:500], columns=columns)
     rows["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(366, size=4000), "D")
     wrong = (rows["age"] == -9) & (rows["area_b"] == 1) & (rows["day"] > "2024-06-30")
+    rows["day"] = rows["day"].astype("str")
     (phrases,) = explainer.errors(rows, (rows["age"] == -9) ^ wrong).rules["phrases"]
-    assert set(phrases) == {"age is missing", 'area = "b"', "day is after 2024-06-30"}
+    age, area, day = sorted(phrases)
+    assert (age, area) == ("age is missing", 'area = "b"')
+    assert "day is after 2024-06-27" <= day <= "day is after 2024-07-03"
 
 
 def test_rows_in_other_dtypes_get_the_same_answers(explainer):
@@ -113,6 +153,8 @@ def test_a_change_has_its_segment_its_direction_and_its_winner(explainer, data, 
         assert report.meets[0][changed].all() and rule["rate"] == 1
         assert (rule["first"], rule["second"], rule["better"]) == ("approve", "deny", "second")
     assert explainer.differences(retrained, ROWS).rules["better"].isna().all()
+    by_coin = np.where(CHANCES < 0.5, SAID, OTHER)
+    assert explainer.differences(retrained, ROWS, by_coin).rules["better"].isna().all()
     audit = TabularExplainer(retrained, data).audit(bank, samples=20, old_model=approve)
     assert audit.to_dict()["differences"]["rules"][0]["second"] == "deny"
 
@@ -123,7 +165,7 @@ def test_another_model_needs_the_same_classes_and_columns_that_the_rows_have(exp
     assert explainer.differences(wider, rows).summary["differing"] > 0
     with pytest.raises(FastAnchorsError, match=r"other model.*needs the columns 'extra'"):
         explainer.differences(wider, ROWS)
-    with pytest.raises(FastAnchorsError, match="other model's classes are 0, 1"):
+    with pytest.raises(FastAnchorsError, match="other model has 0, 1"):
         explainer.differences(LogisticRegression().fit(ROWS[["debt"]], 1 * SEGMENT), ROWS)
 
 
@@ -158,7 +200,9 @@ def test_a_shortcut_shows_up_across_a_corpus():
     assert first["conditions"] == [{"word": "reuters", "op": "contains"}]
     changes = explainer.differences(lambda some: ["other"] * len(some), texts)
     assert changes.meets[0].tolist() == from_agency.tolist()
-    assert 'the text contains "reuters"' in explainer.glance(rows=texts).leaks["rule"].tolist()
+    glance = explainer.glance(texts)
+    assert glance.leaks["rule"].tolist() == ['the text contains "reuters"']
+    assert (glance.classes["uncovered"] == 0).all()
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from fastanchors_core.cli.inputs.text import labelled_inputs
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.inspection.reports import Differences, Errors, Glance
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.workspace.survey import Survey, unseen_positions
+from fastanchors_core.readers.models import open_model
+from fastanchors_core.workspace.survey import Survey, unseen_positions, with_other_model
 from fastanchors_core.workspace.workspace import Workspace
 
 
@@ -28,7 +29,7 @@ def errors(arguments: argparse.Namespace) -> None:
 def differences(arguments: argparse.Namespace) -> None:
     """Print where two models disagree."""
     source = _opened(arguments)
-    first, second = _surveys(arguments, source, _beside(arguments, arguments.other_model))
+    first, second = _surveys(arguments, source, _beside(arguments, source, arguments.other_model))
     goal = {"max_rules": arguments.max_rules, "delta": arguments.delta}
     _give(arguments, first.differences(second, True, **goal))
 
@@ -43,7 +44,7 @@ def changes_since(arguments: argparse.Namespace, source: Workspace) -> Differenc
     """From `--old-model` to the source's, for an audit."""
     _refuse_pictures(arguments)
     old, new = _surveys(
-        arguments, _beside(arguments, arguments.old_model), _named(arguments, source)
+        arguments, _beside(arguments, source, arguments.old_model), _named(arguments, source)
     )
     return old.differences(new, True)
 
@@ -60,11 +61,13 @@ def _opened(arguments: argparse.Namespace) -> Workspace:
     return _named(arguments, open_source(arguments))
 
 
-def _beside(arguments: argparse.Namespace, model: str) -> Workspace:
+def _beside(arguments: argparse.Namespace, source: Workspace, model: str) -> Workspace:
     """The same data and settings, with another model."""
+    if source.domain == "tabular" and not (source.is_demo and model in MODEL_TITLES):
+        loaded = model if model in MODEL_TITLES else open_model(model)
+        return with_other_model(source, loaded, MODEL_TITLES.get(model, model))
     other = copy(arguments)
     other.model, other.model_id = model, None
-    other.class_names = None if model in MODEL_TITLES else arguments.class_names
     try:
         return _named(other, open_source(other))
     except FastAnchorsError as error:

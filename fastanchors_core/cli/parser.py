@@ -31,6 +31,7 @@ def new_parser() -> argparse.ArgumentParser:
         prog="fastanchors",
         description="Explain predictions with if-then rules. Alone, it starts the dashboard.",
     )
+    parser.set_defaults(inspects_model=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     # Abbreviated flags would stop working whenever a later release adds a similar one.
     _add_app(commands.add_parser("app", help="start the dashboard", allow_abbrev=False))
@@ -146,7 +147,7 @@ def _add_model_commands(commands: Any) -> None:
         parser = commands.add_parser(
             run.__name__, help=about, description=about, allow_abbrev=False
         )
-        parser.set_defaults(run=run, text=None, image=None)
+        parser.set_defaults(run=run, text=None, image=None, inspects_model=True)
         add_source(parser)
         if run is model.differences:
             parser.add_argument("--other-model", required=True, help="the second, as in --model")

@@ -77,6 +77,8 @@ class ModelInspector(Explainer, ABC):
         It also names any column or word that decides a class nearly alone. With a table's `bank`,
         the rules are that bank's certified ones.
         """
+        if rows is None and not isinstance(bank, RuleBank):
+            bank, rows = None, bank
         if rows is None:
             raise FastAnchorsError("Give the inputs to count the rules on: glance(rows=...).")
         most = checked_count("max_rules", max_rules, 1)
@@ -110,6 +112,9 @@ class ModelInspector(Explainer, ABC):
         found = super().audit(
             bank, samples=samples, seed=seed, n_jobs=n_jobs, scheduler=scheduler, progress=progress
         )
+        if changes and not changes.summary["differing"] and found.rules["stale"].any():
+            doubt = "Rules are stale although the models agree. Is the old one the bank's own?"
+            changes = replace(changes, notes=(doubt, *changes.notes))
         return replace(found, differences=changes)
 
     def _compared(
@@ -135,7 +140,9 @@ class ModelInspector(Explainer, ABC):
             notes = [*self._doubts(inputs), *notes]
         names = self._subject.model_name, name
         if is_other_first:
-            answers, names = answers[::-1], names[::-1]
+            answers, names = answers[::-1], (f"the old {names[1]}", f"the new {names[0]}")
+        elif names[0] == names[1]:
+            names = f"the explainer's {name}", "the other one"
         found = differences_report(inputs, answers, truths, names, goal)
         return replace(found, notes=(*notes, *found.notes))
 
@@ -169,6 +176,8 @@ def _goal(most: int, delta: float) -> Goal:
 
 def _asked(other: Any, inputs: Inputs, rows: Any, report: ProgressCallback) -> tuple[str, Answers]:
     """The other model's name, and its answers."""
+    if isinstance(other, Answers):
+        return "the other model", other
     if not isinstance(other, Callable | Explainer) and not hasattr(other, "predict"):  # type: ignore[arg-type]
         given = one_per_input(other, "other predictions", inputs.index, inputs.noun)
         return str(given.name or "the given predictions"), Answers(given.to_numpy(object), [])
@@ -177,19 +186,16 @@ def _asked(other: Any, inputs: Inputs, rows: Any, report: ProgressCallback) -> t
             return model_name(other, getattr(other, "model_id", None)), inputs.answers_of(
                 other, report
             )
-        labels = other._inputs(rows).labels(report)
+        return other._subject.model_name, answers_of(other, rows, report)
     except FastAnchorsError as error:
         raise FastAnchorsError(
             f"The other model cannot be asked about these inputs. {error}"
         ) from error
-    classes = other._classes(labels)
-    return other._subject.model_name, Answers(labels, classes.known if classes.is_complete else [])
 
 
-def labels_of(
-    explainer: ModelInspector, rows: Any, progress: bool | ProgressCallback
-) -> "pd.Series[Any]":
-    """Its model's answers on the inputs of a report, under their index."""
-    inputs = explainer._inputs(rows)
+def answers_of(explainer: ModelInspector, rows: Any, progress: bool | ProgressCallback) -> Answers:
+    """Its model's answers, for a comparison in which the models read the inputs differently."""
     with reporter(progress, *_ASKING) as report:
-        return pd.Series(inputs.labels(report), inputs.index, object)
+        labels = explainer._inputs(rows).labels(report)
+    classes = explainer._classes(labels)
+    return Answers(labels, classes.known if classes.is_complete else [])

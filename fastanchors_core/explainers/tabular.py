@@ -1,6 +1,7 @@
 """Anchors for the rows of a table."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ from fastanchors_core.types import IntArray, Label, ProgressCallback
 
 _ROWS_AT_ONCE = 20_000
 MAY_BE_FITTED = (
-    "These are the reference rows. If the model was trained on them, it makes fewer errors here "
+    "These include reference rows. If the model was trained on them, it makes fewer errors here "
     "than on new rows, and other ones. Use rows that it has not seen."
 )
 
@@ -195,15 +196,24 @@ class TabularExplainer(ModelInspector):
                 f"The bank's rules are not certified here, because {mismatch}. Refresh it first."
             )
         inputs = self._inputs(rows)
-        stored = None if bank is None else certified_rules(self._domain, self._open(bank))
-        return table_glance(self._domain, stored, inputs.features, inputs.labels(report), most)
+        features, labels = inputs.features, inputs.labels(report)
+        if bank is not None:
+            stored = certified_rules(self._domain, self._open(bank))
+            return table_glance(self._domain, stored, features, labels, most)
+        is_new = ~inputs.among_reference(self._domain.real.split.choosing)
+        if not is_new.any():
+            raise FastAnchorsError("These rows chose the rules, and cannot count them. Give more.")
+        found = table_glance(self._domain, None, features[is_new], labels[is_new], most)
+        note = f"The counts leave out {(~is_new).sum():,} reference rows, which chose the rules."
+        return found if is_new.all() else replace(found, notes=(note,))
 
     def _seen_labels(self) -> list[Label]:
         return self._domain.reference.labels
 
     def _doubts(self, inputs: Inputs) -> list[str]:
         assert isinstance(inputs, TableInputs)
-        return [MAY_BE_FITTED] if inputs.are_reference_rows() else []
+        fitted = inputs.among_reference(self._domain.real.split.may_be_fitted)
+        return [MAY_BE_FITTED] if fitted.any() else []
 
 
 def domain_of(explainer: TabularExplainer) -> TabularDomain:

@@ -10,7 +10,7 @@ from scipy import stats
 
 from fastanchors_core.inspection.inputs import Inputs
 from fastanchors_core.inspection.reports import Differences, Errors
-from fastanchors_core.inspection.segments.search import Halves, Segment, find_segments
+from fastanchors_core.inspection.segments.search import Halves, Segment, find_segments, worst_apart
 from fastanchors_core.models.predictor import Labels
 from fastanchors_core.types import BoolArray, Json, conditions_to_json
 
@@ -34,9 +34,8 @@ class _Disagreement:
         self.flags: BoolArray = np.asarray(first != second)
         self._population, self.notes = inputs.population([*labels.values(), self.flags])
         self.halves = Halves.of(self._population, rate := float(self.flags.mean()))
-        self.segments = find_segments(
-            self._population, self.flags, self.halves, goal.most, goal.delta
-        )
+        found = find_segments(self._population, self.flags, self.halves, goal.most, goal.delta)
+        self.segments = worst_apart(found, self.flags, goal.most)
         meets = {number: segment.meets for number, segment in enumerate(self.segments)}
         self.meets = pd.DataFrame(meets, inputs.index)
         self.summary: Json = {
@@ -100,21 +99,20 @@ def differences_report(
     labels |= {} if outcomes is None else {"true": outcomes}
     found = _Disagreement(inputs, labels, "differing", goal)
 
-    def verdict(among: BoolArray, tested: BoolArray, risk: float) -> Json:
+    def verdict(among: BoolArray) -> Json:
+        """The outcomes had no part in choosing a rule, so all its rows count in the sign test."""
         if outcomes is None:
             return dict.fromkeys(("first_right", "second_right", "better"))
-        first, second = (np.asarray(one == outcomes) & found.flags & among for one in answers)
-        wins = int((first & tested).sum()), int((second & tested).sum())
-        is_clear = stats.binom.cdf(min(wins), sum(wins), 0.5) <= risk / 2  # a sign test
-        is_clear &= (wins[0] > wins[1]) == (first.sum() > second.sum())
+        first, second = (int((among & found.flags & (one == outcomes)).sum()) for one in answers)
+        is_clear = stats.binom.cdf(min(first, second), first + second, 0.5) <= goal.delta / 2
+        better = "first" if first > second else "second"
         return {
-            "first_right": int(first.sum()),
-            "second_right": int(second.sum()),
-            "better": ("first" if wins[0] > wins[1] else "second") if is_clear else None,
+            "first_right": first,
+            "second_right": second,
+            "better": better if is_clear else None,
         }
 
-    overall = verdict(found.flags, found.flags, goal.delta)
-    each = [verdict(one.meets, found.halves.is_testing, one.risk) for one in found.segments]
+    overall, each = verdict(found.flags), [verdict(one.meets) for one in found.segments]
     summary = {"first_model": models[0], "second_model": models[1]} | found.summary | overall
     rules, notes = found.rules(each, [*overall]), tuple(found.notes)
     return Differences(summary, rules, found.pairs(), notes, found.labels, found.meets)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ import pandas as pd
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.predictions import packed
-from fastanchors_core.domains.tabular.real.covering import covering_rules
+from fastanchors_core.domains.tabular.real.covering import ClassRule, covering_rules
 from fastanchors_core.inspection.overview import NO_CONDITION
 from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.inspection.segments.columns import BinnedRows, Rows
 from fastanchors_core.inspection.segments.population import Binned, Population
-from fastanchors_core.inspection.segments.search import Halves, find_segments
+from fastanchors_core.inspection.segments.search import Halves, Segment, find_segments
 from fastanchors_core.models.predictor import Labels
 from fastanchors_core.search.certificate import reaches
 from fastanchors_core.settings import Settings
@@ -54,6 +55,14 @@ class GlanceRule:
     precision: float
     precision_lower: float
     certified: bool = True
+
+    @classmethod
+    def tested(cls, label: Label, found: ClassRule | Segment) -> "GlanceRule":
+        """A rule with its test on real inputs."""
+        precision, lower = found.tested.hits / found.tested.rows, found.lower
+        return cls(
+            label, found.conditions, REAL_ROWS, precision, lower, lower >= Settings.precision
+        )
 
 
 def certified_rules(domain: TabularDomain, bank: OpenBank) -> list[GlanceRule]:
@@ -113,14 +122,7 @@ def _found_rules(domain: TabularDomain, label: Label, most: int) -> list[GlanceR
         if chosen and (covered[of_class].mean() >= 0.5 or target <= of_class.mean()):
             break
         rules = [
-            GlanceRule(
-                label,
-                one.conditions,
-                REAL_ROWS,
-                one.tested.hits / one.tested.rows,
-                one.lower,
-                one.lower >= Settings.precision,
-            )
+            GlanceRule.tested(label, one)
             for one in covering_rules(domain.real, label, target, delta)
         ]
         chosen = _cover(domain, rules, chosen, most)
@@ -157,21 +159,16 @@ def _cover(
 def text_glance(texts: Population, labels: Labels, most: int) -> Glance:
     """Half of the texts choose the rules, which are counted on the others."""
     classes = pd.Series(labels).value_counts().index.tolist()
-    halves, chosen, leaks = Halves.of(texts, 1 / len(classes)), [], []
+    halves, chosen, leaks = Halves.of(texts, 1 / len(classes)), list[GlanceRule](), []
     choosing, testing = halves.choosing, halves.is_testing
     for label in classes:
         of_class = np.asarray(labels == label)
-        chosen += [
-            GlanceRule(
-                label,
-                one.conditions,
-                REAL_ROWS,
-                one.tested.hits / one.tested.rows,
-                one.lower,
-                one.lower >= Settings.precision,
-            )
-            for one in find_segments(texts, of_class, halves, most, Settings.delta / len(classes))
-        ]
+        covered, own = np.zeros(len(choosing), dtype=bool), of_class[choosing]
+        for one in find_segments(texts, of_class, halves, most, Settings.delta / len(classes)):
+            adds = (one.meets[choosing] & own & ~covered).sum() / own.sum()
+            if adds >= _LEAST_GAIN and sum(rule.label == label for rule in chosen) < most:
+                chosen.append(GlanceRule.tested(label, one))
+                covered |= one.meets[choosing]
         leaks += [
             (label, rule)
             for rule in _leaks(texts.binned(choosing, of_class[choosing]), of_class[choosing])
@@ -184,7 +181,7 @@ def _leaks(binned: Binned, flags: BoolArray) -> Iterator[Conditions]:
     """For each column that nearly decides the flag, the condition that does it."""
     everything: IntArray = np.arange(len(flags))
     all_of, fewer = (
-        binned.extensions(everything, flags, np.full(len(flags), flags.mean())),
+        binned.extensions(everything, flags, np.zeros(len(flags))),
         min(flags.sum(), (~flags).sum()),
     )
     wrong = flags.sum() + all_of.rows - 2 * all_of.hits + all_of.costs / 2
@@ -194,11 +191,11 @@ def _leaks(binned: Binned, flags: BoolArray) -> Iterator[Conditions]:
         yield binned.conditions(all_of.part(number), everything >= 0, flags, 0.5)
 
 
-def _is_leak(meets: BoolArray, of_class: BoolArray) -> bool:
+def _is_leak(meets: BoolArray, of_class: BoolArray, fewest: int = _FEWEST_FOR_A_LEAK) -> bool:
     fewer = min(of_class.sum(), (~of_class).sum())
     missed, taken = (of_class & ~meets).sum(), (meets & ~of_class).sum()
     is_close = missed <= _LEAK_MISSES * fewer and taken <= _LEAK_TAKES * fewer
-    return bool(is_close and fewer >= _FEWEST_FOR_A_LEAK)
+    return bool(is_close and fewer >= fewest)
 
 
 def _counted(
@@ -210,7 +207,7 @@ def _counted(
 ) -> Glance:
     """The report on the rules and the leaks, from inputs that did not choose them."""
     (rules, leaks), answers = found, labels[among]
-    totals, listed, flagged = [], [], dict[Any, Json]()
+    totals, listed, flagged = [], [], list[Json]()
     for label in dict.fromkeys([*classes, *pd.unique(answers).tolist()]):
         chosen = [rule for rule in rules if rule.label == label]
         of_class, covered = answers == label, np.zeros(len(answers), dtype=bool)
@@ -225,19 +222,28 @@ def _counted(
         totals.append(counts | _agreement(covered, of_class) | left)
     for label, conditions in leaks:
         meets, of_class = inputs.meeting(conditions)[among], answers == label
-        line = _about(inputs, label, conditions) | _agreement(meets, of_class)
-        first = line["conditions"][0]
-        # A column is named once: for the rarest class that it decides, or where its word is there.
-        if first["op"] != "lacks" or first["word"] not in flagged:
-            flagged[first.get("column", first.get("word"))] = line | {
-                "covers": _share(meets, of_class)
-            }
+        if _is_leak(meets, of_class, fewest=1):
+            line = _about(inputs, label, conditions) | _agreement(meets, of_class)
+            flagged.append(line | {"covers": _share(meets, of_class)})
+    # A column is named once: where it decides best, for the rarer class, and a word as present.
+    flagged.sort(
+        key=lambda one: (
+            one["conditions"][0]["op"] == "lacks",
+            one["rows"] > len(answers) / 2,
+            -one["covers"] * one["rows_agree"],
+        )
+    )
+    names = pd.Index(
+        [one["conditions"][0].get("column", one["conditions"][0].get("word")) for one in flagged]
+    )
     shares: Any = {"rows_agree": float}
     return Glance(
         {"inputs": inputs.noun, "rows": len(answers)},
         pd.DataFrame(totals).astype(shares | {"uncovered": float}),
         pd.DataFrame(listed, columns=_RULE_COLUMNS).astype(shares | {"adds": float}),
-        pd.DataFrame(flagged.values(), columns=_LEAK_COLUMNS).astype(shares | {"covers": float}),
+        pd.DataFrame(list(compress(flagged, ~names.duplicated())), columns=_LEAK_COLUMNS).astype(
+            shares | {"covers": float}
+        ),
     )
 
 

@@ -1,6 +1,7 @@
 """The rows or texts that a model is inspected on, and asking models about them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -15,17 +16,18 @@ from fastanchors_core.domains.tabular.predictions import ID_NAME
 from fastanchors_core.domains.tabular.table import checked_frame
 from fastanchors_core.domains.text.words import Pattern
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.inspection.segments.columns import Rows
+from fastanchors_core.inspection.segments.columns import Rows, hashes_of
 from fastanchors_core.inspection.segments.population import Population
 from fastanchors_core.inspection.segments.words import Texts
 from fastanchors_core.models.libraries import stages_of
 from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import Labels, Predictor
 from fastanchors_core.support.spelling import matched_names
-from fastanchors_core.types import ProgressCallback
+from fastanchors_core.types import BoolArray, IntArray, ProgressCallback
 
 _CELLS_AT_ONCE, _TEXTS_AT_ONCE = 1_000_000, 2000
-_MOSTLY = 0.5
+_STRAY_COPIES = 0.05
+_DAY = r"\d{4}-\d\d-\d\d([ T][0-9:.]+)?"
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,11 @@ class Inputs(Protocol):
         """What to search, and notes on it. No further column may merely repeat these labels."""
 
 
-def _in_parts(
-    ask: Callable[[slice], Any], count: int, size: int, report: ProgressCallback
-) -> Labels:
-    parts = []
+def _parts(count: int, size: int, report: ProgressCallback) -> Iterator[slice]:
     for start in range(0, count, size):
         report(start, count)
-        parts.append(np.asarray(ask(slice(start, start + size)), dtype=object))
+        yield slice(start, start + size)
     report(count, count)
-    return np.concatenate(parts)
 
 
 class TableInputs:
@@ -85,38 +83,41 @@ class TableInputs:
             lacking = [name for name in given if name not in frame]
             raise FastAnchorsError(f"The rows lack the columns {brief_list(lacking)}.")
         self.features = table.conformed(folded)
+        self._given = folded[table.names]
         self._further = folded.drop(columns=table.names)
         self._size = max(1, _CELLS_AT_ONCE // frame.shape[1])
 
+    def _batches(self, part: slice) -> Iterator[tuple[IntArray, Any]]:
+        """Some rows for a model, with their positions."""
+        table, rows = self._domain.table, self.features[part]
+        places = rows.index.to_numpy()
+        if all(column.dtype == rows[column.name].dtype for column in table.columns):
+            yield places, table.as_batch(rows.reset_index(drop=True))
+            return
+        # A row with a gap must not turn the other rows' whole numbers into floats.
+        for positions, batch in self._domain.batches(table.reader.rows(self._given[part])):
+            yield places[positions], batch
+
+    def _asked(self, ask: Callable[[IntArray, Any], Labels], report: ProgressCallback) -> Labels:
+        labels = np.empty(len(self.index), dtype=object)
+        for part in _parts(len(labels), self._size, report):
+            for places, batch in self._batches(part):
+                labels[places] = ask(places, batch)
+        return labels
+
     def labels(self, report: ProgressCallback) -> Labels:
-        table, subject = self._domain.table, self._subject
-        is_widened = any(c.dtype != self.features[c.name].dtype for c in table.columns)
-
-        def ask(part: slice) -> Any:
-            rows = self.features[part].reset_index(drop=True)
-            # A row with a gap must not turn the other rows' whole numbers into floats.
-            if is_widened:
-                return subject.labels(table.reader.rows(rows))
-            return subject.predict(table.as_batch(rows))
-
-        return _in_parts(ask, len(self.index), self._size, report)
+        return self._asked(lambda _, batch: self._subject.predict(batch), report)
 
     def answers_of(self, model: Any, report: ProgressCallback) -> Answers:
-        table = self._domain.table
         needed = matched_names(stages_of(model)[0].columns() or [], self._further.columns.tolist())
+        further = self._further[list(needed.values())]
 
-        def batch(part: slice) -> Any:
-            own = table.as_batch(self.features[part].reset_index(drop=True))
-            further = self._further[list(needed.values())][part].reset_index(drop=True)
-            return (
-                pd.concat([own, further], axis=1)
-                if needed and isinstance(own, pd.DataFrame)
-                else own
-            )
+        def ask(places: IntArray, batch: Any) -> Labels:
+            if needed and isinstance(batch, pd.DataFrame):
+                batch = pd.concat([batch, further.iloc[places].reset_index(drop=True)], axis=1)
+            return Predictor(matched_to(model, batch))(batch)
 
-        predict = Predictor(matched_to(model, batch(slice(self._size))))
-        labels = _in_parts(lambda part: predict(batch(part)), len(self.index), self._size, report)
-        return Answers(labels, predict.classes or [])
+        return Answers(self._asked(ask, report), Predictor(model).classes or [])
 
     def population(self, revealing: Iterable[Labels] = ()) -> tuple[Population, list[str]]:
         table, known = self._domain.table, [pd.factorize(labels)[0] for labels in revealing]
@@ -125,38 +126,58 @@ class TableInputs:
             if why := _why_left_out(name, self._further[name], known):
                 left_out[name] = why
         own = self.features.drop(columns=[table.names[n] for n in self._domain.reference.left_out])
-        features = pd.concat([own, self._further.drop(columns=list(left_out))], axis=1)
+        further = self._further.drop(columns=list(left_out)).apply(_with_dates)
+        features = pd.concat([own, further], axis=1)
         notes = [
             f"Rules leave out {brief_list([n for n in left_out if left_out[n] == why])}: {why}."
             for why in dict.fromkeys(left_out.values())
         ]
         return Rows(features, table), notes
 
-    def are_reference_rows(self) -> bool:
-        """Whether they are mostly those reference rows that the model may have been fitted on."""
-        table, split = self._domain.table, self._domain.real.split
-        return are_mostly_among(self.features, table.frame(table.codes[split.may_be_fitted]))
+    def among_reference(self, rows: IntArray) -> BoolArray:
+        """`copies_of`, for some of the reference rows."""
+        table = self._domain.table
+        return copies_of(self.features, table.frame(table.codes[rows]))
 
 
 def _why_left_out(name: ColumnName, values: "pd.Series[Any]", known: list[Labels]) -> str | None:
     try:
-        codes, distinct = pd.factorize(values)
+        codes, distinct = pd.factorize(
+            values, sort=values.dtype == object and kind_of(values) == "date"
+        )
     except TypeError:
-        return "the cells hold lists or the like"
+        return "the values cannot be compared with each other"
+    if values.dtype.kind == "m":
+        return "they are durations, so give them as numbers"
     is_whole = values.dtype.kind in "iu" and ID_NAME.search(str(name)) is not None
-    if len(distinct) == len(values) > 1 and (is_whole or kind_of(values) == "category"):
+    if len(distinct) == len(values) > 1 and (
+        is_whole or kind_of(_with_dates(values)) == "category"
+    ):
         return "the values only name rows"
-    if len(distinct) > 1 and any(np.array_equal(codes, labels) for labels in known):
+    present = codes >= 0
+    own = pd.factorize(codes[present])[0]
+    if len(distinct) > 1 and any(
+        np.array_equal(own, pd.factorize(one[present])[0]) for one in known
+    ):
         return "the values repeat the outcomes, the predictions or whether those agree"
     return None
 
 
-def are_mostly_among(rows: pd.DataFrame, known: pd.DataFrame) -> bool:
-    """Whether two tables share most rows of the smaller, and not because few rows can differ."""
-    ours, theirs = (pd.util.hash_pandas_object(one, index=False) for one in (rows, known))
-    is_telling = theirs.nunique() > _MOSTLY * len(theirs)
-    shared = ours.drop_duplicates().isin(theirs).sum()
-    return bool(is_telling and shared > _MOSTLY * min(ours.nunique(), theirs.nunique()))
+def _with_dates(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """`read_csv` leaves dates as text, in which no rule could name a period."""
+    if values.dtype != "str" or not values.dropna().str.fullmatch(_DAY).all():
+        return values
+    with suppress(ValueError):
+        return pd.to_datetime(values, format="ISO8601")
+    return values
+
+
+def copies_of(rows: pd.DataFrame, known: pd.DataFrame) -> BoolArray:
+    """Which rows are among the known ones. None is, unless they are more than chance explains."""
+    theirs = pd.Series(hashes_of(known))
+    is_copy = pd.Series(hashes_of(rows)).isin(theirs).to_numpy()
+    chance = theirs.duplicated(keep=False).mean() if len(theirs) else 0.0
+    return np.asarray(is_copy & (is_copy.mean() > 1.5 * chance + _STRAY_COPIES))
 
 
 class TextInputs:
@@ -179,7 +200,8 @@ class TextInputs:
 
     def _asked(self, predict: Predictor, report: ProgressCallback) -> Labels:
         size = predict.batch_size or _TEXTS_AT_ONCE
-        return _in_parts(lambda part: predict(self._texts[part]), len(self._texts), size, report)
+        parts = _parts(len(self._texts), size, report)
+        return np.concatenate([predict(self._texts[part]).astype(object) for part in parts])
 
     def labels(self, report: ProgressCallback) -> Labels:
         return self._asked(self._subject.predict, report)

@@ -1,5 +1,6 @@
 """A workspace's model inspected as a whole, on the inputs that are fit for that."""
 
+import secrets
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -7,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.inspecting import ModelInspector, labels_of
+from fastanchors_core.explainers.inspecting import ModelInspector, answers_of
 from fastanchors_core.explainers.tabular import MAY_BE_FITTED
-from fastanchors_core.inspection.inputs import are_mostly_among
+from fastanchors_core.inspection.inputs import copies_of
 from fastanchors_core.inspection.reports import Differences, Errors, Glance
 from fastanchors_core.models.thresholded import gives_probabilities
 from fastanchors_core.plots.words import counted
@@ -46,9 +47,8 @@ class Survey:
         """Another file's rows, or its texts and their outcomes."""
         inputs, outcomes = (more.rows, more.outcomes) if isinstance(more, MoreRows) else more
         training = workspace.training_inputs()
-        trained_on = training is not None and are_mostly_among(
-            *map(pd.DataFrame, (inputs, training))
-        )
+        tables = [] if training is None else [pd.DataFrame(one) for one in (inputs, training)]
+        trained_on = bool(tables and copies_of(*tables).any())
         known = None if outcomes is None else outcomes.reset_index(drop=True)
         unused = more.unused if isinstance(more, MoreRows) else None
         return cls(workspace, _framed(inputs, unused), known, trained_on)
@@ -70,7 +70,7 @@ class Survey:
         if self.outcomes is None or not self.outcomes.notna().any():
             raise FastAnchorsError(
                 f"These {self._noun}s have no true outcomes to find errors with. Give them a "
-                "column of outcomes (--target)."
+                "column of outcomes, named as the target is (--target)."
             )
         known, notes = self._with_outcomes()
         report = self._inspector.errors(known.inputs, known.outcomes, progress=progress, **goal)
@@ -79,7 +79,7 @@ class Survey:
     def differences(self, second: "Survey", progress: Progress, **goal: Any) -> Differences:
         """Where another model, which is surveyed on the same inputs, answers differently."""
         known, notes = self._with_outcomes()
-        theirs = labels_of(
+        theirs = answers_of(
             second._inspector, second.inputs.loc[known.inputs.index], _half(progress, 0)
         )
         report = self._inspector.differences(
@@ -144,7 +144,10 @@ def unseen_positions(*workspaces: Workspace) -> IntArray:
 def with_other_model(workspace: Workspace, model: Any, title: str) -> Workspace:
     """The same inputs and cut-off, with a loaded model or a kind to train."""
     assert workspace.with_model is not None
-    other = replace(workspace.with_model(model), model_title=title)
+    try:
+        other = replace(workspace.with_model(model), model_title=title, key=secrets.token_hex(8))
+    except FastAnchorsError as error:
+        raise FastAnchorsError(f"The other model, {title}, cannot be used. {error}") from error
     if workspace.cut_off and gives_probabilities(other.model):
         return with_cut_off(other, cut_off_in(workspace))
     return other

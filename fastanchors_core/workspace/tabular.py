@@ -110,22 +110,19 @@ def _with_model(plan: Plan, model: Any) -> Workspace:
     choices = replace(plan.choices, model=model, model_id=None)
     if _is_cut_off(plan):
         choices = replace(choices, threshold=None, threshold_class=None)
-    return own_table(
-        Plan(plan.file, replace(choices, class_names=None) if choices.trains else choices)
-    )
+    if choices.trains or any(isinstance(label, str) for label in classes_of(model) or ()):
+        choices = replace(choices, class_names=None)  # they were for numbered classes
+    return own_table(Plan(plan.file, choices))
 
 
 def _unused(plan: Plan, reading: Reading) -> pd.DataFrame | None:
     """The readable columns that the model does not take, and that rules may name."""
-    names = [
-        name
-        for name, why in plan.left_out.items()
-        if why == UNUSED and not plan.entries[name].barred
-        if name in reading.columns and not reading.columns[name].problem
-    ]
+    unused = [n for n, why in plan.left_out.items() if why == UNUSED and not plan.entries[n].barred]
+    new = [name for name in reading.columns if name not in plan.entries]  # in a later file
+    names = [n for n in unused + new if n in reading.columns and not reading.columns[n].problem]
     if not names:
         return None
-    codes = [name for name in names if plan.entries[name].type == "category"]
+    codes = [name for name in names if name in unused and plan.entries[name].type == "category"]
     return _without_codes(plan, names, reading).astype(dict.fromkeys(codes, "category"))
 
 
@@ -154,7 +151,7 @@ def _without_codes(plan: Plan, names: list[str], reading: Reading) -> pd.DataFra
     """Some columns, with gaps for their missing codes. A model trained here never sees one."""
     rows = reading.frame(names)
     for name in names:
-        if codes := plan.codes(name):
+        if name in plan.entries and (codes := plan.codes(name)):
             rows[name] = rows[name].mask(rows[name].isin(codes))
     return rows
 

@@ -25,7 +25,7 @@ from fastanchors_core.workspace.deciding import (
     with_limits,
 )
 from fastanchors_core.workspace.demos import adult_workspace
-from fastanchors_core.workspace.plan import Choices, Plan, by_title
+from fastanchors_core.workspace.plan import UNUSED, Choices, Plan, by_title
 from fastanchors_core.workspace.tabular import own_table
 from fastanchors_core.workspace.workspace import MoreRows, Workspace, at
 
@@ -39,7 +39,10 @@ def tell(notes: Iterable[str]) -> None:
 def open_table_source(arguments: argparse.Namespace) -> Workspace:
     """Read the data, and train or load the model."""
     source = _open_demo(arguments) if arguments.demo else own_table(open_plan(arguments))
-    tell([*source.notes, sides_text(source) if cut_off_in(source) else "", source.accuracy])
+    notes, accuracy = list(source.notes), source.accuracy
+    if arguments.inspects_model:  # its rules name unused columns too, and it counts for itself
+        notes, accuracy = [note for note in notes if UNUSED not in note], ""
+    tell([*notes, sides_text(source) if cut_off_in(source) else "", accuracy])
     return source
 
 

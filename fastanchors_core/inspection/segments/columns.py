@@ -42,6 +42,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self._features)
 
+    def hashes(self) -> IntArray:
+        return hashes_of(self._features)
+
     def _column(self, name: ColumnName, values: "pd.Series[Any]") -> Column:
         spec = self._specs.get(name) or replace(PLAIN, storage=storage_of(values))
         # An order for recourse need not know every level of these rows.
@@ -68,6 +71,13 @@ class Rows:
 
     def phrases(self, conditions: Conditions) -> list[str]:
         return phrases(conditions)
+
+
+def hashes_of(rows: pd.DataFrame) -> IntArray:
+    """A number for each row that depends on its values alone."""
+    if not rows.shape[1]:
+        return np.zeros(len(rows), dtype=int)
+    return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 
 def _series(frame: pd.DataFrame) -> list["pd.Series[Any]"]:

@@ -51,6 +51,9 @@ class Population(Protocol):
     def width(self) -> int:
         """About how many values an input has."""
 
+    def hashes(self) -> IntArray:
+        """A number for each input that depends on its content alone."""
+
     def binned(self, choosing: IntArray, flags: BoolArray) -> Binned:
         """Some of the inputs. `flags` are theirs."""
 

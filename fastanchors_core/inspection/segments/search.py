@@ -7,6 +7,7 @@ stand out beside it or within it. docs/model.md gives the argument for the test.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ _BEAM = 6
 _BY_LENGTH = (1.0, 0.9, 0.8, 0.6)  # what is left of a score, with one to four columns
 _WORTH_A_TEST = -2.0
 _FEWEST_ROWS = 5
-_CLEARLY = 1.5  # times the odds that were expected
+_CLEARLY, _CLEARLY_IF_WIDE = 1.5, 2.5  # times the expected odds, and those of all other rows
 _MOST_SHARED_ROWS, _MOST_SHARED_FLAGS = 0.25, 0.5  # of a segment's, that worse ones may hold
 _SPARE_SEARCHES = 4
 _USUAL_CHOOSING, _ENOUGH_FLAGS, _MOST_CELLS = 50_000, 2000, 20_000_000
@@ -41,7 +42,8 @@ class Halves:
         enough = max(_USUAL_CHOOSING, _ENOUGH_FLAGS / max(rate, 1e-9))
         count = int(min(len(population) // 2, enough, _MOST_CELLS / population.width))
         # Its stream is frozen. Seed 0 would repeat the split into training and held-out rows.
-        choosing = np.random.RandomState(1).permutation(len(population))[:count]
+        picks = np.random.RandomState(1).permutation(len(population))[:count]
+        choosing = np.argsort(population.hashes(), stable=True)[picks]  # whatever the order
         is_testing = np.ones(len(population), dtype=bool)
         is_testing[choosing] = False
         return cls(choosing, is_testing)
@@ -49,41 +51,68 @@ class Halves:
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """A rule that passed. `lower` fails with chance `risk`, and rests on `tested` alone."""
+    """A rule that passed. `lower` rests on `tested` alone."""
 
     conditions: Conditions
     meets: BoolArray
     tested: Count
     lower: float
-    risk: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Proposal:
+    """`strata` number the groups that the earlier rules part the inputs into."""
+
+    conditions: Conditions
+    meets: BoolArray
+    strata: IntArray
+
+    def expected(self, flags: BoolArray, among: BoolArray | IntArray) -> float:
+        """Its rate among some inputs, if it were no different from the rest of its strata."""
+        rates = _rates(self.strata[among], flags[among])[self.meets[among]]
+        return float(rates.mean()) if len(rates) else 1.0
+
+    def stands_out(self, flags: BoolArray, among: BoolArray | IntArray) -> bool:
+        """A wide segment sets the overall rate itself, so it is compared with the other inputs."""
+        meets, own = self.meets[among], flags[among]
+        inside, outside = count_of(own, meets), count_of(own, ~meets)
+        bar = with_odds(max(self.expected(flags, among), own.mean()), _CLEARLY)
+        if inside.rows > outside.rows > 0:
+            bar = min(bar, with_odds(outside.hits / outside.rows, _CLEARLY_IF_WIDE))
+        return inside.hits > bar * inside.rows
 
 
 def find_segments(
     population: Population, flags: BoolArray, halves: Halves, most: int, delta: float
 ) -> list[Segment]:
-    """The worst first. With chance 1 − `delta`, all bounds hold, and none is due to chance."""
-    own = flags[halves.choosing]
+    """With chance 1 − `delta`, all their bounds hold, and none is due to chance."""
+    own, testing = flags[halves.choosing], halves.is_testing
     if not own.any() or own.all():
         return []
-    proposed, found = list(_proposals(population, halves, flags, most)), []
-    risk, rate = delta / max(len(proposed), 1), float(flags.mean())
-    for conditions, meets, expected in proposed:
-        tested = count_of(flags, meets & halves.is_testing)
-        lower = min(tested.lower_bound(risk), float(flags[meets].mean()))
-        by_chance = stats.binom.sf(tested.hits - 1, tested.rows, expected)
-        if by_chance <= risk and lower > rate and _stands_out(tested, expected, rate):
-            found.append(Segment(conditions, meets, tested, lower, risk))
-    kept, covered = [], np.zeros(len(flags), dtype=bool)
-    for segment in sorted(found, key=lambda segment: -segment.lower):
-        rows, hits = covered[segment.meets], covered[segment.meets & flags]
-        if rows.mean() <= _MOST_SHARED_ROWS and hits.mean() <= _MOST_SHARED_FLAGS:
-            kept.append(segment)
-            covered |= segment.meets
-    return kept
+    proposed, found = _proposals(population, halves.choosing, flags, most), []
+    risk = delta / max(len(proposed), 1)
+    for one in proposed:
+        tested = count_of(flags, one.meets & testing)
+        lower = min(tested.lower_bound(risk), float(flags[one.meets].mean()))
+        by_chance = stats.binom.sf(tested.hits - 1, tested.rows, one.expected(flags, testing))
+        if by_chance <= risk and lower > flags.mean() and one.stands_out(flags, testing):
+            found.append(Segment(one.conditions, one.meets, tested, lower))
+    return found
 
 
-def _stands_out(count: Count, expected: float, overall: float) -> bool:
-    return count.hits >= with_odds(max(expected, overall), _CLEARLY) * count.rows
+def worst_apart(segments: list[Segment], flags: BoolArray, most: int) -> list[Segment]:
+    """The worst first, without those that overlap much with worse ones."""
+    ranked = sorted(segments, key=lambda segment: -segment.lower)
+    return list(compress(ranked, _are_apart([one.meets for one in ranked], flags)))[:most]
+
+
+def _are_apart(ranked: list[BoolArray], flags: BoolArray) -> list[bool]:
+    apart, covered = [], np.zeros(len(flags), dtype=bool)
+    for meets in ranked:
+        rows, hits = covered[meets].mean(), covered[meets & flags].mean()
+        apart.append(bool(rows <= _MOST_SHARED_ROWS and hits <= _MOST_SHARED_FLAGS))
+        covered |= meets & apart[-1]
+    return apart
 
 
 def count_of(flags: BoolArray, among: BoolArray) -> Count:
@@ -92,27 +121,28 @@ def count_of(flags: BoolArray, among: BoolArray) -> Count:
 
 
 def _proposals(
-    population: Population, halves: Halves, flags: BoolArray, most: int
-) -> Iterator[tuple[Conditions, BoolArray, float]]:
-    """Rules, their inputs, and the rate that the earlier rules lead their test to expect.
-
-    No testing input has a part in which rules these are.
-    """
-    choosing, testing = halves.choosing, halves.is_testing
-    own, strata, given = flags[choosing], np.zeros(len(flags), dtype=int), 0
+    population: Population, choosing: IntArray, flags: BoolArray, most: int
+) -> list[_Proposal]:
+    """No testing input has a part in which rules these are."""
+    own, strata, found = flags[choosing], np.zeros(len(flags), dtype=int), list[_Proposal]()
     binned = population.binned(choosing, own)
     for _ in range(most + _SPARE_SEARCHES):
-        expected = _rates(strata[choosing], own)
-        if given == most or not (conditions := _Beam(binned, own, expected).best()):
-            return
-        meets = population.meeting(conditions)
-        inside = meets[choosing]
-        if (meets & testing).any() and _stands_out(
-            count_of(own, inside), expected[inside].mean(), own.mean()
-        ):
-            given += 1
-            yield conditions, meets, _rates(strata[testing], flags[testing])[meets[testing]].mean()
-        strata = pd.factorize(2 * strata + meets)[0]
+        beam = _Beam(binned, own, _rates(strata[choosing], own))
+        if len(found) == most or not (conditions := beam.best()):
+            break
+        one = _Proposal(conditions, population.meeting(conditions), strata)
+        found += [one] if one.stands_out(flags, choosing) else []
+        strata = pd.factorize(2 * strata + one.meets)[0]
+    # A wide rule gives way to a worse one inside it. Its other rows then need a rule of their own.
+    ranked = sorted(found, key=lambda one: -own[one.meets[choosing]].mean())
+    apart = _are_apart([one.meets[choosing] for one in ranked], own)
+    if not all(apart):
+        covered = np.any([one.meets for one in compress(ranked, apart)], axis=0)
+        left = own & ~covered[choosing]
+        if conditions := _Beam(binned, left, np.full(len(own), left.mean())).best():
+            rest = _Proposal(conditions, population.meeting(conditions), covered.astype(int))
+            found += [rest] if rest.stands_out(flags, choosing) else []
+    return found
 
 
 def _rates(strata: IntArray, flags: BoolArray) -> FloatArray:
@@ -130,6 +160,7 @@ class _Beam:
 
     def __init__(self, binned: Binned, flags: BoolArray, expected: FloatArray) -> None:
         self._binned, self._flags, self._expected = binned, flags, expected
+        self._total = int(flags.sum())  # as many as are expected
         self._extensions: dict[Parts, Extensions] = {}
         self._costs: dict[Parts, float] = {(): 0.0}
 
@@ -165,8 +196,11 @@ class _Beam:
         all_of = self._extend(rule)
         fit = np.flatnonzero((all_of.hits > all_of.expected + 1e-6) & (all_of.rows >= _FEWEST_ROWS))
         fit = fit[~np.isin(all_of.columns[fit], list(dict(rule)))]
-        rates = (all_of.expected[fit] / all_of.rows[fit]).clip(1e-9)
-        return fit, _evidence(all_of.rows[fit], all_of.hits[fit], rates)
+        rows, hits, due = all_of.rows[fit], all_of.hits[fit], all_of.expected[fit]
+        others, total = len(self._flags) - rows, self._total
+        inside = _evidence(rows, hits, (due / rows).clip(1e-9))
+        rates = ((total - due) / others.clip(1)).clip(1e-9, 1 - 1e-9)
+        return fit, inside + _evidence(others, total - hits, rates)
 
     def _longer(self, rule: Parts) -> Iterator[tuple[Parts, float]]:
         """The best extensions, each on another column."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from fastanchors_core.domains.text.words import Pattern, vocabulary_of
@@ -40,10 +41,14 @@ class Texts:
         )
         self._presence = counter.fit_transform(texts)
         self._words, self._numbers = counter.get_feature_names_out(), counter.vocabulary_
+        self._hashes: IntArray = pd.util.hash_array(np.array(texts, dtype=object))
         self.width = self._presence.nnz // len(texts)
 
     def __len__(self) -> int:
         return int(self._presence.shape[0])
+
+    def hashes(self) -> IntArray:
+        return self._hashes
 
     def binned(self, choosing: IntArray, flags: BoolArray) -> "BinnedTexts":
         presence = self._presence[choosing]

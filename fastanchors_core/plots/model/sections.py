@@ -37,7 +37,7 @@ def matrix_of(report: Errors | Differences) -> pd.DataFrame:
 
 def notes(report: Errors | Differences | Glance) -> Markup:
     """What the reader should know first."""
-    return join(note(text, warning=not text.startswith("Rules leave")) for text in report.notes)
+    return join(note(text, warning="trained on" in text) for text in report.notes)
 
 
 def opening(report: Errors | Differences) -> Markup:
@@ -89,7 +89,7 @@ def glance_sections(glance: Glance) -> Markup:
     """Any leaks, and then per class its rules and how they do together."""
     noun = glance.summary["inputs"]
     header = ["If any of these holds", "Own precision", f"Agreement on held-out {noun}s"]
-    parts = [note(words.leak(glance, line), warning=True) for line in words.lines_of(glance.leaks)]
+    parts = [] if glance.leaks.empty else [note(words.leak(glance), warning=True)]
     for line in words.lines_of(glance.classes):
         rules: list[list[Any]] = [
             [

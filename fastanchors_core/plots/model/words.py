@@ -9,6 +9,7 @@ from fastanchors_core.inspection.reports import Differences, Errors, Glance
 from fastanchors_core.plots.words import WHERE, counted, share
 from fastanchors_core.types import Json
 
+_MAIN_KIND = 0.25
 _FEW_INPUTS, _FEW_FLAGS = 400, 40  # with fewer, only a glaring segment can pass the test
 
 
@@ -74,11 +75,12 @@ def finding(report: Errors | Differences, rule: Json) -> str:
         if is_errors
         else f"the answer goes from {rule['first']} to {rule['second']}"
     )
+    said = f"{often}, {kind}." if rule["kind_share"] >= _MAIN_KIND else "They are of many kinds."
     right = "" if is_errors or rule["first_right"] is None else f" {_who_is_right(rule)}"
     return (
         f"{what} on {count:,} of {counted(rule['rows'], s['inputs'])}: {share(rule['rate'])} (at "
         f"least {at_least(rule['rate_lower'])}), against {share(s['rate'])} overall. That is "
-        f"{share(rule['share'])} of all {noun}s. {often}, {kind}.{right}"
+        f"{share(rule['share'])} of all {noun}s. {said}{right}"
     )
 
 
@@ -108,26 +110,24 @@ def class_verdict(report: Glance, line: Json) -> str:
 def trust(report: Glance, rule: Json) -> str:
     """How far one of a class's rules can be trusted."""
     if not rule["certified"]:
-        return f"at least {at_least(rule['precision_lower'])}; not certified"
+        return f"holds for at least {at_least(rule['precision_lower'])}; not certified"
     return "certified" + (WHERE[rule["neighbourhood"]] if report.summary["inputs"] == "row" else "")
 
 
-def leak(report: Glance, line: Json) -> str:
-    """The warning about a column or a word."""
-    noun, figures = report.summary["inputs"], ""
-    if line["rows"] and pd.notna(line["covers"]):
-        figures = (
-            f" It holds for {share(line['covers'])} of that class, and the model agrees on "
-            f"{share(line['rows_agree'])} of the {counted(line['rows'], noun)} that meet it."
-        )
+def leak(report: Glance) -> str:
+    """The warning about columns or words that decide nearly alone, if there are any."""
+    if report.leaks.empty:
+        return ""
+    noun, (line, *others) = report.summary["inputs"], lines_of(report.leaks)
+    more = f" These do much the same: {'; '.join(one['rule'] for one in others)}." if others else ""
     advice = (
-        "is known before the outcome"
-        if noun == "row"
-        else "is no shortcut, such as a source's name"
+        "is known before the outcome" if noun == "row" else "is no shortcut, as a source's name is"
     )
     return (
-        f"Possible leak: {line['rule']} decides {line['label']} nearly alone.{figures} Check that "
-        f"this {advice}."
+        f"Possible leak: {line['rule']} decides {line['label']} nearly alone. It holds for "
+        f"{share(line['covers'])} of that class, and the model agrees on "
+        f"{share(line['rows_agree'])} of the {counted(line['rows'], noun)} that meet it.{more} "
+        f"Check that this {advice}."
     )
 
 
@@ -135,13 +135,12 @@ def as_text(report: Errors | Differences | Glance) -> str:
     """The whole report."""
     parts = [f"Note: {note}" for note in report.notes]
     if isinstance(report, Glance):
-        parts += [leak(report, line) for line in lines_of(report.leaks)]
+        parts += filter(None, [leak(report)])
         for line in lines_of(report.classes):
             own = lines_of(report.rules[report.rules["label"] == line["label"]])
             rules = [f"  {rule['rule']} ({trust(report, rule)})" for rule in own]
-            opening = (
-                f"The model predicts {line['label']}{' if any of these holds' if own else ''}:"
-            )
+            opening = f"The model predicts {line['label']} if any of these holds:"
+            opening = opening if own else f"The class {line['label']}:"
             parts.append("\n".join([opening, *rules, class_verdict(report, line)]))
         return "\n\n".join(parts)
     parts.append(f"{headline(report)} {verdict(report)}")
