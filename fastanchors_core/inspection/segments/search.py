@@ -125,12 +125,13 @@ def _proposals(
 ) -> list[_Proposal]:
     """No testing input has a part in which rules these are."""
     own, strata, found = flags[choosing], np.zeros(len(flags), dtype=int), list[_Proposal]()
-    binned = population.binned(choosing, own)
+    binned, earlier = population.binned(choosing, own), list[Parts]()
     for _ in range(most + _SPARE_SEARCHES):
         beam = _Beam(binned, own, _rates(strata[choosing], own))
-        if len(found) == most or not (conditions := beam.best()):
+        if len(found) == most or not (rule := beam.best(earlier)):
             break
-        one = _Proposal(conditions, population.meeting(conditions), strata)
+        earlier.append(rule)
+        one = _Proposal(conditions := beam.conditions(rule), population.meeting(conditions), strata)
         found += [one] if one.stands_out(flags, choosing) else []
         strata = pd.factorize(2 * strata + one.meets)[0]
     # A wide rule gives way to a worse one inside it. Its other rows then need a rule of their own.
@@ -139,7 +140,8 @@ def _proposals(
     if not all(apart):
         covered = np.any([one.meets for one in compress(ranked, apart)], axis=0)
         left = own & ~covered[choosing]
-        if conditions := _Beam(binned, left, np.full(len(own), left.mean())).best():
+        beam = _Beam(binned, left, np.full(len(own), left.mean()))
+        if conditions := beam.conditions(beam.best(earlier)):
             rest = _Proposal(conditions, population.meeting(conditions), covered.astype(int))
             found += [rest] if rest.stands_out(flags, choosing) else []
     return found
@@ -164,17 +166,19 @@ class _Beam:
         self._extensions: dict[Parts, Extensions] = {}
         self._costs: dict[Parts, float] = {(): 0.0}
 
-    def best(self) -> Conditions:
-        """The rule with the highest score, if that is worth a test."""
+    def best(self, earlier: list[Parts]) -> Parts:
+        """The best rule, if that is worth a test. It may extend an earlier one."""
         beam: list[Parts] = [()]
         scores: dict[Parts, float] = {(): _WORTH_A_TEST}
-        for _ in _BY_LENGTH:
+        self._costs |= dict.fromkeys(earlier, 0.0)
+        for length in range(len(_BY_LENGTH)):
+            beam += [rule for rule in earlier if len(rule) == length]
             longer = dict(pair for rule in beam for pair in self._longer(rule))
             ranked = sorted(longer, key=longer.__getitem__, reverse=True)
             by_columns = {frozenset(dict(rule)): rule for rule in reversed(ranked)}
             beam = [rule for rule in ranked if rule in by_columns.values()][:_BEAM]
             scores |= longer
-        return self._conditions(self._polished(max(scores, key=scores.__getitem__)))
+        return self._polished(max(scores, key=scores.__getitem__))
 
     def _meeting(self, rule: Parts) -> BoolArray:
         meets = np.ones(len(self._flags), dtype=bool)
@@ -200,7 +204,8 @@ class _Beam:
         others, total = len(self._flags) - rows, self._total
         inside = _evidence(rows, hits, (due / rows).clip(1e-9))
         rates = ((total - due) / others.clip(1)).clip(1e-9, 1 - 1e-9)
-        return fit, inside + _evidence(others, total - hits, rates)
+        # A wide rule has much to do with what is expected, so it shows most in the other rows.
+        return fit, inside + rows / len(self._flags) * _evidence(others, total - hits, rates)
 
     def _longer(self, rule: Parts) -> Iterator[tuple[Parts, float]]:
         """The best extensions, each on another column."""
@@ -226,7 +231,7 @@ class _Beam:
                     rule = tuple(sorted([*rest, all_of.part(int(best))]))
         return rule
 
-    def _conditions(self, rule: Parts) -> Conditions:
+    def conditions(self, rule: Parts) -> Conditions:
         """The condition that does most comes first."""
         own, weighed = self._count(rule), []
         for part in rule:
