@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.command import existing, new_parser, resumable
-from benchmarks.image_matching import compare_matching
 from benchmarks.image_peer import alibi_rule
 from benchmarks.image_tables import run_tables
 from benchmarks.image_yolo import trained_yolo
@@ -25,7 +24,7 @@ from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.readers.files import picture_files
 from fastanchors_core.types import Json
 
-_PARTS = ("tables", "held-out", "resnet18", "yolo", "matching", "fifty", "memory")
+_PARTS = ("tables", "held-out", "resnet18", "yolo", "fifty", "memory")
 _TITLES = {
     "tables": "Truth tables",
     "held-out": "Truth tables not used for tuning",
@@ -34,7 +33,6 @@ _TITLES = {
 }
 _PLANS = {"resnet18": Plan(10, FAST_LANES, 200, 32), "yolo": Plan(24, ALL_LANES, 400, 100)}
 _TEST_PHOTOS = 96
-_MATCHED_PHOTOS = 36
 YOLO_SIDE, YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 60, 24
 _MEMORY_SAMPLES = (100, 400)
 
@@ -67,8 +65,6 @@ def _run(part: str, arguments: argparse.Namespace) -> Json:
     if part == "yolo":
         return _yolo(training, test, folder)
     demo = load_pictures()
-    if part == "matching":
-        return compare_matching(demo, test[:_MATCHED_PHOTOS], folder)
     if part == "fifty":
         return _fifty_superpixels(demo.model, demo.bank(), test, folder)
     return _race(demo.model, demo.bank(), test, _PLANS[part], folder)
@@ -100,14 +96,18 @@ def _race(
     model: ImageClassifier, bank: RuleBank, test: list[Path], plan: Plan, folder: Path
 ) -> Json:
     import_module("alibi.explainers")  # off the clock
-    return run_plan(_lanes(ImageExplainer(model), model, bank, test, plan), plan, folder)
+    return run_plan(
+        _lanes(ImageExplainer(model, fill="mean"), model, bank, test, plan), plan, folder
+    )
 
 
 def _fifty_superpixels(
     model: ImageClassifier, bank: RuleBank, test: list[Path], folder: Path
 ) -> Json:
     plan = _PLANS["resnet18"]
-    lane = _lanes(ImageExplainer(model, segments=50), model, bank, test, plan).lanes["fast, bank"]
+    lane = _lanes(ImageExplainer(model, fill="mean", segments=50), model, bank, test, plan).lanes[
+        "fast, bank"
+    ]
     runs = pd.DataFrame(kept(folder / f"{n}.json", partial(lane, n)) for n in range(plan.inputs))
     means = {name: runs[name].mean() for name in ("evaluations", "length")}
     lowest = runs["true_precision"].min()

@@ -32,7 +32,7 @@ class TruthTable:
         # White over black, so that a column's mean colour shows that it is hidden.
         self.picture = np.zeros((2, count, 3), dtype=np.uint8)
         self.picture[0] = 255
-        self.explainer = ImageExplainer(self, _columns)
+        self.explainer = ImageExplainer(self, _columns, "mean")
 
     def scores(self, pictures: Pixels) -> Any:
         """Class 1 is the photograph's own answer."""

@@ -116,6 +116,7 @@ class Borrowed:
     distance: float
     matches: tuple[Match, ...]
     withheld: tuple[Any, ...] = ()  # the columns that the bank does not store, which are None
+    is_alike: bool = True  # whether the prototype is like the input at all
 
     def to_dict(self) -> Json:
         """The transformation as plain JSON, without the prototype's own data."""
@@ -123,5 +124,6 @@ class Borrowed:
             "prototype": self.prototype,
             "label": self.prototype_label,
             "distance": self.distance,
+            "is_alike": self.is_alike,
             "matches": [match.to_dict() for match in self.matches],
         }

@@ -46,3 +46,15 @@ def test_an_unknown_level_is_refused_with_the_choices(adult, effort):
 def test_a_result_records_the_effort_that_was_asked_for(adult):
     result = adult.explainer.explain(adult.test.rows.iloc[0], effort="low")
     assert result.to_dict()["effort"] == "low"
+
+
+def test_a_borrowed_rule_that_has_held_goes_before_one_that_is_no_wider():
+    def either(kept):
+        return kept[:, :2].any(axis=1)
+
+    def found(borrowed, seed):
+        tuning = IMAGE.at("medium")
+        return play(lambda it: GuidedSearch(it, tuning).run(borrowed), either, 15, seed)[0].rule
+
+    for borrowed in ((0,), (1,)):
+        assert {found(borrowed, seed) for seed in range(12)} == {borrowed}

@@ -82,10 +82,29 @@ def test_a_model_that_reads_the_mean_colour_needs_no_region(picture):
     def is_as_bright(batch):
         return abs(batch.mean(axis=(1, 2, 3)) - picture.mean()) < 5
 
-    result = ImageExplainer(is_as_bright).explain(picture)
+    result = ImageExplainer(is_as_bright, fill="mean").explain(picture)
     assert (result.status, result.conditions) == ("certified", ())
     assert "No region needed" in result.notes[0]
     assert "blur or grey" in result.notes[0]
+
+
+def test_where_the_mean_colour_hides_nothing_the_default_goes_on_to_grey():
+    picture = NOISE // 2
+    picture[:8, :4] = 255, 0, 0  # all of one superpixel
+
+    def has_mark(batch):
+        asked.append(len(batch))
+        return batch[:, 3, 2, 0] > 200
+
+    cut, asked = grid(np.arange(50).reshape(5, 10)), []
+    result = (explainer := ImageExplainer(has_mark, cut)).explain(picture)
+    assert (result.samples, result.model_calls) == (sum(asked), len(asked))
+    assert (segments_of(result), result.neighbourhood) == ([0], "superpixels:grey")
+    assert "becomes grey here" in result.notes[0] and not result.masked_label
+    assert explainer.measure(picture, [], samples=200).precision == pytest.approx(0.5, abs=0.15)
+    assert (explainer.flips(picture), explainer.fill_for(picture)) == ([*result.conditions], "grey")
+    assert explainer.explain(NOISE // 2).neighbourhood == "superpixels:mean"
+    assert ImageExplainer(has_mark, cut, "mean").explain(picture).conditions == ()
 
 
 @pytest.mark.parametrize("segmenter", ["slic", "quickshift", "felzenszwalb"])
@@ -133,7 +152,7 @@ def test_a_model_that_writes_into_its_input_changes_nothing():
         ({"segmenter": lambda _: np.arange(1600).reshape(40, 40)}, "limit is 500"),
         ({"segmenter": lambda _: 1 / 0}, "segmenter raised ZeroDivisionError"),
         ({"segments": 0}, "segments"),
-        ({"fill": "black"}, "must be mean, blur, grey or a picture"),
+        ({"fill": "black"}, "must be auto, mean, blur, grey or a picture"),
     ],
 )
 def test_a_bad_setting_is_named(options, message):

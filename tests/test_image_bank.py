@@ -10,6 +10,7 @@ from planted import timeless
 from fastanchors_core import FastAnchorsError, ImageExplainer, RuleBank
 from fastanchors_core.demo import load_pictures
 from fastanchors_core.demo.pictures import gallery
+from fastanchors_core.domains.image.prior import is_background
 from fastanchors_core.support.pixels import read_pixels
 
 QUARTERS = np.kron([[3, 500], [70000, 9]], np.ones((64, 64), dtype=int))
@@ -114,3 +115,41 @@ def test_a_picture_bank_is_resumed_evaluated_audited_and_repaired(tmp_path):
     repaired = explainer.repair(bank, drop=[1], add=[INPUT])
     assert [p.conditions[0].segment for p in repaired.prototypes] == [3, 70000]
     assert (repaired.arrays["salience"] == bank.arrays["salience"]).all()
+
+
+def test_a_prototype_lends_only_if_the_model_is_sure_and_its_rule_is_no_background():
+    def scores(batch):  # a strawberry in the last quarter casts doubt
+        berry = has_strawberry(batch) * np.where(has_strawberry(batch[:, 64:, 64:]), 0.52, 0.9)
+        return np.column_stack([1 - berry, berry])
+
+    sure, explainer = np.full_like(INPUT, 255), ImageExplainer(scores, lambda _: QUARTERS, "grey")
+    sure[:64, :64] = PROTOTYPE[:64, :64]
+    doubted = sure[::-1, ::-1].copy()
+    bank = explainer.pretrain([doubted, sure])
+    rules = [prototype.conditions[0].segment for prototype in bank.prototypes]
+    assert dict(zip(rules, bank.arrays["rule_lends"], strict=True)) == {3: True, 9: False}
+    for method, lent in (("fast", 3), ("paper", 9)):
+        (match,) = explainer.explain(doubted, bank, method=method).borrowed.matches
+        assert match.source.segment == lent
+    item = explainer._domain.read(sure)
+    encoding = explainer._domain._encoding(item)
+    places = {part.segment: place for place, part in enumerate(item.parts)}
+    assert [is_background(item, encoding, [places[n]]) for n in (3, 9)] == [False, True]
+
+
+def test_an_unlike_prototype_is_not_called_similar(explainer, image_bank):
+    unlike = explainer.explain(read_pixels(gallery()["hen"])[:128, :128], image_bank)
+    assert not unlike.borrowed.is_alike and "only a guess" in unlike.notes[-2]
+    assert explainer.explain(INPUT, image_bank).borrowed.is_alike
+
+
+def test_an_audit_hides_as_the_bank_did():
+    marked = PROTOTYPE // 2
+    marked[:64, :64] = 255, 0, 0
+    mean, auto = (
+        ImageExplainer(lambda b: b[:, 3, 3, 0] > 200, lambda _: QUARTERS, fill, model_id="mark")
+        for fill in ("mean", "auto")
+    )
+    for builder, fill in ((mean, "mean"), (auto, "grey")):
+        (row,) = auto.audit(builder.pretrain([marked])).rules.to_dict("records")
+        assert (row["stale"], row["neighbourhood"]) == (False, f"superpixels:{fill}")

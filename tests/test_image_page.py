@@ -31,7 +31,7 @@ def test_a_rules_superpixels_are_drawn_as_the_model_saw_them():
 
 def test_a_flat_upload_needs_no_region_and_is_offered_another_fill(monkeypatch):
     monkeypatch.setattr("fastanchors_core.ui.images.page._CHECK_SAMPLES", 20)
-    app = visit(input="Upload", bank="None")
+    app = visit(input="Upload", bank="None", hide="mean")
     flat = encode_png(np.full((50, 60, 3), (200, 30, 30), dtype=np.uint8))
     app.main.file_uploader[0].upload("flat.png", flat).run()
     assert errors_of(app) == []

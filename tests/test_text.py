@@ -85,7 +85,7 @@ def test_a_long_review_needs_one_word_or_none(length):
     assert "With everything masked, the model predicts good." in plain.notes
     words[137] = "awful"
     result = explainer.explain(" ".join(words))
-    assert (result.status, [word for word, _, _ in spans(result)]) == ("certified", ["awful"])
+    assert (result.status, [word for word, *_ in spans(result)]) == ("certified", ["awful"])
 
 
 def test_an_estimator_and_a_series():
@@ -137,8 +137,8 @@ def test_the_promise_holds_where_rules_lie_just_below_the_target():
         ("?!", "has no words"),
         (b"good", "A text is a str"),
         (None, "A text is a str"),
-        ("a " * 1001, "1,001 words, but the limit is 1,000"),
-        ("a" * 20_001, "the limit is 20,000"),
+        pytest.param("a " * 20_001, "20,001 words, but the limit is 20,000", id="words"),
+        pytest.param("a" * 400_001, "the limit is 400,000", id="characters"),
     ],
 )
 def test_a_bad_text_is_refused_with_its_cause(text, message):
@@ -173,7 +173,10 @@ class SlowModel:
 
 @pytest.mark.parametrize(("words", "most"), [(10, 20), (100, 5)])
 def test_a_slow_model_gets_small_calls_and_smaller_ones_for_long_texts(words, most):
-    explainer, text = TextExplainer(model := SlowModel()), "good" + " word" * (words - 1)
+    explainer, text = (
+        TextExplainer(model := SlowModel(), units="words"),
+        "good" + " word" * (words - 1),
+    )
     model.calls.clear()
     assert [word.word for word in explainer.explain(text).conditions] == ["good"]
     assert [word.word for word in explainer.flips(text)] == ["good"]
@@ -206,7 +209,7 @@ def test_a_long_text_in_which_every_word_counts_a_little_gets_no_endless_rule():
         kept = np.array([np.isin(words, text.split()) for text in texts])
         return kept @ weights > weights.sum() / 2
 
-    result = TextExplainer(adds_up).explain(" ".join(words))
+    result = TextExplainer(adds_up, units="words").explain(" ".join(words))
     assert result.status == "certified"
     assert len(result.conditions) < 30
 

@@ -36,10 +36,23 @@ def test_a_test_sentence_borrows_from_the_pretrained_bank_and_words_switch():
     assert "Coverage12.5%" in text_of(app, "fa-own-rule")
 
 
-@pytest.mark.parametrize(("text", "message"), [("", "is empty"), ("a " * 1001, "limit is 1,000")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "is empty"), ("a " * 20_001, "limit is 20,000")],
+    ids=["empty", "long"],
+)
 def test_a_bad_text_gets_a_plain_message(text, message):
     (error,) = errors_of(visit(input="Type", bank="None").text_area[0].set_value(text).run())
     assert message in error
+
+
+def test_a_full_review_shows_its_passages_and_takes_an_own_rule():
+    app = visit(text_model="Linear, on full reviews")
+    assert errors_of(app) == []
+    assert "wherever they occur" in text_of(app, "fa-rule")
+    assert len(text_of(app, "fa-pairs")) < 2500 < len(text_of(app, "The model predicts"))
+    app.multiselect[0].set_value([0]).run()
+    assert errors_of(app) == [] and "fresh samples" in text_of(app, "fa-own-rule")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

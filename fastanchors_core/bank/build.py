@@ -23,6 +23,7 @@ from fastanchors_core.bank.retrieval import Neighbours, RuleIndex, rule_worth
 from fastanchors_core.bank.runner import BuildRunner
 from fastanchors_core.domains.protocol import LearnsFromSamples, Observations
 from fastanchors_core.domains.subject import Subject
+from fastanchors_core.search.driver import ForLeads
 from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import (
     Arrays,
@@ -45,6 +46,7 @@ GAP_SEARCHES = 2
 GLIMPSES = 30
 _WAVE = 64  # searches between looks at what is covered; fixed, so workers cannot change the bank
 _REAL_RISK = 0.4  # the share of δ that rules on real rows get beside a bank
+_SURE_LEAD = 0.2  # in log-odds, which is a score of 55%
 _WORTHWHILE_GAIN = 0.03
 _FEWEST_ROWS = 3  # a rule that fits fewer would give away the row that it was found for
 
@@ -99,6 +101,7 @@ class LabelledInput:
     item: Any
     label: Label
     old_rule: Conditions = ()
+    evaluations: int = 1  # for its label, and for how to hide its parts
 
 
 def build_bank(
@@ -109,6 +112,7 @@ def build_bank(
     certifying = 1 + GAP_SEARCHES if subject.reusable else 0  # searches per prototype
     heartbeat = partial(settings.report, 0, (1 + certifying) * count)
     heartbeat()
+    inputs = subject.masked.affordable(inputs, count, settings.seed) if subject.masked else inputs
     typical = _choosing(subject, inputs, count)
     items = choose_prototypes(
         lambda some: runner.embed(some, heartbeat), typical, count, settings.seed
@@ -140,7 +144,9 @@ def _labelled(
     for start in range(0, len(items), size):
         heartbeat()
         some = items[start : start + size]
-        cases += map(LabelledInput, some, retrier.insist(partial(subject.labels, some)))
+        for item, label in zip(some, retrier.insist(partial(subject.labels, some)), strict=True):
+            hidden = retrier.insist(partial(subject.hidden_for, item, label))
+            cases.append(LabelledInput(hidden.item, label, evaluations=1 + hidden.evaluations))
     return cases
 
 
@@ -158,7 +164,7 @@ class Build:
         self._prototypes, self._settings = prototypes, settings
         self._prototype_items = {case.item for case in prototypes}
         self._budget, self._total = budget, budget + len(prototypes)
-        self._done, self._samples = 0, len(prototypes)
+        self._done, self._samples = 0, sum(case.evaluations for case in prototypes)
         self._embeddings = runner.embed(
             [case.item for case in prototypes], partial(self._advance, 0)
         )
@@ -189,8 +195,9 @@ class Build:
         order = np.random.default_rng(self._settings.seed).permutation(len(fresh))[:most].tolist()
         for start in range(0, len(order), 16 * _WAVE):
             items = [fresh[number] for number in order[start : start + 16 * _WAVE]]
-            self._samples += len(items)
-            yield from _labelled(self._subject, items, partial(self._advance, 0))
+            cases = _labelled(self._subject, items, partial(self._advance, 0))
+            self._samples += sum(case.evaluations for case in cases)
+            yield from cases
 
     def finish(self, glimpsed: Sequence[LabelledInput] = ()) -> Contents:
         """Give each prototype its general rule and its best certified one."""
@@ -208,7 +215,7 @@ class Build:
                     case.label,
                     conditions,
                     found.precision.value,
-                    self._domain.reach(conditions, case.label).coverage,
+                    self._subject.reach(case.item, conditions, case.label).coverage,
                     numbers.get(id(self._index.best(case.item, case.label))),
                     real_of.get(len(prototypes)),
                 )
@@ -246,14 +253,29 @@ class Build:
         if not isinstance(self._domain, LearnsFromSamples):
             return {}
         searched = [*general, *self._search("glimpse", glimpsed)]
+        picks = self._domain.picks_lenders
         observed = [
             Observations(
-                case.item, case.label, found.conditions, found.seen.levels, found.seen.agrees
+                case.item,
+                case.label,
+                found.conditions,
+                found.seen.levels,
+                found.seen.agrees,
+                is_sure=bool(found.conditions) and self._is_sure(case)
+                if picks and case.item in self._prototype_items
+                else None,
             )
             for case, found in zip([*self._prototypes, *glimpsed], searched, strict=True)
             if found.seen
         ]
         return self._domain.fit_prior(observed, partial(self._advance, 0))
+
+    def _is_sure(self, case: LabelledInput) -> bool:
+        self._advance(0)
+        self._samples += 1
+        (_, batch), *_ = self._domain.batches([case.item])
+        asking = partial(self._subject.predict, ForLeads(batch, case.label))
+        return bool(self._subject.retrier().insist(asking)[0] > _SURE_LEAD)
 
     def _search(self, kind: JobKind, cases: Sequence[LabelledInput]) -> list[Found]:
         settings, general = self._settings, kind != "certified"

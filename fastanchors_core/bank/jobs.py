@@ -22,7 +22,7 @@ from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Arrays, Conditions, Heartbeat, Label, conditions_to_json
 
 _SAMPLES_KEPT = 300
-_GLIMPSE_SAMPLES = 6
+_GLIMPSE_SAMPLES, _DOCUMENT_GLIMPSE_SAMPLES = 6, 100  # a document's hold few of its words
 # Per job, so that one hopeless input cannot stall a build. It then lends its best rule so far.
 _MAX_SAMPLES = 60_000
 _MAX_SLOW_SAMPLES = 1200
@@ -62,13 +62,14 @@ def _work(subject: Subject, job: Job) -> Work[Found]:
     neighbourhood = subject.domain.neighbourhood(job.item, job.label, certifying, job.start)
     state = SearchState(neighbourhood, np.random.default_rng(job.seed), job.target, job.delta)
     state.history = None if subject.reusable else []
-    start, _ = carry_over(subject.domain, state, job.start, job.item, job.item)
+    start, _ = carry_over(subject.domain, state, job.start, (job.item, job.item))
+    screened = subject.masked and subject.masked.screened_search(job.item, state, "medium")
     if certifying:
         search = GuidedSearch(state, TABLE_BANK, job.worth_to_beat).run(start, test_borrowed=True)
     elif job.kind == "general":
-        search = published_search(state, start or None)
+        search = screened.run(start) if screened else published_search(state, start or None)
     else:
-        search = _glimpse(state)
+        search = _glimpse(state, _DOCUMENT_GLIMPSE_SAMPLES if screened else _GLIMPSE_SAMPLES)
     batch = subject.call_size(job.item)
     meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
     # Masks of a few parts repeat often, and their models are slow.
@@ -84,8 +85,8 @@ def _work(subject: Subject, job: Job) -> Work[Found]:
     )
 
 
-def _glimpse(state: SearchState) -> Search[Outcome]:
-    yield from state.ask([((), _GLIMPSE_SAMPLES), (state.neighbourhood.space.pinned, 1)])
+def _glimpse(state: SearchState, count: int) -> Search[Outcome]:
+    yield from state.ask([((), count), (state.neighbourhood.space.pinned, 1)])
     return Outcome("stopped", (), None)
 
 

@@ -68,7 +68,8 @@ def repair_bank(
     identity = subject.domain.identity
     present = {identity(case.item) for case in prototypes}
     fresh = [item for item in dict.fromkeys(add) if identity(item) not in present]
-    added = list(map(LabelledInput, fresh, subject.retrier().insist(lambda: subject.labels(fresh))))
+    labels = subject.retrier().insist(lambda: subject.labels(fresh))
+    added = list(map(LabelledInput, map(subject.as_searched, fresh, labels), labels))
     if not prototypes and not added:
         raise FastAnchorsError("Dropping every prototype would leave no bank. Keep or add one.")
     # A dropped input takes its own rules with it. Those found for other inputs near it stay.
@@ -90,7 +91,11 @@ def _cases(
     """The entries that the model accepts, each with its old rule if its label is the same."""
     inputs = restored(subject, old.provenance, entries, read_anew=True)
     return [
-        LabelledInput(*given, entry.conditions if given[1] == entry.label else ())
+        LabelledInput(
+            subject.as_searched(*given),
+            given[1],
+            entry.conditions if given[1] == entry.label else (),
+        )
         for entry, given in zip(entries, inputs, strict=True)
         if given is not None
     ]

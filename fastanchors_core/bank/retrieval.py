@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, StoredRealRule
+from fastanchors_core.domains.masked import MaskedDomain, MaskNeighbourhood
 from fastanchors_core.domains.protocol import Domain, LearnsFromSamples, segmentation_of
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
@@ -62,11 +64,19 @@ class Neighbours:
     """The nearest prototype, of any class or of one."""
 
     def __init__(
-        self, embeddings: FloatArray, labels: Sequence[Label], has_rule: Sequence[bool] = ()
+        self,
+        embeddings: FloatArray,
+        labels: Sequence[Label],
+        has_rule: Sequence[bool] = (),
+        may_lend: BoolArray | None = None,
     ) -> None:
         self._embeddings = embeddings
         self._labelled = _by_label(labels)
         self._lenders = np.array(has_rule) if any(has_rule) else np.ones(len(labels), dtype=bool)
+        if may_lend is not None and (may_lend & self._lenders).any():
+            self._lenders &= may_lend
+            own = {label: flags & may_lend for label, flags in self._labelled.items()}
+            self._labelled = {label: flags for label, flags in own.items() if flags.any()}
 
     def nearest(self, vector: FloatArray, label: Label | None) -> tuple[int, float]:
         """Its number and distance. A class with no prototype borrows from any that has a rule."""
@@ -106,12 +116,17 @@ class OpenBank:
         )
         if self.embeddings.shape[1] != domain.embed(self.items[:1]).shape[1]:
             self.embeddings = domain.embed(self.items)
+        self._may_lend = bank.arrays.get("rule_lends") if domain.name == "image" else None
         self._lay_out()
 
     def _lay_out(self) -> None:
         labels = [prototype.label for prototype in self.prototypes]
         has_rule = [bool(prototype.conditions) for prototype in self.prototypes]
-        self.neighbours = Neighbours(self.embeddings, labels, has_rule)
+        may_lend = self._may_lend
+        if may_lend is None and isinstance(self.domain, MaskedDomain):
+            with_rule = set(compress(labels, has_rule))
+            may_lend = np.array(has_rule) | [label not in with_rule for label in labels]
+        self.neighbours = Neighbours(self.embeddings, labels, has_rule, may_lend)
         self._index = RuleIndex(self.domain, self.rules)
         self._real_index = RuleIndex(self.domain, self.real_rules)
         self._real_lenders = [n for n, one in enumerate(self.prototypes) if one.real is not None]
@@ -134,7 +149,8 @@ class OpenBank:
         """The event for a prototype's rule that HT has carried over."""
         withheld = tuple(self.provenance.signature.get("withheld", ()))
         label = self.prototypes[number].label
-        return Borrowed(number, self.items[number], label, distance, matches, withheld)
+        is_alike = not isinstance(self.domain, MaskedDomain) or distance <= self.domain.alike_within
+        return Borrowed(number, self.items[number], label, distance, matches, withheld, is_alike)
 
     def only(self, numbers: Sequence[int], rules: Sequence[int]) -> "OpenBank":
         """A smaller bank of these prototypes and rules, numbered anew. It serves to count costs."""
@@ -156,6 +172,7 @@ class OpenBank:
             return replace(prototype, certified=rule_numbers.get(id(best)), real=real)
 
         part.prototypes = tuple(relinked(self.prototypes[n], self.items[n]) for n in numbers)
+        part._may_lend = None if self._may_lend is None else self._may_lend[[*numbers]]
         part._lay_out()
         return part
 
@@ -207,14 +224,22 @@ def _by_label(labels: Sequence[Label]) -> dict[Label, BoolArray]:
 
 
 def carry_over(
-    domain: Domain, state: SearchState, lent: Conditions, prototype: Any, item: Any
+    domain: Domain,
+    state: SearchState,
+    lent: Conditions,
+    inputs: tuple[Any, Any],
+    by_role: bool = False,
 ) -> tuple[Rule, tuple[Match, ...]]:
-    """Move each lent condition to the input's most similar one. The input meets the result."""
-    space, offered = state.neighbourhood.space, state.neighbourhood.conditions
+    """Move each lent condition from the prototype to the input, which meets the result."""
+    around, (prototype, item) = state.neighbourhood, inputs
+    space, offered = around.space, around.conditions
+    if by_role and isinstance(domain, MaskedDomain) and isinstance(around, MaskNeighbourhood):
+        found = domain.matched_by_role(lent, prototype, item, around)
+    else:
+        found = [domain.nearest_condition(source, prototype, item, offered) for source in lent]
     rule: Rule = ()
     matches = []
-    for source in lent:
-        nearest = domain.nearest_condition(source, prototype, item, offered)
+    for source, nearest in zip(lent, found, strict=True):
         longer = rule if nearest is None else space.adding(rule, nearest[0])
         if nearest is None or not state.allows(longer):
             matches.append(Match(source, None, None, "dropped"))

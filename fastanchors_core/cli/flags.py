@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from fastanchors_core.domains.image.segmenters import SEGMENTERS
+from fastanchors_core.domains.text.words import UNITS
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.base import Options
 from fastanchors_core.readers.table.grid import Layout
@@ -27,7 +28,7 @@ TABLE_FLAGS = (
     "band",
     "class_names",
 )
-TEXT_FLAGS = ("text_column", "mask", "language_model", "labels", "prompt", "calibrate")
+TEXT_FLAGS = ("text_column", "units", "mask", "language_model", "labels", "prompt", "calibrate")
 PICTURE_FLAGS = ("segmenter", "segments", "fill")
 DATA_HELP = "a CSV, TSV, Excel, Parquet, JSON or ARFF file"
 MODEL_HELP = (
@@ -158,13 +159,18 @@ def add_source(parser: argparse.ArgumentParser, with_demos: bool = True) -> None
     pictures.add_argument("--segmenter", choices=SEGMENTERS, help="default: slic")
     pictures.add_argument("--segments", type=int, help="about how many superpixels (default: 15)")
     pictures.add_argument(
-        "--fill", metavar="mean|blur|grey|FILE", help="what hides a superpixel (default: mean)"
+        "--fill", metavar="auto|mean|blur|grey|FILE", help="what hides a superpixel (default: auto)"
     )
 
 
 def _add_text_options(parser: argparse.ArgumentParser) -> None:
     texts = parser.add_argument_group("texts")
     texts.add_argument("--text-column", metavar="COLUMN", help="the column of --data to explain")
+    texts.add_argument(
+        "--units",
+        choices=UNITS,
+        help="what a condition keeps (default: auto, by the text's length)",
+    )
     texts.add_argument("--mask", help="what a hidden word becomes (default: UNK)")
     texts.add_argument(
         "--language-model",

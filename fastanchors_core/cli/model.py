@@ -69,9 +69,14 @@ def _beside(arguments: argparse.Namespace, source: Workspace, model: str) -> Wor
     other = copy(arguments)
     other.model, other.model_id = model, None
     try:
-        return _named(other, open_source(other))
+        opened = _named(other, open_source(other))
     except FastAnchorsError as error:
         raise FastAnchorsError(f"The other model, {model}, cannot be used. {error}") from error
+    if opened.name != source.name:
+        raise FastAnchorsError(
+            f"The other model, {model}, is for {opened.name}, not {source.name}."
+        )
+    return opened
 
 
 def _named(arguments: argparse.Namespace, source: Workspace) -> Workspace:

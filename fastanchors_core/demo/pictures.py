@@ -48,8 +48,11 @@ class PicturesDemo:
 
     def training_pictures(self) -> list[bytes]:
         """Pictures to build a bank from, as JPEG files."""
-        with zipfile.ZipFile(_FOLDER / "training.zip") as archive:
-            return [archive.read(name) for name in archive.namelist()]
+        pictures: list[bytes] = []
+        for name in ("photographs.zip", "cut-outs.zip"):
+            with zipfile.ZipFile(_FOLDER / name) as archive:
+                pictures += map(archive.read, archive.namelist())
+        return pictures
 
 
 def gallery() -> dict[str, Path]:

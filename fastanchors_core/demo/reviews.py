@@ -1,4 +1,4 @@
-"""The RT-Polarity film review sentences with a forest, a BERT and a Llama."""
+"""Film reviews: sentences for a forest, a BERT and a Llama, and whole ones for a linear model."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -13,10 +13,15 @@ from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER
 from fastanchors_core.models.text.prompted import PromptedClassifier
-from fastanchors_core.models.training import train_on_words
+from fastanchors_core.models.training import train_linear, train_on_words
 from fastanchors_core.support.files import ASSETS
 
-TEXT_MODEL_TITLES = {"rf": "Random forest", "bert": "DistilBERT", "llama": "Llama (SmolLM2)"}
+TEXT_MODEL_TITLES = {
+    "rf": "Random forest",
+    "bert": "DistilBERT",
+    "llama": "Llama (SmolLM2)",
+    "full": "Linear, on full reviews",
+}
 HUB_NAMES = {"bert": DEFAULT_ENCODER, "llama": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 CLASS_NAMES = ["negative", "positive"]
 _CALIBRATION_TEXTS = 200
@@ -24,7 +29,7 @@ _CALIBRATION_TEXTS = 200
 
 @dataclass(frozen=True)
 class Texts:
-    """Sentences, and the true outcome of each."""
+    """Texts, and the true outcome of each."""
 
     texts: list[str]
     outcomes: list[str]
@@ -52,9 +57,10 @@ class ReviewsDemo:
 
 
 @cache
-def review_splits() -> tuple[Texts, Texts]:
-    """The training and test sentences."""
-    parts = train_and_test(pd.read_csv(ASSETS / "reviews" / "rt-polarity.csv.gz"))
+def review_splits(in_full: bool = False) -> tuple[Texts, Texts]:
+    """The training and test sentences, or whole reviews."""
+    name = "full-reviews.csv.gz" if in_full else "rt-polarity.csv.gz"
+    parts = train_and_test(pd.read_csv(ASSETS / "reviews" / name))
     training, test = (Texts(part["text"].tolist(), part["sentiment"].tolist()) for part in parts)
     return training, test
 
@@ -62,7 +68,9 @@ def review_splits() -> tuple[Texts, Texts]:
 def review_model(kind: str) -> Any:
     """One of the models. It is trained, or downloaded and calibrated, on first use."""
     check_demo_model(kind, TEXT_MODEL_TITLES, "text model")
-    training, _ = review_splits()
+    training, _ = review_splits(kind == "full")
+    if kind == "full":
+        return cached_model("reviews-full", lambda: train_linear(training.texts, training.outcomes))
     if kind == "rf":
         outcomes = pd.Series(training.outcomes)
         return cached_model("reviews-rf", lambda: train_on_words(training.texts, outcomes)).pipeline
@@ -77,7 +85,7 @@ def review_model(kind: str) -> Any:
 
 
 def load_reviews(model: str = "rf", **options: Any) -> ReviewsDemo:
-    """The demo for "rf", "bert" or "llama". `options` go to `TextExplainer`."""
+    """The demo for "rf", "bert", "llama" or "full". `options` go to `TextExplainer`."""
     classifier = review_model(model)
     explainer = TextExplainer(classifier, class_names=CLASS_NAMES, **options)
-    return ReviewsDemo(model, classifier, CLASS_NAMES, explainer, *review_splits())
+    return ReviewsDemo(model, classifier, CLASS_NAMES, explainer, *review_splits(model == "full"))

@@ -214,7 +214,7 @@ def repeated_tests(
 
     def attempt(method: str, seed: int) -> dict[str, Any]:
         state = SearchState(neighbourhood, np.random.default_rng(seed), target, Settings.delta)
-        rule, _ = carry_over(domain, state, lent, item, item)
+        rule, _ = carry_over(domain, state, lent, (item, item))
         if method == "vanilla":
             passed = _answered(published_test(state, rule), state, point)
         else:

@@ -1,5 +1,6 @@
 """Inputs made of parts, be they words or superpixels: a coin hides each part outside the rule."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +11,15 @@ import numpy as np
 from fastanchors_core.domains.protocol import Drawn, Reach
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.search.screening import ScreenedSearch
 from fastanchors_core.search.space import Rule, Space
+from fastanchors_core.search.state import SearchState
+from fastanchors_core.support.vectors import standardised
 from fastanchors_core.types import (
     BoolArray,
     Condition,
     Conditions,
+    EffortLevel,
     FloatArray,
     IntArray,
     Json,
@@ -32,6 +37,7 @@ Encoding = tuple[FloatArray, FloatArray]  # the whole input's vector, and one pe
 class MaskNeighbourhood:
     """One condition per part: "it is kept". See `Neighbourhood` for each method.
 
+    A sample keeps each part outside the rule with this `chance`.
     With `random_fills`, hidden parts are replaced at random, so a sample's codes end in a seed.
     """
 
@@ -43,17 +49,23 @@ class MaskNeighbourhood:
         render: Render,
         guess: Guess | None = None,
         random_fills: bool = False,
+        chance: float = 0.5,
     ) -> None:
-        self.conditions = conditions
+        self.conditions, self._chance = conditions, chance
         self._render, self._guess = render, guess
         count = self._count = len(conditions)
         self._seed_bytes = _SEED_BYTES if random_fills else 0
         runs = [(2 * part + 1, 2 * part + 1) for part in range(count)]
-        self.space = Space(np.arange(0, 2 * count + 1, 2), np.full(2 * count, 0.5), runs)
+        self.space = Space(
+            np.arange(0, 2 * count + 1, 2), np.tile([1 - chance, chance], count), runs
+        )
         self.own = np.repeat(np.array([1, 0], dtype=np.uint8), [count, self._seed_bytes])
 
     def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
-        kept = rng.integers(2, size=(count, self._count), dtype=np.uint8)
+        if self._chance == 0.5:
+            kept = rng.integers(2, size=(count, self._count), dtype=np.uint8)
+        else:
+            kept = (rng.random((count, self._count), np.float32) < self._chance).astype(np.uint8)
         kept[:, list(rule)] = 1
         seeds = rng.integers(256, size=(count, self._seed_bytes), dtype=np.uint8)
         seeds[kept.all(axis=1)] = 0  # with nothing to fill, it is the input itself
@@ -65,7 +77,9 @@ class MaskNeighbourhood:
             return None
         codes = np.tile(self.own, (2 ** len(free), 1))
         codes[:, free] = np.arange(len(codes))[:, None] >> np.arange(len(free)) & 1
-        return _unanswered(codes), np.full(len(codes), 1 / len(codes))
+        return _unanswered(codes), np.where(codes[:, free], self._chance, 1 - self._chance).prod(
+            axis=1
+        )
 
     def levels(self, codes: IntArray) -> IntArray:
         return np.asarray(codes[:, : self._count] + self.space.starts[:-1], dtype=np.int32)
@@ -75,11 +89,11 @@ class MaskNeighbourhood:
         return self._render(codes[:, : self._count] == 1, seeds)
 
     def reach(self, rule: Rule) -> tuple[float, float]:
-        return 0.5 ** len(rule), 0.0
+        return self._chance ** len(rule), 0.0
 
     def reach_of_extensions(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
-        coverages = np.full(self._count + 1, 0.5 ** (len(rule) + 1))
-        coverages[[*rule, -1]] *= 2
+        coverages = np.full(self._count + 1, self._chance ** (len(rule) + 1))
+        coverages[[*rule, -1]] /= self._chance
         return coverages, np.zeros(self._count + 1)
 
     def prior(self) -> tuple[FloatArray, float] | None:
@@ -102,6 +116,10 @@ class MaskedDomain(ABC):
     rule_vectors: Mapping[tuple[Any, Condition], FloatArray] = field(default_factory=dict)
 
     embedded_at_once: ClassVar[int] = 256  # per task of a build
+    role_weight: ClassVar[float] = 1.0  # in HT, beside likeness
+    alike_within: ClassVar[float] = (
+        math.inf
+    )  # the distance up to which a prototype is like an input
 
     @property
     @abstractmethod
@@ -137,6 +155,40 @@ class MaskedDomain(ABC):
     @abstractmethod
     def _not_a_part(self, condition: Any, item: Any) -> FastAnchorsError:
         """The error for a condition on a part that the item lacks."""
+
+    @abstractmethod
+    def neighbourhood_of(self, item: Any) -> str:
+        """The name of the distribution around this item."""
+
+    def chance(self, item: Any) -> float:
+        """That a sample keeps a part outside the rule."""
+        return 0.5
+
+    def hidden_otherwise(self, item: Any) -> Sequence[Any]:
+        """The item with other ways to hide its parts, for when the usual one hides nothing."""
+        return ()
+
+    def kept_denser(self, item: Any) -> Sequence[Any]:
+        """The item with more parts per sample, for when a few leave the model at its default."""
+        return ()
+
+    def why_no_condition(self, item: Any, blank_agrees: bool) -> list[str]:
+        """Notes on a rule without conditions."""
+        return []
+
+    def screened_search(
+        self, item: Any, state: SearchState, effort: EffortLevel
+    ) -> ScreenedSearch | None:
+        """The search of `fast`, if the item has too many parts for the guided one."""
+        return None
+
+    def affordable(self, items: Sequence[Any], prototypes: int, seed: int) -> Sequence[Any]:
+        """Those of the inputs that the build of a bank can afford to embed."""
+        return items
+
+    def own_part(self, condition: Condition, item: Any) -> Condition:
+        """The part that a user's or a bank's condition stands for."""
+        return condition
 
     @property
     def signature(self) -> Json:
@@ -188,11 +240,34 @@ class MaskedDomain(ABC):
         self, source: Condition, prototype: Any, item: Any, offered: Sequence[Condition]
     ) -> tuple[int, float] | None:
         if self._is_cut_alike(prototype, item):
-            return (offered.index(source), 0.0) if source in offered else None
+            own = self.own_part(source, item)
+            return (offered.index(own), 0.0) if own in offered else None
+        distances = self._distances(self._encoding(item)[1], self._lent(prototype, source))
+        return int(distances.argmin()), float(distances.min())
+
+    def matched_by_role(
+        self, lent: Conditions, prototype: Any, item: Any, neighbourhood: MaskNeighbourhood
+    ) -> list[tuple[int, float] | None]:
+        """HT in `fast`. A lent part spoke for its class, so it goes to a like one that does too.
+
+        No two go to the same part.
+        """
+        prior, offered = neighbourhood.prior(), neighbourhood.conditions
+        if prior is None or self._is_cut_alike(prototype, item):
+            return [self.nearest_condition(source, prototype, item, offered) for source in lent]
+        roles, matches = standardised(prior[0][1::2]), list[tuple[int, float] | None]()
+        for source in lent:
+            distances = self._distances(self._encoding(item)[1], self._lent(prototype, source))
+            merits = self.role_weight * roles - standardised(distances)
+            merits[[match[0] for match in matches if match]] = -np.inf
+            best = int(merits.argmax())
+            matches.append((best, float(distances[best])) if merits[best] > -np.inf else None)
+        return matches
+
+    def _lent(self, prototype: Any, source: Condition) -> FloatArray:
         if (lent := self.rule_vectors.get((prototype, source))) is None:
             lent = self._encoding(prototype)[1][self.parts(prototype).index(source)]
-        distances = self._distances(self._encoding(item)[1], lent)
-        return int(distances.argmin()), float(distances.min())
+        return lent
 
     def _distances(self, parts: FloatArray, lent: FloatArray) -> FloatArray:
         """How far each of an input's parts is from a prototype's."""
@@ -203,7 +278,9 @@ class MaskedDomain(ABC):
         return bool(prototype == item)
 
     def holds(self, conditions: Sequence[Condition], item: Any) -> BoolArray:
-        return np.array([condition in self.parts(item) for condition in conditions], dtype=bool)
+        return np.array(
+            [self.own_part(c, item) in self.parts(item) for c in conditions], dtype=bool
+        )
 
     def reach(self, conditions: Conditions, label: Label) -> Reach:
         return Reach(0.5 ** len(conditions))
@@ -212,6 +289,7 @@ class MaskedDomain(ABC):
         self, item: Any, conditions: Conditions, count: int, rng: np.random.Generator
     ) -> Drawn:
         neighbourhood, parts = self.neighbourhood(item, "", False, ()), self.parts(item)
+        conditions = tuple(self.own_part(condition, item) for condition in conditions)
         if missing := [condition for condition in conditions if condition not in parts]:
             raise self._not_a_part(missing[0], item)
         return Drawn(

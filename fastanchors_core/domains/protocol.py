@@ -46,6 +46,7 @@ class Observations:
     conditions: Conditions
     levels: IntArray
     agrees: BoolArray
+    is_sure: bool | None = None  # for a prototype: that it has a rule, and a sure prediction
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class FirstAnswer:
     masked_label: Label | None
     evaluations: int  # with the probes that went along
     sensitive: tuple[Reversal, ...] | None = ()
+    calls: int = 1
+    item: Any = None  # the input, if it is to be hidden in another way than the usual one
 
 
 class Probes(Protocol):
@@ -225,6 +228,8 @@ class ReusableRules(ABC):
 
 class LearnsFromSamples(ABC):
     """A domain whose banks learn which parts of an input matter."""
+
+    picks_lenders = False  # whether `fit_prior` needs to know if the model is sure of a prototype
 
     @abstractmethod
     def fit_prior(self, observed: Sequence[Observations], heartbeat: Callable[[], None]) -> Arrays:

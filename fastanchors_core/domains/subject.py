@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+
 from fastanchors_core.domains.masked import MaskedDomain
-from fastanchors_core.domains.protocol import Domain, FirstAnswer, ReusableRules
+from fastanchors_core.domains.protocol import Domain, FirstAnswer, Reach, ReusableRules
 from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
 from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.search.driver import ANSWERS_AT_RANDOM, LARGEST_BATCH
 from fastanchors_core.search.scheduler import Retrier
-from fastanchors_core.types import Json, Label
+from fastanchors_core.types import Conditions, Json, Label
 
 UNHASHED = "unhashed:"  # starts a fingerprint that only one explainer knows
 
@@ -21,6 +23,7 @@ UNHASHED = "unhashed:"  # starts a fingerprint that only one explainer knows
 _PAIRS, _PAIRS_IF_HASHED = 6, 2
 _COPIES, _COPIES_IF_SLOW, _COPIES_IF_HASHED = 64, 30, 8
 _FEWEST_COPIES = 14  # even where they do not fit in one call, as a coin must not pass for a model
+_TRIAL, _SLOW_TRIAL, _OFTEN = 40, 16, 1 / 8  # samples of a document per density, and misses
 _SHARE_OF_BUDGET = 4  # probes take at most one evaluation in so many
 
 
@@ -75,6 +78,60 @@ class Subject:
                 labels.update(zip((start + p for p in positions), answers, strict=True))
         return [labels[position] for position in range(len(items))]
 
+    def neighbourhood_of(self, item: Any) -> str:
+        """What the precision of a rule on drawn samples refers to."""
+        return self.masked.neighbourhood_of(item) if self.masked else self.domain.neighbourhood_name
+
+    def reach(self, item: Any, conditions: Conditions, label: Label) -> Reach:
+        """How widely a rule for this item applies."""
+        if self.masked:
+            parts = {self.masked.own_part(condition, item) for condition in conditions}
+            return Reach(self.masked.chance(item) ** len(parts))
+        return self.domain.reach(conditions, label)
+
+    def well_hidden(self, item: Any, first: FirstAnswer, room: int = LARGEST_BATCH) -> FirstAnswer:
+        """Where the label survives with everything hidden, go on to samples that can change it."""
+        masked, first = self.masked, replace(first, item=item)
+        if masked is None or first.masked_label not in (None, first.label):
+            return first
+        for other in masked.hidden_otherwise(item)[:room]:
+            (masked_label,) = self.labels([masked.blank(other)])
+            first = replace(first, evaluations=first.evaluations + 1, calls=first.calls + 1)
+            if masked_label != first.label:
+                return replace(first, item=other, masked_label=masked_label)
+        denser = masked.kept_denser(item)
+        return self._dense_enough([item, *denser], first, room) if denser else first
+
+    def _dense_enough(self, choices: Sequence[Any], first: FirstAnswer, room: int) -> FirstAnswer:
+        """The first whose samples often lose the label, or else the one whose do most often.
+
+        The seed is fixed, so that every explanation and measurement of a text chooses alike.
+        """
+        count = _SLOW_TRIAL if self.predict.batch_size else _TRIAL
+        rng, most = np.random.default_rng(0), 0
+        for choice in choices[: room // count]:
+            drawn = self.domain.sample(choice, (), count, rng)
+            misses = np.count_nonzero(self.predict(drawn.pick(range(count))) != first.label)
+            first = replace(first, evaluations=first.evaluations + count, calls=first.calls + 1)
+            if misses > most:
+                first, most = replace(first, item=choice), int(misses)
+            if most >= _OFTEN * count:
+                break
+        return first
+
+    def as_searched(self, item: Any, label: Label) -> Any:
+        """The item, hidden in the way that an explanation of it would use."""
+        return self.hidden_for(item, label).item
+
+    def hidden_for(self, item: Any, label: Label) -> FirstAnswer:
+        """The same, with what it cost."""
+        masked, first = self.masked, FirstAnswer(label, None, 0, item=item)
+        if masked is None or not (masked.hidden_otherwise(item) or masked.kept_denser(item)):
+            return first
+        if (blank := masked.blank(item)) is not None:
+            first = FirstAnswer(label, self.labels([blank])[0], 1)
+        return self.well_hidden(item, first)
+
     def labels_where_accepted(self, items: Sequence[Any]) -> list[Label | None]:
         """The same, with None for each item on which the model keeps failing."""
         labels = self.retrier().each(self.labels, items)
@@ -95,7 +152,8 @@ class Subject:
         with self.on_trial():
             if self.reusable:
                 return self.reusable.probes.first_answers(items, self._pairs(room), budget)
-            return self._with_copies(items, room if certifies else 0, with_blank=budget != 1)
+            answers = self._with_copies(items, room if certifies else 0, with_blank=budget != 1)
+        return [self.well_hidden(*one, room) for one in zip(items, answers, strict=True)]
 
     def check_unchanged(self) -> None:
         """Before long work on a table: ask every probe again."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastanchors_core.domains.image.domain import ImageDomain
-from fastanchors_core.domains.image.fills import Fill
+from fastanchors_core.domains.image.fills import AUTO, Fill
 from fastanchors_core.domains.image.picture import SegmentCondition
 from fastanchors_core.domains.image.segmenters import Segmenter, choose_segmenter
 from fastanchors_core.errors import FastAnchorsError
@@ -23,7 +23,8 @@ class ImageExplainer(Explainer):
     `model` is an `ImageClassifier`, or a function from a uint8 array (n, height, width, 3) to
     labels or class scores. `segmenter` is "slic", "quickshift" or "felzenszwalb", which make about
     `segments` superpixels, or a function from a picture to an id per pixel. `fill` hides one:
-    "mean", "blur", "grey" or another picture. `encoder` names the timm network that a bank's
+    "mean", "blur", "grey" or another picture. "auto" is "mean", unless that leaves a picture's
+    prediction as it is and another does not. `encoder` names the timm network that a bank's
     retrieval and HT use; it loads only when a bank is built or used.
     """
 
@@ -31,7 +32,7 @@ class ImageExplainer(Explainer):
         self,
         model: Any,
         segmenter: str | Segmenter | None = None,
-        fill: Any = "mean",
+        fill: Any = AUTO,
         *,
         segments: int | None = None,
         encoder: str = DEFAULT_ENCODER,
@@ -56,6 +57,11 @@ class ImageExplainer(Explainer):
         """The pixels that the model sees, and each one's superpixel id."""
         picture = self._domain.read(image)
         return picture.pixels, picture.segmentation
+
+    def fill_for(self, image: Any) -> str:
+        """The name of the fill that hides this picture's superpixels."""
+        picture, subject = self._domain.read(image), self._subject
+        return self._domain.fill_of(subject.as_searched(picture, *subject.labels([picture]))).name
 
     def flips(
         self, image: Any, *, progress: ProgressCallback | None = None

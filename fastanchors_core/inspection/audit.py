@@ -125,10 +125,15 @@ def _measure_block(
             return unmeasured | {"reason": "The model fails on its input."}
         item, label = given
         try:
+            # A bank whose pictures all had one fill is measured with that.
+            if subject.domain.name != "image" or plan.made.signature.get("fill_may_give_way"):
+                item = subject.as_searched(item, label)
             hits = yield from _hits(plan, number, entry, item)
         except FastAnchorsError as error:
             return unmeasured | {"reason": str(error)}
-        return _verdict(plan, entry, hits, label)
+        return _verdict(plan, entry, hits, label) | {
+            "neighbourhood": subject.neighbourhood_of(item)
+        }
 
     works = (work(*case, given) for case, given in zip(block, inputs, strict=True))
     return together(works, subject.predict, len(block), heartbeat)

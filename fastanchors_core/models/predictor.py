@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.models.libraries import (
@@ -16,9 +17,10 @@ from fastanchors_core.models.libraries import (
     has_several_outputs,
     prediction_call,
 )
+from fastanchors_core.search.driver import ForLeads
 from fastanchors_core.settings import checked_count
 from fastanchors_core.support.spelling import name_key
-from fastanchors_core.types import Label
+from fastanchors_core.types import FloatArray, Label
 
 Labels: TypeAlias = np.ndarray[Any, Any]
 ClassNames: TypeAlias = Sequence[str] | Mapping[Any, str]
@@ -27,11 +29,14 @@ _NEEDS_CLASSES = (
     "Anchors explain a class, so give a threshold or a band: in Python `Thresholded(model, 0.5)` "
     "or `Thresholded(model, band=(180, 220))`, and on the command line --threshold or --band."
 )
+_SCORING = "leanings", "predict_proba", "decision_function"
 _ONE_OUTPUT = "Explain one output at a time, for example `lambda rows: model.predict(rows)[:, 0]`."
 
 
 def batch_kind(batch: Any) -> Hashable:
     """Equal for batches that can be joined without changing a dtype or a shape."""
+    if isinstance(batch, ForLeads):
+        return batch_kind(batch.batch), batch.label
     if isinstance(batch, pd.DataFrame):
         # Categorical dtypes are equal whatever the order of their categories.
         return tuple((d, *getattr(d, "categories", ())) for d in batch.dtypes.tolist())
@@ -44,6 +49,8 @@ def joined(batches: Sequence[Any]) -> Any:
     """Batches of one kind as one."""
     if len(batches) == 1:
         return batches[0]
+    if isinstance(batches[0], ForLeads):
+        return ForLeads(joined([one.batch for one in batches]), batches[0].label)
     if isinstance(batches[0], pd.DataFrame):
         return pd.concat(batches, ignore_index=True)
     return list(chain(*batches)) if isinstance(batches[0], list) else np.concatenate(batches)
@@ -76,6 +83,9 @@ class Predictor:
             self.batch_size = checked_count("The model's inputs_per_call", self.batch_size, 1)
         classes = classes_of(owner)
         self._classes = None if classes is None else np.asarray(classes, dtype=object)
+        # Without its classes, nothing says which of a model's scores is whose.
+        scoring = (getattr(owner, name, None) for name in _SCORING if classes is not None)
+        self._scoring = next(filter(None, scoring), None)
         self._names = self._names_by_label(class_names)
         _refuse_swapped_names(self.renamed, classes or list(self.renamed))
 
@@ -95,17 +105,51 @@ class Predictor:
         return self._names
 
     def __call__(self, batch: Any) -> Labels:
-        """One label per input."""
+        """One label per input, or for `ForLeads` one number."""
         count, size = len(batch), self.batch_size
         if size and count > size:
             return np.concatenate([self(batch[n : n + size]) for n in range(0, count, size)])
+        if isinstance(batch, ForLeads):
+            return self._leads(batch.batch, batch.label)
         return self._named(self._labels(self.raw(batch), count))
 
-    def raw(self, batch: Any) -> Any:
+    def _leads(self, batch: Any, label: Label) -> FloatArray:
+        """The label's log-odds, or its score less the best other. Without scores, 1 or -1."""
+        if (scores := self._own_scores(batch)) is not None:
+            known = [(self._names or {}).get(one, one) for one in self.classes or ()]
+            if label in known:
+                return _lead(scores, known.index(label))
+        output = self.raw(batch)
+        is_best = self._named(self._labels(output, len(batch))) == label
+        if (scored := labelled_scores(output)) is not None:
+            best = np.array([max(scores.values()) for scores in scored]).clip(1e-9, 1 - 1e-9)
+            return np.asarray(special.logit(np.where(is_best, best, 1 - best)))
+        table = np.asarray(output)
+        if table.ndim == 2 and table.shape[1] > 1 and table.dtype.kind == "f":
+            classes = self._best_classes(
+                np.eye(table.shape[1]), getattr(output, "columns", self._classes)
+            )
+            if label in (known := [(self._names or {}).get(one, one) for one in classes.tolist()]):
+                return _lead(table, known.index(label))
+        return np.where(is_best, 1.0, -1.0)
+
+    def _own_scores(self, batch: Any) -> FloatArray | None:
+        """A column per class. Scores only steer, so where their method fails, labels will do."""
+        if self._scoring is None or self._classes is None:
+            return None
+        try:
+            scores = np.asarray(self._scoring(batch), dtype=float)
+        except Exception:
+            return None
+        if scores.shape == (len(batch),):
+            scores = np.column_stack([0 * scores, scores])  # a decision function of two classes
+        return scores if scores.shape == (len(batch), len(self._classes)) else None
+
+    def raw(self, batch: Any, call: Any = None) -> Any:
         """The model's own output, unchecked."""
         count = len(batch)
         try:
-            return self._call(batch)
+            return (call or self._call)(batch)
         except FastAnchorsError:
             raise
         except Exception as error:
@@ -183,6 +227,13 @@ class Predictor:
                 "Pass a dict from each label to its name."
             )
         return np.array([names[label] for label in distinct.tolist()], dtype=object)[which]
+
+
+def _lead(scores: FloatArray, column: int) -> FloatArray:
+    own, others = scores[:, column], np.delete(scores, column, axis=1)
+    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3):
+        return np.asarray(np.log((own + 1e-9) / (others.sum(axis=1) + 1e-9)))
+    return np.asarray(np.nan_to_num(own - others.max(axis=1)).clip(-1e9, 1e9))
 
 
 def labelled_scores(output: Any) -> list[dict[Any, float]] | None:

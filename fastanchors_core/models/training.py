@@ -11,8 +11,9 @@ from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -51,6 +52,13 @@ def train_on_words(texts: list[str], outcomes: "pd.Series[Any]") -> Trained:
     if not any(map(CountVectorizer().build_analyzer(), texts)):
         raise FastAnchorsError("The texts have no word of two letters or more to train on.")
     return _fit(make_pipeline(CountVectorizer(), _classifier("rf", outcomes)), texts, outcomes)
+
+
+def train_linear(texts: list[str], outcomes: list[str]) -> Pipeline:
+    """Fit a logistic regression on TF-IDF."""
+    pipeline = make_pipeline(TfidfVectorizer(min_df=2, sublinear_tf=True), LogisticRegression(C=10))
+    with one_thread():
+        return pipeline.fit(texts, outcomes)
 
 
 def check_target(outcomes: "pd.Series[Any]") -> None:

@@ -13,6 +13,7 @@ from fastanchors_core.search.bounds import estimate
 from fastanchors_core.types import REAL_ROWS, BoolArray, Conditions, Label, ProgressCallback
 
 EXAMPLES = 5
+_MOST_WHOLE_INPUTS = 256  # in a call, since each may be a long document
 _EACH_TAIL = 0.025
 _SLOW_CALL = 32  # nothing is gained by larger calls here, and progress shows more often
 
@@ -24,10 +25,11 @@ def _keeps_label(
     batch_of: Callable[[range], Any],
     count: int,
     progress: ProgressCallback | None,
+    most_at_once: int | None = None,
 ) -> BoolArray:
     """Ask about so many variants of the item. `progress` is told between the calls."""
     size = subject.call_size(item)
-    size = min(size, _SLOW_CALL) if size else count
+    size = min(size, _SLOW_CALL) if size else most_at_once or count
     parts = []
     for start in range(0, count, size):
         if start and progress:
@@ -39,13 +41,16 @@ def _keeps_label(
 def flipping_parts(subject: Subject, item: Any, progress: ProgressCallback | None) -> list[int]:
     """The places of the words or superpixels that flip the prediction when hidden alone."""
     (label,) = subject.labels([item])
+    item = subject.as_searched(item, label)
     neighbourhood = subject.domain.neighbourhood(item, label, False, ())
     count = len(neighbourhood.conditions)
-    codes = np.tile(neighbourhood.own, (count, 1))
-    codes[range(count), range(count)] = 0
-    holds = _keeps_label(
-        subject, item, label, lambda n: neighbourhood.inputs(codes[n]), count, progress
-    )
+
+    def without(places: range) -> Any:
+        codes = np.tile(neighbourhood.own, (len(places), 1))
+        codes[range(len(places)), places] = 0
+        return neighbourhood.inputs(codes)
+
+    holds = _keeps_label(subject, item, label, without, count, progress, _MOST_WHOLE_INPUTS)
     return [place for place in range(count) if not holds[place]]
 
 
@@ -61,14 +66,15 @@ def measure_rule(
     domain = subject.domain
     subject.check_unchanged()  # the real rows are counted from remembered answers
     (label,) = subject.labels([item])
+    item = subject.as_searched(item, label)
     drawn = domain.sample(item, conditions, count, rng)
     # The model gets a copy, since it may change what it is given and the examples must be true.
     agrees = _keeps_label(subject, item, label, drawn.pick, count, progress)
     precision = estimate(int(agrees.sum()), count, _EACH_TAIL)
-    reach, is_new = domain.reach(conditions, label), ~drawn.repeats()
+    reach, is_new = subject.reach(item, conditions, label), ~drawn.repeats()
     return Measurement(
         label=label,
-        neighbourhood=domain.neighbourhood_name,
+        neighbourhood=subject.neighbourhood_of(item),
         precision=precision.value,
         precision_lower=precision.lower or 0.0,
         precision_upper=precision.upper or 1.0,

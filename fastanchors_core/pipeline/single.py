@@ -16,6 +16,9 @@ from fastanchors_core.domains.subject import Subject
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.real.search import with_odds
+from fastanchors_core.domains.text.words import MOST_SINGLE_WORDS
+from fastanchors_core.domains.text.words import phrases as quoted
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
 from fastanchors_core.pipeline.decision import sensitive_notes, with_decisions
 from fastanchors_core.pipeline.real_rows import OVERWRITTEN_SHARE, SECOND_TRY_SHARE, RealStage
@@ -89,6 +92,15 @@ def _off_the_clock(events: Events, clock: Stopwatch) -> Events:
             clock.resume()
 
 
+def _check_few_enough(parts: int, method: str) -> None:
+    """The published search samples under every part at once, so its memory is their square."""
+    if parts > MOST_SINGLE_WORDS:
+        raise FastAnchorsError(
+            f"The method {method} chooses among at most {MOST_SINGLE_WORDS:,} conditions, but this "
+            f"input offers {parts:,}. Use fast, or larger units."
+        )
+
+
 class _Run:
     def __init__(
         self,
@@ -102,6 +114,10 @@ class _Run:
         self._label, self._masked_label = labels.label, labels.masked_label
         self._sensitive = labels.sensitive
         meter.count_call(labels.evaluations)
+        meter.model_calls += labels.calls - 1
+        item = item if labels.item is None else labels.item
+        if settings.method != "fast" and subject.masked:
+            _check_few_enough(len(subject.masked.parts(item)), settings.method)
         self._subject = subject
         meter.largest_batch = subject.call_size(item)
         self._item, self._settings, self._meter = item, settings, meter
@@ -112,6 +128,7 @@ class _Run:
         self._steps: list[Step] = []
         self._borrowed: Borrowed | None = None
         self._short: ShortRule | None = None
+        self._leading: Conditions = ()
 
     @cached_property
     def _rng(self) -> np.random.Generator:
@@ -201,8 +218,9 @@ class _Run:
         state = self._state(neighbourhood, delta)
         start: Rule | None = None
         if bank:
-            prototype = bank.items[number]
-            start, matches = carry_over(self._domain, state, lent, prototype, self._item)
+            start, matches = carry_over(
+                self._domain, state, lent, (bank.items[number], self._item), by_role=self._fast
+            )
             self._borrowed = bank.borrowed(number, distance, matches)
             yield self._borrowed
         return (yield from self._refine(state, start, test_borrowed=unproven is not None))
@@ -218,23 +236,28 @@ class _Run:
     def _refine(
         self, state: SearchState, start: Rule | None, test_borrowed: bool = False
     ) -> Work[Explanation]:
-        settings, neighbourhood = self._settings, state.neighbourhood
-        search: Search[Outcome] = (
-            GuidedSearch(state, self._domain.tuning.at(settings.effort)).run(
-                start or (), test_borrowed=test_borrowed
-            )
-            if self._fast
-            else published_search(state, start, settings.beam_width)
-        )
+        search = self._new_search(state, start, test_borrowed)
         repeats = not self._subject.is_repeatable
         driver = Driver(state, self._label, self._meter, remember=self._fast, repeats=repeats)
         if self._masked_label is not None:
-            driver.know(np.zeros_like(neighbourhood.own), state.blank_agrees)
+            driver.know(np.zeros_like(state.neighbourhood.own), state.blank_agrees)
         with self._subject.on_trial():
             outcome = yield from driver.run(search, self._steps, self._in_order)
+        self._leading = state.conditions(state.leading)
         if self._base_rate is None and (empty := state.measured(())):
             self._base_rate = empty.value
         return self._result(outcome, state.conditions(outcome.rule))
+
+    def _new_search(
+        self, state: SearchState, start: Rule | None, test_borrowed: bool
+    ) -> Search[Outcome]:
+        settings, masked = self._settings, self._subject.masked
+        if not self._fast:
+            return published_search(state, start, settings.beam_width)
+        if masked and (screened := masked.screened_search(self._item, state, settings.effort)):
+            return screened.run(start or ())
+        guided = GuidedSearch(state, self._domain.tuning.at(settings.effort))
+        return guided.run(start or (), test_borrowed=test_borrowed)
 
     def _retrieve(
         self, bank: OpenBank, unproven: CertifiedRule | None
@@ -261,11 +284,16 @@ class _Run:
         reach = (
             Reach(stored.coverage, stored.rows, stored.rows_agree)
             if stored
-            else domain.reach(conditions, self._label)
+            else self._subject.reach(self._item, conditions, self._label)
         )
         conditions = self._in_order(conditions, neighbourhood == REAL_ROWS)
         needs_nothing = not conditions and outcome.status in ("certified", "estimated")
         notes = sensitive_notes(self._sensitive) + domain.notes(self._item, needs_nothing)
+        if needs_nothing and (masked := self._subject.masked):
+            notes += masked.why_no_condition(self._item, self._masked_label == self._label)
+        if self._leading and not conditions:
+            leading = ", ".join(quoted(self._leading))
+            notes.append(f"What moves the model most towards {self._label}: {leading}.")
         notes += rule_notes(outcome, reach) + self._bank_notes(stored, neighbourhood == REAL_ROWS)
         if self._masked_label is not None and not conditions:
             notes.append(f"With everything masked, the model predicts {self._masked_label}.")
@@ -283,7 +311,7 @@ class _Run:
             delta=settings.delta,
             effort=settings.effort,
             seed=settings.seed,
-            neighbourhood=neighbourhood or domain.neighbourhood_name,
+            neighbourhood=neighbourhood or self._subject.neighbourhood_of(self._item),
             base_rate=self._base_rate,
             precision=precision.value if precision else None,
             precision_lower=precision.lower if precision else None,
@@ -335,6 +363,8 @@ class _Run:
                 f"The bank's rules served only as starting points and were tested again, because "
                 f"{bank.mismatch}. refresh certifies the whole bank anew."
             ]
+        if self._borrowed and not self._borrowed.is_alike:
+            return ["The nearest prototype is not like this input, so its rule was only a guess."]
         if bank and is_real and not bank.is_same_split:
             return [
                 "This bank has no rules on real rows for these testing rows. refresh adds them."
@@ -357,6 +387,8 @@ def rule_sentence(
     rate = "" if base_rate is None else f" for {base_rate:.1%} of {counted}"
     if outcome.status in ("certified", "estimated"):
         return f"No condition needed: the model predicts {label}{rate} anyway"
+    if base_rate is None:
+        return f"No rule found for the prediction {label}"
     return f"No rule found: without any condition the model predicts {label}{rate}"
 
 

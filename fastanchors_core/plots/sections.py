@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from fastanchors_core.domains.text.documents import SAMPLING
 from fastanchors_core.events import Borrowed, Step
 from fastanchors_core.plots.decision import reasons_table
 from fastanchors_core.plots.markup import badge, colour, join, note, quiet, stylesheet, table, tag
@@ -94,7 +95,11 @@ def _own_rule(view: View, result: Explanation) -> Markup:
             else tag("div", "fa-rule", f"{result.text}."),
             tag("div", f"fa-status fa-{result.status}", sign, meaning),
             figures(view, result),
-            *(note(text, warning=True) for text in result.notes if text not in said_first),
+            *(
+                note(text, warning=not text.startswith(SAMPLING))
+                for text in result.notes
+                if text not in said_first
+            ),
         ]
     )
 
@@ -155,6 +160,12 @@ def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Markup:
             later = ", later dropped" if is_gone else ", later adjusted"
         fates[number] = f"{match.fate}{later}{distance}"
     drawing = view.draw_borrowing(borrowed, fates)
+    if not borrowed.is_alike:
+        unlike = (
+            f"Nothing that the bank can lend from is like this {view.noun}, so the first rule is "
+            "only a guess."
+        )
+        return join([note(unlike), _folded("The least unlike prototype", drawing)])
     if borrowed.matches:
         return drawing
     empty = (

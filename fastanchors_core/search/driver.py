@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Generator
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -102,6 +103,23 @@ class Question:
     meter: Meter
 
 
+@dataclass(frozen=True)
+class ForLeads:
+    """A batch whose answer is a number per input: how far `label` is ahead, or below 0, behind."""
+
+    batch: Any
+    label: Label
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def __getitem__(self, some: slice) -> "ForLeads":
+        return ForLeads(self.batch[some], self.label)
+
+    def __copy__(self) -> "ForLeads":
+        return ForLeads(copy(self.batch), self.label)
+
+
 class Driver:
     """Answers a search's requests, and owns batching, the cache, budgets and cancelling.
 
@@ -155,8 +173,8 @@ class Driver:
             search.close()
 
     def _answer(self, request: Samples) -> Generator[Progress | Question, Any, BoolArray]:
-        if not self._remember:
-            return (yield from self._evaluate(request.codes))
+        if request.asks_leads or not self._remember:
+            return (yield from self._evaluate(request.codes, request.asks_leads))
         answers = request.known.copy()
         open_rows = np.flatnonzero(answers == UNKNOWN)
         codes = np.ascontiguousarray(request.codes[open_rows])
@@ -185,14 +203,17 @@ class Driver:
         known = [*self._cache, *new]
         return [known[(2 * n + 1) * len(known) // (2 * count)] for n in range(count)]
 
-    def _evaluate(self, codes: IntArray) -> Generator[Progress | Question, Any, BoolArray]:
+    def _evaluate(
+        self, codes: IntArray, asks_leads: bool = False
+    ) -> Generator[Progress | Question, Any, BoolArray]:
         meter = self._meter
         parts: list[BoolArray] = [np.zeros(0, dtype=bool)]
         done = 0
         while done < len(codes) and not (done and meter.reason_to_stop()):
             batch = codes[done : done + meter.next_batch_size()]
-            labels = yield Question(self._state.neighbourhood.inputs(batch), meter)
-            parts.append(labels == self._label)
+            inputs = self._state.neighbourhood.inputs(batch)
+            said = yield Question(ForLeads(inputs, self._label) if asks_leads else inputs, meter)
+            parts.append(said if asks_leads else said == self._label)
             meter.count_call(len(batch))
             done += len(batch)
             yield Progress(meter.samples, meter.model_calls, meter.seconds)

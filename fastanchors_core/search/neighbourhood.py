@@ -17,10 +17,12 @@ class Samples:
     """Perturbed inputs. Equal rows of `codes` stand for equal inputs.
 
     `known` is 1 or 0 where the domain already knows whether the prediction holds, else UNKNOWN.
+    With `asks_leads`, the answer is how far the label is ahead on each, which only steers.
     """
 
     codes: IntArray
     known: IntArray
+    asks_leads: bool = False
 
     @classmethod
     def join(cls, parts: Sequence["Samples"]) -> "Samples":

@@ -51,6 +51,7 @@ class SearchState:
     blank_agrees: bool = False  # whether the prediction is known to hold with every part hidden
     tallies: dict[Rule, tuple[int, int]] = field(default_factory=dict)
     history: list[Answered] | None = None  # every answer, if a list is given
+    leading: Rule = ()  # the parts that move the model's scores most, the strongest first
     in_hand: Outcome | None = None  # a certified rule that the search is trying to better
 
     def allows(self, rule: Rule) -> bool:

@@ -18,6 +18,7 @@ _CONTROLS = {
     "--categorical": "(“Set type”)",
     "--threshold-class": "(“For the class”)",
     "--target": "(on the page “Your data”)",
+    "--units": "(“A rule keeps”)",
     "--class-names": "(on the page “Your data”)",
 }
 

@@ -95,7 +95,7 @@ def reviews_workspace(kind: str, **options: Any) -> Workspace:
     demo = load_reviews(kind, **options)
     return Workspace(
         domain="text",
-        name="film reviews",
+        name="full film reviews" if kind == "full" else "film reviews",
         key=f"reviews-{kind}{options}",
         model=demo.model,
         model_title=TEXT_MODEL_TITLES[kind],
@@ -144,6 +144,7 @@ class Listing:
     model_title: str
     open: Callable[[], Workspace] = field(compare=False)
     bank_path: Path | None = None  # where a demo's shipped bank is, if it has one
+    inputs: str = ""  # the same for demos whose models can be compared
 
     @classmethod
     def of(cls, own: Workspace) -> "Listing":
@@ -161,7 +162,10 @@ def _listed(
 ) -> Iterator[Listing]:
     for kind, title in titles.items():
         name, bank = f"{data.capitalize()}: {title}", ASSETS / data / f"{kind}.bank"
-        yield Listing(domain, f"{domain}-{kind}", name, title, partial(open_kind, kind), bank)
+        inputs = f"{data}, in full" if kind == "full" else data
+        yield Listing(
+            domain, f"{domain}-{kind}", name, title, partial(open_kind, kind), bank, inputs
+        )
 
 
 DEMOS = (

@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.domains.text.words import MAX_CHARACTERS, MAX_WORDS, words_of
+from fastanchors_core.domains.text.words import (
+    MAX_CHARACTERS,
+    MAX_WORDS,
+    MOST_SINGLE_WORDS,
+    words_of,
+)
 from fastanchors_core.errors import FastAnchorsError, each_or_error
 from fastanchors_core.explainers.text import TextExplainer
 from fastanchors_core.models.identity import model_name
@@ -49,16 +54,15 @@ def own_texts(
     **options: Any,
 ) -> Workspace:
     """`model` is "rf", to train a forest, or a loaded one. `options` go to `TextExplainer`."""
+    most = MOST_SINGLE_WORDS if options.get("units") == "words" else MAX_WORDS
     usable = [
-        n
-        for n, t in enumerate(texts)
-        if len(t) <= MAX_CHARACTERS and 0 < len(words_of(t)) <= MAX_WORDS
+        n for n, t in enumerate(texts) if len(t) <= MAX_CHARACTERS and 0 < len(words_of(t)) <= most
     ]
     if texts and not usable:
-        raise FastAnchorsError(f"{name} has no text of 1 to {MAX_WORDS:,} words.")
+        raise FastAnchorsError(f"{name} has no text of 1 to {most:,} words.")
     note = (
         f"Banks leave out {len(texts) - len(usable):,} of {len(texts):,} texts: they have no "
-        f"words, or over {MAX_WORDS:,} words or {MAX_CHARACTERS:,} characters."
+        f"words, or over {most:,} words or {MAX_CHARACTERS:,} characters."
     )
     positions, accuracy = np.array(usable, dtype=int), ""
     given_outcomes, training = outcomes, None

@@ -22,7 +22,7 @@ from fastanchors_core.workspace.demos import reviews_workspace
 from fastanchors_core.workspace.text import labelled_texts, own_texts
 from fastanchors_core.workspace.workspace import Workspace
 
-_OPTIONS = ("mask", "language_model", "encoder")
+_OPTIONS = ("units", "mask", "language_model", "encoder")
 _FLAGS = (*_OPTIONS, "labels", "prompt", "calibrate")
 _CALIBRATION_TEXTS = 200
 _FOR_MULTI_LABEL = "is for a multi-label transformers model, given by its hub name or folder"

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastanchors_core.domains.image import prior, stored
-from fastanchors_core.domains.image.fills import FILLS, Fill, Masked
+from fastanchors_core.domains.image.fills import FALLBACKS, FILLS, Fill, Masked
 from fastanchors_core.domains.image.picture import Picture, SegmentCondition, on_segments, phrases
 from fastanchors_core.domains.image.segmenters import Segmenter
 from fastanchors_core.domains.masked import Encoding, MaskedDomain, MaskNeighbourhood
@@ -63,6 +63,8 @@ class ImageDomain(MaskedDomain, LearnsFromSamples):
     name = "image"
     tuning = IMAGE
     embedded_at_once = 16
+    picks_lenders = True
+    alike_within = 0.97  # photographs of one class are nearer, and those of others seldom are
 
     @property
     def neighbourhood_name(self) -> str:
@@ -71,6 +73,21 @@ class ImageDomain(MaskedDomain, LearnsFromSamples):
     @property
     def encoder_name(self) -> str:
         return self.encoder.name
+
+    @property
+    def signature(self) -> Json:
+        return {"encoder": self.encoder_name, "fill_may_give_way": self.fill.may_give_way}
+
+    def fill_of(self, item: Picture) -> Fill:
+        """What hides this picture's superpixels."""
+        return item.fill or self.fill
+
+    def neighbourhood_of(self, item: Picture) -> str:
+        return f"superpixels:{self.fill_of(item).name}"
+
+    def hidden_otherwise(self, item: Picture) -> list[Picture]:
+        may_change = self.fill.may_give_way and item.fill is None
+        return [item.with_fill(Fill(name)) for name in FALLBACKS] if may_change else []
 
     def parts(self, item: Picture) -> Sequence[SegmentCondition]:
         return item.parts
@@ -102,7 +119,7 @@ class ImageDomain(MaskedDomain, LearnsFromSamples):
         return max(1, min(asked or _CALL_SIZE, _CALL_BYTES // item.pixels.nbytes))
 
     def blank(self, item: Picture) -> Picture:
-        return Picture(self.fill.all_hidden(item), self.segmenter)
+        return Picture(self.fill_of(item).all_hidden(item), self.segmenter)
 
     def identity(self, item: Picture) -> str:
         return repr(item.key)
@@ -115,18 +132,36 @@ class ImageDomain(MaskedDomain, LearnsFromSamples):
         return [stored.from_record(record) for record in records]
 
     def notes(self, item: Picture, needs_nothing: bool) -> list[str]:
-        if not needs_nothing:
+        if item.fill is None:
             return []
-        others = " or ".join(name for name in FILLS if name != self.fill.name)
         return [
-            f"No region needed: a hidden superpixel becomes {self.fill.wording}, and that is "
-            f"enough for this prediction. Try another fill, such as {others}."
+            f"With every superpixel in {self.fill.wording}, the prediction stayed. So a hidden "
+            f"superpixel becomes {item.fill.wording} here."
+        ]
+
+    def why_no_condition(self, item: Picture, blank_agrees: bool) -> list[str]:
+        fill = self.fill_of(item)
+        if not blank_agrees:
+            return [
+                "No region needed: hiding half of the superpixels, whichever they are, hardly ever "
+                "changes the prediction. Fewer superpixels or another fill may show a region."
+            ]
+        others = " or ".join(name for name in FILLS if name != fill.name)
+        advice = (
+            "So are grey and a blur. It may rest on something that the picture lacks. If not, try "
+            "a picture as the fill, such as a black one."
+            if fill.may_give_way
+            else f"Try another fill, such as {others}."
+        )
+        return [
+            f"No region needed: a hidden superpixel becomes {fill.wording}, and that is enough "
+            f"for this prediction. {advice}"
         ]
 
     def neighbourhood(
         self, item: Picture, label: Label, fine: bool, borrowed: Conditions
     ) -> MaskNeighbourhood:
-        hidden, guess = self.fill.all_hidden(item), None
+        hidden, guess = self.fill_of(item).all_hidden(item), None
         if fine and self.salience is not None and self.salience.any():
             traits = prior.traits(item, hidden, self._encoding(item))
             guess = prior.guess(self.salience, traits)
@@ -147,13 +182,17 @@ class ImageDomain(MaskedDomain, LearnsFromSamples):
         return (self.encoder.encode(item.pixels, item.regions) for item in items)
 
     def fit_prior(self, observed: Sequence[Observations], heartbeat: Callable[[], None]) -> Arrays:
-        lent, described = [], []
+        lent, described, lends = [], [], []
         for seen in observed:
             heartbeat()
             item, encoding = seen.item, next(self._encodings([seen.item]))
             lent.append(self._of_rule(item, seen.conditions, unit(encoding[1])))
-            described.append(prior.traits(item, self.fill.all_hidden(item), encoding))
+            described.append(prior.traits(item, self.fill_of(item).all_hidden(item), encoding))
+            places = list(map(item.parts.index, seen.conditions))
+            if seen.is_sure is not None:
+                lends.append(seen.is_sure and not prior.is_background(item, encoding, places))
         return {
+            "rule_lends": np.array(lends),
             "rule_segments": np.concatenate(lent),
             "salience": prior.fit_salience(observed, described),
         }

@@ -15,6 +15,8 @@ from fastanchors_core.support.pixels import read_pixels
 from fastanchors_core.types import BoolArray, IntArray, Pixels
 
 FILLS = {"mean": "its mean colour", "blur": "a blur", "grey": "grey"}
+AUTO = "auto"
+FALLBACKS = ("grey", "blur")  # tried in turn where the mean colour hides nothing
 _BLUR_RADIUS = 0.06  # of the shorter side
 _GREY = 128
 
@@ -25,15 +27,18 @@ class Fill:
 
     name: str
     backdrop: Pixels | None = None
+    may_give_way: bool = False
 
     @classmethod
     def read(cls, fill: Any) -> "Fill":
         """Check a user's choice."""
+        if isinstance(fill, str) and fill == AUTO:
+            return cls("mean", may_give_way=True)
         if isinstance(fill, str) and fill.replace("gray", "grey") in FILLS:
             return cls(fill.replace("gray", "grey"))
         if fill is None or (isinstance(fill, str | os.PathLike) and not Path(fill).is_file()):
             raise FastAnchorsError(
-                f"fill is {brief(fill)}, but must be {', '.join(FILLS)} or a picture."
+                f"fill is {brief(fill)}, but must be {AUTO}, {', '.join(FILLS)} or a picture."
             )
         backdrop = read_pixels(fill)
         return cls(f"picture-{hashlib.sha256(backdrop.data).hexdigest()[:12]}", backdrop)

@@ -2,15 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastanchors_core.domains.image.segmenters import Segmenter, segment_ids
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import IntArray, Json, Pixels
+
+if TYPE_CHECKING:
+    from fastanchors_core.domains.image.fills import Fill
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,14 @@ class Picture:
         self.pixels, self._segments = pixels, segments
         self.encoding: dict[str, Any] = {}
         self.key = pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
+
+    fill: "Fill | None" = None  # if it is hidden in another way than its domain's
+
+    def with_fill(self, fill: "Fill") -> "Picture":
+        """The same picture and superpixels."""
+        other = copy(self)
+        other.fill = fill
+        return other
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Picture) and self.key == other.key

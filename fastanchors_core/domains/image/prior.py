@@ -30,6 +30,13 @@ def traits(picture: Picture, hidden: Pixels, encoding: Encoding) -> FloatArray:
     return np.asarray(columns / columns.sum(axis=0))
 
 
+def is_background(picture: Picture, encoding: Encoding, places: Sequence[int]) -> bool:
+    """Whether these superpixels hold less of the picture's gist than of its area."""
+    whole, parts = encoding
+    gist, area = parts @ whole, np.bincount(picture.regions.ravel())
+    return bool(gist[[*places]].sum() * area.sum() < area[[*places]].sum() * gist.sum())
+
+
 def fit_salience(lessons: Sequence[Observations], described: Sequence[FloatArray]) -> FloatArray:
     """A weight per trait, and last a constant."""
     from sklearn.linear_model import LogisticRegression  # slow to import

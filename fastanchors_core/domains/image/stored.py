@@ -64,6 +64,9 @@ class StoredPictures:
         for name, shape in expected.items():
             if (arrays[name].dtype.kind, arrays[name].shape) != ("f", shape):
                 raise ValueError(f"its array {name} does not fit its prototypes")
+        lends = arrays.get("rule_lends")
+        if lends is not None and (lends.dtype, lends.shape) != (bool, (len(rules),)):
+            raise ValueError("its array rule_lends does not fit its prototypes")
 
     def describe(self, record: Any) -> str:
         return f"a picture of {len(record['ids'])} superpixels"

@@ -24,6 +24,13 @@ class Replacer(Protocol):
     def __call__(self, item: Text, kept: BoolArray, seeds: IntArray) -> list[str]:
         """One text per row of `kept`."""
 
+    def filled(self, pieces: Sequence[list[str]], seeds: IntArray) -> list[str]:
+        """One text per list of the pieces around its blanks."""
+
+    @property
+    def wording(self) -> str:
+        """What takes a blank's place."""
+
 
 @dataclass(frozen=True)
 class MaskToken:
@@ -40,6 +47,18 @@ class MaskToken:
         words = np.array([word.word for word in item.words], dtype=object)
         masks = np.array([item.standing_for(p, self.token) for p in range(len(words))], object)
         return [item.with_words(row) for row in np.where(kept, words, masks).tolist()]
+
+    def filled(self, pieces: Sequence[list[str]], seeds: IntArray) -> list[str]:
+        return list(map(self.token.join, pieces))
+
+    @property
+    def wording(self) -> str:
+        return mask_wording(self.token)
+
+
+def mask_wording(mask: str | None) -> str:
+    """None stands for a language model."""
+    return "a language model's guess" if mask is None else f"“{mask}”"
 
 
 # Per sample: the pieces of text around its blanks, and a seed. Gives a word for each blank.
@@ -70,6 +89,17 @@ class LanguageModelFills:
                 words[place] = item.standing_for(place, guess)
             texts.append(item.with_words(words))
         return texts
+
+    def filled(self, pieces: Sequence[list[str]], seeds: IntArray) -> list[str]:
+        fills = self.fill(pieces, seeds.tolist()) if pieces else []
+        return [
+            "".join(map(str.__add__, around, [*guesses, ""]))
+            for around, guesses in zip(pieces, fills, strict=True)
+        ]
+
+    @property
+    def wording(self) -> str:
+        return mask_wording(None)
 
 
 def _pieces(item: Text, hidden: list[int]) -> list[str]:

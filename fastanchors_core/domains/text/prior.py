@@ -15,6 +15,7 @@ from scipy import optimize, sparse, special
 
 from fastanchors_core.domains.masked import Guess
 from fastanchors_core.domains.protocol import Observations
+from fastanchors_core.domains.text.documents import OTHERS_KEPT, parts_of
 from fastanchors_core.domains.text.words import Text
 from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import FloatArray
@@ -43,10 +44,10 @@ class WordPrior:
         contrast = np.full(len(self.labels), -1 / (len(self.labels) - 1))
         contrast[self.labels.index(label)] = 1
         weights = vectors @ self.projection[:-1] + self.projection[-1]
-        for place, word in enumerate(item.words):
+        for place, word in enumerate(parts_of(item)):
             if (entry := self.entries.get(word.word.casefold())) is not None:
                 weights[place] += self.word_weights[entry]
-        constant = self.constants[0] + len(item.words) * self.constants[1]
+        constant = self.constants[0] + _length(item) * self.constants[1]
         return weights @ contrast, float(constant @ contrast)
 
     def to_arrays(self) -> dict[str, Any]:
@@ -68,6 +69,11 @@ class WordPrior:
         return cls(arrays["labels"].tolist(), entries, *numbers)
 
 
+def _length(item: Text) -> int:
+    """About how many words and masks a sample has."""
+    return len(item.words) if item.units == "words" else 2 * OTHERS_KEPT["document"]
+
+
 def fit_word_prior(lessons: Sequence[Observations], embedded: FloatArray) -> WordPrior:
     """A ridge softmax regression. A sample says only whether it kept its text's label.
 
@@ -75,7 +81,7 @@ def fit_word_prior(lessons: Sequence[Observations], embedded: FloatArray) -> Wor
     """
     labels = list(dict.fromkeys(str(lesson.label) for lesson in lessons))
     labels += [""] if len(labels) == 1 else []  # stands for every other answer
-    texts = [[word.word.casefold() for word in lesson.item.words] for lesson in lessons]
+    texts = [[word.word.casefold() for word in parts_of(lesson.item)] for lesson in lessons]
     sharing = Counter(word for words in texts for word in set(words))
     # In the order of the texts, neighbouring entries would give those texts away.
     shared = sorted(word for word, count in sharing.items() if count >= _LEAST_TEXTS)
@@ -87,7 +93,7 @@ def fit_word_prior(lessons: Sequence[Observations], embedded: FloatArray) -> Wor
     )
     counts = [len(lesson.agrees) for lesson in lessons]
     # Lengths are scaled down to the size of the other terms, which speeds the fit up.
-    lengths = np.repeat([len(lesson.item.words) for lesson in lessons], counts)
+    lengths = np.repeat([_length(lesson.item) for lesson in lessons], counts)
     fixed = np.stack([np.ones(len(lengths)), lengths / lengths.mean()], axis=1)
     own = np.repeat([labels.index(str(lesson.label)) for lesson in lessons], counts)
     agrees = np.concatenate([lesson.agrees for lesson in lessons])

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import StrictStr, TypeAdapter
 
-from fastanchors_core.domains.text.words import WordCondition, phrases
+from fastanchors_core.domains.text.words import Units, WordCondition, phrases
 from fastanchors_core.errors import brief
 from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
 
@@ -20,6 +20,7 @@ class StoredTexts:
 
     def __init__(self, signature: Json) -> None:
         _TEXT.validate_python(signature["encoder"])
+        TypeAdapter(Units).validate_python(signature.get("units", "words"))
 
     def conditions(self, record: Any, stored: Sequence[Any]) -> Conditions:
         text, words = _TEXT.validate_python(record), tuple(map(WordCondition.from_dict, stored))

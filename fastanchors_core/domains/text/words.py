@@ -3,15 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import regex
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.types import Condition, Json
 
-MAX_WORDS = 1000
-MAX_CHARACTERS = 20_000
+MAX_WORDS = 20_000
+MAX_CHARACTERS = 400_000
+MOST_SINGLE_WORDS = 1000  # in a text whose words are hidden one by one
+DOCUMENT_WORDS = 64  # with more, a text is a document
+Units: TypeAlias = Literal["auto", "words", "document", "sentences"]
+UNITS: tuple[Units, ...] = get_args(Units)
+_QUOTED = 600  # characters of a part in a phrase, which holds a long sentence whole
 
 # In scripts without spaces, no rule finds words, so each visible character is a unit.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -28,6 +33,7 @@ _SPECIAL = (
     r"|\[(?:SEP|CLS|PAD|MASK|UNK|BOS|EOS|/?INST|unused\d+)\]"
     r"|<(?:/?s|extra_id_\d+|(?:start|end)_of_turn|(?i:sep|cls|pad|mask|unk|bos|eos))>"
 )
+_CONTROL = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}]")  # would act on a terminal or a line
 Pattern = regex.Pattern[str]
 
 
@@ -42,26 +48,49 @@ USUAL_SPECIAL = special_pattern()
 
 @dataclass(frozen=True)
 class WordCondition:
-    """The word at `text[start:end]` is kept."""
+    """The word at `text[start:end]` is kept. In a document, so are all its `spans`."""
 
     word: str
     start: int
     end: int
+    spans: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def marked(self) -> tuple[tuple[int, int], ...]:
+        """All that it keeps."""
+        return self.spans or ((self.start, self.end),)
 
     def to_dict(self) -> Json:
         """The condition as plain JSON."""
-        return {"word": self.word, "start": self.start, "end": self.end}
+        spans = {"spans": [list(span) for span in self.spans]} if self.spans else {}
+        return {"word": self.word, "start": self.start, "end": self.end, **spans}
 
-    @classmethod
-    def from_dict(cls, data: Any) -> "WordCondition":
+    @staticmethod
+    def from_dict(data: Any) -> "WordCondition":
         """The inverse of `to_dict`."""
-        kinds = {"word": str, "start": int, "end": int}
-        if not isinstance(data, dict) or any(type(data.get(k)) is not t for k, t in kinds.items()):
+        key = "sentence" if isinstance(data, dict) and "sentence" in data else "word"
+        kinds = {key: str, "start": int, "end": int}
+        is_sound = isinstance(data, dict) and all(type(data.get(k)) is t for k, t in kinds.items())
+        try:
+            spans = tuple((int(start), int(end)) for start, end in data.get("spans", ()))
+        except (AttributeError, TypeError, ValueError):
+            is_sound = False
+        if not is_sound:
             raise FastAnchorsError(
                 f"The condition {brief(data)} should look like "
                 "{'word': 'good', 'start': 6, 'end': 10}."
             )
-        return cls(data["word"], data["start"], data["end"])
+        kind = SentenceCondition if key == "sentence" else WordCondition
+        return kind(data[key], data["start"], data["end"], spans)
+
+
+@dataclass(frozen=True)
+class SentenceCondition(WordCondition):
+    """The sentence at `text[start:end]` is kept. `word` is all of it."""
+
+    def to_dict(self) -> Json:
+        """The condition as plain JSON."""
+        return {"sentence": self.word, "start": self.start, "end": self.end}
 
 
 def words_of(text: str, special: Pattern | None = USUAL_SPECIAL) -> tuple[WordCondition, ...]:
@@ -82,17 +111,22 @@ def vocabulary_of(text: str, special: Pattern) -> set[str]:
 
 @dataclass(frozen=True)
 class Text:
-    """One checked input."""
+    """One checked input. `window` spans the characters that the model reads, if not all.
+
+    `density` is the share of a document's parts that a sample keeps, if not the usual few.
+    """
 
     text: str
     special: Pattern | None = field(default=USUAL_SPECIAL, compare=False, repr=False)
+    units: Units = "words"
+    window: tuple[int, int] | None = field(default=None, compare=False, repr=False)
     encoding: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    density: float | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def read(cls, x: Any, special: Pattern = USUAL_SPECIAL) -> "Text":
+    def read(cls, x: Any, special: Pattern = USUAL_SPECIAL, units: Units = "auto") -> "Text":
         """Check a user's text."""
-        if isinstance(x, Text):
-            return x
+        x = x.text if isinstance(x, Text) else x
         if not isinstance(x, str):
             raise FastAnchorsError(
                 f"A text is a str, not {brief(x)}. Decode bytes, and use explain_many for several."
@@ -106,11 +140,23 @@ class Text:
         if not item.words:
             what = f"{brief(x)} has no words" if x.strip() else "is empty"
             raise FastAnchorsError(f"The text {what}. Give at least one word.")
-        if len(item.words) > MAX_WORDS:
+        if (count := len(item.words)) > MAX_WORDS:
             raise FastAnchorsError(
-                f"The text has {len(item.words):,} words, but the limit is {MAX_WORDS:,}. "
+                f"The text has {count:,} words, but the limit is {MAX_WORDS:,}. "
                 "Explain a part of it."
             )
+        if units == "words" and count > MOST_SINGLE_WORDS:
+            raise FastAnchorsError(
+                f"The text has {count:,} words, but at most {MOST_SINGLE_WORDS:,} can be hidden "
+                'one by one. Choose "document" or "sentences" as the units.'
+            )
+        usual: Units = "document" if count > DOCUMENT_WORDS else "words"
+        return item.read_as(usual if units == "auto" else units, None)
+
+    def read_as(self, units: Units, window: tuple[int, int] | None) -> "Text":
+        """The same text, whose words need not be found again."""
+        item = Text(self.text, self.special, units, window)
+        vars(item)["words"] = self.words
         return item
 
     @cached_property
@@ -142,10 +188,18 @@ def on_words(conditions: Iterable[Any]) -> list[WordCondition]:
 
 
 def phrases(conditions: Iterable[Condition]) -> list[str]:
-    """Each word in quotes, with its place where the rule has the same word twice."""
+    """Each word in quotes, with its count, or its place where the rule has the same word twice."""
     words = on_words(conditions)
-    spelt = [word.word for word in words]
+    spelt = [shorten(word.word) for word in words]
     return [
-        f'"{word.word}"' + (f" (at character {word.start})" if spelt.count(word.word) > 1 else "")
-        for word in words
+        f'"{said}"'
+        + (f" ({len(word.spans):,} times)" if len(word.spans) > 1 else "")
+        + (f" (at character {word.start})" if spelt.count(said) > 1 else "")
+        for word, said in zip(words, spelt, strict=True)
     ]
+
+
+def shorten(part: str) -> str:
+    """A word or a sentence on one line, and not endless."""
+    line = _CONTROL.sub("\ufffd", " ".join(part.split()))
+    return line if len(line) <= _QUOTED else f"{line[:_QUOTED]}…"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,10 @@ class HubEncoder:
             own = np.flatnonzero(owners == number).tolist()
             vectors = np.concatenate([states[window] for window in own])
             places = np.concatenate([windows["offset_mapping"][window] for window in own])
-            starts, ends = np.array(words).reshape(-1, 2).T
-            overlap = (places[:, 0] < ends[:, None]) & (places[:, 1] > starts[:, None])
-            encoded.append((unit(vectors.mean(axis=0)), unit(overlap.astype("f") @ vectors)))
+            is_text = places[:, 1] > places[:, 0]  # a special token has no characters
+            pieces, (starts, ends) = vectors[is_text], np.array(words).reshape(-1, 2).T
+            firsts: Any = np.searchsorted(places[is_text, 1], starts, side="right")
+            lasts: Any = np.searchsorted(places[is_text, 0], ends)
+            sums = np.array([pieces[a:b].sum(axis=0) for a, b in zip(firsts, lasts, strict=True)])
+            encoded.append((unit(vectors.mean(axis=0)), unit(sums)))
         return encoded

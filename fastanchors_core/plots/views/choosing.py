@@ -16,7 +16,7 @@ from fastanchors_core.types import Json
 def view_of_item(item: Any) -> View:
     """For a result's own input. A row has lost its columns' names, so its view only words rules."""
     if isinstance(item, Text):
-        return TextView(item.text, None)
+        return TextView(item, None)
     return PictureView(item, "", "") if isinstance(item, Picture) else RowView({})
 
 
@@ -29,6 +29,6 @@ def _stored_row(record: Any, signature: Json) -> View:
 # By domain: the view for a bank's record and signature.
 STORED_VIEWS: dict[str, Callable[[Any, Json], View]] = {
     "tabular": _stored_row,
-    "text": lambda record, _: TextView(record, None),
+    "text": lambda record, _: TextView(Text(record), None),
     "image": lambda record, _: PictureView(from_record(record), "", ""),
 }

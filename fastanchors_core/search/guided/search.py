@@ -74,6 +74,7 @@ class GuidedSearch:
                 continue  # what the failed tests taught goes into a new plan
             if turn == 0:
                 rule = self._bolder(rule)
+                rule = borrowed if self._goes_first(borrowed, rule) else rule
             if rule and planner.is_worth_testing(rule):
                 verdict = yield from self._test(rule)
                 if verdict.passed:
@@ -83,6 +84,13 @@ class GuidedSearch:
                 count = max(self._tuning.exploring[-1], _FEWEST_IN_DOUBT)
                 yield from self._probe(self._probes(rule, count, doubt=True))
         return (yield from self._fall_back())
+
+    def _goes_first(self, borrowed: Rule, planned: Rule) -> bool:
+        """Among parts, a borrowed rule that has held so far goes before one that is no wider."""
+        hits, draws = self._state.tallies.get(borrowed, (0, 0))
+        has_held = bool(borrowed and self._tuning.challenge) and 0 < hits == draws
+        is_as_wide = len(borrowed) <= len(planned)
+        return has_held and is_as_wide and self._planner(self._aim).is_worth_testing(borrowed)
 
     def _calls_for_trimming(self, planned: Rule) -> bool:
         """Where the plan fits hardly any input, a rule found by measuring is often shorter."""

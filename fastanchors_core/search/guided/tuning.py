@@ -140,6 +140,18 @@ SLOW_TEXT = replace(  # more calls, to waste fewer evaluations
     wary_round=3,
     informed_share=0.7,  # a slow model's bank is small
 )
+# For `ScreenedSearch`, which reads only these three. A rule that barely holds gets another word.
+DOCUMENT = replace(
+    TEXT,
+    exploring=(220, 120, 70, 40),
+    aim=0.3,
+    schedule=replace(TEXT.schedule, patience=0.4, patience_if_wide=0.4, stakes=(0.5, 0.5, 0.5)),
+)
+SLOW_DOCUMENT = replace(
+    DOCUMENT,
+    exploring=(60, 32),
+    schedule=replace(DOCUMENT.schedule, patience_if_wide=0, look=32, growth=0.4),
+)
 IMAGE = replace(  # every evaluation is slow, and most pictures have few parts
     TEXT,
     exploring=(26, 26, 26),

@@ -56,7 +56,9 @@ def _show_changes(shelved: Shelved, chosen: Listing) -> None:
     """Where the bank's own model and the chosen one differ, if they share their inputs."""
     assert shelved.demo is not None
     old, new = open_demo(shelved.demo), open_demo(chosen)
-    if old.domain == "image" or not (old.family == new.family or (old.is_demo and new.is_demo)):
+    if old.domain == "image" or not (
+        old.family == new.family or (old.is_demo and shelved.demo.inputs == chosen.inputs)
+    ):
         return
     first, second = (Survey.of(one, old.held_out) for one in (old, new))
     report = awaited(

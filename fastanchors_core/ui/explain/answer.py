@@ -37,8 +37,8 @@ class AnswerPlaces:
         self.details = st.container()
         st.header("Borrowed rule (HT)", anchor="borrowed-rule", divider="gray")
         st.caption(
-            f"The bank lends the rule of its most similar {view.noun}, the prototype. Each "
-            f"condition moves to the most similar one that this {view.noun} meets."
+            f"If the bank has a similar {view.noun}, that prototype lends its rule. Each "
+            f"condition moves to one that this {view.noun} meets, and that is like it."
         )
         self.borrowing = st.empty()
         self.prototype_link = st.empty()

@@ -12,7 +12,7 @@ from fastanchors_core.plots.markup import tag
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Condition, Conditions, ProgressCallback
 from fastanchors_core.ui.explain.protocol import Case, Request
-from fastanchors_core.ui.runtime.tasks import awaited
+from fastanchors_core.ui.runtime.tasks import awaited, is_asked_for
 from fastanchors_core.workspace.workspace import Workspace
 
 
@@ -24,7 +24,10 @@ def show_flips(
 ) -> list[tuple[str, Markup]]:
     """Draw the parts that flip the prediction alone, and the prediction with none kept."""
     part = case.view.feature
-    flips = awaited("flips", (model_key, case.key), f"Hiding each {part} in turn", find)
+    key = model_key, case.key
+    if case.is_large and not is_asked_for("flips", key, f"Hide each {part} in turn"):
+        return []
+    flips = awaited("flips", key, f"Hiding each {part} in turn", find)
     if flips is None:
         return []
     said: list[object] = [f"Hiding any one {part} leaves the prediction as it is."]

@@ -82,14 +82,15 @@ class PicturePicker:
     def _case(self, key: Hashable, name: str, read: Callable[[], Path | Pixels], code: str) -> Case:
         source, options = self._source, self._source.options
 
-        def look() -> tuple[Picture, Label, Score | None]:
+        def look() -> tuple[Picture, Label, Score | None, str]:
             picture = Picture(*self.explainer.view(read()))
             (label,) = self.explainer.predict([picture.pixels])
-            return picture, label, top_score(source.model, picture.pixels[None])
+            score = top_score(source.model, picture.pixels[None])
+            return picture, label, score, self.explainer.fill_for(picture.pixels)
 
-        picture, label, score = remembered("picture", (source.key, key), look)
+        picture, label, score, fill = remembered("picture", (source.key, key), look)
         title = f"{source.model_title} on a picture: {name}"
-        hidden = FILLS.get(options.get("fill", "mean"), "part of another picture")
+        hidden = FILLS.get(fill, "part of another picture")
         view = PictureView(picture, hidden, options.get("segmenter", "slic"))
         return Case((source.key, key), title, picture.pixels, view, code, label, score, None)
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from fastanchors_core.demo import PicturesDemo, load_pictures
 from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_TITLES
-from fastanchors_core.domains.image.fills import FILLS
+from fastanchors_core.domains.image.fills import AUTO, FILLS
 from fastanchors_core.domains.image.segmenters import DEFAULT_SEGMENTS, SEGMENTERS
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
@@ -113,8 +113,9 @@ def _choose_superpixels() -> dict[str, Any]:
     """Options for `ImageExplainer`."""
     fill = st.sidebar.selectbox(
         "Hide superpixels with",
-        list(FILLS),
-        help="“mean” is each superpixel's own mean colour.",
+        [AUTO, *FILLS],
+        help="“mean” is each superpixel's own mean colour. “auto” is that, unless the prediction "
+        "survives it everywhere and another fill ends it.",
         key="hide",
         bind="query-params",
     )

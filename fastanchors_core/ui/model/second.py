@@ -20,7 +20,11 @@ _UPLOAD = "Upload"
 
 def choose_second(first: Workspace) -> Workspace | None:
     """Draw the choice, and return that model with the first one's inputs once it is ready."""
-    demos = {d.model_title: d for d in DEMOS if first.is_demo and d.domain == first.domain}
+    inputs = next(
+        (d.inputs for d in DEMOS if (d.domain, d.model_title) == (first.domain, first.model_title)),
+        "",
+    )
+    demos = {d.model_title: d for d in DEMOS if first.is_demo and d.inputs == inputs}
     kinds = {} if first.is_demo else _kinds(first)
     offered = [
         title for title in (*demos, *kinds) if title.removeprefix("Train: ") != first.model_title

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from fastanchors_core.domains.text.words import MAX_WORDS, words_of
+from fastanchors_core.domains.text.words import MAX_WORDS
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
-from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer
+from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer, item_of
 from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.text import TextView
 from fastanchors_core.readers.files import read_lines
@@ -43,6 +43,7 @@ class TextPicker:
         assert isinstance(source.inputs, list)
         self.explainer, self._source, self._texts = source.explainer, source, source.inputs
         self._is_demo, options = source.is_demo, source.options
+        self._has_sentences = self._is_demo and source.demo_kind != "full"
         self._mask = None if options.get("language_model") else options.get("mask", DEFAULT_MASK)
         known = [None] * len(self._texts) if source.outcomes is None else source.outcomes
         self._truths: list[Any] = [None if pd.isna(truth) else truth for truth in known]
@@ -53,7 +54,7 @@ class TextPicker:
 
     def pick(self) -> Case | None:
         """Draw the controls and return the text that they point at."""
-        ways = [*(["Paper's example"] if self._is_demo else []), "Choose", "Type", "Upload"]
+        ways = [*(["Paper's example"] if self._has_sentences else []), "Choose", "Type", "Upload"]
         bar, source = choose_way(ways, "input" if self._is_demo else "own_input")
         if source == "Choose":
             return self._choose(bar)
@@ -90,7 +91,7 @@ class TextPicker:
         return self._small_bank, code if self._small_bank else "None"
 
     def _choose(self, bar: Any) -> Case:
-        noun = "test sentence" if self._is_demo else "text"
+        noun = "test sentence" if self._has_sentences else "review" if self._is_demo else "text"
         number = choose_number(
             bar,
             noun.capitalize(),
@@ -104,7 +105,11 @@ class TextPicker:
         case = replace(
             self._case(self._texts[number], f"{noun} {number}"), truth=self._truths[number]
         )
-        return case if self._is_demo else replace(case, code=f"--row {number}")
+        if self._has_sentences:
+            return case
+        return replace(
+            case, code=f"demo.test.texts[{number}]" if self._is_demo else f"--row {number}"
+        )
 
     def _advance(self, step: int) -> None:
         """Go to the first text that matches the filters, at least `step` after this one."""
@@ -137,9 +142,9 @@ class TextPicker:
         def predict() -> tuple[Label, Score | None]:
             return self.explainer.predict([text])[0], top_score(self._source.model, [text])
 
-        self.explainer.words(text)  # refuses an empty or overlong text
+        item = remembered("text", (self._source.key, text), lambda: item_of(self.explainer, text))
         label, score = remembered("prediction", (self._source.key, text), predict)
-        view, is_large = TextView(text, self._mask), len(words_of(text)) > _MANY_WORDS
+        view, is_large = TextView(item, self._mask), len(item.words) > _MANY_WORDS
         code = repr(text) if self._is_demo else shlex.quote(f"--text={text}")
         return Case(
             text, f"{self._source.heading}: {name}", text, view, code, label, score, None, is_large
