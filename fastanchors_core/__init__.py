@@ -23,10 +23,12 @@ from fastanchors_core.inspection.reports import (
 )
 from fastanchors_core.lime.results import LimeExplanation, LimeStability
 from fastanchors_core.models.image.classifier import ImageClassifier
+from fastanchors_core.models.remote.model import HttpModel
 from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.thresholded import Thresholded
 from fastanchors_core.plots.rows_report import rows_report
+from fastanchors_core.readers.models.opening import load_model
 from fastanchors_core.results import (
     Application,
     Driver,
@@ -36,6 +38,7 @@ from fastanchors_core.results import (
     Recourse,
     Reversal,
     ShortRule,
+    Summary,
     Way,
 )
 
@@ -52,6 +55,7 @@ __all__ = [
     "FastAnchorsError",
     "Finding",
     "Glance",
+    "HttpModel",
     "HubClassifier",
     "ImageClassifier",
     "ImageExplainer",
@@ -68,10 +72,12 @@ __all__ = [
     "RuleBank",
     "ShortRule",
     "Step",
+    "Summary",
     "TabularExplainer",
     "TextExplainer",
     "Thresholded",
     "Way",
+    "load_model",
     "pandas_query",
     "rows_report",
     "sql_where",

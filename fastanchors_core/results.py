@@ -207,6 +207,7 @@ class Explanation:
     reasons: tuple[Reason, ...] | None = None  # of `lead`
     drivers: tuple[Driver, ...] = ()  # these come with the reasons
     recourse: Recourse | None = field(default=None, hash=False)
+    further_samples: int = 0  # the evaluations for the reasons and the recourse
     notes: tuple[str, ...] = ()
     borrowed: Borrowed | None = field(default=None, repr=False)
     steps: tuple[Step, ...] = field(default=(), repr=False)
@@ -242,6 +243,13 @@ class Explanation:
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
 
+    @staticmethod
+    def from_dict(data: Json) -> "Explanation":
+        """The inverse of `to_dict`, which holds neither the input nor the prototype's."""
+        from fastanchors_core.pipeline.result_json import explanation_from  # it imports this module
+
+        return explanation_from(data)
+
     def to_dict(self) -> Json:
         """The result as plain JSON."""
         ids = self.segmentation
@@ -259,6 +267,24 @@ class Explanation:
             "steps": [step.to_dict() for step in self.steps],
             **({} if ids is None else {"segmentation": ids.tolist()}),
         }
+
+
+class Summary(int):
+    """How many inputs a job explained. Its attributes count each status, and the failures."""
+
+    certified = estimated = unreached = stopped = failed = 0
+
+    def __new__(cls, explained: int = 0, failed: int = 0, **statuses: int) -> "Summary":
+        summary = super().__new__(cls, explained or sum(statuses.values()))
+        vars(summary).update(statuses, failed=failed)
+        return summary
+
+    @property
+    def text(self) -> str:
+        """The counts in one line."""
+        rare = [name for name in ("estimated", "unreached") if getattr(self, name)]
+        names = "certified", *rare, "stopped", "failed"
+        return ", ".join(f"{getattr(self, name):,} {name}" for name in names)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,3 +90,10 @@ class Settings:
             checked["max_seconds"] = _checked_seconds(self.max_seconds)
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+
+def checked_seconds(timeout: object) -> float:
+    """A user's time limit for one call."""
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < 1e6:
+        raise FastAnchorsError(f"timeout is {timeout!r}, but must be a number of seconds above 0.")
+    return float(timeout)

@@ -14,6 +14,7 @@ from fastanchors_core.demo.common import refreshed_bank_path
 # Two test processes run at once, and a network on two threads each would only slow both.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # for the servers, which keep their threads
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 gc.set_threshold(50_000)  # at the default, much time goes into walking the libraries' objects
 
 LONGEST_FILES = ("test_browser", "test_serving", "test_workers", "test_text_page")

@@ -23,7 +23,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.tree import DecisionTreeClassifier
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.readers.models import read_model
+from fastanchors_core.readers.models.formats import read_model
 from fastanchors_core.readers.table.dictionary import Entry
 from fastanchors_core.readers.table.opening import open_table
 from fastanchors_core.workspace.plan import Choices, Plan
@@ -115,9 +115,9 @@ MODELS = {
         AS_CATEGORIES,
         PICKLES,
     ),
-    "lightgbm": (lgb, AS_CATEGORIES, PICKLES),
+    "lightgbm": (lgb, AS_CATEGORIES, [*PICKLES, *SKOPS, "txt"]),
     "lightgbm in a pipeline": (lambda: passing(lgb()), AS_CATEGORIES, PICKLES),
-    "catboost": (lambda: cat(TEXTS), FILLED, PICKLES),
+    "catboost": (lambda: cat(TEXTS), FILLED, [*PICKLES, "cbm"]),
 }
 
 
@@ -133,6 +133,7 @@ def reloaded(model, form, folder):
         "joblib": joblib.dump,
         "pickle": lambda model, path: path.write_bytes(pickle.dumps(model)),
         "skops": skops.io.dump,
+        "txt": lambda model, path: model.booster_.save_model(path),
     }
     savers.get(form, lambda model, path: model.save_model(path))(model, path)
     return read_model(path.read_bytes(), path.name, allow_pickle=True)
@@ -178,9 +179,8 @@ def test_a_saved_model_gives_its_own_labels_on_every_kind_of_file(kind, form, tm
 @pytest.mark.parametrize("file", ["csv", "xlsx", "parquet"])
 def test_boosters_are_matched_by_name_and_arrays_by_place(file):
     for kind, booster in [("lightgbm", "booster_"), ("xgboost", "_Booster")]:
-        own = loaded(getattr(fitted(kind), booster), shuffled(file), threshold=0.5)
-        labels = np.array(["at most 0.5", "above 0.5"])[fitted(kind).predict(AS_CATEGORIES)]
-        assert_same_labels(own, labels)
+        own = loaded(getattr(fitted(kind), booster), shuffled(file), threshold=0.3)
+        assert_same_labels(own, fitted(kind).predict_proba(AS_CATEGORIES)[:, 1] > 0.3)
     model = cat([2, 3, 4, 5]).fit(FILLED.to_numpy(), OUTCOMES)
     own = loaded(model, saved(UNDATED, file))
     assert_same_labels(own, model.predict(FILLED.to_numpy()))

@@ -59,6 +59,8 @@ def given_for(page, reader):
         given["explainer"] = library.TabularExplainer(reader["model"], data)
         given["retrained_explainer"] = library.TabularExplainer(lambda t: t["debt"] > 9, data)
         given["bank"] = given["explainer"].pretrain(n=20)
+    if page.stem == "models":
+        given |= {"X": data[["income", "debt"]].fillna(0), "y": (data["income"] > 60).astype(int)}
     if page.stem == "own-data":
         north = (data["region"] == "north").astype(int)
         given["data"] = data.drop(columns="region").assign(

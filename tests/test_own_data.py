@@ -30,7 +30,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastanchors_core import FastAnchorsError
 from fastanchors_core.cli.main import main
-from fastanchors_core.readers.models import CONVERSION, PickleRefusedError, read_model
+from fastanchors_core.readers.models.formats import CONVERSION, PickleRefusedError, read_model
 from fastanchors_core.readers.table.dictionary import Entry
 from fastanchors_core.readers.table.opening import open_table
 from fastanchors_core.workspace.plan import Choices, Plan

@@ -22,6 +22,8 @@ _SOURCE_FLAGS = (
     "target",
     "model",
     "model_id",
+    "timeout",
+    "id_column",
     "model_output",
     "encoder",
     *TABLE_FLAGS,

@@ -3,13 +3,13 @@
 import argparse
 import json
 import sys
-import warnings
 from collections.abc import Iterable
 
 from fastanchors_core.cli.flags import search_options
 from fastanchors_core.cli.inputs.opening import check_output, chosen_inputs, open_source, workers
 from fastanchors_core.cli.inputs.tabular import row_at
-from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
+from fastanchors_core.cli.inputs.text import text_ids
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.pipeline.results_file import first_draft
 from fastanchors_core.plots.words import (
@@ -21,11 +21,14 @@ from fastanchors_core.plots.words import (
     short_line,
     status_line,
 )
-from fastanchors_core.results import Explanation
+from fastanchors_core.results import Explanation, Summary
+from fastanchors_core.workspace.workspace import Inputs, Workspace
+
+_SOME_FAILED, _SOME_STOPPED = 3, 4
 
 
-def explain(arguments: argparse.Namespace) -> None:
-    """Print one input's rule, or write those of all."""
+def explain(arguments: argparse.Namespace) -> int:
+    """Print one input's rule, or write those of all. Returns the exit status."""
     for flag in ("out", "jobs", "scheduler"):
         if getattr(arguments, flag) is not None and not arguments.all:
             raise FastAnchorsError(f"--{flag} goes with --all only.")
@@ -37,18 +40,7 @@ def explain(arguments: argparse.Namespace) -> None:
     options = search_options(arguments)
     inputs, explainer = chosen_inputs(arguments, source), source.explainer
     if arguments.all:
-        more = {"progress": True, **workers(arguments, source), **options}
-        try:
-            with warnings.catch_warnings(action="error", category=RefusedInputWarning):
-                count = explainer.explain_many(
-                    inputs, bank, out=arguments.out or sys.stdout, **more
-                )
-        except RefusedInputWarning as warning:  # it comes last, once every line is written
-            saved = f"Saved {arguments.out}, but " if arguments.out else ""
-            raise FastAnchorsError(f"{saved}{warning}") from None
-        if arguments.out:
-            print(f"Saved {arguments.out}: {counted(count, 'explanation')}.")
-        return
+        return _explain_all(arguments, source, inputs, bank)
     x = (
         arguments.image or arguments.text
         if arguments.row is None
@@ -58,6 +50,21 @@ def explain(arguments: argparse.Namespace) -> None:
         options["reasons"] = arguments.max_samples is None
     result = explainer.explain(x, bank, **options)
     print(json.dumps(result.to_dict()) if arguments.json else _summary(result))
+    return 0
+
+
+def _explain_all(
+    arguments: argparse.Namespace, source: Workspace, inputs: Inputs, bank: RuleBank | None
+) -> int:
+    more = {"progress": True, **workers(arguments, source), **search_options(arguments)}
+    ids = text_ids(arguments) if source.domain == "text" else None
+    summary: Summary = source.explainer.explain_many(
+        inputs, bank, out=arguments.out or sys.stdout, ids=ids, **more
+    )
+    if arguments.out:
+        print(f"Saved {arguments.out}: {counted(summary, 'explanation')}.")
+    print(f"Of {counted(summary + summary.failed, 'input')}: {summary.text}.", file=sys.stderr)
+    return _SOME_FAILED if summary.failed else _SOME_STOPPED if summary.stopped else 0
 
 
 def _summary(result: Explanation) -> str:

@@ -20,7 +20,8 @@ TABLE_FLAGS = (
     "columns_encoding",
     "bar",
     "cuts",
-    "id_column",
+    "predictions",
+    "reference_rows",
     "change",
     "sensitive",
     "threshold",
@@ -32,8 +33,9 @@ TEXT_FLAGS = ("text_column", "units", "mask", "language_model", "labels", "promp
 PICTURE_FLAGS = ("segmenter", "segments", "fill")
 DATA_HELP = "a CSV, TSV, Excel, Parquet, JSON or ARFF file"
 MODEL_HELP = (
-    "train a forest (default), XGBoost or a network, or load an skops, XGBoost, joblib or pickle "
-    "file, or module:function; the last three run their code"
+    "train a forest (default), XGBoost or a network; load an skops, ONNX, XGBoost, LightGBM or "
+    "CatBoost file; call a service at http://...; or run the code of a joblib or pickle file, an "
+    "MLflow folder or module:function"
 )
 
 
@@ -65,7 +67,11 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         metavar=("COLUMN", "VALUE"),
         help="its only cut points",
     )
-    add("--id-column", metavar="COLUMN", help="the column that names rows")
+    add("--id-column", metavar="COLUMN", help="the column that names rows or texts")
+    add(
+        "--predictions", metavar="COLUMN", help="the saved model's answers, so that it is not asked"
+    )
+    add("--reference-rows", type=int, metavar="N", help="the most rows of --data to ask it about")
     add(
         "--change",
         nargs=2,
@@ -112,6 +118,16 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     add("--latest-year", type=int, metavar="YEAR", help="that a two-digit year can stand for")
 
 
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="repeat a slower call to a service (default: 60) or to module:function",
+    )
+
+
 def add_table_source(parser: argparse.ArgumentParser, demos: Sequence[str]) -> None:
     """A table and its model."""
     source = parser.add_mutually_exclusive_group(required=True)
@@ -119,7 +135,7 @@ def add_table_source(parser: argparse.ArgumentParser, demos: Sequence[str]) -> N
     if demos:
         source.add_argument("--demo", choices=demos, help="a demo's test rows")
     parser.add_argument("--model", default="rf", metavar="rf|gbt|nn|PATH", help=MODEL_HELP)
-    parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
+    _add_model_options(parser)
     parser.set_defaults(demo=None)
     add_columns(parser)
 
@@ -145,7 +161,7 @@ def add_source(parser: argparse.ArgumentParser, with_demos: bool = True) -> None
         help=f"{MODEL_HELP}; for texts also bert, llama, or a classifier's hub name or folder; "
         "for pictures resnet18 (default), resnet50, yolo, a hub name, a folder or a YOLO .pt file",
     )
-    parser.add_argument("--model-id", help="a name for a model that cannot be hashed")
+    _add_model_options(parser)
     parser.add_argument(
         "--model-output", metavar="LABEL", help="the label to explain of a multi-label network"
     )

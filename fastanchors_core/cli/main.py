@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     remove_abandoned_folders()
     try:
         with _telling(), _tidying_up_when_terminated(), _alone_on(getattr(arguments, "out", None)):
-            arguments.run(arguments)
+            return arguments.run(arguments) or 0
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -43,7 +43,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
 @contextmanager

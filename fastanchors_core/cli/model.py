@@ -14,8 +14,9 @@ from fastanchors_core.cli.inputs.tabular import more_rows
 from fastanchors_core.cli.inputs.text import labelled_inputs
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.inspection.reports import Differences, Errors, Glance
+from fastanchors_core.models.remote.model import is_address
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.readers.models import open_model
+from fastanchors_core.readers.models.opening import open_model
 from fastanchors_core.workspace.survey import Survey, unseen_positions, with_other_model
 from fastanchors_core.workspace.workspace import Workspace
 
@@ -61,21 +62,26 @@ def _opened(arguments: argparse.Namespace) -> Workspace:
     return _named(arguments, open_source(arguments))
 
 
+def _without_address(model: str) -> str:
+    """It may hold a key."""
+    return "a service" if is_address(model) else model
+
+
 def _beside(arguments: argparse.Namespace, source: Workspace, model: str) -> Workspace:
     """The same data and settings, with another model."""
     if source.domain == "tabular" and not (source.is_demo and model in MODEL_TITLES):
-        loaded = model if model in MODEL_TITLES else open_model(model)
-        return with_other_model(source, loaded, MODEL_TITLES.get(model, model))
+        loaded = model if model in MODEL_TITLES else open_model(model, arguments.timeout)
+        return with_other_model(source, loaded, MODEL_TITLES.get(model, _without_address(model)))
     other = copy(arguments)
     other.model, other.model_id = model, None
     try:
         opened = _named(other, open_source(other))
     except FastAnchorsError as error:
-        raise FastAnchorsError(f"The other model, {model}, cannot be used. {error}") from error
-    if opened.name != source.name:
         raise FastAnchorsError(
-            f"The other model, {model}, is for {opened.name}, not {source.name}."
-        )
+            f"The other model, {_without_address(model)}, cannot be used. {error}"
+        ) from error
+    if opened.name != source.name:
+        raise FastAnchorsError(f"The other model is for {opened.name}, not {source.name}.")
     return opened
 
 

@@ -92,7 +92,9 @@ def _add_explain(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--image", type=Path, help="a picture to explain")
     which.add_argument("--all", action="store_true", help="explain every input")
     parser.add_argument(
-        "--out", type=Path, help="for --all: a .csv or .jsonl file (default: print JSON Lines)"
+        "--out",
+        type=Path,
+        help="for --all: a .csv, .jsonl or .parquet file (default: print JSON Lines)",
     )
     add_inputs(parser)
     add_workers(parser)

@@ -32,6 +32,8 @@ class ModelledTable:
     columns: Dictionary | None = None
     model_id: str | None = None
     held_out: IntArray | None = None  # the reference rows that the model was not fitted on
+    predictions: Any = None
+    reference_rows: int | None = None
 
     def explainer(self) -> TabularExplainer:
         """Making it asks the model about every reference row."""
@@ -43,6 +45,8 @@ class ModelledTable:
             class_names=self.class_names,
             model_id=self.model_id,
             held_out=self.held_out,
+            predictions=self.predictions,
+            reference_rows=self.reference_rows,
         )
 
     def sampler(self) -> Sampler:

@@ -4,7 +4,7 @@ import os
 import secrets
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sized
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, TextIO, TypeAlias, TypedDict, Unpack, overload
 from weakref import WeakKeyDictionary
@@ -35,9 +35,10 @@ from fastanchors_core.pipeline.batch import (
     read_lazily,
 )
 from fastanchors_core.pipeline.measure import count_on_real_rows, measure_rule
-from fastanchors_core.pipeline.results_file import Result, ResultsJob, write_results
+from fastanchors_core.pipeline.result_lines import Result, ids_of
+from fastanchors_core.pipeline.results_file import ResultsJob, write_results
 from fastanchors_core.pipeline.single import Events, explanation_events
-from fastanchors_core.results import Explanation, Measurement, ShortRule
+from fastanchors_core.results import Explanation, Measurement, ShortRule, Summary
 from fastanchors_core.settings import (
     NEIGHBOURHOODS,
     Settings,
@@ -45,6 +46,7 @@ from fastanchors_core.settings import (
     checked_count,
     checked_share,
 )
+from fastanchors_core.support.frames import as_pandas, row_count
 from fastanchors_core.types import (
     EffortLevel,
     Label,
@@ -107,6 +109,13 @@ class Explainer:
         )
         self._open_banks: WeakKeyDictionary[RuleBank, OpenBank] = WeakKeyDictionary()
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._watch.check()
+        return vars(self) | {"_open_banks": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _open_banks=WeakKeyDictionary())
+
     @property
     def _subject(self) -> Subject:
         self._watch.check()
@@ -133,6 +142,7 @@ class Explainer:
         bank: RuleBank | None = None,
         *,
         out: None = None,
+        ids: Any = None,
         n_jobs: int = 1,
         scheduler: str | None = None,
         progress: bool | ProgressCallback = False,
@@ -146,11 +156,12 @@ class Explainer:
         bank: RuleBank | None = None,
         *,
         out: str | os.PathLike[str] | TextIO,
+        ids: Any = None,
         n_jobs: int = 1,
         scheduler: str | None = None,
         progress: bool | ProgressCallback = False,
         **options: Unpack[Options],
-    ) -> int: ...
+    ) -> Summary: ...
 
     def explain_many(
         self,
@@ -158,21 +169,26 @@ class Explainer:
         bank: RuleBank | None = None,
         *,
         out: str | os.PathLike[str] | TextIO | None = None,
+        ids: Any = None,
         n_jobs: int = 1,
         scheduler: str | None = None,
         progress: bool | ProgressCallback = False,
         **options: Unpack[Options],
-    ) -> list[Explanation] | int:
+    ) -> list[Explanation] | Summary:
         """What `explain` gives for each input, from shared model calls. Limits apply to each.
 
-        With `out`, a .csv or .jsonl path, results are written as they come and are not kept. It
-        then returns how many inputs were explained; one that fails gets a line too. If it is cut
-        short, the same call resumes.
+        With `out`, a .csv, .jsonl or .parquet path, results are written as they come and are not
+        kept. It then returns how many inputs were explained; one that fails gets a line too. If it
+        is cut short, the same call resumes. Each line has an id: from `ids`, a list or the name of
+        a column, or else the index of `xs`.
         """
         settings, opened = self._prepare(bank, options)
         subject, workers = self._subject, Workers(n_jobs, scheduler)
+        if ids is not None and out is None:
+            raise FastAnchorsError("ids are for the lines of a file. Give out=, or leave them out.")
+        named = int if out is None else ids_of(xs, ids, subject.domain.name == "image")
+        total, xs = row_count(xs) or 0, self._own_inputs(xs, ids)
         items = self._read_all(xs) if out is None else read_lazily(subject.domain, xs)
-        total = len(xs) if isinstance(xs, Sized) else 0
         with reporter(progress, "Explaining", "inputs") as report:
             request = BatchRequest(opened, settings)
 
@@ -183,7 +199,11 @@ class Explainer:
 
             if out is not None:
                 job = ResultsJob(
-                    iter(items), explain, line_keys(subject, request), subject.is_recognisable
+                    iter(items),
+                    explain,
+                    line_keys(subject, request),
+                    subject.is_recognisable,
+                    named,
                 )
                 return write_results(job, out)
             with closing(explain(items, 0)) as results:
@@ -260,7 +280,7 @@ class Explainer:
         count, seed = checked_count("n", n, 1), checked_count("seed", seed, 0)
         target = checked_share("precision (τ)", precision, 0.95)
         delta, workers = checked_share("delta (δ)", delta, 0.05), Workers(n_jobs, scheduler)
-        items = self._subject.domain.read_many(inputs)
+        items = self._subject.domain.read_many(as_pandas(inputs))
         if not items:
             raise FastAnchorsError("There are no inputs to build a bank from. Give at least one.")
         with (
@@ -361,10 +381,14 @@ class Explainer:
         if choice != "auto" and not self._subject.reusable:
             raise FastAnchorsError(f"The neighbourhood {choice!r} is for tables. Leave it out.")
 
+    def _own_inputs(self, xs: Any, ids: Any) -> Any:
+        """Without the column of ids, if that is no input."""
+        return xs
+
     def _read_all(self, xs: Any) -> list[Any]:
         if xs is None:
             raise FastAnchorsError("Expected a collection of inputs, but got None.")
-        return self._subject.domain.read_many(xs)
+        return self._subject.domain.read_many(as_pandas(xs))
 
     def _open(self, given: object) -> OpenBank:
         bank = checked_bank(given)

@@ -38,6 +38,9 @@ class LimeExplainer:
         self._model_id = None if model_id is None else str(model_id)
         self._last: tuple[object, Study] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last": None}
+
     def explain(
         self,
         row: Any,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fastanchors_core.domains.tabular.conditions import ColumnName
 from fastanchors_core.domains.tabular.dictionary import Change, Dictionary, checked_change
@@ -15,25 +16,29 @@ from fastanchors_core.domains.tabular.leaning import Leaning
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.real.search import RealRows
-from fastanchors_core.domains.tabular.table import Table, meeting
+from fastanchors_core.domains.tabular.table import MAX_REFERENCE_ROWS, Table, meeting
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.explainers.inspecting import ModelInspector
 from fastanchors_core.explainers.rule_bank import RuleBank
+from fastanchors_core.inspection.classes import one_per_input
 from fastanchors_core.inspection.glance import certified_rules, table_glance
 from fastanchors_core.inspection.inputs import Inputs, TableInputs
 from fastanchors_core.inspection.reports import Glance
+from fastanchors_core.models.adapting import InForm
 from fastanchors_core.models.matching import matched_to
-from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.models.predictor import ClassNames, Labels, Predictor
 from fastanchors_core.pipeline.decision import answered
 from fastanchors_core.pipeline.real_rows import RealStage
 from fastanchors_core.pipeline.single import own_labels
 from fastanchors_core.results import Application, Explanation, Recourse, ShortRule
 from fastanchors_core.search.driver import Meter
 from fastanchors_core.search.scheduler import all_or_raise, together
-from fastanchors_core.settings import Settings
+from fastanchors_core.settings import Settings, checked_count
+from fastanchors_core.support.frames import ambiguous_rows, as_pandas, row_count
+from fastanchors_core.support.spelling import as_labels
 from fastanchors_core.types import IntArray, Label, ProgressCallback
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _ROWS_TRIED = 20_000, 1000
 MAY_BE_FITTED = (
     "These include reference rows. If the model was trained on them, it makes fewer errors here "
     "than on new rows, and other ones. Use rows that it has not seen."
@@ -51,7 +56,8 @@ class TabularExplainer(ModelInspector):
     `model_id` names a model that cannot be hashed, so that its saved banks stay certified.
     `held_out` are the positions of rows that the model was not fitted on, to test rules with.
 
-    The model is asked once about every reference row, here.
+    The model is asked once about every reference row, here, unless `predictions` has its answer
+    for each row of `data`. `reference_rows` is the most rows of `data` to use.
     """
 
     def __init__(
@@ -64,14 +70,19 @@ class TabularExplainer(ModelInspector):
         class_names: ClassNames | None = None,
         model_id: str | None = None,
         held_out: Iterable[int] | None = None,
+        predictions: Any = None,
+        reference_rows: int | None = None,
     ) -> None:
-        table = Table(data, categorical, columns)
-        matched = matched_to(model, data)
+        table = Table(data, categorical, columns, _most_rows(model, reference_rows, predictions))
+        count, rows = row_count(data) or 0, None if sparse.issparse(data) else as_pandas(data)
+        matched = matched_to(model, rows, table.form)
         predict = Predictor(matched, class_names)
-        _check_gaps_are_alike(table, data, predict)
-        reference = ReferencePredictions(table, predict)
+        _check_gaps_are_alike(table, rows, predict)
+        _check_form_is_enough(model, data, table)
+        known = None if predictions is None else _given_labels(predictions, data, table, predict)
+        reference = ReferencePredictions(table, predict, known)
         probes = RowProbes(reference, predict)
-        real = RealRows(reference, predict, _positions(held_out, len(data)))
+        real = RealRows(reference, predict, _positions(held_out, count))
         self._domain = TabularDomain(reference, probes, real, Leaning(matched, predict, reference))
         super().__init__(model, predict, self._domain, model_id)
 
@@ -182,6 +193,10 @@ class TabularExplainer(ModelInspector):
         """For each column where one exists, the smallest single change found to flip `x`."""
         return single_flips(self._domain.reference, self._domain.read(x), self._subject.labels)
 
+    def _own_inputs(self, xs: Any, ids: Any) -> Any:
+        is_further = isinstance(ids, str) and ids not in self._domain.table.one_hot_map.given_names
+        return as_pandas(xs).drop(columns=ids) if is_further else xs
+
     def _inputs(self, rows: Any) -> TableInputs:
         return TableInputs(self._subject, self._domain, rows)
 
@@ -245,6 +260,8 @@ def class_names_of(explainer: TabularExplainer) -> dict[Any, str]:
 def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
     """A user's DataFrame, with the data's columns alone."""
     names = table_of(explainer).one_hot_map.given_names
+    if isinstance(rows := as_pandas(rows), np.ndarray) and rows.shape[1:] == (len(names),):
+        rows = pd.DataFrame(rows, columns=names)
     if not isinstance(rows, pd.DataFrame) or not len(rows):
         raise FastAnchorsError("rows must be a DataFrame with at least one row.")
     if lacking := [name for name in names if name not in rows]:
@@ -252,6 +269,51 @@ def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
     if rows[names].shape[1] > len(names):
         raise FastAnchorsError("The rows repeat the name of one of the data's columns.")
     return rows[names]
+
+
+def _most_rows(model: Any, asked: int | None, predictions: Any) -> int:
+    if asked is not None:
+        return min(checked_count("reference_rows", asked, 1), MAX_REFERENCE_ROWS)
+    inner = model
+    while hasattr(inner, "wrapped_model"):
+        inner = inner.wrapped_model
+    usual = getattr(inner, "usual_reference_rows", None) if predictions is None else None
+    return usual or MAX_REFERENCE_ROWS
+
+
+def _given_labels(given: Any, data: Any, table: Table, predict: Predictor) -> Labels:
+    """The reference rows' predictions, as the model spells them. Some are checked on it."""
+    count = row_count(data) or 0
+    if np.ndim(given := as_pandas(given)) == 2 and np.shape(given)[1] > 1:  # class scores
+        given = predict.labels_in(given, len(given))
+    index = data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(count)
+    labels = one_per_input(given, "predictions", index, "row").iloc[table.source_rows]
+    shuffled = np.random.default_rng(1).permutation(len(table))
+    firsts = np.flatnonzero(~labels.duplicated())[:_ROWS_TRIED]
+    tried = np.union1d(shuffled[:_ROWS_TRIED], firsts)
+    said, names = predict(table.decode(table.codes[tried])), predict.class_names or {}
+    labels = as_labels(labels, [*pd.unique(said).tolist(), *names])
+    spelt: Labels = labels.map(lambda one: names.get(one, one)).infer_objects().to_numpy()
+    if len(wrong := np.flatnonzero(spelt[tried] != said.astype(object))):
+        first = tried[wrong[0]]
+        raise FastAnchorsError(
+            f"The given predictions are not this model's on {len(wrong):,} of {len(tried):,} rows "
+            f"that were tried. For row {table.source_rows[first]:,} they have "
+            f"{brief(spelt.tolist()[first])}, and the model says {brief(said.tolist()[wrong[0]])}."
+        )
+    return spelt
+
+
+def _check_form_is_enough(model: Any, data: Any, table: Table) -> None:
+    """The same for what only another library's table can tell apart."""
+    if table.form is None or (found := ambiguous_rows(data, _ROWS_TRIED)) is None:
+        return
+    what, given = found
+    own, rebuilt = (
+        Predictor(InForm(model, form))(as_pandas(given)) for form in (lambda _: given, table.form)
+    )
+    if (own != rebuilt).any():
+        raise FastAnchorsError(f"The model tells apart {what}, and fit the model again.")
 
 
 def _check_gaps_are_alike(table: Table, data: Any, predict: Predictor) -> None:

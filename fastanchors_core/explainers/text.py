@@ -4,7 +4,6 @@ import os
 from copy import copy
 from dataclasses import replace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from fastanchors_core.domains.text.documents import parts_of
 from fastanchors_core.domains.text.domain import TextDomain
@@ -17,8 +16,10 @@ from fastanchors_core.inspection.glance import text_glance
 from fastanchors_core.inspection.inputs import TextInputs
 from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.models.predictor import ClassNames, Predictor
+from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.encoder import DEFAULT_ENCODER, HubEncoder
 from fastanchors_core.models.text.filler import DEFAULT_FILLER, HubFiller
+from fastanchors_core.models.text.pipeline import is_text_pipeline
 from fastanchors_core.models.thresholded import without_cut_off
 from fastanchors_core.pipeline.measure import flipping_parts
 from fastanchors_core.settings import check_choice
@@ -55,6 +56,7 @@ class TextExplainer(ModelInspector):
         if language_model:
             name = DEFAULT_FILLER if language_model is True else str(language_model)
             replacer = LanguageModelFills(name, HubFiller(name))
+        model = HubClassifier(model) if is_text_pipeline(model) else model
         predict, network = Predictor(model, class_names), without_cut_off(model)
         check_choice("units", units, UNITS)
         self._domain = TextDomain(
@@ -100,7 +102,6 @@ def with_units(explainer: TextExplainer, units: Units) -> TextExplainer:
     other = copy(explainer)
     other._domain = replace(explainer._domain, units=units)
     other._watched = replace(explainer._watched, domain=other._domain)
-    other._open_banks = WeakKeyDictionary()
     return other
 
 

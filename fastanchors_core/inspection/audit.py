@@ -18,7 +18,7 @@ from fastanchors_core.bank.repair import restored
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.real.rows import Count
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import JOB_ENDING_ERRORS, FastAnchorsError
 from fastanchors_core.inspection.overview import rule_text, stored_form
 from fastanchors_core.inspection.reports import Audit
 from fastanchors_core.search.bounds import estimate
@@ -129,6 +129,8 @@ def _measure_block(
             if subject.domain.name != "image" or plan.made.signature.get("fill_may_give_way"):
                 item = subject.as_searched(item, label)
             hits = yield from _hits(plan, number, entry, item)
+        except JOB_ENDING_ERRORS:
+            raise
         except FastAnchorsError as error:
             return unmeasured | {"reason": str(error)}
         return _verdict(plan, entry, hits, label) | {

@@ -10,13 +10,14 @@ import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.models.predictor import Labels, Predictor
+from fastanchors_core.support.frames import as_pandas
 from fastanchors_core.support.spelling import as_labels
 from fastanchors_core.types import Label
 
 
 def one_per_input(given: Any, name: str, index: "pd.Index[Any]", noun: str) -> "pd.Series[Any]":
     """A user's labels, by position, for the inputs that have this index."""
-    if isinstance(given, pd.DataFrame | np.ndarray) and given.shape[1:] == (1,):
+    if isinstance(given := as_pandas(given), pd.DataFrame | np.ndarray) and given.shape[1:] == (1,):
         given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else given[:, 0]
     is_list = isinstance(given, Collection) and not isinstance(given, str | bytes | Mapping | Set)
     if not is_list or getattr(given, "ndim", 1) != 1 or any(map(np.ndim, islice(given, 1))):

@@ -22,6 +22,7 @@ from fastanchors_core.inspection.segments.words import Texts
 from fastanchors_core.models.libraries import stages_of
 from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import Labels, Predictor
+from fastanchors_core.support.frames import as_pandas
 from fastanchors_core.support.spelling import matched_names
 from fastanchors_core.types import BoolArray, IntArray, ProgressCallback
 
@@ -68,7 +69,7 @@ class TableInputs:
 
     def __init__(self, subject: Subject, domain: TabularDomain, rows: Any) -> None:
         self._subject, self._domain, table = subject, domain, domain.table
-        if not isinstance(rows, pd.DataFrame | np.ndarray):
+        if not isinstance(rows := as_pandas(rows), pd.DataFrame | np.ndarray):
             items = table.reader.rows(rows)
             rows = table.one_hot_map.unfold(table.frame(*table.encode(items)))
         if not len(rows):
@@ -115,7 +116,7 @@ class TableInputs:
         def ask(places: IntArray, batch: Any) -> Labels:
             if needed and isinstance(batch, pd.DataFrame):
                 batch = pd.concat([batch, further.iloc[places].reset_index(drop=True)], axis=1)
-            return Predictor(matched_to(model, batch))(batch)
+            return Predictor(matched_to(model, batch, self._domain.table.form))(batch)
 
         return Answers(self._asked(ask, report), Predictor(model).classes or [])
 
@@ -186,6 +187,7 @@ class TextInputs:
     noun = "text"
 
     def __init__(self, subject: Subject, special: Pattern, texts: Any) -> None:
+        texts = as_pandas(texts)
         if isinstance(texts, str | bytes | Mapping | pd.DataFrame) or not np.iterable(texts):
             raise FastAnchorsError(f"Expected a list or a Series of texts, but got {brief(texts)}.")
         self._subject, self._special, self._texts = subject, special, list(texts)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fastanchors_core.domains.tabular.conditions import ColumnName, Row
 from fastanchors_core.domains.tabular.dictionary import Dictionary
@@ -16,6 +17,7 @@ from fastanchors_core.lime.bins import Bins
 from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import ClassNames
 from fastanchors_core.models.scorer import Scorer
+from fastanchors_core.support.frames import as_pandas
 from fastanchors_core.types import BoolArray, FloatArray
 
 _TRIAL_ROWS = 50
@@ -42,7 +44,8 @@ class Sampler:
     ) -> None:
         table = self.table = Table(data, categorical, columns)
         trial = table.codes[np.resize(np.arange(len(table)), _TRIAL_ROWS)]
-        self.scorer = Scorer(matched_to(model, data), class_names, lambda: table.decode(trial))
+        matched = matched_to(model, None if sparse.issparse(data) else as_pandas(data), table.form)
+        self.scorer = Scorer(matched, class_names, lambda: table.decode(trial))
         named = identifier_places(table, lambda batch: self.scorer(batch).round(9))
         self.identifiers = [table.names[place] for place in named]
         self.bins = {p: Bins(column) for p, column in enumerate(table.columns) if p not in named}

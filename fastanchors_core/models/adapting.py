@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.models.libraries import classes_of, owner_of, prediction_call
+from fastanchors_core.support.frames import Form
 
 GAP = "nan"
 DATES, DECIMALS = "date", "decimal"  # dtypes of ours, for columns of such Python objects
@@ -111,7 +112,19 @@ class Adapted:
     @available_if(lambda self: hasattr(self.wrapped_model, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, rows: pd.DataFrame) -> Any:
         """The model's own scores."""
-        return self.wrapped_model.predict_proba(self.batch(rows))
+        return prediction_call(self.wrapped_model.predict_proba)(self.batch(rows))
+
+
+class InForm(Adapted):
+    """A model that is sent polars, Arrow, sparse or other rows, as its user's table was."""
+
+    def __init__(self, model: Any, form: Form) -> None:
+        super().__init__(model, {}, takes_arrays=False)
+        self._form = form
+
+    def batch(self, rows: Any) -> Any:
+        """The rows in that form."""
+        return self._form(rows)
 
 
 def days(dates: pd.DataFrame) -> Any:

@@ -5,10 +5,12 @@ padding inside scikit-learn's tree nodes. So its state is walked and hashed by v
 """
 
 import hashlib
+import inspect
 import sys
 import types
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ import pandas as pd
 from scipy import special
 
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.support.frames import without_tensors
 
 # Only these libraries' objects are known to answer from their stored state alone. A user's
 # function or class may read a global, a file or a server, which no hash would notice.
@@ -24,7 +27,10 @@ _SELF_CONTAINED = frozenset(
     | {"numpy", "scipy", "pandas", "sklearn", "_loss", "imblearn"}
     | {"xgboost", "lightgbm", "catboost"}
 )
-_OUR_WRAPPERS = ("fastanchors_core.models.adapting", "fastanchors_core.models.thresholded")
+_OUR_WRAPPERS = tuple(
+    f"fastanchors_core.models.{name}" for name in ("adapting", "thresholded", "onnx", "mlflow")
+)
+_NETWORK_LIBRARIES = ("torch.nn.", "torchvision.", "timm.", "transformers.")
 # State that differs between runs or machines and cannot change an answer.
 _INCIDENTAL = frozenset(
     {
@@ -32,6 +38,7 @@ _INCIDENTAL = frozenset(
         "n_jobs",
         "verbose",
         "_optimizer",
+        "_folder",
         "_stop_words_id",
         "_random_state",
         "_feature_subsample_rng",
@@ -114,7 +121,54 @@ def _parts(value: Any) -> Any:
         return (value.__name__,)
     if isinstance(value, type) or (callable(value) and hasattr(value, "__qualname__")):
         return (_library_name(value),)
-    return _state(value)
+    return _network_parts(value) if _is_module(value) else _state(value)
+
+
+def _is_module(value: Any) -> bool:
+    return any(kind.__module__ == "torch.nn.modules.module" for kind in type(value).__mro__)
+
+
+def _network_parts(network: Any) -> Iterator[Any]:
+    """Its layers, their settings and their weights. A user's own layer counts with its source."""
+    import torch
+
+    for name, layer in network.named_modules():
+        kind, state = type(layer), {n: v for n, v in vars(layer).items() if n != "training"}
+        if layer._forward_hooks or layer._forward_pre_hooks or "forward" in state:
+            raise _OpaqueError
+        own = {n: v for n, v in state.items() if n not in vars(torch.nn.Module())}
+        yield name, kind.__qualname__
+        if kind.__module__.startswith(_NETWORK_LIBRARIES):
+            yield {
+                n: v
+                for n, v in own.items()
+                if isinstance(v, int | float | tuple | str) and n[0] != "_" and n != "name_or_path"
+            }
+        else:
+            yield _sources(kind), own
+    for name, tensor in chain(network.named_parameters(), network.named_buffers()):
+        yield name, without_tensors(tensor.detach())
+
+
+def _sources(kind: type) -> list[str]:
+    own = [one for one in kind.__mro__[:-1] if not one.__module__.startswith(_NETWORK_LIBRARIES)]
+    if any(one.__module__.startswith("torch.") for one in own):  # its code is generated
+        raise _OpaqueError
+    try:
+        return list(map(inspect.getsource, own))
+    except (OSError, TypeError) as error:
+        raise _OpaqueError from error
+
+
+def _pipeline_parts(pipeline: Any) -> list[Any]:
+    tokenizer, preparing = pipeline.tokenizer, pipeline.image_processor
+    return [
+        pipeline.model,
+        pipeline.model.config.id2label,
+        tokenizer and repr(sorted(tokenizer.get_vocab().items())),
+        preparing and preparing.to_json_string(),
+        repr(pipeline._preprocess_params),
+    ]
 
 
 def _library_name(named: Any) -> str:
@@ -129,6 +183,8 @@ def _library_name(named: Any) -> str:
 
 
 def _state(value: Any) -> Any:
+    if type(value).__module__.startswith("transformers.pipelines"):
+        return _pipeline_parts(value)
     _require_self_contained(type(value).__module__)
     if type(value).__module__.startswith("xgboost") and hasattr(value, "save_raw"):
         return (value.save_raw("ubj"),)  # its pickle also records the machine's thread count
@@ -161,6 +217,10 @@ class FitWatch:
         self._seen = _attributes(model) if self.fingerprint else []  # held, so their ids stay taken
         self._marks = list(map(_mark, self._seen))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy of a model need not hash alike, so it is hashed anew."""
+        return FitWatch, (self._model,)
+
     def check(self) -> None:
         """Raise if the model has changed. One that cannot be hashed cannot be watched."""
         if self.fingerprint is None:
@@ -183,14 +243,16 @@ def _mark(value: Any) -> Any:
         return list(map(_mark, value))
     if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.size <= _MOST_WEIGHTS:
         return zlib.crc32(value.tobytes())
-    return id(value)
+    return id(value), getattr(value, "_version", None)  # a tensor counts its changes
 
 
 def _attributes(model: Any) -> list[Any]:
     """The attributes of an estimator and of those that it wraps, but not of an ensemble's many."""
-    own = getattr(getattr(model, "__self__", model), "__dict__", {})
+    if _is_module(owner := getattr(model, "__self__", model)):
+        return [*owner.parameters(), *owner.buffers()]
+    own = getattr(owner, "__dict__", {})
     inner = [step for _, step in own["steps"]] if isinstance(own.get("steps"), list) else []
-    inner += [value for value in own.values() if hasattr(type(value), "fit")]
+    inner += [value for value in own.values() if hasattr(type(value), "fit") or _is_module(value)]
     return [*own.values(), *(value for part in inner for value in _attributes(part))]
 
 

@@ -6,30 +6,35 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.models.adapting import Adapted, Feed
+from fastanchors_core.models.adapting import Adapted, Feed, InForm
 from fastanchors_core.models.libraries import stages_of
 from fastanchors_core.models.libraries.adapter import Adapter
+from fastanchors_core.support.frames import Form
 from fastanchors_core.support.spelling import matched_names
 
 
-def matched_to(model: Any, data: Any) -> Any:
-    """The model as it can be sent rows like these: itself, unless they differ from its own."""
+def matched_to(model: Any, data: Any, form: Form | None = None) -> Any:
+    """The model as it can be sent rows like these: itself, unless they differ from its own.
+
+    With a `form`, the rows reach it in that.
+    """
+    sent = model if form is None else InForm(model, form)
     if not isinstance(data, pd.DataFrame):
-        return model
+        return sent
     stages, titles = stages_of(model), data.columns.tolist()
     names = stages[0].columns()
     if names is None:
-        return _in_later_order(model, stages, titles)
+        return _in_later_order(sent, stages, titles)
     sources, optional = matched_names(names, titles), stages[0].optional_columns()
     if missing := [name for name in names if name not in sources and name not in optional]:
         raise FastAnchorsError(lacking_columns(missing, titles))
     feeds = {name: Feed(source) for name, source in sources.items()}
-    if len(stages) == 1:  # or else the earlier stages decide the dtypes
+    if len(stages) == 1 and form is None:  # or else the earlier stages decide the dtypes
         feeds |= _category_feeds(stages[0], {name: data[one] for name, one in sources.items()})
     is_same = list(feeds.values()) == [Feed(title) for title in titles]
     if is_same and list(feeds) == list(map(str, titles)):
-        return model
-    return Adapted(model, feeds, takes_arrays=False)
+        return sent
+    return Adapted(sent, feeds, takes_arrays=False)
 
 
 def lacking_columns(missing: Sequence[Any], titles: Sequence[Any]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.errors import FastAnchorsError, ModelDownError, brief, brief_list
 from fastanchors_core.models.libraries import (
     classes_of,
     gives_numbers,
@@ -67,7 +67,7 @@ class Predictor:
         if not callable(call) or isinstance(model, type):
             raise FastAnchorsError(
                 f"The model is {brief(model)}, but must be a fitted estimator with `predict`, "
-                "or a function from a batch of inputs to their labels."
+                "or a function from a batch of inputs to their labels. load_model opens a file."
             )
         owner = getattr(call, "__self__", model)
         if has_several_outputs(owner):
@@ -85,7 +85,7 @@ class Predictor:
         self._classes = None if classes is None else np.asarray(classes, dtype=object)
         # Without its classes, nothing says which of a model's scores is whose.
         scoring = (getattr(owner, name, None) for name in _SCORING if classes is not None)
-        self._scoring = next(filter(None, scoring), None)
+        self._scoring = next(map(prediction_call, filter(None, scoring)), None)
         self._names = self._names_by_label(class_names)
         _refuse_swapped_names(self.renamed, classes or list(self.renamed))
 
@@ -111,7 +111,11 @@ class Predictor:
             return np.concatenate([self(batch[n : n + size]) for n in range(0, count, size)])
         if isinstance(batch, ForLeads):
             return self._leads(batch.batch, batch.label)
-        return self._named(self._labels(self.raw(batch), count))
+        return self.labels_in(self.raw(batch), count)
+
+    def labels_in(self, output: Any, count: int) -> Labels:
+        """The labels in a raw output."""
+        return self._named(self._labels(output, count))
 
     def _leads(self, batch: Any, label: Label) -> FloatArray:
         """The label's log-odds, or its score less the best other. Without scores, 1 or -1."""
@@ -120,7 +124,7 @@ class Predictor:
             if label in known:
                 return _lead(scores, known.index(label))
         output = self.raw(batch)
-        is_best = self._named(self._labels(output, len(batch))) == label
+        is_best = self.labels_in(output, len(batch)) == label
         if (scored := labelled_scores(output)) is not None:
             best = np.array([max(scores.values()) for scores in scored]).clip(1e-9, 1 - 1e-9)
             return np.asarray(special.logit(np.where(is_best, best, 1 - best)))
@@ -139,6 +143,8 @@ class Predictor:
             return None
         try:
             scores = np.asarray(self._scoring(batch), dtype=float)
+        except ModelDownError:
+            raise
         except Exception:
             return None
         if scores.shape == (len(batch),):

@@ -197,7 +197,7 @@ def gives_probabilities(model: Any) -> bool:
 
 def probabilities(model: Any, batch: Any, classes: int) -> FloatArray:
     """A classifier's scores, checked."""
-    output = np.asarray((getattr(model, "predict_proba", None) or prediction_call(model))(batch))
+    output = np.asarray(prediction_call(getattr(model, "predict_proba", model))(batch))
     is_table = output.dtype.kind in "iuf" and output.shape == (len(batch), classes)
     if not is_table or not ((output >= 0) & (output <= 1 + 1e-6)).all():
         raise FastAnchorsError(

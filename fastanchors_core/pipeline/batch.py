@@ -17,7 +17,7 @@ from fastanchors_core.bank.identity import (
     wording_identity,
 )
 from fastanchors_core.bank.retrieval import OpenBank
-from fastanchors_core.domains.protocol import Domain
+from fastanchors_core.domains.protocol import Domain, ReusableRules
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
 from fastanchors_core.pipeline.decision import with_decisions
@@ -26,13 +26,14 @@ from fastanchors_core.pipeline.single import explanation_work, own_labels
 from fastanchors_core.results import Explanation
 from fastanchors_core.search.scheduler import Retrier, all_or_raise, each_together
 from fastanchors_core.settings import Settings
+from fastanchors_core.support.frames import as_pandas, in_parts
 from fastanchors_core.types import Heartbeat
 from fastanchors_core.workers.pool import Workers, in_blocks
 
 # Inputs per task. They never depend on the workers, so neither do the model's batches.
 _SLOW_BLOCK, _SEARCHED_BLOCK, _LOOKED_UP_BLOCK = 4, 64, 1024
 _AT_ONCE = 64  # searches that share calls; each holds a few MB
-_ROWS_READ = 4096
+_CELLS_READ = 100_000
 
 
 class UnreadInputError(FastAnchorsError):
@@ -137,16 +138,17 @@ def only_results(results: Iterable[Explanation | FastAnchorsError]) -> Iterator[
 
 def read_lazily(domain: Domain, xs: Any) -> Iterator[Any]:
     """Each input as an item, or as the error that it caused. A wrong collection is refused now."""
-    if isinstance(xs, Mapping) or not np.iterable(xs):
-        raise FastAnchorsError(f"Expected a collection of inputs, but got {brief(xs)}.")
-    if isinstance(xs, pd.DataFrame | pd.Series | np.ndarray | str | bytes):
-        domain.read_many(xs.iloc[:0] if isinstance(xs, pd.DataFrame | pd.Series) else xs[:0])
-    if not isinstance(xs, pd.DataFrame):
+    if (parts := in_parts(xs, _CELLS_READ) if isinstance(domain, ReusableRules) else None) is None:
+        if isinstance(xs := as_pandas(xs), Mapping) or not np.iterable(xs):
+            raise FastAnchorsError(f"Expected a collection of inputs, but got {brief(xs)}.")
+        if isinstance(xs, pd.DataFrame | pd.Series | np.ndarray | str | bytes):
+            domain.read_many(xs.iloc[:0] if isinstance(xs, pd.DataFrame | pd.Series) else xs[:0])
         return (_read_one(domain, x) for x in xs)
-    parts = (xs.iloc[start : start + _ROWS_READ] for start in range(0, len(xs), _ROWS_READ))
+    first = next(parts, ())
+    domain.read_many(first[:0])
     return (
         UnreadInputError(str(item)) if isinstance(item, FastAnchorsError) else item
-        for part in parts
+        for part in chain([first], parts)
         for item in each_or_error(domain.read_many, part)
     )
 

@@ -1,13 +1,16 @@
 """What a table's explanation can add about its decision: the reasons, and what would change it."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
+from math import inf
 from typing import TypeVar
 
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.results import Explanation, Reason, Recourse, Reversal, ShortRule, if_then
+from fastanchors_core.search.driver import Meter, Question
 from fastanchors_core.search.scheduler import Work, each_together
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Heartbeat
@@ -16,6 +19,7 @@ T = TypeVar("T")
 _AT_ONCE = 32
 Rule = TypeVar("Rule", Explanation, ShortRule)
 _REAL_ROWS_ONLY = "the model refuses rows that are made up"
+_NO_BUDGET = "The reasons and the recourse are left out, because the budget does not cover them."
 UNTRIED_NOTE = (
     f"The sensitive columns were not tried, because max_samples is too small or {_REAL_ROWS_ONLY}."
 )
@@ -36,7 +40,9 @@ def with_decisions(
     domain = subject.domain
     if not isinstance(domain, TabularDomain) or not (settings.reasons or settings.recourse):
         return list(results)
-    works = (_completed(domain, one, settings) for one in results if isinstance(one, Explanation))
+    works = (
+        _within_budget(domain, one, settings) for one in results if isinstance(one, Explanation)
+    )
     done = iter(answered(subject, domain, works, heartbeat))
     return [next(done) if isinstance(one, Explanation) else one for one in results]
 
@@ -46,6 +52,28 @@ def answered(
 ) -> list[T | FastAnchorsError]:
     """What each of these works gives, which ask the model through the domain's `leaning`."""
     return each_together(works, domain.leaning, _AT_ONCE, heartbeat, subject.retrier())
+
+
+def _within_budget(
+    domain: TabularDomain, result: Explanation, settings: Settings
+) -> Work[Explanation]:
+    """They get what the search has left of its budgets, and are left out if that is too little."""
+    meter = Meter(settings.max_samples, settings.max_seconds, samples=result.samples)
+    meter.clock.add(result.seconds)
+    answer, done = None, replace(result, notes=(*result.notes, _NO_BUDGET))
+    with closing(_completed(domain, result, settings)) as work:
+        try:
+            while True:
+                inputs = work.send(answer).inputs
+                if meter.reason_to_stop() or meter.samples + len(inputs) > (
+                    meter.max_samples or inf
+                ):
+                    break
+                answer = yield Question(inputs, meter)
+                meter.count_call(len(inputs))
+        except StopIteration as finished:
+            done = finished.value
+    return replace(done, further_samples=meter.samples - result.samples)
 
 
 def _completed(domain: TabularDomain, result: Explanation, settings: Settings) -> Work[Explanation]:

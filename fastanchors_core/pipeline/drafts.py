@@ -8,17 +8,19 @@ line in it is this job's. Any other file is left alone, and the job takes the ne
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from fastanchors_core.support.files import copy_access, replacing
+from fastanchors_core.types import Status
 
-# What became of an input: a rule, no item to ask about, or a failure of the model.
-Kind = Literal["explained", "unread", "refused"]
+# What became of an input: its rule's status, no item to ask about, or a failure of the model.
+Kind = Status | Literal["unread", "refused"]
+FAILURES = ("unread", "refused")
 
 
 class Line(NamedTuple):
@@ -34,6 +36,11 @@ def line_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
+def _ending(out: Path) -> str:
+    """A Parquet file is of no use before it is whole, so its lines are gathered as JSON."""
+    return ".jsonl" if out.suffix.lower() == ".parquet" else out.suffix
+
+
 @dataclass(frozen=True)
 class Draft:
     """Where the lines for `out` go until all are there. `header` comes before them."""
@@ -46,7 +53,7 @@ class Draft:
     def path(self) -> Path:
         """NAME.unfinished.csv, and then NAME.unfinished-2.csv and so on."""
         mark = "unfinished" if self.number == 1 else f"unfinished-{self.number}"
-        return self.out.with_name(f"{self.out.stem}.{mark}{self.out.suffix}")
+        return self.out.with_name(f"{self.out.stem}.{mark}{_ending(self.out)}")
 
     @property
     def index(self) -> Path:
@@ -92,7 +99,7 @@ class Matcher:
 
     def __init__(self, out: Path, header: bytes) -> None:
         self._out, self._header = out, header
-        name = rf"{re.escape(out.stem)}\.unfinished(?:-([2-9]|[1-9]\d+))?{re.escape(out.suffix)}"
+        name = rf"{re.escape(out.stem)}\.unfinished(?:-([2-9]|[1-9]\d+))?{re.escape(_ending(out))}"
         found = (re.fullmatch(name, path.name) for path in sorted(out.parent.iterdir()))
         self.drafts = [Draft(out, header, int(match[1] or 1)) for match in found if match]
         self._readers = {draft: draft.lines() for draft in self.drafts}
@@ -148,12 +155,16 @@ class OpenDraft:
         self._index.write(entry.encode())
         self._index.flush()  # first, so that the draft never holds a line without an entry
         self._file.write(line.content)
-        self.explained += line.kind == "explained"
+        self.explained += line.kind not in FAILURES
 
-    def publish(self) -> None:
-        """Give it the real name."""
+    def publish(self, convert: Callable[[Path, BinaryIO], None] | None) -> None:
+        """Give it the real name, or write what `convert` makes of it there."""
         os.fsync(self._file.fileno())
         self.close()
-        copy_access(self._draft.out, self._draft.path)
-        self._draft.path.replace(self._draft.out)
+        if convert:
+            with replacing(self._draft.out) as file:
+                convert(self._draft.path, file)
+        else:
+            copy_access(self._draft.out, self._draft.path)
+            self._draft.path.replace(self._draft.out)
         self._draft.remove()

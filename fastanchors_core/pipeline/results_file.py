@@ -1,6 +1,5 @@
-"""Many results as a CSV or JSON Lines file, written as they come. A job cut short resumes."""
+"""Many results as a file, written as they come. A job that is cut short resumes."""
 
-import csv
 import io
 import json
 import logging
@@ -21,19 +20,26 @@ from fastanchors_core.errors import (
     brief,
 )
 from fastanchors_core.pipeline.batch import UnreadInputError
-from fastanchors_core.pipeline.drafts import Draft, Kind, Line, Matcher, OpenDraft
-from fastanchors_core.results import RESULT_FORMAT, Explanation
-from fastanchors_core.support.files import as_text_cell, blaming, check_writable, followed, locked
-from fastanchors_core.types import Json
-
-Result = Explanation | FastAnchorsError
-
-_CSV_COLUMNS = (
-    *("input", "status", "label", "text", "precision", "precision_lower", "coverage"),
-    *("rows", "rows_agree", "samples", "prototype", "reused", "reason", "notes", "conditions"),
-    *("neighbourhood", "short", "short_precision_lower", "short_rows", "short_rows_agree"),
-    *("leads_with_short", "sensitive", "reasons", "drivers", "recourse"),
+from fastanchors_core.pipeline.drafts import (
+    FAILURES,
+    Draft,
+    Kind,
+    Line,
+    Matcher,
+    OpenDraft,
+    line_hash,
 )
+from fastanchors_core.pipeline.result_lines import (
+    CSV_HEADER,
+    Ids,
+    Result,
+    csv_line,
+    json_line,
+    write_parquet,
+)
+from fastanchors_core.results import Summary
+from fastanchors_core.support.files import blaming, check_writable, followed, locked
+
 _log = logging.getLogger(__name__)
 
 
@@ -46,10 +52,11 @@ class ResultsJob:
     explain: Callable[[Iterable[Any], int], Generator[Result, None, None]]
     key: Callable[[Any], str]  # a hash of all that decides an item's line
     knows_model: bool  # whether another process would get the same keys
+    ids: Ids
 
 
-def write_results(job: ResultsJob, out: str | os.PathLike[str] | TextIO) -> int:
-    """Write to a path, or JSON Lines to an open file. Returns how many inputs were explained."""
+def write_results(job: ResultsJob, out: str | os.PathLike[str] | TextIO) -> Summary:
+    """Write to a path, or JSON Lines to an open file."""
     tally = _Tally()
     if isinstance(out, str | os.PathLike):
         draft = first_draft(Path(out))
@@ -59,23 +66,24 @@ def write_results(job: ResultsJob, out: str | os.PathLike[str] | TextIO) -> int:
         with closing(job.explain(job.items, 0)) as results:
             for number, result in enumerate(results):
                 tally.count(number, result)
-                out.write(_json_line(number, result))
+                out.write(json_line(number, job.ids(number), result))
         tally.require_a_rule()
     else:
         raise FastAnchorsError(f"out is {brief(out)}, but must be a path or an open text file.")
     if tally.errors:
         category = RefusedInputWarning if tally.kinds["refused"] else UserWarning
         warnings.warn(tally.summary(), category, stacklevel=3)
-    return tally.kinds["explained"]
+    counts: dict[str, int] = {kind: n for kind, n in tally.kinds.items() if kind not in FAILURES}
+    return Summary(**counts, failed=tally.errors)
 
 
 def first_draft(out: Path) -> Draft:
     """Where the lines for `out` usually go. Raises if they cannot."""
     check_writable(out)
     out = followed(out)
-    if out.suffix.lower() not in (".csv", ".jsonl"):
-        raise FastAnchorsError(f"out is {out}, but must name a .csv or a .jsonl file.")
-    header = _csv_row(_CSV_COLUMNS).encode() if out.suffix.lower() == ".csv" else b""
+    if out.suffix.lower() not in (".csv", ".jsonl", ".parquet"):
+        raise FastAnchorsError(f"out is {out}, but must name a .csv, a .jsonl or a .parquet file.")
+    header = CSV_HEADER if out.suffix.lower() == ".csv" else b""
     check_writable(out, beside=Draft(out, header, 99).index)
     return Draft(out, header)
 
@@ -88,16 +96,22 @@ class _Tally:
         self._first: dict[Kind, str] = {}
 
     def count(self, number: int, result: Result) -> Kind:
-        kind: Kind = "explained"
+        kind: Kind
         if isinstance(result, FastAnchorsError):
             kind = "unread" if isinstance(result, UnreadInputError) else "refused"
             self._first.setdefault(kind, f"Input {number}: {result}")
+        else:
+            kind = result.status
         self.kinds[kind] += 1
         return kind
 
     @property
     def errors(self) -> int:
         return self.kinds["unread"] + self.kinds["refused"]
+
+    @property
+    def explained(self) -> int:
+        return self.kinds.total() - self.errors
 
     @property
     def _example(self) -> str:
@@ -110,7 +124,7 @@ class _Tally:
         )
 
     def require_a_rule(self) -> None:
-        if self.errors and not self.kinds["explained"]:
+        if self.errors and not self.explained:
             raise FastAnchorsError(f"No input could be explained. {self._example}")
 
 
@@ -119,7 +133,7 @@ class _FileWriter:
 
     def __init__(self, job: ResultsJob, first: Draft, tally: _Tally) -> None:
         self._job, self._out, self._tally = job, first.out, tally
-        self._form = _csv_line if first.header else _json_line
+        self._form = csv_line if first.header else json_line
         self._asked: deque[tuple[int, str]] = deque()  # each awaited result's number and key
         with blaming(first.out):
             self._matcher = Matcher(first.out, first.header)
@@ -162,7 +176,7 @@ class _FileWriter:
         """The items that the model failed on last time, by number, and those without a line."""
         again: dict[int, Any] = {}
         for number, item in enumerate(self._job.items):
-            line = self._matcher.match(self._job.key(item))
+            line = self._matcher.match(self._key(number, item))
             if line is None:
                 return again, chain([item], self._job.items)
             if line.kind == "refused":
@@ -170,18 +184,21 @@ class _FileWriter:
             elif line.kind == "unread":
                 self._tally.count(number, item)
             else:
-                self._tally.kinds["explained"] += 1
+                self._tally.kinds[line.kind] += 1
         self._matcher.match(None)
         return again, iter(())
 
+    def _key(self, number: int, item: Any) -> str:
+        return line_hash(json.dumps([self._job.key(item), self._job.ids(number)]).encode())
+
     def _noted(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[Any]:
         for number, item in numbered:
-            self._asked.append((number, self._job.key(item)))
+            self._asked.append((number, self._key(number, item)))
             yield item
 
     def _line(self, result: Result) -> Line:
         number, key = self._asked.popleft()
-        text = self._form(number, result)
+        text = self._form(number, self._job.ids(number), result)
         return Line(key, self._tally.count(number, result), text.encode(errors="backslashreplace"))
 
     def _complete(self, draft: OpenDraft, lines: Iterable[Line], path: Path) -> None:
@@ -192,44 +209,11 @@ class _FileWriter:
         kinds = self._tally.kinds
         if not kinds.total() and self._out.exists():
             raise FastAnchorsError(f"There are no inputs, so {self._out} is left as it was.")
-        if (kinds["refused"] or kinds["unread"] > kinds["explained"]) and self._out.exists():
+        if (kinds["refused"] or kinds["unread"] > self._tally.explained) and self._out.exists():
             cause = "the model failed" if kinds["refused"] else "most inputs cannot be read"
             raise FastAnchorsError(
                 f"{self._out} is left as it was, because {cause}. Run this again to retry only "
-                f"the inputs that failed, or rename {path} to accept it. {self._tally.summary()}"
+                f"the inputs that failed, or take {path} as it is. {self._tally.summary()}"
             )
         with blaming(self._out):
-            draft.publish()
-
-
-def _plain(number: int, result: Result) -> Json:
-    if isinstance(result, Explanation):
-        return {"input": number, **result.to_dict()}
-    return {"input": number, "format": RESULT_FORMAT, "status": "error", "reason": str(result)}
-
-
-def _json_line(number: int, result: Result) -> str:
-    return json.dumps(_plain(number, result)) + "\n"
-
-
-def _csv_line(number: int, result: Result) -> str:
-    line = _plain(number, result)
-    if isinstance(result, Explanation):
-        ways = result.recourse
-        line |= {
-            "sensitive": "; ".join(str(one.column) for one in result.sensitive or ()),
-            "reasons": " | ".join(map(str, result.reasons or ())),
-            "drivers": " | ".join(map(str, result.drivers)),
-            "recourse": None if ways is None else ways.reason or " | ".join(map(str, ways)),
-        }
-        line |= {"notes": " ".join(line["notes"]), "conditions": json.dumps(line["conditions"])}
-    if short := line.get("short"):
-        line |= {"short": short["text"]} | {
-            f"short_{n}": short[n] for n in ("precision_lower", "rows", "rows_agree")
-        }
-    return _csv_row(as_text_cell(line.get(column)) for column in _CSV_COLUMNS)
-
-
-def _csv_row(cells: Iterable[Any]) -> str:
-    csv.writer(text := io.StringIO()).writerow(cells)
-    return text.getvalue()
+            draft.publish(write_parquet if self._out.suffix.lower() == ".parquet" else None)

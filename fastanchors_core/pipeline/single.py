@@ -28,7 +28,7 @@ from fastanchors_core.search.driver import Driver, Meter, Stopwatch
 from fastanchors_core.search.guided.search import GuidedSearch
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.search.published import published_search
-from fastanchors_core.search.scheduler import Work, all_or_raise, alone
+from fastanchors_core.search.scheduler import Work, all_or_raise, alone, counting_repeats
 from fastanchors_core.search.space import Rule
 from fastanchors_core.search.state import Outcome, Search, SearchState
 from fastanchors_core.settings import Settings
@@ -65,7 +65,12 @@ def explanation_events(
 
 def own_labels(subject: Subject, items: Sequence[Any], settings: Settings) -> list[FirstAnswer]:
     """The model's answer on each item, from one call."""
-    return subject.first_answers(items, settings.max_samples, settings.method == "fast")
+    with counting_repeats() as repeats:
+        answers = subject.first_answers(items, settings.max_samples, settings.method == "fast")
+    if not repeats:
+        return answers
+    each, calls = -(-sum(repeats) // len(answers)), len(repeats)
+    return [replace(a, evaluations=a.evaluations + each, calls=a.calls + calls) for a in answers]
 
 
 def explanation_work(

@@ -21,6 +21,8 @@ _NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 def anchor_html(result: Explanation) -> str:
     """The answer, and the input with the rule marked on it."""
+    if result._item is None and result.rows is None:  # from JSON, without its text or picture
+        return str(tag("div", _NO_MATH, stylesheet(), tag("div", "fa-rule", f"{result}.")))
     view = view_of_item(result._item)
     drawing = view.draw(result.conditions) if result.rows is None else ""
     return str(tag("div", _NO_MATH, stylesheet(), sections.answer(view, result), drawing))

@@ -1,8 +1,10 @@
 """Taking searches' questions to the model, alone or in shared calls, and retrying failed calls."""
 
+import math
 import time
-from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from copy import copy
 from functools import partial
 from itertools import islice
@@ -17,7 +19,7 @@ from fastanchors_core.errors import (
     RefusedInputError,
     each_or_error,
 )
-from fastanchors_core.search.driver import Question
+from fastanchors_core.search.driver import Meter, Question
 from fastanchors_core.types import Heartbeat
 
 T = TypeVar("T")
@@ -30,6 +32,30 @@ _LARGEST_SHARED_CALL = 16_384
 
 # It yields Questions, for which it is sent the labels, and other events, which get no answer.
 Work: TypeAlias = Generator[Any, Any, T]
+
+
+_repeats: ContextVar[list[int] | None] = ContextVar("repeats", default=None)
+
+
+def note_repeat(inputs: int) -> None:
+    """A model's call is being made again, which costs as much as the first time."""
+    if (repeats := _repeats.get()) is not None:
+        repeats.append(inputs)
+
+
+@contextmanager
+def counting_repeats() -> Iterator[list[int]]:
+    """Gathers the size of each call that is repeated within it."""
+    token = _repeats.set(repeats := list[int]())
+    try:
+        yield repeats
+    finally:
+        _repeats.reset(token)
+
+
+def _charge(meter: Meter, repeats: list[int], share: float) -> None:
+    meter.samples += math.ceil(share * sum(repeats))
+    meter.model_calls += len(repeats)
 
 
 class Retrier:
@@ -141,9 +167,13 @@ def alone(work: Work[T], model: Callable[[Any], Any]) -> Generator[Any, None, T]
             except StopIteration as finished:
                 result: T = finished.value
                 return result
-            labels = model(event.inputs) if isinstance(event, Question) else None
-            if labels is None:
+            labels = None
+            if not isinstance(event, Question):
                 yield event
+                continue
+            with counting_repeats() as repeats:
+                labels = model(event.inputs)
+            _charge(event.meter, repeats, 1)
 
 
 def together(
@@ -196,10 +226,13 @@ def each_together(
             members = [asking.pop(number) for number in numbers]
             batches = [question.inputs for _, question in members]
             started = time.perf_counter()
-            answers = _answers(batches, model, retrier)
-            each = (time.perf_counter() - started) / sum(map(len, batches))
+            with counting_repeats() as repeats:
+                answers = _answers(batches, model, retrier)
+            total = sum(map(len, batches))
+            each = (time.perf_counter() - started) / total
             for number, (work, question), labels in zip(numbers, members, answers, strict=True):
                 question.meter.clock.add(each * len(question.inputs))
+                _charge(question.meter, repeats, len(question.inputs) / total)
                 question.meter.clock.resume()
                 advance(number, work, labels)
             if heartbeat:

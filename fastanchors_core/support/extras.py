@@ -11,6 +11,10 @@ EXTRAS = {
     "text": _TEXT,
     "image": _IMAGE,
     "yolo": _IMAGE | {"ultralytics": "ultralytics-opencv-headless"},
+    "lightgbm": {"lightgbm": "lightgbm"},
+    "catboost": {"catboost": "catboost"},
+    "onnx": {"onnx": "onnx", "onnxruntime": "onnxruntime"},
+    "mlflow": {"mlflow": "mlflow-skinny"},
     "cluster": {"distributed": '"dask[distributed]"'},
 }
 

@@ -51,7 +51,7 @@ def with_cut_off(workspace: Workspace, choice: CutOffChoice | None) -> Workspace
         model = Thresholded(model, choice.threshold, label=_own_class(workspace, choice.label))
         flags += as_flags({"threshold": choice.threshold, "threshold_class": choice.label})
         code += _demo_code(model) if workspace.is_demo else ""
-    changed = _with_table(workspace, replace(workspace.table, model=model))
+    changed = _with_table(workspace, replace(workspace.table, model=model, predictions=None))
     accuracy, held_out = "", workspace.held_out
     if workspace.accuracy and workspace.outcomes is not None:
         said, truths = changed.explainer.predict(changed.at(held_out)), workspace.outcomes

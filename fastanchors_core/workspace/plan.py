@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.models.remote.model import HttpModel
 from fastanchors_core.plots.views.tabular import shown
 from fastanchors_core.plots.words import counted
 from fastanchors_core.readers.table.cells import ColumnHint
@@ -35,6 +36,8 @@ class Choices:
     band: Sequence[float] | None = None
     class_names: Sequence[str] | None = None
     model_id: str | None = None
+    predictions: str | None = None  # the column that has a saved model's answers already
+    reference_rows: int | None = None
 
     @property
     def trains(self) -> bool:
@@ -47,11 +50,14 @@ class Plan:
 
     def __init__(self, file: TableFile, choices: Choices) -> None:
         target = choices.target and file.title_of(choices.target)
-        choices = replace(choices, target=target, entries=by_title(choices.entries, file))
+        known = choices.predictions and file.title_of(choices.predictions)
+        entries = by_title(choices.entries, file)
+        choices = replace(choices, target=target, entries=entries, predictions=known)
         self.file, self.choices, titles = file, choices, file.titles
         require_columns(file, [choices.target], "The target")
+        require_columns(file, [known], "The column of predictions")
         self.entries = {name: choices.entries.get(name, Entry()) for name in titles}
-        others = [name for name in titles if name != choices.target]
+        others = [name for name in titles if name not in (target, known)]
         self.match = None if choices.trains else ModelColumns(choices.model, file, others)
         saved = not choices.trains
         hints = {name: entry.hint(saved) for name, entry in self.entries.items()}
@@ -93,7 +99,9 @@ class Plan:
         if self.match.width not in (None, len(others)):
             return self.unfit
         # Nothing says what a function reads, so it is sent every column that is not ignored.
-        return {name: "ignored" for name in others if self.entries[name].type == "ignore"}
+        # A service is not sent ids either.
+        unsent = ("ignore", "id") if isinstance(self.choices.model, HttpModel) else ("ignore",)
+        return {name: self.unfit[name] for name in others if self.entries[name].type in unsent}
 
     @property
     def id_column(self) -> str | None:

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.errors import FastAnchorsError, brief_list
+from fastanchors_core.errors import FastAnchorsError, ModelDownError, brief_list
 from fastanchors_core.models.adapting import DATES, DECIMALS, Adapted, Feed
 from fastanchors_core.models.libraries import prediction_call
 from fastanchors_core.models.libraries.scikit_learn import columns_imputing_none
@@ -133,8 +133,10 @@ class Sending:
         frame = self._rows.iloc[rows].reset_index(drop=True).assign(**sent | texts | dict(changed))
         model = self._adapted()
         try:
-            call = getattr(model, "predict_proba", None) or prediction_call(model)
+            call = prediction_call(getattr(model, "predict_proba", model))
             return list(map(repr, np.asarray(call(frame), dtype=object).ravel()))
+        except ModelDownError:
+            raise
         except Exception:  # a failure is an answer too, and shows later if no spelling avoids it
             return None
 

@@ -37,6 +37,8 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
     choices = plan.choices
     if choices.threshold_class is not None and choices.threshold is None:
         raise FastAnchorsError("--threshold-class goes with --threshold.")
+    if choices.predictions is not None and (choices.trains or _is_cut_off(plan)):
+        raise FastAnchorsError("--predictions is for a saved model, as it decides by itself.")
     if not plan.inputs:
         raise FastAnchorsError(
             f"{plan.file.name} has no column besides the target to explain with. "
@@ -64,6 +66,10 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
         columns,
         choices.model_id,
         held_out if choices.trains and len(held_out) >= _FEWEST_TESTING else None,
+        plan.reading.columns[choices.predictions].values.to_numpy()
+        if choices.predictions
+        else None,
+        choices.reference_rows,
     )
     explainer = table.explainer()
     report(3, 4)
@@ -74,9 +80,15 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
         outcomes = as_labels(outcomes, labels)
         if sending and names and not choices.class_names:
             _check_guessed_order(predictions, outcomes.iloc[predictions.index], names)
-        if len(held_out):
-            said = explainer.predict(rows.iloc[held_out])
-            accuracy = accuracy_text(said, outcomes.iloc[held_out], "row", choices.trains)
+        # A saved model is not asked again, since its calls may cost money.
+        counted = held_out if choices.trains else np.intersect1d(held_out, predictions.index)
+        if len(counted):
+            said = (
+                explainer.predict(rows.iloc[counted])
+                if choices.trains
+                else predictions[counted].tolist()
+            )
+            accuracy = accuracy_text(said, outcomes.iloc[counted], "row", choices.trains)
     own = Workspace(
         domain="tabular",
         name=plan.file.name,
@@ -107,7 +119,7 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
 
 def _with_model(plan: Plan, model: Any) -> Workspace:
     """A cut-off is left to the caller, since it can change after the loading."""
-    choices = replace(plan.choices, model=model, model_id=None)
+    choices = replace(plan.choices, model=model, model_id=None, predictions=None)
     if _is_cut_off(plan):
         choices = replace(choices, threshold=None, threshold_class=None)
     if choices.trains or any(isinstance(label, str) for label in classes_of(model) or ()):

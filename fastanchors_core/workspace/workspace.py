@@ -16,6 +16,7 @@ from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.lime.sampling import Sampler
+from fastanchors_core.models.remote.model import is_address
 from fastanchors_core.types import IntArray, ProgressCallback
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 
@@ -216,7 +217,7 @@ def unheard(done: int, total: int) -> None:
 
 
 def as_flags(options: Mapping[str, Any]) -> tuple[str, ...]:
-    """Options as the command takes them. A path is cut to its name, since visitors see these."""
+    """Options as the command takes them. Visitors see these, so paths and addresses are cut."""
     words: list[str] = []
     for name, value in options.items():
         if value is None or value is False or value in ((), []):
@@ -228,5 +229,7 @@ def as_flags(options: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _word(value: Any) -> str:
+    if is_address(value):
+        return "ADDRESS"
     is_path = isinstance(value, Path) or (isinstance(value, str) and Path(value).is_absolute())
     return Path(value).name if is_path else str(value)

@@ -19,12 +19,12 @@ from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.readers.files import SUFFIXES, picture_files
-from fastanchors_core.readers.models import is_model_path, open_model
+from fastanchors_core.readers.models.opening import is_model_path, open_model
 from fastanchors_core.workspace.demos import pictures_workspace
 from fastanchors_core.workspace.image import own_pictures, picture_workspace
 from fastanchors_core.workspace.workspace import Workspace
 
-_NOT_FOR_PICTURES = ("target", "text", *TABLE_FLAGS, *FILE_FLAGS, *TEXT_FLAGS)
+_NOT_FOR_PICTURES = ("target", "text", "id_column", *TABLE_FLAGS, *FILE_FLAGS, *TEXT_FLAGS)
 
 
 def is_about_images(arguments: argparse.Namespace) -> bool:
@@ -52,7 +52,7 @@ def open_image_source(arguments: argparse.Namespace, reads_all: bool) -> Workspa
     is_function = is_model_path(name) and not Path(name).is_file() and not arguments.demo
     if is_function:
         refuse_flags(arguments, ["model_output"], "does not go with a function")
-        model = open_model(name)
+        model = open_model(name, arguments.timeout)
     else:
         model = ImageClassifier(IMAGE_MODEL_NAMES.get(name, name), output=arguments.model_output)
     if arguments.demo:

@@ -27,7 +27,7 @@ _FLAGS_OF_FILES = (
     "language_model",
 )
 _CODE_SUFFIXES = (".py", ".pyc", ".pyd", ".so")
-_RESULT_SUFFIXES = (".bank", ".csv", ".jsonl", ".html")
+_RESULT_SUFFIXES = (".bank", ".csv", ".jsonl", ".parquet", ".html")
 
 
 def open_source(arguments: argparse.Namespace, reads_all: bool = False) -> Workspace:

@@ -10,10 +10,11 @@ import pandas as pd
 
 from fastanchors_core.cli.flags import FILE_FLAGS, TABLE_FLAGS, refuse_flags
 from fastanchors_core.domains.tabular.dictionary import checked_change
+from fastanchors_core.domains.tabular.reading import ignored_columns
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.readers.files import read_bytes, read_file
-from fastanchors_core.readers.models import open_model
+from fastanchors_core.readers.models.opening import open_model
 from fastanchors_core.readers.table.dictionary import Entry, read_entries
 from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.readers.table.opening import TableFile, open_table
@@ -79,9 +80,17 @@ def open_file(arguments: argparse.Namespace) -> TableFile:
 def open_plan(arguments: argparse.Namespace) -> Plan:
     """The table's columns, for the model that was named."""
     file, name = open_file(arguments), arguments.model
-    keys = ("threshold", "threshold_class", "band", "class_names", "model_id")
+    keys = (
+        "threshold",
+        "threshold_class",
+        "band",
+        "class_names",
+        "model_id",
+        "predictions",
+        "reference_rows",
+    )
     given = {key: getattr(arguments, key) for key in keys}
-    model = name if name in MODEL_TITLES else open_model(name)
+    model = name if name in MODEL_TITLES else open_model(name, arguments.timeout)
     return Plan(file, Choices(arguments.target, model, _entries(arguments, file), **given))
 
 
@@ -106,7 +115,7 @@ def _entries(arguments: argparse.Namespace, file: TableFile) -> dict[str, Entry]
 
 def refuse_data_flags(arguments: argparse.Namespace, but: Collection[str] = ()) -> None:
     """A demo is set up already."""
-    names = ("target", "model_id", *TABLE_FLAGS, *FILE_FLAGS)
+    names = ("target", "model_id", "id_column", *TABLE_FLAGS, *FILE_FLAGS)
     refuse_flags(arguments, (name for name in names if name not in but), "goes with --data only")
 
 
@@ -115,6 +124,10 @@ def table_rows(arguments: argparse.Namespace, workspace: Workspace) -> pd.DataFr
     rows, ids = workspace.rows, workspace.ids
     if arguments.inputs:
         rows, ids = (more := more_rows(arguments, workspace)).rows, more.ids
+        if arguments.id_column and ids is None:
+            raise FastAnchorsError(f"{arguments.inputs.name} lacks the --id-column.")
+        if more.unused is not None:
+            tell([f"{arguments.inputs.name}: {ignored_columns(more.unused.columns.tolist())}"])
     return rows if ids is None else rows.set_axis(pd.Index(ids))
 
 

@@ -15,10 +15,11 @@ from fastanchors_core.models.text.classifier import HubClassifier
 from fastanchors_core.models.text.prompted import PromptedClassifier
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.readers.files import read_file, read_lines
-from fastanchors_core.readers.models import is_model_path, open_model
+from fastanchors_core.readers.models.opening import is_model_path, open_model
 from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.readers.table.opening import TableFile, open_table
 from fastanchors_core.workspace.demos import reviews_workspace
+from fastanchors_core.workspace.plan import require_columns
 from fastanchors_core.workspace.text import labelled_texts, own_texts
 from fastanchors_core.workspace.workspace import Workspace
 
@@ -63,7 +64,7 @@ def open_text_source(arguments: argparse.Namespace) -> Workspace:
         )
         return reviews_workspace(arguments.model, **options)
     texts, outcomes = _read(arguments)
-    model = _prompted(arguments, texts) if is_prompted else _model(name, arguments.model_output)
+    model = _prompted(arguments, texts) if is_prompted else _model(name, arguments)
     title = arguments.data.name if arguments.data else "The text"
     own = own_texts(title, texts, outcomes, model, model_id=arguments.model_id, **options)
     tell([*own.notes, own.accuracy])
@@ -79,6 +80,18 @@ def labelled_inputs(arguments: argparse.Namespace) -> tuple[list[str], "pd.Serie
     tell(file.grid.notes)
     has_target = target is not None and file.title_of(target) in file.titles
     return labelled_texts(file, arguments.text_column, target if has_target else None)
+
+
+def text_ids(arguments: argparse.Namespace) -> list[str] | None:
+    """Those of `--id-column`, as they are written, for the texts of `--inputs` or `--data`."""
+    if arguments.id_column is None:
+        return None
+    if arguments.text_column is None:
+        raise FastAnchorsError("--id-column needs --text-column.")
+    path, encoding = arguments.inputs, arguments.inputs_encoding
+    file = read_file(path, _table, encoding, "--inputs-encoding") if path else open_file(arguments)
+    require_columns(file, [title := file.title_of(arguments.id_column)], "The id column")
+    return file.own_texts(title).tolist()
 
 
 def _read(arguments: argparse.Namespace) -> tuple[list[str], "pd.Series[Any] | None"]:
@@ -115,11 +128,13 @@ def _prompted(arguments: argparse.Namespace, texts: list[str]) -> PromptedClassi
     return model.calibrate(texts[:: -(-len(texts) // _CALIBRATION_TEXTS)])
 
 
-def _model(name: str, output: str | None) -> Any:
+def _model(name: str, arguments: argparse.Namespace) -> Any:
     if name in HUB_NAMES:
         return review_model(name)
     if name in ("gbt", "nn"):
         raise FastAnchorsError(f"--model {name} is for tables. For texts use rf, bert or llama.")
     if name == "rf":
         return name
-    return open_model(name) if is_model_path(name) else HubClassifier(name, output=output)
+    if is_model_path(name):
+        return open_model(name, arguments.timeout)
+    return HubClassifier(name, output=arguments.model_output)

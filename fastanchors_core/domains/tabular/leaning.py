@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
-from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.errors import FastAnchorsError, ModelDownError
 from fastanchors_core.models.adapting import Adapted
 from fastanchors_core.models.libraries import unadapted
 from fastanchors_core.models.predictor import Labels, Predictor, batch_kind, joined
@@ -81,6 +81,8 @@ class Leaning:
     def _scores(self) -> _Scores | None:
         try:
             scores = _Scores(self._model, self._predict, self._reference)
+        except ModelDownError:
+            raise
         except FastAnchorsError:
             return None
         return scores if set(self._reference.labels) <= set(scores.scorer.classes) else None

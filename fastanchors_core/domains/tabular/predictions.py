@@ -68,11 +68,13 @@ def is_ignored(table: Table, place: int, predict: Predict) -> bool:
 class ReferencePredictions:
     """The model's answer on every reference row, and the cuts and priors that follow from them."""
 
-    def __init__(self, table: Table, predict: Predict) -> None:
+    def __init__(self, table: Table, predict: Predict, labels: Any = None) -> None:
+        """`labels` are those answers, if they are known already."""
         self.table = table
-        size = max(1, _BATCH_CELLS // len(table.columns))
-        starts = range(0, len(table), size)
-        labels = np.concatenate([predict(table.decode(table.codes[s : s + size])) for s in starts])
+        if labels is None:
+            size = max(1, _BATCH_CELLS // len(table.columns))
+            parts = (table.codes[start : start + size] for start in range(0, len(table), size))
+            labels = np.concatenate([predict(table.decode(part)) for part in parts])
         commonest = (
             pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable")
         )

@@ -17,7 +17,7 @@ from fastanchors_core.domains.protocol import FirstAnswer
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.flips import SensitiveValues
 from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions
-from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
+from fastanchors_core.errors import FastAnchorsError, ModelDownError, UnreliableModelError
 from fastanchors_core.types import IntArray
 
 # More steps would end so near the boundary that a network's rounding could decide the answer.
@@ -42,6 +42,8 @@ class RowProbes:
         walks = _walks(reference, rng)
         try:
             answers = predict(table.decode(walks)).astype(object)
+        except ModelDownError:
+            raise
         except FastAnchorsError:  # it takes real rows only
             walks, answers, self._takes_made_up_rows = codes, labels, False
         turns = np.flatnonzero(answers[1:] != answers[:-1])

@@ -1,5 +1,6 @@
 """Users' rows as cells. They may hold the data's own columns, or the folded ones."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from fastanchors_core.domains.tabular.column import Column, is_missing
 from fastanchors_core.domains.tabular.conditions import Cell, Row
 from fastanchors_core.domains.tabular.one_hot import OneHotMap
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.support.frames import as_pandas
 
 
 class RowReader:
@@ -23,7 +25,9 @@ class RowReader:
 
     def row(self, x: Any) -> Row:
         """A Series, a one-row DataFrame, a dict or a 1-D array as a row."""
-        if isinstance(x, pd.DataFrame) or (isinstance(x, np.ndarray) and x.ndim == 2):
+        if isinstance(x := as_pandas(x), pd.DataFrame) or (
+            isinstance(x, np.ndarray) and x.ndim == 2
+        ):
             if len(x) != 1:
                 raise FastAnchorsError(
                     f"Got {len(x)} rows, but expected one. Use explain_many for several anchors."
@@ -53,7 +57,7 @@ class RowReader:
 
     def rows(self, xs: Any) -> list[Row]:
         """A DataFrame, or any collection of rows."""
-        if isinstance(xs, pd.DataFrame):
+        if isinstance(xs := as_pandas(xs), pd.DataFrame):
             xs = self._one_hot_map.fold_groups(xs) if xs.columns.is_unique else xs
             series = self._in_order(xs.columns.tolist(), [values for _, values in xs.items()])
             cells = [
@@ -71,17 +75,20 @@ class RowReader:
         if names == self._names:
             return values
         by_name, wanted = dict(zip(names, values, strict=True)), set(self._names)
-        problems = {
-            "lacks the columns": [name for name in self._names if name not in by_name],
-            "has the extra columns": [name for name in names if name not in wanted],
-            "repeats the columns": [name for name, n in Counter(names).items() if n > 1],
-        }
-        found = [f"{what} {brief_list(which)}" for what, which in problems.items() if which]
-        if found:
-            raise FastAnchorsError(
-                f"The row {' and '.join(found)}. Give it exactly the columns of the data."
-            )
+        extra = [name for name in names if name not in wanted]
+        if lacking := [name for name in self._names if name not in by_name]:
+            instead = f" It has {brief_list(extra)}, which the data has not." if extra else ""
+            raise FastAnchorsError(f"The row lacks the columns {brief_list(lacking)}.{instead}")
+        if repeated := [name for name, n in Counter(names).items() if n > 1 and name in wanted]:
+            raise FastAnchorsError(f"The row repeats the columns {brief_list(repeated)}.")
+        if extra:
+            warnings.warn(ignored_columns(extra), stacklevel=1)
         return [by_name[name] for name in self._names]
+
+
+def ignored_columns(names: Sequence[Any]) -> str:
+    """The note on further columns of the rows to explain."""
+    return f"The columns {brief_list(names)} are not among the model's inputs, and are ignored."
 
 
 def read_cell(column: Column, value: Any) -> Cell:

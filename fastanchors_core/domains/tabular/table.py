@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fastanchors_core.domains.tabular.column import Column, Span
 from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row, by_column
@@ -17,9 +18,11 @@ from fastanchors_core.domains.tabular.one_hot import OneHotMap
 from fastanchors_core.domains.tabular.reading import RowReader, read_cell
 from fastanchors_core.domains.tabular.storage import storage_of
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.support.frames import as_pandas, form_of
 from fastanchors_core.types import BoolArray, Conditions, IntArray
 
 MAX_REFERENCE_ROWS = 50_000
+_MOST_SPARSE_CELLS = 30_000_000  # the reference rows are held with all their zeros
 Spans: TypeAlias = dict[int, Span]  # column position -> the codes allowed there
 
 
@@ -27,15 +30,24 @@ class Table:
     """The data, or a seeded sample of it, as one code per cell. Its columns are `OneHotMap`'s."""
 
     def __init__(
-        self, data: Any, categorical: Iterable[ColumnName] | None, columns: object = None
+        self,
+        data: Any,
+        categorical: Iterable[ColumnName] | None,
+        columns: object = None,
+        most_rows: int = MAX_REFERENCE_ROWS,
     ) -> None:
+        self.form, specs = form_of(data), read_dictionary(columns)
+        if sparse.issparse(data) and data.ndim == 2:
+            self.source_rows = _sample(
+                data.shape[0], min(most_rows, _MOST_SPARSE_CELLS // max(data.shape[1], 1))
+            )
+            data = as_pandas(data.tocsr()[self.source_rows])
+            frame = checked_frame(data, "data")
+        else:
+            frame = checked_frame(data := as_pandas(data), "data")
+            self.source_rows = _sample(len(frame), most_rows)
+            frame = frame.iloc[self.source_rows] if len(frame) > most_rows else frame
         self._model_takes_arrays = isinstance(data, np.ndarray)
-        frame, specs = checked_frame(data, "data"), read_dictionary(columns)
-        self.source_rows = np.arange(len(frame))
-        if len(frame) > MAX_REFERENCE_ROWS:
-            chosen = np.random.default_rng(0).choice(len(frame), MAX_REFERENCE_ROWS, replace=False)
-            self.source_rows = np.sort(chosen)
-            frame = frame.iloc[self.source_rows]
         self.one_hot_map = OneHotMap(frame, specs)
         frame = self.one_hot_map.fold(frame)
         self.names: list[ColumnName] = [*frame.columns.tolist()]
@@ -217,14 +229,23 @@ class Table:
         return codes, rows
 
 
+def _sample(count: int, most: int) -> IntArray:
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
 def checked_frame(data: Any, name: str) -> pd.DataFrame:
     """A user's table, which messages call `name`."""
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        data = pd.DataFrame(data, columns=[f"x{place}" for place in range(data.shape[1])])
+        titles = [f"x{place}" for place in range(data.shape[1])]
+        data = pd.DataFrame(data, columns=titles, copy=False)
     if not isinstance(data, pd.DataFrame):
+        shape = getattr(data, "shape", None)
+        what = f"has the shape {tuple(shape)}" if shape else f"is a {type(data).__qualname__}"
         raise FastAnchorsError(
-            f"{name} is a {type(data).__name__}, but must be a DataFrame or a 2-D array of the "
-            "model's inputs."
+            f"{name} {what}, but must be a table of the model's inputs: a DataFrame of pandas or "
+            "polars, an Arrow table, or a 2-D array or sparse matrix."
         )
     if data.empty:
         raise FastAnchorsError(

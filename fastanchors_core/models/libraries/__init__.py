@@ -10,6 +10,7 @@ from fastanchors_core.models.libraries.adapter import Adapter
 from fastanchors_core.models.libraries.catboost import CatBoostAdapter
 from fastanchors_core.models.libraries.lightgbm import LightGBMAdapter
 from fastanchors_core.models.libraries.scikit_learn import ScikitLearnAdapter, inner_estimator
+from fastanchors_core.models.libraries.torch import PipelineAdapter, TorchAdapter
 from fastanchors_core.models.libraries.xgboost import XGBoostAdapter
 
 _ADAPTERS: dict[str, type[Adapter]] = {
@@ -17,6 +18,8 @@ _ADAPTERS: dict[str, type[Adapter]] = {
     "lightgbm": LightGBMAdapter,
     "catboost": CatBoostAdapter,
     "sklearn": ScikitLearnAdapter,
+    "torch": TorchAdapter,
+    "transformers": PipelineAdapter,
 }
 
 

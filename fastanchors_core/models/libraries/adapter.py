@@ -1,13 +1,21 @@
 """The questions that every library's adapter answers."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from fastanchors_core.models.patience import patiently
+from fastanchors_core.settings import checked_seconds
+from fastanchors_core.support.frames import as_pandas
+
 # The data's values for one of the model's columns, or None if the data has no such column.
 Values: TypeAlias = Callable[[str], "pd.Series[Any] | None"]
+
+
+_OURS = "fastanchors_core."
 
 
 class Adapter:
@@ -66,7 +74,7 @@ class Adapter:
         try:
             return bool(self.model.__sklearn_tags__().estimator_type == "regressor")
         except (AttributeError, TypeError):
-            return False
+            return getattr(self.model, "is_regressor", False) is True
 
     def has_several_outputs(self) -> bool:
         """Whether it predicts several targets or labels at once."""
@@ -75,5 +83,21 @@ class Adapter:
         return per_output or getattr(self.model, "multilabel_", False) is True
 
     def call(self, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """One of the model's methods, as a function of a DataFrame or an array."""
-        return method
+        """One of the model's methods, as a function of a DataFrame or an array.
+
+        Nothing says what a user's own code does, so it may be calling a service.
+        """
+        is_local = type(self) is not Adapter or type(self.model).__module__.startswith(_OURS)
+        timeout = getattr(self.model, "seconds_per_call", None)
+        return (
+            method if is_local else partial(_own_code, method, timeout and checked_seconds(timeout))
+        )
+
+
+def _own_code(method: Callable[[Any], Any], timeout: float | None, batch: Any) -> Any:
+    return as_pandas(patiently(method, timeout, batch))
+
+
+def of_both(second: Any) -> Any:
+    """A Booster gives the probability of the second of two classes alone."""
+    return np.column_stack([1 - second.astype(float), second])

@@ -1,12 +1,16 @@
 """LightGBM's estimators and its Booster."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.models.libraries.adapter import Adapter, Values
+from fastanchors_core.models.libraries.adapter import Adapter, Values, of_both
 from fastanchors_core.support.spelling import share_among
+
+_for_two_classes: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
 
 
 class LightGBMAdapter(Adapter):
@@ -66,15 +70,32 @@ class LightGBMAdapter(Adapter):
         return count == len(getattr(self._booster, "pandas_categorical", None) or ())
 
     def classes(self) -> list[Any] | None:
-        """A Booster numbers them, if it scores each."""
+        """A Booster numbers them."""
         if not self._is_booster:
             return super().classes()
-        count = self._booster.num_model_per_iteration()
+        count = 2 if _is_for_two_classes(self._booster) else self._booster.num_model_per_iteration()
         return list(range(count)) if count > 1 else None
 
     def gives_numbers(self) -> bool:
-        """A Booster for two classes gives one probability."""
+        """A Booster does, unless its objective is for classes."""
         return self.classes() is None if self._is_booster else super().gives_numbers()
+
+    def call(self, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """With a probability for each class."""
+        gives_one = self._is_booster and method == self.model.predict
+        return partial(_both, method) if gives_one and _is_for_two_classes(self.model) else method
+
+
+def _both(predict: Callable[[Any], Any], rows: Any) -> Any:
+    return of_both(predict(rows))
+
+
+def _is_for_two_classes(booster: Any) -> bool:
+    """Kept, since reading it takes as long as a small call."""
+    if booster not in _for_two_classes:
+        objective = _line("objective=", booster.model_to_string(num_iteration=1)).partition(" ")[0]
+        _for_two_classes[booster] = objective in ("binary", "cross_entropy")
+    return _for_two_classes[booster]
 
 
 def _line(start: str, text: str) -> str:

@@ -6,16 +6,19 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import pandas as pd
+from scipy import special
 
 from fastanchors_core.errors import FastAnchorsError, brief_list
-from fastanchors_core.models.libraries.adapter import Adapter, Values
+from fastanchors_core.models.libraries.adapter import Adapter, Values, of_both
 
 # Estimators made from JSON or UBJ. A mark on the estimator itself would change its fingerprint.
 FROM_NATIVE_FILES: WeakSet[Any] = WeakSet()
 _LEVELS_THAT_SHOW_ORDER = 3
+_OF_TWO_CLASSES = ("binary:logistic", "binary:logitraw", "binary:hinge", "reg:logistic")
+_objectives: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 class XGBoostAdapter(Adapter):
@@ -62,12 +65,12 @@ class XGBoostAdapter(Adapter):
         """A Booster numbers them."""
         if not self._is_booster:
             return super().classes()
-        if self._learner["objective"]["name"] == "binary:hinge":
+        if _objective(self._booster) in _OF_TWO_CLASSES:
             return [0, 1]
         return list(range(int(self._learner["learner_model_param"]["num_class"]))) or None
 
     def gives_numbers(self) -> bool:
-        """A Booster for two classes gives one probability."""
+        """A Booster does, unless its objective is for classes."""
         return self.classes() is None if self._is_booster else super().gives_numbers()
 
     def has_several_outputs(self) -> bool:
@@ -77,16 +80,35 @@ class XGBoostAdapter(Adapter):
         return int(self._learner["learner_model_param"]["num_target"]) > 1
 
     def call(self, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """A Booster's `predict` takes a DMatrix only."""
+        """A Booster's `predict` takes a DMatrix only, and gives what its objective has."""
         needs_matrix = self._is_booster and method == self.model.predict
         return partial(_predict_on_matrix, self.model) if needs_matrix else method
 
 
+def _objective(booster: Any) -> str:
+    """Kept, since reading it takes as long as a small call."""
+    if booster not in _objectives:
+        _objectives[booster] = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    return _objectives[booster]
+
+
 def _predict_on_matrix(booster: Any, rows: Any) -> Any:
+    """A probability per class, wherever the objective has them."""
     import xgboost
 
-    matrix = xgboost.DMatrix(rows, enable_categorical=True)
-    return booster.predict(matrix, validate_features=isinstance(rows, pd.DataFrame))
+    objective, matrix = _objective(booster), xgboost.DMatrix(rows, enable_categorical=True)
+    output = booster.predict(
+        matrix,
+        output_margin=objective == "multi:softmax",
+        validate_features=isinstance(rows, pd.DataFrame),
+    )
+    if objective == "multi:softmax":
+        return special.softmax(output.astype(float), axis=1)
+    if objective == "binary:hinge":
+        return output.astype(int)
+    if objective not in _OF_TWO_CLASSES:
+        return output
+    return of_both(special.expit(output.astype(float)) if "raw" in objective else output)
 
 
 def _levels(name: str, stored: dict[str, Any], values: "pd.Series[Any] | None") -> list[Any]:

@@ -10,6 +10,7 @@ from scipy import special
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.heads import choose_head, is_multi_label
 from fastanchors_core.models.hub import load_hub_model
+from fastanchors_core.models.text.pipeline import held_by, is_text_pipeline
 from fastanchors_core.types import FloatArray
 
 _BATCH_TOKENS = 1024
@@ -17,7 +18,7 @@ _ROUNDING = 1e-5  # how far float32 logits differ between batches, as a share of
 
 
 class HubClassifier:
-    """Any transformers sequence classifier, by hub name or folder. It needs the `text` extra.
+    """Any transformers sequence classifier, by hub name, folder or pipeline. It needs `text`.
 
     `output` picks the label to explain of a multi-label model, whose classes are then "not LABEL"
     and "LABEL". `device` defaults to CUDA or MPS where present.
@@ -29,7 +30,12 @@ class HubClassifier:
     def __init__(
         self, name: str | os.PathLike[str], *, output: str | None = None, device: str | None = None
     ) -> None:
-        self._model = load_hub_model(name, "AutoModelForSequenceClassification", device)
+        self._model = (
+            held_by(name)
+            if is_text_pipeline(name)
+            else load_hub_model(name, "AutoModelForSequenceClassification", device)
+        )
+        name = self._model.name if is_text_pipeline(name) else name
         config = self._model.network.config
         if self._model.untrained:
             raise FastAnchorsError(
@@ -76,7 +82,8 @@ class HubClassifier:
         if types and any(types[positions[0]]):  # XLNet and Funnel mark their class token
             inputs["token_type_ids"] = filled_up([types[p] for p in positions])
         with torch.inference_mode():
-            return np.asarray(self._model.network(input_ids=tokens, **inputs).logits.cpu().numpy())
+            logits = self._model.network(input_ids=tokens, **inputs).logits
+        return np.asarray(logits.float().cpu().numpy())
 
     def predict_proba(self, texts: Sequence[str]) -> FloatArray:
         """Each class's probability, in the order of `classes_`."""

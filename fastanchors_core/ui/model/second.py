@@ -7,7 +7,7 @@ import streamlit as st
 
 from fastanchors_core.demo.reviews import TEXT_MODEL_TITLES, review_model
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.readers.models import read_model
+from fastanchors_core.readers.models.formats import SAFE_FORMATS, read_model
 from fastanchors_core.ui.banks.shelf import open_demo
 from fastanchors_core.ui.runtime.tasks import awaited
 from fastanchors_core.ui.widgets import kept_upload
@@ -46,8 +46,8 @@ def choose_second(first: Workspace) -> Workspace | None:
         key, title, kind = choice, choice.removeprefix("Train: "), kinds[choice]
         load: Any = partial(review_model, kind) if kind == "bert" else lambda: kind
     else:
-        pickles = ", joblib or pickle" if SERVED.allows_pickle else ""
-        if (upload := kept_upload(f"skops, XGBoost JSON or UBJ{pickles}", "second-file")) is None:
+        pickles = "; or joblib or pickle" if SERVED.allows_pickle else ""
+        if (upload := kept_upload(f"{SAFE_FORMATS}{pickles}", "second-file")) is None:
             return None
         key, title = upload.file_id, upload.name
         load = partial(read_model, upload.getvalue(), title, allow_pickle=SERVED.allows_pickle)

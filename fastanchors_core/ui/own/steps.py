@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.readers.models import CONVERSION, PickleRefusedError
+from fastanchors_core.readers.models.formats import CONVERSION, PickleRefusedError
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.state import bank_of, keep, own_for
 from fastanchors_core.ui.runtime.memory import forget

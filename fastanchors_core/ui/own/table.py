@@ -15,7 +15,7 @@ from fastanchors_core.models.libraries import gives_numbers
 from fastanchors_core.models.training import MODEL_TITLES, check_target
 from fastanchors_core.plots.views.tabular import shown
 from fastanchors_core.readers.limits import MAX_COLUMNS, MAX_ROWS
-from fastanchors_core.readers.models import read_model
+from fastanchors_core.readers.models.formats import SAFE_FORMATS, read_model
 from fastanchors_core.readers.table.opening import TableFile
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.column_editor import choose_entries, show_columns
@@ -151,8 +151,8 @@ def _choose_model(errors: DeltaGenerator) -> tuple[str, Any]:
         return kinds[choice], kinds[choice]
     if given and choice == SERVED_MODEL:
         return given.model_flag, given.given_model
-    pickles = ", joblib or pickle" if SERVED.allows_pickle else ""
-    upload = kept_upload(f"skops, XGBoost JSON or UBJ{pickles}", "model-file")
+    pickles = "; or joblib or pickle" if SERVED.allows_pickle else ""
+    upload = kept_upload(f"{SAFE_FORMATS}{pickles}", "model-file")
     if upload is not None:
         with reporting(errors):
             load = partial(

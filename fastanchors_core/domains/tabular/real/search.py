@@ -31,7 +31,7 @@ from fastanchors_core.domains.tabular.real.usage import may_be_used, used_places
 from fastanchors_core.domains.tabular.reasons import Reasons
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.domains.tabular.wording import phrases
-from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
+from fastanchors_core.errors import JOB_ENDING_ERRORS, FastAnchorsError
 from fastanchors_core.events import Match, Precision, Rival, Step
 from fastanchors_core.results import ShortRule, if_then
 from fastanchors_core.types import BoolArray, Conditions, IntArray, Label
@@ -69,7 +69,7 @@ class RealRows:
         self.takes_made_up_rows = True
         try:
             places = used_places(reference, rows, places, predict)
-        except UnreliableModelError:
+        except JOB_ENDING_ERRORS:
             raise
         except FastAnchorsError:
             self.takes_made_up_rows = False

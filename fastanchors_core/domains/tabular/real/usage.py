@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions
-from fastanchors_core.errors import FastAnchorsError, UnreliableModelError
+from fastanchors_core.errors import JOB_ENDING_ERRORS, FastAnchorsError
 from fastanchors_core.types import IntArray
 
 _ROUNDS, _ROWS_PER_ROUND, _TRACED_PER_ROUND = 6, 1500, 100
@@ -57,7 +57,7 @@ def may_be_used(
     """For a model that refuses some made-up rows. To refuse a column's change is to read it."""
     try:
         return bool(used_places(reference, rows, [place], predict))
-    except UnreliableModelError:
+    except JOB_ENDING_ERRORS:
         raise
     except FastAnchorsError:
         return True

@@ -1,0 +1,1 @@
+"""Real scoring services on loopback, and a proxy that makes them fail."""

@@ -1,0 +1,1 @@
+"""Saved models: opening them, and checking those that a visitor may have made."""
