@@ -124,7 +124,7 @@ def test_the_wrong_kind_of_model_is_refused(tmp_path):
     with pytest.raises(FastAnchorsError, match="cannot be loaded"):
         HubClassifier(tmp_path)
     with pytest.raises(FastAnchorsError, match="token of their own"):
-        PromptedClassifier(HUB_NAMES["llama"], labels=["very good", "very bad"])
+        PromptedClassifier(HUB_NAMES["llama"], labels=["very good", "very bad", "fair"])
 
 
 def test_without_a_network_a_model_is_refused_at_once_with_what_to_do(monkeypatch):

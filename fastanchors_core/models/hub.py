@@ -49,6 +49,10 @@ class HubModel:
     def window(self) -> int:
         """The most tokens that it reads."""
         limits = [getattr(self.network.config, "max_position_embeddings", None)]
+        positions = getattr(self.network.base_model, "embeddings", None)
+        positions = getattr(positions, "position_embeddings", None)
+        if (pad := getattr(positions, "padding_idx", None)) is not None and limits[0]:
+            limits[0] -= pad + 1  # RoBERTa and its kin count positions from there
         limits.append(self.tokenizer.model_max_length)
         return min((n for n in limits if n and 0 < n < 10**7), default=_FALLBACK_WINDOW)
 
@@ -148,11 +152,23 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
+def device_on_worker(wanted: str) -> str:
+    """The client's device, unless this machine lacks it."""
+    import torch
+
+    kind, _, number = wanted.partition(":")
+    if kind == "cuda" and torch.cuda.device_count() <= int(number or 0):
+        return best_device()
+    return best_device() if kind == "mps" and not torch.backends.mps.is_available() else wanted
+
+
 _held_by_worker: list[HubModel] = []
 
 
 def _reload(name: str, version: str, auto_class: str, device: str) -> HubModel:
     """A worker is sent the name, not the weights, and holds the model between its tasks."""
+    require_extra("text", f"The model {name}")
+    device = device_on_worker(device)
     for held in _held_by_worker:
         if (held.version, held.auto_class, held.device) == (version, auto_class, device):
             return held

@@ -12,9 +12,10 @@ from scipy import special
 
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.models.heads import choose_head
-from fastanchors_core.models.hub import best_device, lasting_name, require_version
+from fastanchors_core.models.hub import best_device, device_on_worker, lasting_name, require_version
 from fastanchors_core.models.image.loading import Transform, from_module, load_network
 from fastanchors_core.models.image.network import distinct_labels
+from fastanchors_core.support.extras import require_extra
 from fastanchors_core.support.pixels import is_one_picture, read_pixels
 from fastanchors_core.types import FloatArray, Pixels
 
@@ -147,6 +148,8 @@ def _load(
     device: str | None,
     model_id: str | None,
 ) -> ImageClassifier:
+    require_extra("image", "An image model")
+    device = device and device_on_worker(device)
     loaded = ImageClassifier(
         model, labels=labels, output=output, transform=transform, device=device
     )

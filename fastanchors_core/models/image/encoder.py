@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.models.hub import best_device, model_version
+from fastanchors_core.models.hub import best_device, lasting_name, model_version
 from fastanchors_core.models.image.loading import load_network
 from fastanchors_core.models.image.network import Network
 from fastanchors_core.support.vectors import unit
@@ -28,7 +28,7 @@ class ImageEncoder:
     """
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name, self._place = name, lasting_name(name)
         self._version = model_version(name) if Path(name).is_dir() else None
 
     def encode(self, pixels: Pixels, regions: IntArray) -> tuple[FloatArray, FloatArray]:
@@ -48,7 +48,7 @@ class ImageEncoder:
     def feature_maps(self, pictures: Sequence[Pixels]) -> FloatArray:
         """Per picture: rows, columns and features."""
         with _loading:
-            network, device = _loaded(self.name, self._version)
+            network, device = _loaded(self._place, self._version)
         import torch
 
         squares = np.stack([np.array(Image.fromarray(p).resize((_SIDE, _SIDE))) for p in pictures])

@@ -52,7 +52,8 @@ def load_network(name: str) -> Network:
 
     def attempt(local_files_only: bool) -> Network:
         config = _fetch(name, _CONFIG, local_files_only)
-        is_timm = "architecture" in json.loads(config.read_text("utf-8"))
+        keys = json.loads(config.read_text("utf-8"))
+        is_timm = "architecture" in keys and "model_type" not in keys  # or transformers wrapped it
         version = model_version(name)
         network = (_from_timm if is_timm else _from_transformers)(name, local_files_only)
         if Path(name).is_dir():  # a trainer may be saving just now

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastanchors_core.models.hub import HubModel, load_hub_model
+from fastanchors_core.models.hub import HubModel, lasting_name, load_hub_model
 from fastanchors_core.support.vectors import unit
 from fastanchors_core.types import FloatArray
 
@@ -22,18 +22,18 @@ class HubEncoder:
     """
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name, self._place = name, lasting_name(name)
 
     @cached_property
     def _model(self) -> HubModel:
         # The classifier's class, so that the weights are shared when it is also the model.
         is_default = self.name == DEFAULT_ENCODER
         return load_hub_model(
-            self.name, "AutoModelForSequenceClassification" if is_default else "AutoModel"
+            self._place, "AutoModelForSequenceClassification" if is_default else "AutoModel"
         )
 
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return HubEncoder, (self.name,)
+    def __getstate__(self) -> dict[str, str]:
+        return {"name": self.name, "_place": self._place}
 
     def encode(
         self, texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]]

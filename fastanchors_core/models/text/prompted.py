@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import os
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ _MAX_TEXT_TOKENS = 2048
 
 
 class PromptedClassifier:
-    """Scores each label by the logit of its first token after the prompt. Needs the `text` extra.
+    """Scores each label by the logit of its first own token. It needs the `text` extra.
 
     `prompt` holds `{text}` once. Small models lean towards one label: `calibrate` corrects that,
     by setting `offsets`, which are added to the logits.
@@ -56,12 +57,12 @@ class PromptedClassifier:
         # A space belongs to the token after it, so it goes with the text.
         self._space = " " if before.endswith(" ") else ""
         self._prefix = model.tokenize([before.removesuffix(" ")])["input_ids"][0]
-        self._suffix = self._continuing([after], special=True)[0]
-        self._label_tokens = self._first_tokens(" " if after[-1:].strip() != "" else "")
+        shared, self._label_tokens = self._first_tokens(" " if after[-1:].strip() != "" else "")
+        self._suffix = self._continuing([after], special=True)[0] + shared
         self._room = min(model.window - len(self._prefix) - len(self._suffix), _MAX_TEXT_TOKENS)
         if self._room < 1:
             raise FastAnchorsError(f"The prompt alone fills {name}'s window. Shorten it.")
-        self._prefix_cache: Any = None
+        self._prefix_cache: Any = None  # False if it cannot be shared
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_prefix_cache": None}
@@ -82,15 +83,19 @@ class PromptedClassifier:
             for row, own in zip(rows, alone, strict=True)
         ]
 
-    def _first_tokens(self, space: str) -> list[int]:
+    def _first_tokens(self, space: str) -> tuple[list[int], list[int]]:
+        """What all labels start with, such as the space before a digit, and each one's next."""
         rows = self._continuing([space + label for label in self.classes_], special=False)
-        firsts = [row[0] for row in rows if row]
+        shared = [
+            same[0] for same in takewhile(lambda ts: len({*ts}) == 1, zip(*rows, strict=False))
+        ]
+        firsts = [row[len(shared)] for row in rows if len(row) > len(shared)]
         if len(set(firsts)) < len(self.classes_):
             raise FastAnchorsError(
                 f"The labels {brief_list(self.classes_)} must each start with a token of their "
                 "own. Choose words that differ from their first letters."
             )
-        return firsts
+        return shared, firsts
 
     def _logits(self, texts: Sequence[str]) -> FloatArray:
         import torch
@@ -98,8 +103,7 @@ class PromptedClassifier:
         model, network = self._model, self._model.network
         # `special=False` spells out whatever in a user's text looks like a control token.
         spelt = self._continuing([self._space + text for text in texts], special=False)
-        rows = [row[: self._room] + self._suffix for row in spelt]
-        logits = np.zeros((len(rows), len(self.classes_)))
+        logits = np.zeros((len(spelt), len(self.classes_)))
         accepted = inspect.signature(network.forward).parameters
         # transformers is renaming this argument.
         cache_name = "cache" if "cache" in accepted else "past_key_values"
@@ -113,10 +117,14 @@ class PromptedClassifier:
         with torch.inference_mode():
             if self._prefix_cache is None and self._prefix:
                 prefix = torch.tensor([self._prefix], device=model.device)
-                self._prefix_cache = forward(prefix, 1, use_cache=True)[cache_name]
+                cache = forward(prefix, 1, use_cache=True).get(cache_name)
+                self._prefix_cache = _holds_only_attention(cache) and cache
+            is_cached = self._prefix_cache not in (None, False)
+            start = [] if is_cached else self._prefix
+            rows = [start + row[: self._room] + self._suffix for row in spelt]
             # A causal model never looks ahead, so any token will do as padding.
             for positions, tokens in model.groups(rows, _BATCH_TOKENS, pad=0):
-                cache = copy.deepcopy(self._prefix_cache)
+                cache = copy.deepcopy(self._prefix_cache) if is_cached else None
                 if cache is not None:
                     cache.batch_repeat_interleave(len(positions))
                 ends = [len(rows[p]) - 1 - tokens.shape[1] for p in positions]  # from the right
@@ -149,3 +157,11 @@ class PromptedClassifier:
         if len(spans) <= self._room:
             return 0, len(text)
         return 0, int(spans[self._room - 1][1]) - len(self._space)
+
+
+def _holds_only_attention(cache: Any) -> bool:
+    """The state of other layers, as in Qwen3.5, LFM2 or Mamba, cannot be repeated for a batch."""
+    from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
+
+    plain = DynamicLayer, DynamicSlidingWindowLayer
+    return type(cache) is DynamicCache and all(type(layer) in plain for layer in cache.layers)
