@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import shlex
 import sys
 import warnings
 import zipfile
@@ -22,6 +21,7 @@ from fastanchors_core.inspection.overview import real_data, stored_form
 from fastanchors_core.inspection.reports import Finding, Overview
 from fastanchors_core.plots.bank import words
 from fastanchors_core.plots.words import counted, share
+from fastanchors_core.support.shell import quoted
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workspace.workspace import resumable_build
 
@@ -146,7 +146,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
         for row in report.sizes.to_dict("records")
     ]
     if worst := report.badly_served:
-        inputs = f" --inputs {shlex.quote(str(arguments.inputs))}" if arguments.inputs else ""
+        inputs = f" --inputs {quoted(str(arguments.inputs))}" if arguments.inputs else ""
         lines.append(
             f"Badly served: {counted(len(worst), 'input')}. To give the worst a prototype each: "
             f"bank repair{inputs} --add {' '.join(map(str, worst[:_LISTED]))}"

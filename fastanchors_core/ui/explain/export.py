@@ -1,7 +1,6 @@
 """The result as files and as code."""
 
 import json
-import shlex
 from collections.abc import Callable
 
 import streamlit as st
@@ -9,6 +8,7 @@ from markupsafe import Markup
 
 from fastanchors_core.plots.sections import html_report
 from fastanchors_core.results import Explanation
+from fastanchors_core.support.shell import quoted
 from fastanchors_core.ui.explain.answer import prediction_line
 from fastanchors_core.ui.explain.protocol import DomainPage, Request
 from fastanchors_core.ui.own.state import own_for
@@ -55,6 +55,8 @@ def show_take_away(
     tabs = st.tabs([title for title, _, _ in exports])
     for tab, (_, language, code) in zip(tabs, exports, strict=True):
         tab.code(code, language, wrap_lines=True)
+    if "columns.csv" in workspace.flags and own_for(workspace.domain) is not SERVED.own:
+        tabs[0].caption("Save columns.csv on the page “Your data”.")  # cmd.exe has no # comments
 
 
 def _command(own: Workspace, request: Request) -> str:
@@ -62,12 +64,7 @@ def _command(own: Workspace, request: Request) -> str:
         return "# No command repeats this answer, since the input is not one of the file's."
     options = {**request.options, "bank": request.bank_code if request.bank else None}
     words = ["fastanchors", "explain", *own.flags, *as_flags(options), "--no-reuse"]
-    hint = (
-        "# Save columns.csv on the page “Your data”.\n"
-        if "columns.csv" in own.flags and own_for(own.domain) is not SERVED.own
-        else ""
-    )
-    return f"{hint}{shlex.join(words)} {request.case.code}"
+    return " ".join([*map(quoted, words), request.case.code])
 
 
 def _python_lines(demo: Workspace, request: Request, result: Explanation) -> str:

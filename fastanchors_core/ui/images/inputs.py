@@ -1,6 +1,5 @@
 """The picture to explain: one from the gallery, or an upload."""
 
-import shlex
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.image import PictureView
 from fastanchors_core.support.pixels import MAX_PIXELS, decode
+from fastanchors_core.support.shell import quoted
 from fastanchors_core.types import Label, Pixels
 from fastanchors_core.ui.explain.protocol import Case
 from fastanchors_core.ui.runtime.memory import remembered
@@ -65,7 +65,7 @@ class PicturePicker:
         return self._case(number, names[number], lambda: inputs[number], self._code(names[number]))
 
     def _code(self, name: str) -> str:
-        return repr(name) if self._source.is_demo else shlex.quote(f"--image={name}")
+        return repr(name) if self._source.is_demo else quoted(f"--image={name}")
 
     def _upload(self) -> Case | None:
         upload = kept_upload(

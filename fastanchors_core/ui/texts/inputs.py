@@ -1,6 +1,5 @@
 """The text to explain: the paper's example, a test sentence, a typed text or an upload."""
 
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,7 @@ from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer, item_o
 from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.text import TextView
 from fastanchors_core.readers.files import read_lines
+from fastanchors_core.support.shell import quoted
 from fastanchors_core.types import Label
 from fastanchors_core.ui.explain.protocol import Case
 from fastanchors_core.ui.runtime.memory import remembered, remembered_last
@@ -145,7 +145,7 @@ class TextPicker:
         item = remembered("text", (self._source.key, text), lambda: item_of(self.explainer, text))
         label, score = remembered("prediction", (self._source.key, text), predict)
         view, is_large = TextView(item, self._mask), len(item.words) > _MANY_WORDS
-        code = repr(text) if self._is_demo else shlex.quote(f"--text={text}")
+        code = repr(text) if self._is_demo else quoted(f"--text={text}")
         return Case(
             text, f"{self._source.heading}: {name}", text, view, code, label, score, None, is_large
         )
