@@ -59,7 +59,8 @@ def _respelt(values: "pd.Series[Any]", spelling: Mapping[Any, Any]) -> "pd.Serie
     gap = spelling.get(None, np.nan)
     spelt = pd.Series([*(spelling.get(value, value) for value in distinct), gap], dtype=object)
     respelt = spelt.take(which).set_axis(values.index)
-    return respelt if gap is None else respelt.infer_objects()
+    is_blank_text = distinct.empty and any(isinstance(level, str) for level in spelling.values())
+    return respelt if gap is None or is_blank_text else respelt.infer_objects()
 
 
 def _new_levels(values: "pd.Series[Any]", levels: Any) -> list[Any]:
@@ -129,5 +130,5 @@ class InForm(Adapted):
 
 def days(dates: pd.DataFrame) -> Any:
     """Date columns as days since 1970, for the models that we train."""
-    spans = (pd.to_datetime(values) - pd.Timestamp(0) for _, values in dates.items())
-    return np.column_stack([span / pd.Timedelta(days=1) for span in spans])
+    spans = (pd.to_datetime(values) - pd.Timestamp("1970") for _, values in dates.items())
+    return np.column_stack([span / np.timedelta64(1, "D") for span in spans])
