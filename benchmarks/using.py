@@ -4,6 +4,7 @@ It runs as a script in the new environment, and writes to the current directory.
 """
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +23,19 @@ from fastanchors_core import ImageExplainer, RuleBank, TabularExplainer, TextExp
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo import load_adult
 from fastanchors_core.demo.common import cache_bank, refreshed_bank_path
+from fastanchors_core.readers.table.opening import open_table
 
 _ROWS = 120
 
 
 def loans() -> pd.DataFrame:
-    """Numbers with gaps, and categories."""
+    """Numbers and categories, both with gaps."""
     rng = np.random.default_rng(0)
     return pd.DataFrame(
         {
             "income": rng.integers(0, 100, _ROWS),
             "debt": np.where(rng.random(_ROWS) < 0.1, np.nan, rng.integers(0, 50, _ROWS)),
-            "region": rng.choice(["north", "south", "east"], _ROWS),
+            "region": rng.choice(np.array(["north", "south", "east", np.nan], object), _ROWS),
         }
     )
 
@@ -67,11 +69,31 @@ def _saved_models(rows: pd.DataFrame) -> dict[str, Any]:
     return answers | {"booster.json": booster.predict(typed)}
 
 
+def _check_reading() -> None:
+    """pandas 2 differs from 3 in its gaps in text, its patterns, and its dates' range and zones."""
+    text = (
+        "plan;since;fee;code\n"
+        "gold;2024-01-16 10:00+02:00;1.234.567,50 €;07a\n"
+        ";2024-01-17;;1\n"
+        "-- none;31.12.9999;2 €;?\n"
+    )
+    with warnings.catch_warnings(action="error"):
+        rows = open_table(text.encode(), "plans.csv").read().frame()
+    assert rows["plan"].dtype == pd.read_csv("loans.csv")["region"].dtype
+    assert rows.astype(object).where(rows.notna(), None).to_dict("list") == {
+        "plan": ["gold", None, "-- none"],
+        "since": [*map(pd.Timestamp, ["2024-01-16 08:00", "2024-01-17", "9999-12-31"])],
+        "fee": [1234567.5, None, 2],
+        "code": ["07a", "1", None],
+    }, rows
+
+
 def use_files() -> None:
     """Every label must be the model's own, whatever file the rows and the model come from."""
     rows = loans()
     rows.assign(outcome=outcomes).to_csv("loans.csv", index=False)
     rows.assign(outcome=outcomes).to_parquet("loans.parquet")
+    _check_reading()
     tables = ("loans.xlsx", "loans.csv", "loans.parquet")
     for table, (model, answers) in zip(tables, _saved_models(rows).items(), strict=True):
         source = f"--data {table} --target outcome --model {model}"

@@ -26,6 +26,7 @@ from fastanchors_core import FastAnchorsError
 from fastanchors_core.readers.models.formats import read_model
 from fastanchors_core.readers.table.dictionary import Entry
 from fastanchors_core.readers.table.opening import open_table
+from fastanchors_core.support.text_columns import as_text
 from fastanchors_core.workspace.plan import Choices, Plan
 from fastanchors_core.workspace.tabular import own_table
 
@@ -44,7 +45,7 @@ def applicants(count=900):
             "plan": draw.choice(np.array(["basic", "gold", np.nan], dtype=object), count),
             "start": pd.Timestamp("2020-01-01") + pd.to_timedelta(draw.integers(0, 99, count), "D"),
         }
-    ).astype({"plan": "str"})
+    ).assign(plan=lambda rows: as_text(rows["plan"]))
     votes = [
         frame["monthly income"] > 50,
         frame["debt"].isna() | (frame["debt"] > 0.5),
@@ -195,6 +196,13 @@ def test_a_model_behind_a_function_gets_the_spelling_that_it_knows(file):
     assert set(own.inputs["job"]) == {"clerk", "nurse", "?", "cook"}
 
 
+def test_a_model_behind_a_function_gets_a_parquet_files_gaps_as_it_read_them():
+    frame = pd.read_parquet(io.BytesIO(UNDATED.to_parquet()))
+    model = encoded(one_hot(), forest()).fit(frame, OUTCOMES)
+    own = loaded(lambda rows: model.predict(rows), saved(frame, "parquet"))
+    assert_same_labels(own, model.predict(frame))
+
+
 def test_a_function_written_for_tidied_values_gets_those():
     def tidy(rows):
         return (rows["job"] == "clerk") | rows["job"].isna()
@@ -225,6 +233,13 @@ def test_gaps_reach_an_encoder_as_it_knows_them(file):
     frame.loc[frame.index[frame["plan"].isna()][:9], "plan"] = np.nan
     with pytest.raises(FastAnchorsError, match="tells the gaps None, nan apart in 'plan'"):
         loaded(model.fit(frame, OUTCOMES), saved(frame, file))
+
+
+def test_a_respelt_column_of_gaps_alone_is_not_sent_as_numbers():
+    frame = UNDATED.assign(plan=UNDATED["plan"] + " ")
+    model, gaps = encoded(one_hot(), forest()).fit(frame, OUTCOMES), frame["plan"].isna()
+    own = loaded(model, saved(frame, "csv"))
+    assert own.explainer.predict(own.inputs[gaps]) == model.predict(frame[gaps]).tolist()
 
 
 def test_catboost_is_not_sent_a_gap_that_was_filled_for_its_training():

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import shlex
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -14,6 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastanchors_core import FastAnchorsError, TabularExplainer, pandas_query, sql_where
+from fastanchors_core.support.shell import quoted
+from fastanchors_core.support.text_columns import TEXT
 
 sqlite3.register_adapter(Decimal, float)
 sqlite3.register_adapter(pd.Timestamp, str)
@@ -41,7 +44,7 @@ COLUMNS = {
     "decimal": (object, st.none() | TENTHS.map(lambda n: Decimal(str(n)))),
     "bool": ("bool", st.booleans()),
     "nullable bool": ("boolean", st.none() | st.booleans()),
-    "text": ("str", st.none() | TEXTS),
+    "text": (TEXT, st.none() | TEXTS),
     "object text": (object, st.none() | TEXTS),
     "category": ("category", st.none() | TEXTS),
     "category of numbers": ("category", st.integers(0, 3)),
@@ -158,3 +161,17 @@ def test_sql_is_refused_where_databases_differ():
 def test_the_empty_rule_selects_every_row():
     table = pd.DataFrame({"index": [1.0, np.nan]})
     assert len(table.query(pandas_query([]))) == 2
+
+
+@pytest.mark.parametrize(
+    ("word", "shown"),
+    [
+        ("loans.csv", "loans.csv"),
+        ("my loans & co.csv", '"my loans & co.csv"'),
+        ("--text=it's good", '"--text=it\'s good"'),
+        ("costs $5", "'costs $5'"),
+    ],
+)
+def test_a_command_has_the_double_quotes_of_cmd_exe_where_those_are_safe(word, shown):
+    assert quoted(word) == shown
+    assert shlex.split(shown) == [word]

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastanchors_core import FastAnchorsError, TabularExplainer, TextExplainer, pandas_query
 from fastanchors_core.cli.main import main
+from fastanchors_core.support.text_columns import as_text
 
 ROWS = loans(6000, seed=5).assign(branch=np.resize(list("abcdefg"), 6000))
 SAID = np.asarray(approve(ROWS))
@@ -111,7 +112,7 @@ def test_gaps_dates_and_one_hot_groups_are_segments_too():
     explainer = TabularExplainer(lambda x: x["age"] == -9, rows[:500], columns=columns)
     rows["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(366, size=4000), "D")
     wrong = (rows["age"] == -9) & (rows["area_b"] == 1) & (rows["day"] > "2024-06-30")
-    rows["day"] = rows["day"].astype("str")
+    rows["day"] = as_text(rows["day"])
     (phrases,) = explainer.errors(rows, (rows["age"] == -9) ^ wrong).rules["phrases"]
     age, area, day = sorted(phrases)
     assert (age, area) == ("age is missing", 'area = "b"')

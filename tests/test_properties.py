@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from planted import Recorder, meets
 
 from fastanchors_core import RuleBank, TabularExplainer
+from fastanchors_core.support.text_columns import TEXT
 
 CELLS = {
     "int64": st.integers(-(2**62), 2**62) | st.integers(-3, 3),
     "Int64": st.none() | st.integers(0, 5),
     "float64": st.floats(allow_infinity=False) | st.sampled_from([0.0, 0.1, 0.2]),
     "float32": st.floats(width=32, allow_infinity=False),
-    "str": st.none() | st.sampled_from(["", "a", "é", "<5", "O'Brien"]),
+    TEXT: st.none() | st.sampled_from(["", "a", "é", "<5", "O'Brien"]),
     "category": st.sampled_from(["x", "y", "z"]),
     "bool": st.booleans(),
 }

@@ -177,6 +177,10 @@ def test_what_is_unclear_is_refused_with_its_place(content, message):
         read(content)
 
 
+def dates(*texts):
+    return [*map(pd.Timestamp, texts)]
+
+
 def test_the_user_settles_what_is_unclear():
     assert column("1,234", decimal="comma") == [1.234]
     assert column("1,234", decimal="point") == [1234]
@@ -210,6 +214,9 @@ def test_the_user_settles_what_is_unclear():
         (["9007199254740993"], [9007199254740993]),
         (["2020-01-01T23:30:00-02:00"], [pd.Timestamp("2020-01-02 01:30")]),
         (["2024-01-16 10:00:00 UTC+02:00"], [pd.Timestamp("2024-01-16 08:00")]),
+        (["2024-01-16 10:00+02:00", "2024-01-17"], dates("2024-01-16 08:00", "2024-01-17")),
+        (["31/12/9999", "3 Feb 1600", "2020-01-01"], dates("9999-12-31", "1600-02-03", "2020")),
+        (["9504000000000", "86400000000"], dates("2271-03-04", "1972-09-27")),
         (["1", "1-", "2"], ["1", "1-", "2"]),
         (["31/12/99 2:30 PM"], [pd.Timestamp("1999-12-31 14:30")]),
         (['"Great" film', "fine"], ['"Great" film', "fine"]),

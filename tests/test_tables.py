@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from fastanchors_core import FastAnchorsError, RuleBank, TabularExplainer, pandas_query, sql_where
+from fastanchors_core.support.text_columns import TEXT
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def mixed(rng):
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 400, rows), "D")
     return pd.DataFrame(
         {
-            "text": with_gaps(rng.choice(["a", "b"], rows), "str"),
+            "text": with_gaps(rng.choice(["a", "b"], rows), TEXT),
             "object": pd.Series(rng.choice(["p", "q"], rows), dtype=object),
             "bool": rng.random(rows) < 0.5,
             "category": pd.Categorical(rng.choice(["s", "m"], rows), ["s", "m", "l"], ordered=True),
@@ -105,7 +106,7 @@ def test_a_blank_is_a_visible_level(rng):
     assert "IF city is missing THEN" in explainer.explain({"city": None}).text
 
 
-@pytest.mark.parametrize("dtype", ["str", "category", object])
+@pytest.mark.parametrize("dtype", [TEXT, "category", object])
 @pytest.mark.parametrize(
     ("cells", "novel"),
     [({"kind": "new"}, "kind"), ({"n": 5000}, "n"), ({"n": None}, "n"), ({"n": 2.5}, "n")],
@@ -204,7 +205,7 @@ def test_tiny_values_print_exactly(rng, dtype):
 
 
 def test_exports_select_the_rules_rows_whatever_the_names(rng):
-    name = 'a `b` "c"; --'
+    name = 'a `b` "c"; --' if pd.__version__ >= "3" else 'a "c"; --'  # before 3, no backtick
     table = pd.DataFrame(
         {name: rng.choice(["O'Brien\\", "x"], 500), "class": rng.choice([1.5, np.nan], 500)}
     )

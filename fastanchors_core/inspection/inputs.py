@@ -24,6 +24,7 @@ from fastanchors_core.models.matching import matched_to
 from fastanchors_core.models.predictor import Labels, Predictor
 from fastanchors_core.support.frames import as_pandas
 from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.support.text_columns import is_text
 from fastanchors_core.types import BoolArray, IntArray, ProgressCallback
 
 _CELLS_AT_ONCE, _TEXTS_AT_ONCE = 1_000_000, 2000
@@ -166,7 +167,7 @@ def _why_left_out(name: ColumnName, values: "pd.Series[Any]", known: list[Labels
 
 def _with_dates(values: "pd.Series[Any]") -> "pd.Series[Any]":
     """`read_csv` leaves dates as text, in which no rule could name a period."""
-    if values.dtype != "str" or not values.dropna().str.fullmatch(_DAY).all():
+    if not is_text(values) or not values.dropna().str.fullmatch(_DAY).all():
         return values
     with suppress(ValueError):
         return pd.to_datetime(values, format="ISO8601")

@@ -13,6 +13,7 @@ from fastanchors_core.domains.tabular.dictionary import SEPARATORS
 from fastanchors_core.domains.tabular.predictions import ID_NAME
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.readers.table.cells import ColumnReading
+from fastanchors_core.support.text_columns import is_text
 
 ID, FREE_TEXT, EMPTY = "an id", "free text", "empty"
 _FEWEST_ROWS = 20
@@ -39,7 +40,7 @@ def why_unfit(name: str, values: "pd.Series[Any]") -> str | None:
             len(known) >= _FEWEST_ROWS and known.is_unique and (np.diff(known) == 1).mean() > 0.9
         )
         return ID if is_counter or (is_named and known.nunique() > len(known) / 2) else None
-    if known.dtype != "str" or (len(known) < _FEWEST_ROWS and not is_named):
+    if not is_text(known) or (len(known) < _FEWEST_ROWS and not is_named):
         return None
     distinct, some = known.nunique(), known[:_ROWS_STUDIED]
     is_wordy = some.str.count(" ").mean() >= 2 or some.str.len().mean() > 40

@@ -16,6 +16,7 @@ from fastanchors_core.readers.table.cells import ColumnHint
 from fastanchors_core.readers.table.dictionary import Entry, as_number
 from fastanchors_core.readers.table.opening import Reading, TableFile
 from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.support.text_columns import is_text
 from fastanchors_core.types import Json, Label
 from fastanchors_core.workspace.columns import EMPTY, ID, is_drawn_id, one_hot_groups, why_unfit
 from fastanchors_core.workspace.model_columns import ModelColumns
@@ -184,7 +185,7 @@ class Plan:
         return [name for name in dict.fromkeys(named) if name in numbers]
 
     def _spellings(self, name: str) -> str | None:
-        if self.reading.columns[name].values.dtype != "str":
+        if not is_text(self.reading.columns[name].values):
             return None
         distinct = self.reading.columns[name].values.dropna().drop_duplicates()
         alike = sorted(distinct[distinct.str.lower().duplicated(keep=False)], key=str.lower)

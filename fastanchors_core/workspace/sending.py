@@ -22,6 +22,7 @@ from fastanchors_core.readers.table.cells import MISSING
 from fastanchors_core.readers.table.dates import offsets_of
 from fastanchors_core.readers.table.opening import Reading
 from fastanchors_core.support.spelling import level_key
+from fastanchors_core.support.text_columns import TEXT, as_text
 from fastanchors_core.types import IntArray
 from fastanchors_core.workspace.levels import Spell, Spellings, never_saw
 from fastanchors_core.workspace.plan import Plan
@@ -30,7 +31,7 @@ _ROWS_TRIED = 2_000
 _GAPS_FOR_PANDAS = MISSING - {"?", "\\N"}
 _NEW_LEVEL = "a level that no table has"
 _USUAL_CODES = (-1, -7, -8, -9, -98, -99, -999, -9999, -99999, 99, 999, 9999, 99999, 999999)
-Tidy: TypeAlias = Callable[[str, Any], Any]  # from what would be sent, and what is shown
+Tidy: TypeAlias = Callable[[Any, Any], Any]  # from what would be sent, and what is shown
 
 
 class Sending:
@@ -103,14 +104,15 @@ class Sending:
         if own.dtype == object:
             is_kept = (kind, shown.dtype.kind) in ((DATES, "M"), (DECIMALS, "f"), (DECIMALS, "i"))
             return kind if is_kept else None
-        if shown.dtype == "str":  # its levels are sent as they were, so only a few dtypes are lost
+        if self._plan.reading.columns[name].values.dtype == TEXT:
+            # Its levels are sent as they were, so only a few dtypes are lost.
             return own.dtype if kind in ("string", "categorical") else None
         return None if self._plan.file.holds_text(name) else own.dtype
 
     def _has_levels(self, name: str) -> bool:
-        kind = self._plan.reading.columns[name].kind
-        is_object = name in self._plan.file.typed() and self._rows[name].dtype == object
-        return kind == "category" or is_object or name in self._hashed
+        column = self._plan.reading.columns[name]
+        is_object = name in self._plan.file.typed() and column.values.dtype == object
+        return column.kind == "category" or is_object or name in self._hashed
 
     def _levels_of(self, name: str) -> Spellings:
         levels = Spellings(name, self._rows[name], self._plan.file.own_values(name))
@@ -153,6 +155,10 @@ class Sending:
             self._try_tidied([levels], [_unmarked])
         for levels in free:
             self._try_tidied([levels], [_unmarked], if_alike=True)
+        for name in self._plan.inputs:  # pandas 2 reads a Parquet file's gaps in text as None
+            is_free = name not in self._match.known and name not in self._hashed
+            if is_free and name in self._levels and self._plan.file.holds_text(name):
+                self._try_tidied([self._levels[name]], [_as_nan])
 
     def _try_tidied(self, some: list[Spellings], ways: list[Tidy], if_alike: bool = False) -> None:
         """A spelling that the model knows gets other answers than a new level does."""
@@ -282,7 +288,7 @@ class Sending:
 
 def _own_texts(reading: Reading, name: str) -> "pd.Series[str]":
     is_present = reading.columns[name].values.notna()
-    return reading.file.own_texts(name).where(is_present).reset_index(drop=True)
+    return as_text(reading.file.own_texts(name).where(is_present)).reset_index(drop=True)
 
 
 def _as_written(own: str, shown: Any) -> Any:
@@ -297,16 +303,21 @@ def _unmarked(sent: str, shown: Any) -> Any:
     return np.nan if shown in (None, "None") else sent
 
 
+def _as_nan(sent: str | None, shown: Any) -> Any:
+    return np.nan if sent is None else sent
+
+
 def _tidied(spell: Spell, ways: list[Tidy], own: str, shown: Any) -> Any:
     sent = spell(own, shown)
     for tidy in ways:
-        sent = tidy(sent, shown) if isinstance(sent, str) else sent
+        sent = tidy(sent, shown) if isinstance(sent, str | None) else sent
     return sent
 
 
 def _taken(values: Any, places: IntArray) -> "pd.Series[Any]":
     taken = pd.Series(values, dtype=object).take(places).reset_index(drop=True)
-    return taken if any(value is None for value in taken) else taken.infer_objects()
+    is_blank_text = taken.isna().all() and any(isinstance(value, str) for value in values)
+    return taken if is_blank_text or any(v is None for v in taken) else taken.infer_objects()
 
 
 def _likely_code(values: "pd.Series[Any]") -> int | None:

@@ -21,6 +21,7 @@ from fastanchors_core.readers.table.cells import ColumnHint
 from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.readers.table.opening import Reading, TableFile, open_table
 from fastanchors_core.support.spelling import as_labels, matched_names
+from fastanchors_core.support.text_columns import as_text
 from fastanchors_core.types import IntArray, Label, ProgressCallback
 from fastanchors_core.workspace.deciding import CutOffChoice, with_cut_off
 from fastanchors_core.workspace.holding_out import accuracy_text, split
@@ -191,7 +192,7 @@ def _ids(plan: Plan, reading: Reading) -> "pd.Series[str] | None":
     if name is None or name not in reading.columns:
         return None
     values = reading.columns[name].values.reset_index(drop=True).rename(name)
-    return values.astype("str") if values.dtype.kind != "f" else values.map(shown)
+    return as_text(values) if values.dtype.kind != "f" else values.map(shown)
 
 
 def _trained(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from fastanchors_core.domains.tabular.dictionary import NO_LEVEL, ColumnName, ColumnSpec
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.support.text_columns import TEXT
 
 
 class OneHotMap:
@@ -122,4 +123,4 @@ def _level_of(name: ColumnName, flags: pd.DataFrame, levels: list[str]) -> "pd.S
             f"0. But row {brief(row.index.tolist()[0])} has {brief(row.to_dict('records')[0])}."
         )
     which = np.where(on.any(axis=1), on.argmax(axis=1), len(levels))
-    return pd.Series(np.array([*levels, NO_LEVEL])[which], flags.index, "str").mask(gaps)
+    return pd.Series(np.array([*levels, NO_LEVEL])[which], flags.index, TEXT).mask(gaps)

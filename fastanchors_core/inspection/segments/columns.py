@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.arrays import DatetimeArray
 from scipy import special
 
 from fastanchors_core.domains.tabular.column import Column, kind_of
@@ -77,6 +78,9 @@ def hashes_of(rows: pd.DataFrame) -> IntArray:
     """A number for each row that depends on its values alone."""
     if not rows.shape[1]:
         return np.zeros(len(rows), dtype=int)
+    # A date is hashed by its count of units, and pandas 2 reads dates in another unit than 3.
+    alike = [v.dt.as_unit("us") if isinstance(v.array, DatetimeArray) else v for v in _series(rows)]
+    rows = pd.DataFrame(dict(enumerate(alike)), copy=False)
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 

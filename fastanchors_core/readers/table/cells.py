@@ -12,6 +12,7 @@ from fastanchors_core.readers.table.dates import Dates, are_digit_dates, look_li
 from fastanchors_core.readers.table.grid import EXACT
 from fastanchors_core.readers.table.numbers import Numbers, look_like_numbers
 from fastanchors_core.support.spelling import visible
+from fastanchors_core.support.text_columns import TEXT, either
 
 Kind = Literal["number", "date", "category", "true or false", "empty"]
 
@@ -21,7 +22,8 @@ MISSING = frozenset(
 _MISSING_VALUE = MISSING | {"-", "--", "–", "—", ".", "None", "none", "na", "n.a.", "NaT"}
 _MISSING_VALUE |= {"#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
 _MOSTLY = 0.9
-_CODE = r"0[0-9]+|[0-9]{19,}|[1-6]-"  # a number would lose zeros or digits; the last is a grade
+# A number would lose zeros or digits. The last is a grade.
+_CODE = either("0[0-9]+", "[0-9]{19,}", "[1-6]-")
 _WHOLE, _AS_PANDAS = r"-?(0|[1-9][0-9]{0,17})(\.0)?", r"\x00?-?[0-9]+(\.[0-9]+)?"
 _CELLS_TRIED = 200
 
@@ -53,7 +55,7 @@ class TextColumn:
     def __init__(self, cells: "pd.Series[str]", hint: ColumnHint) -> None:
         self._cells, self._hint = cells, hint
         self._which, distinct = pd.factorize(cells)
-        self._distinct = pd.Series(distinct, dtype="str")
+        self._distinct = pd.Series(distinct, dtype=TEXT)
         gaps = self._distinct.isin([*_MISSING_VALUE, *hint.missing])
         if hint.missing and hint.kind != "date" and not look_like_dates(self._distinct).any():
             gaps &= ~look_like_numbers(self._distinct)  # a saved model is sent its -9

@@ -2,12 +2,14 @@
 
 import datetime
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.support.text_columns import TEXT
 
 _TIME = r"(?:(?:T|,? +)[0-9]{1,2}:[0-9]{2}.{0,24})?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -19,6 +21,7 @@ _ANY = rf"(?i)(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}){_TIME}"
 _ZONE = r":[0-9.]+ ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?)$"
 _SHORT_YEAR = rf"(?i)^((?!.*[0-9]{{4}}).*[a-z]{{3}}.*[- /])([0-9]{{2}})(?={_TIME}$)"
 _SHORT_ISO = "[0-9]{2}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
+_FAR_YEAR = r"\b(?:0[0-9]|1[0-6]|2[2-9]|[3-9][0-9])[0-9]{2}\b"
 _PLACES = {  # of the year, the month and the day
     "day-first": ("year", "second", "first"),
     "month-first": ("year", "first", "second"),
@@ -118,21 +121,25 @@ class Dates:
             year, month, day = _PLACES[order]
             years = parts[year].astype(int)
             years = years.where(years >= 100, _full_year(years, latest))
-            spelt = [one.astype(str).str.zfill(2) for one in (years, parts[month], parts[day])]
+            spelt = [one.astype(TEXT).str.zfill(2) for one in (years, parts[month], parts[day])]
             texts[parts.index] = spelt[0] + "-" + spelt[1] + "-" + spelt[2] + parts["time"]
         texts = texts.str.replace(r" ?(?:UTC|GMT)([+-])", r"\1", regex=True)  # dateutil flips these
         moments = _parsed(texts.where(texts.str.match("[0-9]{4}")), "ISO8601")
         if (serials := self.cells.str.fullmatch("[1-6][0-9]{4}")).any():  # days, as Excel counts
             moments[serials] = _EXCEL_START + pd.to_timedelta(texts[serials].astype(int), "D")
         if (counted := self.cells.str.fullmatch(_MILLISECONDS)).any():
-            moments[counted] = pd.to_datetime(texts[counted].astype(int), unit="ms")
+            moments[counted] = texts[counted].astype(int).astype("datetime64[ms]")
         left = moments.isna() & look_like_dates(self.cells)
         left &= ~texts.str.match(r"[0-9]{4}[-/.](?:1[3-9]|[2-9][0-9])")  # or they would be swapped
         if left.any():
-            worded = texts[left].str.replace(
-                _SHORT_YEAR,
-                lambda found: f"{found[1]}{_full_year(int(found[2]), latest)}",
-                regex=True,
+            worded = (
+                texts[left]
+                .astype(object)
+                .str.replace(
+                    _SHORT_YEAR,
+                    lambda found: f"{found[1]}{_full_year(int(found[2]), latest)}",
+                    regex=True,
+                )
             )
             moments[left] = _parsed(worded, "mixed")
         return moments
@@ -160,7 +167,18 @@ def _full_year(digits: Any, latest: int) -> Any:
 
 
 def _parsed(texts: "pd.Series[str]", form: str) -> "pd.Series[Any]":
+    moments, texts = pd.Series(pd.NaT, texts.index, "datetime64[us]"), texts.dropna()
+    has_offset = texts.str.contains(":[0-9.]+ *[+-]")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
-    return moments.dt.tz_localize(None).dt.as_unit("us")
+        # Apart, since pandas 2 gives a time without an offset that of an earlier one.
+        for some in (texts[has_offset], texts[~has_offset]):
+            parsed = pd.to_datetime(some, format=form, errors="coerce", utc=True)
+            moments.loc[some.index] = parsed.dt.tz_localize(None).dt.as_unit("us")
+        # It also parses a column to nanoseconds, which do not reach a date such as 9999-12-31.
+        failed = texts[moments[texts.index].isna()]
+        for place, text in failed[failed.str.contains(_FAR_YEAR)].items():
+            with suppress(ValueError):
+                moment = pd.to_datetime(pd.Timestamp(text), utc=True)
+                moments.at[place] = moment.tz_localize(None)
+    return moments

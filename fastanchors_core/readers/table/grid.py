@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fastanchors_core.readers.limits import MAX_COLUMNS, check_shape
+from fastanchors_core.support.text_columns import TEXT
 from fastanchors_core.types import IntArray
 
 EXACT = "\0"  # starts a fraction that the file stored as a number, so that its point is sure
@@ -59,7 +60,7 @@ def gather(lines: Iterable[Line], name: str) -> tuple[pd.DataFrame, IntArray]:
             parts.append(pa.array(cells, pa.large_string()) if cells else _blank(len(rows)))
         numbers += [number for number, _ in chunk]
         widths += map(len, rows)
-    arrays = {n: pd.array(pa.chunked_array(parts), dtype="str") for n, parts in enumerate(columns)}
+    arrays = {n: pd.array(pa.chunked_array(parts), dtype=TEXT) for n, parts in enumerate(columns)}
     return pd.DataFrame(arrays, index=pd.Index(numbers, dtype=int)), np.array(widths, dtype=int)
 
 

@@ -12,12 +12,15 @@ from fastanchors_core.readers.table.cells import MISSING
 from fastanchors_core.readers.table.dates import look_like_dates
 from fastanchors_core.readers.table.grid import EXACT, Grid, Layout
 from fastanchors_core.readers.table.numbers import Numbers, look_like_numbers
+from fastanchors_core.support.text_columns import TEXT, either
 
 _LINES_STUDIED = 200
 _MOST_FOOTER_LINES = 10
 _COLUMNS_SUMMED = 5
-_SUBTOTAL = r"(?i)(sub-? ?total|zwischensumme)\b.*|(total|summe):?"
-_WORD, _NO_VALUE = "[^-–—.]", r"(?i)none|na|n\.a\.|nat|#.*!"
+_SUBTOTAL = "(?i)" + either(r"(sub-? ?total|zwischensumme)\b.*", "(total|summe):?")
+_WORD, _NO_VALUE = "[^-–—.]", "(?i)" + either("none", "na", r"n\.a\.", "nat", "#.*!")
+_FILLER = either("[-–—]*", "={2,}", "_{2,}")
+_REMARK = either("#+ [^o]", "//")  # but "# of visits"
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|insgesamt|average|mean):?")
 
 
@@ -81,7 +84,7 @@ def _are_fillers(cells: pd.DataFrame) -> "np.ndarray[tuple[int], np.dtype[np.boo
     """Lines that are empty, or only dashes or equals signs."""
     left = np.arange(len(cells))
     for _, column in cells.items():
-        left = left[column.iloc[left].str.fullmatch(r"[-–—]*|={2,}|_{2,}").to_numpy(bool)]
+        left = left[column.iloc[left].str.fullmatch(_FILLER).to_numpy(bool)]
     return np.isin(np.arange(len(cells)), left)
 
 
@@ -97,7 +100,7 @@ def _start(
         if given not in cells.index:
             raise FastAnchorsError(f"Line {given} of {name} is empty, so it cannot be the header.")
         return int(cells.index.searchsorted(given)), True
-    remarks = head.iloc[:, 0].str.match("#+ [^o]|//").cummin().to_numpy(bool)  # but "# of visits"
+    remarks = head.iloc[:, 0].str.match(_REMARK).cummin().to_numpy(bool)
     is_filled = (head != "").to_numpy() & ~(remarks & ~remarks.all())[:, None]
     filled, usual = is_filled.sum(axis=1), np.quantile(is_filled.sum(axis=1), 0.9, method="higher")
     wide = np.flatnonzero(filled > usual / 2)
@@ -145,7 +148,7 @@ def _refuse_second_header(header: "pd.Series[str]", rows: pd.DataFrame, name: st
     is_word &= ~(look_like_numbers(line) | look_like_dates(line))
     if not is_word.any():
         return
-    cells = pd.Series(body.to_numpy().ravel(), dtype="str")
+    cells = pd.Series(body.to_numpy().ravel(), dtype=TEXT)
     is_value = (look_like_numbers(cells) | look_like_dates(cells)).to_numpy().reshape(body.shape)
     present = (~body.isin(MISSING)).sum().to_numpy()
     above_values = (is_value.sum(axis=0) > 0.9 * present) & ~line.isin(MISSING)

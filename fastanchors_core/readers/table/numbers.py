@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fastanchors_core.readers.table.grid import EXACT
+from fastanchors_core.support.text_columns import either
 
 _GAP = "[ \u00a0\u202f\u2009'’]"
 _UNIT = "(?:[$€£¥₹%]|EUR|USD|GBP|CHF)"
@@ -14,15 +15,18 @@ _SPACED_UNIT = f"{_GAP}?{_UNIT}{_GAP}?"
 _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 _PLAIN = rf"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
 _INFINITE = "(?i:inf|infinity)"
-_DRESSED = (
-    rf"\x00.*|[-+−]?{_INFINITE}|[-+−–(]?(?:{_SPACED_UNIT})?[-+−–(]?[.,]?[0-9]+(?:[.,][0-9]*|{_GAP}[0-9]{{3}})*"
-    rf"{_EXPONENT}\)?(?:{_SPACED_UNIT})?[-)]?"
+_DRESSED = either(
+    r"\x00.*",
+    f"[-+−]?{_INFINITE}",
+    rf"[-+−–(]?(?:{_SPACED_UNIT})?[-+−–(]?[.,]?[0-9]+(?:[.,][0-9]*|{_GAP}[0-9]{{3}})*"
+    rf"{_EXPONENT}\)?(?:{_SPACED_UNIT})?[-)]?",
 )
 
 
 def _style(mark: str, group: str) -> str:
     grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
-    return rf"-?(?:(?:{grouped}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+){_EXPONENT}|-?{_INFINITE}"
+    finite = rf"(?:(?:{grouped}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+){_EXPONENT}"
+    return "-?" + either(finite, _INFINITE)
 
 
 _STYLES = {"point": _style(r"\.", ","), "comma": _style(",", r"\.")}
@@ -34,7 +38,7 @@ def look_like_numbers(cells: "pd.Series[str]") -> "pd.Series[bool]":
     could = cells.str.fullmatch(_DRESSED)
     if (some := could & cells.str.contains(r"[.,].*[.,]")).any():  # not 1.2.2020 or 10.0.0.1
         bare = _undressed(cells[some])
-        could[some] = bare.str.fullmatch("|".join(_STYLES.values()))
+        could[some] = bare.str.fullmatch(either(*_STYLES.values())).to_numpy()
     return could
 
 

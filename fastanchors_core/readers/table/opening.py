@@ -27,6 +27,7 @@ from fastanchors_core.readers.table.header import distinct_titles, framed
 from fastanchors_core.readers.table.json_rows import read_json
 from fastanchors_core.readers.table.parquet import parquet_as_pandas, read_parquet
 from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.support.text_columns import TEXT, as_text, is_text
 
 # A remark above JSON is then refused. The last part is the start of a list of lists.
 _JSON_START = re.compile(r'((#|//|```).*\n)*\s*((\[\s*)?\{\s*["}]|\[\s*\[\s*["\dtfn-])')
@@ -85,14 +86,13 @@ class TableFile:
         """Whether the file stores types, and says that this column is text."""
         if (values := self.typed().get(title)) is None:
             return False
-        levels = values.cat.categories if values.dtype == "category" else values
-        return pd.api.types.infer_dtype(levels) == "string"
+        return is_text(values.cat.categories.to_series() if values.dtype == "category" else values)
 
     def own_texts(self, title: str) -> "pd.Series[str]":
         """A column's cells as they were written."""
         cells = self.grid.cells[title]
         own = self.padded[title][cells.index] if title in self.padded else cells
-        return own.astype("str").str.lstrip(EXACT)
+        return own.astype(TEXT).str.lstrip(EXACT)
 
     def own_values(self, title: str) -> "pd.Series[Any]":
         """The same, but with the file's own type where it has one."""
@@ -128,7 +128,7 @@ class TableFile:
         return Reading(self, columns, elsewhere)
 
     def _studied(self, values: "pd.Series[Any]", hint: ColumnHint) -> TextColumn | ColumnReading:
-        if values.dtype == "str":
+        if values.dtype == TEXT:
             is_stored_as_text = self.grid.form == "Parquet" and hint.kind is None
             marks = values.isin(MISSING - {""})
             if (
@@ -141,7 +141,7 @@ class TableFile:
         kind: Any = "date" if values.dtype.kind == "M" else "number"
         if hint.kind not in (None, kind) or values.isna().all():
             return TextColumn(
-                values.astype(object).where(values.notna(), None).map(as_cell).astype("str"), hint
+                values.astype(object).where(values.notna(), None).map(as_cell).astype(TEXT), hint
             )
         if kind == "number":
             return ColumnReading(plain_numbers(values), kind)
@@ -171,7 +171,10 @@ class Reading:
         for column in chosen.values():
             if column.problem:
                 raise FastAnchorsError(f"{self.file.name}: {column.problem}")
-        values = {name: column.values for name, column in chosen.items()}
+        values = {
+            name: as_text(column.values) if column.values.dtype == TEXT else column.values
+            for name, column in chosen.items()
+        }
         return pd.DataFrame(values, copy=False).reset_index(drop=True)
 
 
@@ -203,7 +206,7 @@ def _trimmed(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[Any, "pd.Series[st
     """The cells without spaces around them, and the columns that this changed, as they were."""
     columns, padded = dict(cells.items()), {}
     for place, column in cells.items():
-        if column.dtype == "str" and not (bare := column.str.strip()).equals(column):
+        if column.dtype == TEXT and not (bare := column.str.strip()).equals(column):
             columns[place], padded[place] = bare, column
     return pd.DataFrame(columns, cells.index, copy=False), padded
 

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from fastanchors_core.readers.limits import check_list_items, check_shape, check_unpacked
 from fastanchors_core.readers.table.grid import as_cell
+from fastanchors_core.support.text_columns import TEXT
 
 _ROWS_AT_ONCE, _SPELT_OUT_AT_ONCE = 65_536, 256
 
@@ -76,7 +77,7 @@ def _as_pandas_shows_it(table: Any) -> Any:
     """Periods and intervals as text, and a saved index only if it has a name or holds ids."""
     for place, field in enumerate(table.schema):
         if getattr(field.type, "extension_name", "").startswith("pandas."):
-            spelt = table.column(place).to_pandas().astype("str")
+            spelt = table.column(place).to_pandas().astype(TEXT)
             table = table.set_column(place, field.name, pa.array(spelt))
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict):  # a range, of which only the ends are stored
@@ -101,5 +102,5 @@ def _series(values: Any) -> Any:
     if types.is_timestamp(kind) or types.is_date(kind):
         return values.to_pandas(date_as_object=False)
     if types.is_string(kind) or types.is_large_string(kind) or types.is_boolean(kind):
-        return values.cast(pa.large_string()).to_pandas().astype("str").fillna("")
-    return pd.Series(map(as_cell, values.to_pylist()), dtype="str")
+        return values.cast(pa.large_string()).to_pandas().astype(TEXT).fillna("")
+    return pd.Series(map(as_cell, values.to_pylist()), dtype=TEXT)

@@ -10,6 +10,7 @@ from fastanchors_core.plots.bank.charts import COLOURINGS, map_chart
 from fastanchors_core.plots.bank.sections import prototype_card
 from fastanchors_core.plots.views.image import thumbnail
 from fastanchors_core.plots.words import counted, share
+from fastanchors_core.support.text_columns import TEXT
 from fastanchors_core.ui.bank_links import input_address, link_back
 from fastanchors_core.ui.banks.evaluate import routed
 from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, open_demo
@@ -110,7 +111,7 @@ def _show_list(prototypes: pd.DataFrame, chosen: int) -> None:
     st.subheader("All prototypes", anchor=False)
     words = st.text_input("Search their inputs, classes and rules", width=420).lower().split()
     listed = prototypes
-    text = (listed["input"] + " " + listed["label"].astype(str) + " " + listed["rule"]).str.lower()
+    text = (listed["input"] + " " + listed["label"].astype(TEXT) + " " + listed["rule"]).str.lower()
     for word in words:
         listed = listed[text[listed.index].str.contains(word, regex=False)]
     key = f"prototypes-{chosen}-{hash(tuple(words))}"

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from fastanchors_core.support.text_columns import TEXT
 from fastanchors_core.types import Json
 
 _TITLES = {
@@ -27,7 +28,7 @@ _WRAPPING_HEIGHT = 68  # in lower rows Streamlit cuts text off
 def show_table(table: pd.DataFrame, columns: Sequence[str], **options: Any) -> None:
     """Those of the columns that hold anything. Cells are shown literally."""
     shown = table[[name for name in columns if name in table and table[name].notna().any()]]
-    shown = shown.astype({name: "str" for name in shown.columns if shown[name].dtype == object})
+    shown = shown.astype({name: TEXT for name in shown.columns if shown[name].dtype == object})
     config = {name: _column(name, shown[name]) for name in shown.columns}
     percents = {n: 100 * shown[n].astype(float) for n in shown.columns if _is_share(n, shown[n])}
     rules = [shown[name] for name in shown.columns if name.endswith("rule")]

@@ -10,6 +10,7 @@ from fastanchors_core.inspection.reports import Differences, Errors
 from fastanchors_core.plots.model import sections, words
 from fastanchors_core.plots.views.tabular import shown
 from fastanchors_core.plots.words import counted
+from fastanchors_core.support.text_columns import TEXT
 from fastanchors_core.types import BoolArray
 from fastanchors_core.ui.shell import page_named
 from fastanchors_core.ui.tabular.inputs import MOST_CELLS_LISTED
@@ -101,13 +102,13 @@ def _show_inputs(
     source, noun = survey.workspace, report.summary["inputs"]
     most = min(_MOST_LISTED, MOST_CELLS_LISTED // max(survey.inputs.shape[1:], default=1))
     places = np.concatenate([np.flatnonzero(which & first), np.flatnonzero(which & ~first)])[:most]
-    labels = report.labels.iloc[places].astype("str")
+    labels = report.labels.iloc[places].astype(TEXT)
     inputs, ours = survey.inputs.loc[labels.index], dict(labels.items())
     if isinstance(inputs, pd.DataFrame):
         ids = None if source.ids is None else source.ids[labels.index]
         frame = listing(source, inputs, id=ids, **{str(name): v for name, v in ours.items()})
     else:
-        frame = labels.assign(text=inputs.astype("str"))
+        frame = labels.assign(text=inputs.astype(TEXT))
     ticked = st.dataframe(
         frame,
         key=key,

@@ -10,6 +10,7 @@ from fastanchors_core.demo.reviews import review_model
 from fastanchors_core.plots.words import counted
 from fastanchors_core.readers.files import read_lines
 from fastanchors_core.readers.table.opening import TableFile
+from fastanchors_core.support.text_columns import TEXT
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.layout import open_upload
 from fastanchors_core.ui.own.state import served
@@ -43,7 +44,7 @@ def show_text_steps() -> Workspace | None:
         return None
     (texts, outcomes), flags = read
     st.text(f"{counted(len(texts), 'text')}. The first ones:")
-    labels = {} if outcomes is None else {"Label": outcomes[:_PREVIEWED].astype("str")}
+    labels = {} if outcomes is None else {"Label": outcomes[:_PREVIEWED].astype(TEXT)}
     st.dataframe(labels | {"Text": texts[:_PREVIEWED]})
     given = served("text")
     offered = [*_MODELS, *([SERVED_MODEL] if given and given.given_model is not None else [])]
@@ -103,5 +104,5 @@ def _read(upload: UploadedFile, place: Any) -> tuple[tuple[list[str], Any], dict
 
 
 def _wordiest(file: TableFile) -> int:
-    first = file.grid.cells[:_PREVIEWED].astype("str")
+    first = file.grid.cells[:_PREVIEWED].astype(TEXT)
     return int(first.apply(lambda cells: cells.str.len().sum()).argmax())
