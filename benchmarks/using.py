@@ -26,6 +26,7 @@ from fastanchors_core.demo.common import cache_bank, refreshed_bank_path
 from fastanchors_core.readers.table.opening import open_table
 
 _ROWS = 120
+_SOME_STOPPED = 4  # the exit status when a budget runs out
 
 
 def loans() -> pd.DataFrame:
@@ -45,8 +46,8 @@ def outcomes(rows: pd.DataFrame) -> "pd.Series[int]":
     return ((rows["income"] > 40) & (rows["region"] != "south")).astype(int)
 
 
-def _run(line: str) -> None:
-    assert main(line.split()) == 0, line
+def _run(line: str, status: int = 0) -> None:
+    assert main(line.split()) == status, line
 
 
 def _saved_models(rows: pd.DataFrame) -> dict[str, Any]:
@@ -97,7 +98,7 @@ def use_files() -> None:
     tables = ("loans.xlsx", "loans.csv", "loans.parquet")
     for table, (model, answers) in zip(tables, _saved_models(rows).items(), strict=True):
         source = f"--data {table} --target outcome --model {model}"
-        _run(f"explain {source} --all --max-samples 30 --jobs 1 --out rules.csv")
+        _run(f"explain {source} --all --max-samples 30 --jobs 1 --out rules.csv", _SOME_STOPPED)
         assert pd.read_csv("rules.csv")["label"].tolist() == answers.tolist(), source
     _run(f"bank build {source} --n 3 --jobs 2 --out loans.bank")
     assert RuleBank.load("loans.bank").rules
