@@ -167,7 +167,7 @@ def _without_costs(result: Explanation) -> Explanation:
 
 
 def _failing_service(services: Path) -> Json:
-    (address, table), figures, results = _service(services), {}, []
+    (address, table), figures, results = _service(services), dict[str, int](), []
     for name, chance in (("steady", 0), ("failing", _FAILING)):
         draws = np.random.default_rng(0).random(100_000)
         faults = {
@@ -201,8 +201,8 @@ def _sparse_job(out: Path) -> Json:
         started = time.perf_counter()
         explainer = TabularExplainer(model, rows)
         figures["seconds to make the explainer"] = time.perf_counter() - started
-        figures["certified"] = explainer.explain_many(rows[:100], out=out).certified
-        figures["seconds for 100 rows"] = (
+        figures["certified"] = explainer.explain_many(rows[:20], out=out).certified
+        figures["seconds for 20 rows"] = (
             time.perf_counter() - started - figures["seconds to make the explainer"]
         )
 

@@ -97,6 +97,20 @@ def test_a_large_sparse_table_is_never_made_dense_as_a_whole(monkeypatch):
         explainer.predict(rows)
 
 
+def test_a_wide_sparse_table_gets_rules_on_the_columns_that_decide():
+    rows = sparse.random_array((3000, 400), density=0.03, format="csr", rng=0)
+
+    def model(some):
+        return some[:, [3, 50, 170, 399]].sum(axis=1) > 0
+
+    explainer, labels = TabularExplainer(model, rows), model(rows)
+    for place, most in ((labels.argmin(), 4), (labels.argmax(), 1)):
+        result = explainer.explain(rows[[place]], neighbourhood="overwritten")
+        named = {condition.column for condition in result.conditions}
+        assert result.status == "certified" and 1 <= len(named) <= most
+        assert named <= {"x3", "x50", "x170", "x399"}
+
+
 def test_what_a_table_cannot_keep_apart_is_refused_if_the_model_does():
     rows = pl.DataFrame({"x": [1.0, None, np.nan] * 9})
     assert TabularExplainer(lambda some: some["x"].to_numpy() > 0, rows).predict(rows[:2]) == [1, 0]

@@ -83,6 +83,7 @@ class TabularExplainer(ModelInspector):
         reference = ReferencePredictions(table, predict, known)
         probes = RowProbes(reference, predict)
         real = RealRows(reference, predict, _positions(held_out, count))
+        reference.prepare(real.used)
         self._domain = TabularDomain(reference, probes, real, Leaning(matched, predict, reference))
         super().__init__(model, predict, self._domain, model_id)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from numbers import Real
 from typing import Any, TypeAlias
@@ -97,7 +98,11 @@ class Predictor:
     @property
     def classes(self) -> list[Label] | None:
         """The model's own labels, if it says."""
-        return None if self._classes is None else _plain_labels(self._classes).tolist()
+        return None if self._classes is None else self._own_labels.tolist()
+
+    @cached_property
+    def _own_labels(self) -> Labels:
+        return _plain_classes(self._classes)
 
     @property
     def class_names(self) -> dict[Any, str] | None:
@@ -197,7 +202,7 @@ class Predictor:
         return _plain_labels(answers.ravel())
 
     def _best_classes(self, scores: Labels, classes: Any) -> Labels:
-        are_flags = scores.dtype.kind in "biuf" and np.isin(scores, (0, 1)).all()
+        are_flags = scores.dtype.kind in "biuf" and _are_flags(scores[0]) and _are_flags(scores)
         if scores.dtype.kind not in "biuf" or (are_flags and (scores.sum(axis=1) != 1).any()):
             raise FastAnchorsError(
                 f"The model returned {scores.shape[1]} labels per input. {_ONE_OUTPUT}"
@@ -205,7 +210,8 @@ class Predictor:
         best = scores.argmax(axis=1)
         if classes is None or len(classes) != scores.shape[1]:
             return np.asarray(best)
-        return np.asarray(_plain_labels(np.asarray(classes, dtype=object))[best])
+        is_own = classes is self._classes
+        return np.asarray((self._own_labels if is_own else _plain_classes(classes))[best])
 
     def _names_by_label(self, class_names: ClassNames | None) -> dict[Any, str] | None:
         if class_names is None:
@@ -233,6 +239,10 @@ class Predictor:
                 "Pass a dict from each label to its name."
             )
         return np.array([names[label] for label in distinct.tolist()], dtype=object)[which]
+
+
+def _are_flags(scores: Labels) -> bool:
+    return bool(((scores == 0) | (scores == 1)).all())
 
 
 def _lead(scores: FloatArray, column: int) -> FloatArray:
@@ -272,6 +282,10 @@ def _refuse_swapped_names(renamed: Mapping[Any, str], classes: list[Any]) -> Non
                 f"of its own classes. Leave the names out, or give them in its order: "
                 f"{brief_list(classes)}."
             )
+
+
+def _plain_classes(classes: Any) -> Labels:
+    return _plain_labels(np.asarray(classes, dtype=object))
 
 
 def _plain_labels(labels: Labels) -> Labels:

@@ -93,14 +93,16 @@ class _ArrowForm:
     def __call__(self, frame: pd.DataFrame) -> Any:
         columns = {}
         for name, values in frame.items():
-            cells = values.to_numpy() if name in self.with_nan else values
+            is_plain = name in self.with_nan or isinstance(values.dtype, np.dtype)
+            cells = values.to_numpy() if is_plain else values
             columns[name] = pa.array(cells, from_pandas=name not in self.with_nan)
-            with suppress(pa.ArrowException, KeyError):
-                columns[name] = columns[name].cast(self.fields[str(name)].type)
+            if (own := self.fields.get(str(name))) and own.type != columns[name].type:
+                with suppress(pa.ArrowException):
+                    columns[name] = columns[name].cast(own.type)
         if self.enums is None:
-            own = (self.fields.get(str(n), pa.field(str(n), pa.null())) for n in columns)
+            fields = (self.fields.get(str(n), pa.field(str(n), pa.null())) for n in columns)
             types = (values.type for values in columns.values())
-            return pa.table(columns, pa.schema(map(pa.Field.with_type, own, types)))
+            return pa.table(columns, pa.schema(map(pa.Field.with_type, fields, types)))
         import narwhals
 
         rows = narwhals.from_arrow(pa.table(columns), backend="polars")
@@ -109,7 +111,11 @@ class _ArrowForm:
 
 
 def _as_sparse(kind: type, rows: Any) -> Any:
-    return kind(np.asarray(rows))
+    """Flat positions are several times quicker to find than by SciPy's search of a 2-D array."""
+    rows = np.asarray(rows)
+    filled = np.flatnonzero(rows != 0).astype(np.int32)
+    starts = np.searchsorted(filled, np.arange(len(rows) + 1) * rows.shape[1]).astype(np.int32)
+    return kind(sparse.csr_array((rows.take(filled), filled % rows.shape[1], starts), rows.shape))
 
 
 def _as_tensor(like: Any, rows: Any) -> Any:

@@ -46,20 +46,23 @@ class RowNeighbourhood:
         self._known = np.append(agrees, UNKNOWN).astype(np.int8)  # row -1 is "no reference row"
 
         lent = by_column(borrowed)
+        searched = reference.searched(self.own) if fine else range(len(table.columns))
+        self._places = sorted({*searched, *map(table.position.__getitem__, lent)})  # by feature
         self.conditions: list[ColumnCondition] = []
-        self._levels: list[Levels] = []
+        self._levels: dict[int, Levels] = {}
         self._spans: dict[tuple[int, int, int], Span] = {}
         runs: list[tuple[int, int]] = []
         shares, row_sets, starts, level_of_code = [], [], [0], []
         self._own_level: dict[int, int] = {}  # from a set, to "== the input's level"
-        for place, column in enumerate(table.columns):
+        for place in self._places:
+            column = table.columns[place]
             own = lent.get(column.name, [])
             levels = column_levels(reference, place, row[place], label, fine, own)
             if column.name in only_pinned:
                 pins = {run: c for run, c in levels.offers.items() if c.op in ("==", "missing")}
                 levels = replace(levels, offers=pins or levels.offers)
             edges, start, first = levels.edges, starts[-1], len(runs)
-            self._levels.append(levels)
+            self._levels[place] = levels
             for (low, high), condition in levels.offers.items():
                 if condition.op in SET_OPERATORS:
                     self._own_level[len(runs)] = first + [*levels.offers].index(
@@ -158,8 +161,9 @@ class RowNeighbourhood:
         )
 
     def levels(self, codes: IntArray) -> IntArray:
-        """The level of each column in each sample."""
-        return np.asarray(self._level_of_code[codes + self._code_offsets])
+        """The level of each searched column in each sample."""
+        searched = codes if len(self._places) == len(self.own) else codes[:, self._places]
+        return np.asarray(self._level_of_code[searched + self._code_offsets])
 
     def inputs(self, codes: IntArray) -> object:
         """The samples as a batch for the model."""
@@ -194,10 +198,8 @@ class RowNeighbourhood:
         if prior is None:
             return None
         weights = []
-        for place, (column, levels) in enumerate(
-            zip(self._table.columns, self._levels, strict=True)
-        ):
-            edges = np.array(levels.edges)
+        for place, levels in self._levels.items():
+            column, edges = self._table.columns[place], np.array(levels.edges)
             # An empty level past the highest value takes that value's weight, not "missing"'s.
             codes = np.minimum(edges[:-1], max(column.missing_code - 1, 0))
             codes[-1] = edges[-2]
@@ -205,10 +207,10 @@ class RowNeighbourhood:
         return np.concatenate(weights), prior.constant
 
     def _code_spans(self, rule: Rule) -> Spans:
-        starts = self.space.starts.tolist()
+        starts, places = self.space.starts.tolist(), self._places
         return {
-            place: self._span(place, low - starts[place], high - starts[place])
-            for place, (low, high) in self.space.box(rule).items()
+            places[n]: self._span(places[n], low - starts[n], high - starts[n])
+            for n, (low, high) in self.space.box(rule).items()
         }
 
     def _matching(self, rule: Rule) -> IntArray:

@@ -32,6 +32,7 @@ _TRIAL_ROWS = 2000
 FINELY_CUT_COLUMNS = 32  # the rest of a wide table gets quartiles
 COMMON_CATEGORIES = 24
 SET_CATEGORIES = 120  # a set is made of so many of the commonest
+_MOST_SEARCHED = 100
 _BATCH_CELLS = 1_000_000
 _MAX_ROW_SETS = 8192
 _MOST_IMPERSONAL_LEVELS = 50  # as many as there are states
@@ -97,8 +98,26 @@ class ReferencePredictions:
         self._agreement: dict[Label, tuple[BoolArray, IntArray]] = {}
         self._rates: dict[tuple[Label, int], FloatArray] = {}
         self._row_sets: dict[tuple[int, int, int], IntArray] = {}
+        self._leading: list[int] = list(range(len(table.columns)))  # what the priors weigh
+        self._usual = np.array([column.counts.argmax() for column in table.columns])
+
+    def prepare(self, used: list[int]) -> None:
+        """Fit the first priors. `used` are the columns seen to matter, the oftenest first."""
+        table = self.table
+        unusual = sum(len(table) - column.counts.max() for column in table.columns) / len(table)
+        if len(table.columns) > 2 * _MOST_SEARCHED and unusual <= _MOST_SEARCHED and used:
+            self._leading = sorted(used[:_MOST_SEARCHED])
         for label in self.labels[:2]:
             self.prior(label)
+
+    def searched(self, own: IntArray) -> list[int]:
+        """The columns that `fast` may name for the row with these codes: as a rule, all.
+
+        In a wide, sparse table they are those that matter most, and those that the row fills. Among
+        thousands of zeros the search would see nothing, and end by naming them all.
+        """
+        filled = np.flatnonzero(own != self._usual).tolist()
+        return sorted({*self._leading, *filled})
 
     def digest(self) -> str:
         """A hash of every answer."""
@@ -147,7 +166,9 @@ class ReferencePredictions:
             informative = 0 < self.base_rate(label) < 1
             edges = [self._prior_edges(place) for place in range(len(self.table.columns))]
             self._priors[label] = (
-                fit_prior(self.table, edges, self.agreement(label)[0]) if informative else None
+                fit_prior(self.table, edges, self._leading, self.agreement(label)[0])
+                if informative
+                else None
             )
         return self._priors[label]
 

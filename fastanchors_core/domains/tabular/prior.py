@@ -27,14 +27,20 @@ class Prior:
         return self.weights[place][np.searchsorted(self.edges[place], codes, side="right") - 1]
 
 
-def fit_prior(table: Table, edges: list[IntArray], agrees: BoolArray) -> Prior:
-    """Ridge logistic regression on bins, which pulls neighbouring bins of a number together."""
+def fit_prior(
+    table: Table, all_edges: list[IntArray], places: list[int], agrees: BoolArray
+) -> Prior:
+    """Ridge logistic regression on bins, which pulls neighbouring bins of a number together.
+
+    Only the columns at `places` get weight.
+    """
+    edges, columns = [all_edges[p] for p in places], [table.columns[p] for p in places]
     rows = np.random.default_rng(0).permutation(len(table))[: _MAX_CELLS // len(edges)]
     starts = np.cumsum([0, *(len(column_edges) - 1 for column_edges in edges)])
     bins = np.stack(
         [
             start + np.searchsorted(column_edges, column.codes[rows], side="right") - 1
-            for start, column_edges, column in zip(starts, edges, table.columns, strict=False)
+            for start, column_edges, column in zip(starts, edges, columns, strict=False)
         ],
         axis=1,
     )
@@ -45,7 +51,7 @@ def fit_prior(table: Table, edges: list[IntArray], agrees: BoolArray) -> Prior:
     shares = np.split(np.bincount(bins.ravel(), minlength=starts[-1]) / len(rows), starts[1:-1])
     bases = [
         _basis(share, column.kind != "category")
-        for share, column in zip(shares, table.columns, strict=True)
+        for share, column in zip(shares, columns, strict=True)
     ]
     to_weights = sparse.block_diag([basis for basis, _ in bases], format="csr")
     ridge = _RIDGE * np.concatenate([scale**2 for _, scale in bases])
@@ -66,7 +72,9 @@ def fit_prior(table: Table, edges: list[IntArray], agrees: BoolArray) -> Prior:
             method="L-BFGS-B",
             options={"maxiter": _MAX_ITERATIONS, "ftol": 1e-5},
         ).x
-    return Prior(edges, np.split(to_weights @ fitted[1:], starts[1:-1]), float(fitted[0]))
+    fits = dict(zip(places, np.split(to_weights @ fitted[1:], starts[1:-1]), strict=True))
+    weights = [fits.get(place, np.zeros(len(one) - 1)) for place, one in enumerate(all_edges)]
+    return Prior(all_edges, weights, float(fitted[0]))
 
 
 def _basis(shares: FloatArray, ordered: bool) -> tuple[FloatArray, FloatArray]:

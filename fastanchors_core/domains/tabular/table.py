@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -171,7 +172,28 @@ class Table:
 
     def decode(self, codes: IntArray, natives: list[Any] | None = None) -> Any:
         """A batch for the model, of the same type as the data."""
-        return self.as_batch(self.frame(codes, natives))
+        if self._values_in_line is None:
+            return self.as_batch(self.frame(codes, natives))
+        values, starts = self._values_in_line
+        batch = values.take(codes + starts, mode="clip")
+        for place, (plain, native) in enumerate(zip(self._natives, natives or (), strict=False)):
+            if native is not plain:
+                if native.dtype != values.dtype:
+                    return self.as_batch(self.frame(codes, natives))
+                batch[:, place] = native[codes[:, place]]
+        return batch
+
+    @cached_property
+    def _values_in_line(self) -> tuple[Any, IntArray] | None:
+        """For an array of one dtype, all columns' values and where each starts.
+
+        One look-up then decodes a batch, which with thousands of columns is many times quicker.
+        """
+        dtypes = {native.dtype for native in self._natives}
+        is_plain = len(dtypes) == 1 and dtypes.pop().kind in "biuf"
+        if not (self._model_takes_arrays and is_plain) or self.one_hot_map.settings():
+            return None
+        return np.concatenate(self._natives), np.cumsum([0, *map(len, self._natives[:-1])])
 
     def as_batch(self, frame: pd.DataFrame) -> Any:
         """Rows with the columns and in the type of the data."""

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from fastanchors_core.errors import FastAnchorsError
@@ -45,7 +46,8 @@ def _tensor(module: Any, batch: Any) -> Any:
     import torch
 
     rows = as_pandas(batch)
-    if (array := np.asarray(rows)).dtype.kind not in "biuf":
+    array = rows.to_numpy() if isinstance(rows, pd.DataFrame) else np.asarray(rows)
+    if array.dtype.kind not in "biuf":
         try:
             array = rows.to_numpy(float, na_value=np.nan)
         except (AttributeError, TypeError, ValueError) as error:
