@@ -186,6 +186,8 @@ def _state(value: Any) -> Any:
     if type(value).__module__.startswith("transformers.pipelines"):
         return _pipeline_parts(value)
     _require_self_contained(type(value).__module__)
+    if type(value).__module__ in _OUR_WRAPPERS and getattr(value, "runs_own_code", False):
+        raise _OpaqueError
     if type(value).__module__.startswith("xgboost") and hasattr(value, "save_raw"):
         return (value.save_raw("ubj"),)  # its pickle also records the machine's thread count
     try:
