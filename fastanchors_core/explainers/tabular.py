@@ -25,7 +25,7 @@ from fastanchors_core.inspection.glance import certified_rules, table_glance
 from fastanchors_core.inspection.inputs import Inputs, TableInputs
 from fastanchors_core.inspection.reports import Glance
 from fastanchors_core.models.adapting import InForm
-from fastanchors_core.models.matching import matched_to
+from fastanchors_core.models.matching import form_for, matched_to
 from fastanchors_core.models.predictor import ClassNames, Labels, Predictor
 from fastanchors_core.pipeline.decision import answered
 from fastanchors_core.pipeline.real_rows import RealStage
@@ -310,6 +310,8 @@ def _check_form_is_enough(model: Any, data: Any, table: Table) -> None:
     if table.form is None or (found := ambiguous_rows(data, _ROWS_TRIED)) is None:
         return
     what, given = found
+    if form_for(model, as_pandas(given), table.form) is None:
+        return
     own, rebuilt = (
         Predictor(InForm(model, form))(as_pandas(given)) for form in (lambda _: given, table.form)
     )

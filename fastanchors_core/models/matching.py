@@ -11,13 +11,15 @@ from fastanchors_core.models.libraries import stages_of
 from fastanchors_core.models.libraries.adapter import Adapter
 from fastanchors_core.support.frames import Form
 from fastanchors_core.support.spelling import matched_names
+from fastanchors_core.support.text_columns import is_text
 
 
 def matched_to(model: Any, data: Any, form: Form | None = None) -> Any:
     """The model as it can be sent rows like these: itself, unless they differ from its own.
 
-    With a `form`, the rows reach it in that.
+    With a `form`, the rows reach it in that, if it can take them so.
     """
+    form = form_for(model, data, form)
     sent = model if form is None else InForm(model, form)
     if not isinstance(data, pd.DataFrame):
         return sent
@@ -35,6 +37,20 @@ def matched_to(model: Any, data: Any, form: Form | None = None) -> Any:
     if is_same and list(feeds) == list(map(str, titles)):
         return sent
     return Adapted(sent, feeds, takes_arrays=False)
+
+
+def form_for(model: Any, data: Any, form: Form | None) -> Form | None:
+    """None for pandas. The boosting libraries misread categories in other frames, or crash."""
+    if form is None or not isinstance(data, pd.DataFrame):
+        return form
+    first, *later = stages_of(model)
+    if later or not first.has_categories_only_in_pandas:
+        return form
+    if any(values.dtype == "category" or is_text(values) for _, values in data.items()):
+        return None
+    sources = matched_names(first.columns() or (), data.columns.tolist())
+    columns = {name: data[source] for name, source in sources.items()}
+    return None if first.hashed_places() or first.categories(columns.get) else form
 
 
 def lacking_columns(missing: Sequence[Any], titles: Sequence[Any]) -> str:

@@ -22,6 +22,7 @@ class Adapter:
     """For a model of no known library, which may still use scikit-learn's attribute names."""
 
     accepts_new_categories = True
+    has_categories_only_in_pandas = False
 
     def __init__(self, model: Any) -> None:
         self.model = model

@@ -13,6 +13,8 @@ _SEVERAL_OUTPUTS = ("MultiLogloss", "MultiCrossEntropy", "MultiRMSE", "MultiQuan
 class CatBoostAdapter(Adapter):
     """It hashes a category's text, and takes any other spelling for a new level."""
 
+    has_categories_only_in_pandas = True
+
     def columns(self) -> list[str] | None:
         """An array's columns are called 0, 1 and so on."""
         names: list[str] = self.model.feature_names_ or []

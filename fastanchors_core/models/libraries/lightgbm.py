@@ -16,6 +16,8 @@ _for_two_classes: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
 class LightGBMAdapter(Adapter):
     """LightGBM itself reads columns by position, whatever their names."""
 
+    has_categories_only_in_pandas = True
+
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self._is_booster = hasattr(model, "model_to_string")

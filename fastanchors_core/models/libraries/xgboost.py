@@ -25,6 +25,7 @@ class XGBoostAdapter(Adapter):
     """An estimator that is not fitted says nothing."""
 
     accepts_new_categories = False
+    has_categories_only_in_pandas = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
