@@ -1,12 +1,17 @@
 """Model files by their content. Only pickles run code, and they load only if the caller allows."""
 
+import bz2
 import codecs
+import importlib
 import io
 import json
+import lzma
 import re
 import subprocess
 import sys
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import joblib
@@ -40,10 +45,14 @@ _ALLOWED_TYPES = re.compile(
     r"|xgboost\.core\.Booster|xgboost\.sklearn\.XGB(RF)?(Classifier|Regressor)"
 )
 _TRIAL_SECONDS = 300
-# A pickle's first byte, and those of the compressions that joblib reads.
-_PICKLE_START = re.compile(
-    rb"\x80|ccopy_reg|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\x5d\x00|\x04\x22\x4d\x18"
-)
+_PICKLE_STARTS = (b"\x80", b"ccopy_reg")
+# The compressions that joblib reads, by their first bytes.
+_UNPACKERS: dict[bytes, Callable[[], Any]] = {
+    rb"\x78[\x01\x5e\x9c\xda]|\x1f\x8b": lambda: zlib.decompressobj(zlib.MAX_WBITS | 32),
+    rb"BZh": bz2.BZ2Decompressor,
+    rb"\xfd7zXZ|\x5d\x00": lambda: lzma.LZMADecompressor(memlimit=2**28),
+    rb"\x04\x22\x4d\x18": lambda: importlib.import_module("lz4.frame").LZ4FrameDecompressor(),
+}
 _BY_FUNCTION = "Load it in a module of your own, and give that as --model module:name."
 
 
@@ -69,7 +78,7 @@ def read_model(content: bytes, name: str, *, allow_pickle: bool) -> Any:
         return _loaded(_catboost, content, name, "a CatBoost")
     if content[:1] == b"\x08":  # an ONNX file opens with the number of its version
         return _loaded(_onnx, content, name, "an ONNX")
-    if not _PICKLE_START.match(content):
+    if not _is_pickle(content, name):
         raise FastAnchorsError(
             f"{name} is {'damaged, or ' if content else 'empty, and so '}no model file that we "
             f"know. Those are {SAFE_FORMATS}, and what joblib saves."
@@ -80,6 +89,16 @@ def read_model(content: bytes, name: str, *, allow_pickle: bool) -> Any:
             "dashboard with --model or --allow-pickle, or convert it where you trust it:"
         )
     return _loaded(_unpickled, content, name, "a joblib or pickle")
+
+
+def _is_pickle(content: bytes, name: str) -> bool:
+    """Of a compressed file, only the start is unpacked."""
+    for unpacker in (one for start, one in _UNPACKERS.items() if re.match(start, content)):
+        with suppress(Exception):  # each library has its own for a damaged file
+            if unpacker().decompress(content, 16).startswith(_PICKLE_STARTS):
+                return True
+        raise FastAnchorsError(f"{name} is compressed. Unpack it, and give the model inside.")
+    return content.startswith(_PICKLE_STARTS)
 
 
 def _unpickled(content: bytes, name: str) -> Any:
@@ -171,10 +190,17 @@ def _catboost(content: bytes, name: str) -> Any:
     require_extra("catboost", name)
     import catboost
 
-    _try_apart("import catboost; catboost.CatBoost().load_model(blob=content)", content, name)
-    is_classifier = len(catboost.CatBoost().load_model(blob=content).classes_) > 0
+    # As a stream, since a blob is read past its end, and then gives other answers.
+    trial = "import catboost, io; catboost.CatBoost().load_model(stream=io.BytesIO(content))"
+    _try_apart(trial, content, name)
+    try:
+        is_classifier = len(catboost.CatBoost().load_model(stream=io.BytesIO(content)).classes_) > 0
+    except catboost.CatBoostError as error:
+        if "required number of bytes" not in str(error):
+            raise
+        raise FastAnchorsError(f"{name} is a damaged CatBoost file: its end is missing.") from error
     kind = catboost.CatBoostClassifier if is_classifier else catboost.CatBoostRegressor
-    return kind().load_model(blob=content)
+    return kind().load_model(stream=io.BytesIO(content))
 
 
 def _onnx(content: bytes, name: str) -> Any:
