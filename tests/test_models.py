@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from fastanchors_core import FastAnchorsError, TabularExplainer
 from fastanchors_core.models.identity import fingerprint
+from fastanchors_core.models.predictor import Predictor
 from fastanchors_core.models.training import train
 
 
@@ -134,3 +135,14 @@ def test_users_code_is_never_vouched_for():
     assert fingerprint(make_pipeline(FunctionTransformer(rich), LogisticRegression())) is None
     logged, rooted = (make_pipeline(FunctionTransformer(f)) for f in (np.log1p, np.sqrt))
     assert None is not fingerprint(logged) != fingerprint(rooted)
+
+
+def test_pairs_of_a_class_and_its_confidence_are_not_taken_for_scores():
+    for pairs in ([[1, 0.9], [0, 0.9]], [[0.6, 2], [1.0, 0]], [[1, 0.9], [0, 0.1]] * 20):
+        with pytest.raises(FastAnchorsError, match="a class and its confidence"):
+            Predictor(lambda rows: rows)(pairs)
+    for scores in ([[0, 0.7]], [[1, 0.2], [0, 0.9]], [[1, 1e-9], [0, 1]] * 20, [[0, 2.5]] * 40):
+        assert Predictor(lambda rows: rows)(scores).tolist() == np.argmax(scores, 1).tolist()
+    seen_before = Predictor(lambda rows: rows)
+    seen_before([[0.4, 0.9]])
+    assert seen_before([[1, 0.9], [0, 0.9]]).tolist() == [0, 1]

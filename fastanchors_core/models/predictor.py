@@ -31,6 +31,7 @@ _NEEDS_CLASSES = (
     "or `Thresholded(model, band=(180, 220))`, and on the command line --threshold or --band."
 )
 _SCORING = "leanings", "predict_proba", "decision_function"
+_ROWS_THAT_SHOW_PAIRS = 32
 _ONE_OUTPUT = "Explain one output at a time, for example `lambda rows: model.predict(rows)[:, 0]`."
 
 
@@ -78,6 +79,7 @@ class Predictor:
                 f"The model is a regressor, or gives one probability per row. {_NEEDS_CLASSES}"
             )
         self._call = prediction_call(model)
+        self._may_give_pairs = True
         # A slow model asks for small calls, so that progress shows and stopping is quick.
         self.batch_size: int | None = getattr(owner, "inputs_per_call", None)
         if self.batch_size is not None:
@@ -197,9 +199,29 @@ class Predictor:
                 "The model returned NaN or None for some inputs. It must give each a label; "
                 "check how it treats missing values."
             )
+        if self._may_give_pairs and answers.shape[1:] == (2,) and answers.dtype.kind == "f":
+            self._refuse_pairs(answers)
         if answers.ndim == 2 and answers.shape[1] > 1:
             return self._best_classes(answers, getattr(output, "columns", self._classes))
         return _plain_labels(answers.ravel())
+
+    def _refuse_pairs(self, answers: FloatArray) -> None:
+        """[class, confidence] is no row of scores. A batch of no such pairs ends the doubt."""
+        are_whole = (answers == answers.round()).all(axis=0)
+        are_shares = ((answers >= 0) & (answers <= 1)).all(axis=0)
+        self._may_give_pairs = bool((are_whole & are_shares[::-1]).any())
+        if not self._may_give_pairs or are_whole.all():
+            return
+        classes, shares = answers.T if are_whole[0] else answers.T[::-1]
+        # A few real scores can be whole too, as a fixed 0 or a saturated 1 is.
+        is_clear = len(answers) >= _ROWS_THAT_SHOW_PAIRS or (
+            np.ptp(classes) and shares.min() >= 0.5
+        )
+        if is_clear and np.abs(classes + shares - 1).max() > 0.02:
+            raise FastAnchorsError(
+                f"The model returned pairs such as {answers[0].tolist()}, which look like a class "
+                "and its confidence. Return the class alone, or a score for each class."
+            )
 
     def _best_classes(self, scores: Labels, classes: Any) -> Labels:
         are_flags = scores.dtype.kind in "biuf" and _are_flags(scores[0]) and _are_flags(scores)
