@@ -27,6 +27,7 @@ from fastanchors_core.readers.models.formats import read_model
 from fastanchors_core.readers.table.dictionary import Entry
 from fastanchors_core.readers.table.opening import open_table
 from fastanchors_core.support.text_columns import as_text
+from fastanchors_core.workspace.columns import rows_with_ids
 from fastanchors_core.workspace.plan import Choices, Plan
 from fastanchors_core.workspace.tabular import own_table
 
@@ -405,3 +406,52 @@ def test_the_scale_of_percentages_is_asked_for():
     with pytest.raises(FastAnchorsError, match=r"12 or 0\.12"):
         loaded(model, content)
     assert_same_labels(loaded(model, content, entries={"c": Entry("number")}), frame["c"] > 20)
+
+
+@pytest.mark.parametrize("file", ["csv", "parquet"])
+def test_a_later_files_look_alikes_are_tidied_only_if_the_first_files_were(file):
+    frame = drawn(c=["north", "south"], n=[1, 2])
+    model = on_levels(one_hot()).fit(frame, frame["c"] == "north")
+    later = pd.DataFrame({"c": ["north", "north ", "north\xa0", "south "], "n": 1})
+    own = loaded(model, saved(frame, file))
+    more = own.read_rows(saved(later, file), "more")
+    assert more.rows["c"].tolist() == later["c"].tolist() and "stay apart" in more.notes[-1]
+    assert own.explainer.predict(more.rows) == model.predict(later).tolist()
+    own = loaded(model, saved(pd.concat([frame, later[1:2]]), file))
+    more = own.read_rows(saved(later, file), "more")
+    assert own.explainer.predict(more.rows) == [True, True, True, False]
+    assert "its own spelling" in own.warnings[0] and "its own spelling" in more.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("ids", "file"),
+    [(["NA", "NULL", " b ", "007"], "csv"), ([2**60 + 1, 2, 3, 4], "parquet")],
+)
+def test_ids_stay_as_the_file_has_them_and_unclear_further_columns_are_named(ids, file):
+    frame = pd.DataFrame({"key": ids, "n": range(4)})
+    own = loaded(lambda rows: rows["n"] > 1, saved(frame, file), entries={"key": Entry(type="id")})
+    more = own.read_rows(saved(frame.assign(when="01/02/2024"), file), "more")
+    assert own.own_ids.tolist() == more.ids.tolist() == ids
+    assert own.ids.tolist() == [str(one).strip() for one in ids]
+    assert rows_with_ids(frame.set_axis(pd.Index(more.ids)), [own.ids[2]])["n"].tolist() == [2]
+    assert "'when' are not among the model's inputs" in more.notes[-1]
+
+
+def test_given_predictions_are_no_input_of_a_second_model():
+    frame = drawn(a=[1, 2], b=[1, 2]).assign(y=lambda rows: rows["a"] - 1, said=lambda r: r["y"])
+    own = loaded(lambda rows: rows["a"] - 1, saved(frame, "csv"), target="y", predictions="said")
+    for second in ("rf", lambda rows: rows["b"] - 1):
+        assert list(own.with_model(second).inputs) == ["a", "b"]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%d %b %Y"])
+def test_dates_that_a_function_takes_as_text_stay_dates_or_get_a_note(form):
+    days = pd.Series(pd.date_range("2021-12-01", periods=60).insert(60, pd.NaT))
+    frame = pd.DataFrame({"opened": days.dt.strftime(form), "n": np.arange(61) % 2})
+    own = loaded(
+        lambda rows: pd.to_datetime(rows["opened"].str[:], format=form) > "2022-01-01",
+        saved(frame, "csv"),
+    )
+    assert_same_labels(own, days > "2022-01-01")
+    is_named = "%b" in form
+    assert (own.inputs["opened"].dtype.kind != "M") == bool(own.warnings) == is_named

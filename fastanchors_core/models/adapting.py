@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from fastanchors_core.errors import FastAnchorsError, brief
 from fastanchors_core.models.libraries import classes_of, owner_of, prediction_call
 from fastanchors_core.support.frames import Form
+from fastanchors_core.support.text_columns import as_text
 
 GAP = "nan"
 DATES, DECIMALS = "date", "decimal"  # dtypes of ours, for columns of such Python objects
@@ -27,6 +28,7 @@ class Feed:
     spelling: Mapping[Any, Any] | None = None  # such as "Private" -> " Private"; None is a gap
     categories: tuple[Any, ...] | None = None  # it has the category dtype, and no other levels
     dtype: Any = None  # it has this dtype, wherever that can hold its values
+    date_format: str | None = None  # its dates are text
     gaps: tuple[Any, ...] = ()  # missing codes that the model is not to see
 
     def as_category(self, levels: Sequence[Any], accepts_new: bool) -> "Feed":
@@ -42,6 +44,8 @@ class Feed:
             values = values.mask(values.isin(self.gaps))
         if self.spelling:
             values = _respelt(values, self.spelling)
+        if self.date_format:
+            values = _spelt_dates(values, self.date_format)
         if self.level is not None:
             return values.isna() if self.level == GAP else values.isin([self.level])
         if self.categories is None:
@@ -61,6 +65,14 @@ def _respelt(values: "pd.Series[Any]", spelling: Mapping[Any, Any]) -> "pd.Serie
     respelt = spelt.take(which).set_axis(values.index)
     is_blank_text = distinct.empty and any(isinstance(level, str) for level in spelling.values())
     return respelt if gap is None or is_blank_text else respelt.infer_objects()
+
+
+def _spelt_dates(values: "pd.Series[Any]", form: str) -> "pd.Series[str]":
+    """A moment that the format would round, such as a later file's time of day, goes in full."""
+    which, moments = pd.factorize(pd.to_datetime(values))
+    texts = pd.DatetimeIndex(moments).strftime(form)
+    texts = texts.where(pd.to_datetime(texts, format=form) == moments, moments.astype(str))
+    return as_text(pd.Series([*texts, np.nan], dtype=object).take(which).set_axis(values.index))
 
 
 def _new_levels(values: "pd.Series[Any]", levels: Any) -> list[Any]:

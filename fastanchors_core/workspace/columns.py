@@ -13,7 +13,7 @@ from fastanchors_core.domains.tabular.dictionary import SEPARATORS
 from fastanchors_core.domains.tabular.predictions import ID_NAME
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.readers.table.cells import ColumnReading
-from fastanchors_core.support.text_columns import is_text
+from fastanchors_core.support.text_columns import TEXT, is_text
 
 ID, FREE_TEXT, EMPTY = "an id", "free text", "empty"
 _FEWEST_ROWS = 20
@@ -110,18 +110,23 @@ def _exclude_each_other(flags: pd.DataFrame) -> bool:
 
 def rows_with_ids(rows: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
     """Every row whose index is one of these. Rows that share an id also get their number."""
-    if unknown := [one for one in ids if one not in rows.index]:
+    typed = _as_typed(rows.index)
+    if unknown := [one for one in ids if not (typed == one.strip()).any()]:
         raise FastAnchorsError(f"No row has {brief_list(unknown)} in {rows.index.name!r}.")
     names: dict[int, str] = {}
     for one in ids:
-        numbers = np.flatnonzero(rows.index == one).tolist()
+        numbers = np.flatnonzero(typed == one.strip()).tolist()
         names |= {n: one if len(numbers) == 1 else f"{one} (row {n})" for n in numbers}
     return rows.iloc[list(names)].set_axis(pd.Index(list(names.values()), name=rows.index.name))
 
 
+def _as_typed(ids: "pd.Series[Any] | pd.Index[Any]") -> "pd.Series[str]":
+    return pd.Series(ids).astype(TEXT).str.strip()
+
+
 def shared_id(ids: "pd.Series[str] | pd.Index[str]", one: str) -> str:
     """A sentence that names the rows with this id, if there are several."""
-    numbers = np.flatnonzero(ids == one).tolist()
+    numbers = np.flatnonzero(_as_typed(ids) == str(one).strip()).tolist()
     if len(numbers) < 2:
         return ""
     return f"{len(numbers):,} rows have {brief(one)} in {ids.name!r}: rows {brief_list(numbers)}."

@@ -92,9 +92,12 @@ class Spellings:
     def shown_in(self, later: "Spellings") -> list[Any]:
         """What to show for a later file's values. One that is new here is shown as it is sent."""
         instead, spelling = self.settle()
-        shown = []
+        # Only the first file can show that the model's author tidied the values.
+        shown, is_tidied = [], any(map(_is_respelt, self.own, self.sent))
         for own, level in zip(later.own, later.shown, strict=True):
             sent = self.spell(own, level)
+            if not is_tidied and _is_respelt(own, sent) and own != visible(own):
+                sent = own
             level = instead.get(own, level) if isinstance(own, str) else level
             is_sent_right = is_missing(sent) or _same(spelling.get(level, level), sent)
             shown.append(sent if isinstance(sent, str) and not is_sent_right else level)
@@ -127,16 +130,45 @@ class Spellings:
         """On values that stay apart although they look alike, and on those that are new."""
         notes = []
         if twins := [own for own, level in self.settle()[0].items() if level != visible(level)]:
-            notes.append(
-                f"In {self.name!r}, the model gets {brief_list(twins, 3)} as written, so values "
-                "that differ only in spaces or unseen characters stay apart."
-            )
+            notes.append(_stay_apart(self.name, twins))
+        pairs = list(zip(self.own, self.sent, strict=True))
+        exact = {own for own, sent in pairs if isinstance(own, str) and _same(own, sent)}
+        if joined := [own for own, sent in pairs if _is_respelt(own, sent) and sent in exact]:
+            notes.append(_are_joined(self.name, joined))
         levels = {level for level in known if not is_missing(level)}
         are_new = [bool(levels) and not is_missing(v) and v not in levels for v in self.sent]
         if any(are_new):
             new = [level for level, is_new in zip(self.shown, are_new, strict=True) if is_new]
             notes.append(never_saw(self.name, int(self._counts[are_new].sum()), new))
         return notes
+
+
+def look_alike_notes(
+    name: str, first: "pd.Series[str]", later: "pd.Series[str]", shown: "pd.Series[Any]"
+) -> list[str]:
+    """On a later file's new values with padding or unseen characters."""
+    new = later[~later.isin(first)].dropna().unique().tolist()
+    untidy, kept = [own for own in new if visible(own) not in (own, "")], set(shown.unique())
+    apart, joined = [own for own in untidy if own in kept], [o for o in untidy if o not in kept]
+    return [say(name, some) for say, some in ((_stay_apart, apart), (_are_joined, joined)) if some]
+
+
+def _stay_apart(name: str, values: list[Any]) -> str:
+    return (
+        f"In {name!r}, the model gets {brief_list(values, 3)} as written, so values that differ "
+        "only in spaces or unseen characters stay apart."
+    )
+
+
+def _are_joined(name: str, values: list[Any]) -> str:
+    return (
+        f"In {name!r}, the model gets {brief_list(values, 3)} in its own spelling, not as written."
+    )
+
+
+def _is_respelt(own: Any, sent: Any) -> bool:
+    are_texts = isinstance(own, str) and isinstance(sent, str)
+    return are_texts and own != sent and visible(own) == visible(sent)
 
 
 def never_saw(name: str, rows: int, values: list[Any]) -> str:

@@ -106,11 +106,21 @@ class ModelColumns:
         for source in self._source_of.values():
             if hints[source].kind in (None, "code") and self._file.holds_text(source):
                 hints[source] = replace(hints[source], kind="category")
+        for source, place in self.hashed(list(self._source_of.values())).items():
+            if hints[source].kind in (None, "code") and self._keeps_zeros(source, place):
+                hints[source] = replace(hints[source], kind="category")
         for source, levels in self.known.items():
             if texts := {visible(str(one)) for one in levels if isinstance(one, (str, *SPELT_OUT))}:
                 kept = {*hints[source].kept, *(texts & {*MISSING, "None"} - {""})}
                 hints[source] = ColumnHint("category", ["None"], kept)  # as pandas reads it
         return hints
+
+    def _keeps_zeros(self, source: str, place: int) -> bool:
+        """Whether a hashed column has codes such as 010, unless the model only knows them as 10."""
+        texts = self._file.own_texts(source).drop_duplicates()
+        codes = texts[texts.str.fullmatch("0[0-9]+", na=False)].tolist()
+        bare, recognised = [code.lstrip("0") or "0" for code in codes], self.stages[-1].recognised
+        return bool(codes and (recognised(place, codes) or not recognised(place, bare)))
 
     def sources(self) -> list[str]:
         """The table's columns that the model needs."""

@@ -30,6 +30,11 @@ from fastanchors_core.workspace.plan import Plan
 _ROWS_TRIED = 2_000
 _GAPS_FOR_PANDAS = MISSING - {"?", "\\N"}
 _NEW_LEVEL = "a level that no table has"
+_DATE_FORMATS = [
+    day + time
+    for time in ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M")
+    for day in ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
+]
 _USUAL_CODES = (-1, -7, -8, -9, -98, -99, -999, -9999, -99999, 99, 999, 9999, 99999, 999999)
 Tidy: TypeAlias = Callable[[Any, Any], Any]  # from what would be sent, and what is shown
 
@@ -52,6 +57,7 @@ class Sending:
         self._try_spellings()
         self._try_zones()
         self._try_as_text()
+        self._keep_dates()
         self._ask_for_missing_codes()
         self._ask_about_percentages()
         for name, levels in self._levels.items():
@@ -212,6 +218,16 @@ class Sending:
             if self._answers(rows, {}) != texts:
                 self._as_text = before
 
+    def _keep_dates(self) -> None:
+        """Dates that go as text keep their thresholds, if a format spells them as written."""
+        for name in [name for name in self._as_text if self._rows[name].dtype.kind == "M"]:
+            texts = _own_texts(self._plan.reading, name)
+            for form in _DATE_FORMATS:
+                if (feed := Feed(name, date_format=form)).make(self._rows).equals(texts):
+                    self._columns[name] = feed
+                    self._as_text.remove(name)
+                    break
+
     def _try_zones(self) -> None:
         """A text file has its times' offsets from UTC, but not their zone."""
         file, found = self._plan.file, {}
@@ -276,6 +292,11 @@ class Sending:
                 notes += self._levels[name].notes(known)
             elif known and len(new := values[~values.isin(list(map(level_key, known)))]):
                 notes.append(never_saw(name, len(new), new.unique().tolist()))
+        if dated := [name for name in self._as_text if self._rows[name].dtype.kind == "M"]:
+            notes.append(
+                f"The model takes the dates in {brief_list(dated)} only as they are written, so "
+                "rules treat them as categories."
+            )
         if made := [name for name, feed in self._feeds.items() if feed.source != name]:
             sources = list(dict.fromkeys(self._feeds[name].source for name in made))
             notes.append(f"The model's {brief_list(made, 4)} come from {brief_list(sources, 4)}.")

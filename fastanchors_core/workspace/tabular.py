@@ -10,14 +10,15 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from fastanchors_core.demo.tables import ModelledTable
+from fastanchors_core.domains.tabular.reading import ignored_columns
 from fastanchors_core.errors import FastAnchorsError, brief_list
 from fastanchors_core.models.identity import model_name
-from fastanchors_core.models.libraries import classes_of
+from fastanchors_core.models.libraries import classes_of, unadapted
 from fastanchors_core.models.thresholded import Bands, Thresholded
 from fastanchors_core.models.training import MODEL_TITLES, check_target, train
-from fastanchors_core.plots.views.tabular import shown
 from fastanchors_core.plots.words import share
 from fastanchors_core.readers.table.cells import ColumnHint
+from fastanchors_core.readers.table.dictionary import Entry
 from fastanchors_core.readers.table.grid import Layout
 from fastanchors_core.readers.table.opening import Reading, TableFile, open_table
 from fastanchors_core.support.spelling import as_labels, matched_names
@@ -25,6 +26,7 @@ from fastanchors_core.support.text_columns import as_text
 from fastanchors_core.types import IntArray, Label, ProgressCallback
 from fastanchors_core.workspace.deciding import CutOffChoice, with_cut_off
 from fastanchors_core.workspace.holding_out import accuracy_text, split
+from fastanchors_core.workspace.levels import look_alike_notes
 from fastanchors_core.workspace.plan import UNUSED, Plan
 from fastanchors_core.workspace.sending import Sending
 from fastanchors_core.workspace.workspace import MoreRows, Workspace, unheard
@@ -90,6 +92,7 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
                 else predictions[counted].tolist()
             )
             accuracy = accuracy_text(said, outcomes.iloc[counted], "row", choices.trains)
+    ids = _ids(plan, plan.reading)
     own = Workspace(
         domain="tabular",
         name=plan.file.name,
@@ -102,7 +105,8 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
         inputs=rows,
         held_out=held_out,
         outcomes=outcomes,
-        ids=_ids(plan, plan.reading),
+        ids=None if ids is None else as_text(ids).str.strip(),
+        own_ids=ids,
         accuracy=accuracy,
         notes=(*notes, *warnings),
         warnings=tuple(warnings),
@@ -121,6 +125,8 @@ def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
 def _with_model(plan: Plan, model: Any) -> Workspace:
     """A cut-off is left to the caller, since it can change after the loading."""
     choices = replace(plan.choices, model=model, model_id=None, predictions=None)
+    if known := plan.choices.predictions:  # the first model's answers are no input
+        choices = replace(choices, entries={**choices.entries, known: Entry(type="ignore")})
     if _is_cut_off(plan):
         choices = replace(choices, threshold=None, threshold_class=None)
     if choices.trains or any(isinstance(label, str) for label in classes_of(model) or ()):
@@ -187,12 +193,15 @@ def _outcomes(plan: Plan, reading: Reading) -> "pd.Series[Any] | None":
     return values.convert_dtypes() if values.dtype.kind == "f" else values
 
 
-def _ids(plan: Plan, reading: Reading) -> "pd.Series[str] | None":
+def _ids(plan: Plan, reading: Reading) -> "pd.Series[Any] | None":
+    """As the file has them, so that results join with it. Only an empty cell is a gap."""
     name = plan.id_column
     if name is None or name not in reading.columns:
         return None
-    values = reading.columns[name].values.reset_index(drop=True).rename(name)
-    return as_text(values) if values.dtype.kind != "f" else values.map(shown)
+    ids = reading.file.own_values(name).convert_dtypes()
+    if ids.dtype.kind not in "iu":
+        ids = as_text(reading.file.own_texts(name).where(lambda texts: texts != ""))
+    return ids.reset_index(drop=True).rename(name)
 
 
 def _trained(
@@ -222,9 +231,17 @@ def _named(
     choices = plan.choices
     if _has_bands(plan):
         model = Thresholded(model, choices.threshold, band=choices.band)
-    if choices.class_names or outcomes is None:
-        return model, list(choices.class_names) if choices.class_names else None
-    classes, values = classes_of(model) or [], outcomes.dropna().unique().tolist()
+    if choices.class_names:
+        return model, list(choices.class_names)
+    classes = classes_of(model) or []
+    if outcomes is None:
+        if classes and not hasattr(unadapted(model), "classes_"):  # as a Booster does not
+            notes.append(
+                f"The model only numbers its classes, as {brief_list(classes)}. To name them, give "
+                "the class names in that order (--class-names)."
+            )
+        return model, None
+    values = outcomes.dropna().unique().tolist()
     are_numbered = len(classes) == len(values) and classes == list(range(len(classes)))
     if not are_numbered or not classes or set(values) == set(classes):
         return model, None
@@ -284,8 +301,17 @@ def _more_rows(
     reading = file.read(hints, like=plan.reading)
     outcomes = _outcomes(plan, reading)
     truths = None if outcomes is None else as_labels(outcomes, labels)
-    notes = *file.grid.notes, *reading.notes(plan.inputs)
-    return MoreRows(read(reading), truths, _ids(plan, reading), notes, _unused(plan, reading))
+    rows, notes = read(reading), [*file.grid.notes, *reading.notes(plan.inputs)]
+    for title in () if plan.choices.trains else plan.inputs:
+        if plan.reading.columns[title].kind == "category":
+            texts = plan.file.own_texts(title), file.own_texts(title)
+            notes += look_alike_notes(title, *texts, rows[title])
+    # `_unused` has the other new columns.
+    if unclear := [
+        n for n, one in reading.columns.items() if one.problem and n not in plan.entries
+    ]:
+        notes.append(ignored_columns(unclear))
+    return MoreRows(rows, truths, _ids(plan, reading), tuple(notes), _unused(plan, reading))
 
 
 def rows_like(

@@ -42,7 +42,8 @@ class Workspace:
     held_out: IntArray  # positions; neither a model trained here nor a page's bank has seen them
     usable: Sequence[int] | None = None  # the positions that can be explained, if not all
     outcomes: "pd.Series[Any] | None" = None
-    ids: "pd.Series[str] | None" = None
+    ids: "pd.Series[str] | None" = None  # as a user would type them
+    own_ids: "pd.Series[Any] | None" = None  # as a table's file has them, for results
     trained_on: IntArray | None = None  # positions, if the model was trained here on `inputs`
     unused: pd.DataFrame | None = None  # the file's columns that the model does not take
     unmatched_outcomes: "pd.Series[Any] | None" = None  # not known to be the model's classes
@@ -192,7 +193,7 @@ class MoreRows:
 
     rows: pd.DataFrame
     outcomes: "pd.Series[Any] | None"
-    ids: "pd.Series[str] | None"
+    ids: "pd.Series[Any] | None"  # as the file has them
     notes: tuple[str, ...]
     unused: pd.DataFrame | None = None
 
