@@ -1,6 +1,7 @@
 """Models as their libraries save and hold them. Each gives its own labels and a fingerprint."""
 
 import codecs
+import gzip
 import io
 import pickle
 import re
@@ -11,11 +12,13 @@ import catboost
 import joblib
 import lightgbm
 import mlflow.lightgbm
+import mlflow.onnx
 import mlflow.pyfunc
 import mlflow.sklearn
 import numpy as np
 import onnx
 import pandas as pd
+import polars as pl
 import pytest
 import skl2onnx
 import skops.io
@@ -194,12 +197,61 @@ def test_mlflow_folders_of_a_library_and_of_own_code(tmp_path):
         tmp_path / "own", python_model=Doubling(), signature=signature, **options
     )
     expected = np.where(rows["n"] > 3, "high", "low")
-    assert_explains(lambda: load_model(tmp_path / "own"), expected, rows)
-    before = fingerprint(load_model(tmp_path / "own"))
-    moved = (tmp_path / "own").rename(tmp_path / "moved")
-    assert fingerprint(load_model(moved)) == before
+    own = pickle.loads(pickle.dumps(load_model(tmp_path / "own")))
+    assert TabularExplainer(own, rows).predict(rows) == expected.tolist()
+    assert_same_labels(loaded(own, saved(rows, "csv")), expected)
+    assert fingerprint(own) is None
+
+    mlflow.onnx.save_model(linear_graph(None), tmp_path / "graph", **options)
+    before = fingerprint(load_model(tmp_path / "graph"))
+    moved = (tmp_path / "graph").rename(tmp_path / "moved")
+    assert before and fingerprint(load_model(moved)) == before
     (moved / "weights.bin").write_bytes(b"new")
     assert fingerprint(load_model(moved)) != before
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_mlflow_signature_orders_the_columns_of_an_estimator_without_names(tmp_path):
+    model, signature = forest().fit(ROWS.to_numpy(), TWO), mlflow.models.infer_signature(ROWS)
+    options = {"serialization_format": "cloudpickle", "pip_requirements": []}
+    mlflow.sklearn.save_model(model, tmp_path / "m", signature=signature, **options)
+    rows, expected = ROWS.iloc[:, ::-1], model.predict(ROWS.to_numpy())
+    assert_explains(lambda: load_model(tmp_path / "m"), expected, rows)
+    strict = Thresholded(load_model(tmp_path / "m"), 0.95)
+    expected = Thresholded(model, 0.95).predict(ROWS.to_numpy()).tolist()
+    assert TabularExplainer(strict, pl.from_pandas(rows)).predict(rows) == expected
+
+
+@pytest.mark.parametrize("levels", [[7, 3, 20, 1], [*"pqrs"]], ids=["numbers", "text"])
+def test_boosting_libraries_get_their_categories_from_polars_and_arrow(levels):
+    plain = ROWS.assign(c=levels * 75)
+    rows, outcomes = plain.astype({"c": "category"}), plain["c"].isin(levels[::3]).astype(int)
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    frame = pl.from_pandas(plain).with_columns(b=pl.Series([None, np.nan, 1.0] * 100))
+    for model in (
+        lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(rows, outcomes), 3),
+        xgboost.XGBClassifier(n_estimators=3, enable_categorical=True).fit(rows, outcomes),
+        catboost.CatBoostClassifier(9, cat_features=["c"], **quiet).fit(rows, outcomes),
+    ):
+        for given in (frame, frame.to_arrow(), pl.from_pandas(rows)):
+            assert TabularExplainer(model, given).predict(given) == outcomes.tolist()
+        assert TabularExplainer(Thresholded(model, 0.5), frame).predict(frame) == outcomes.tolist()
+
+
+@pytest.mark.parametrize(("kind", "code"), [(str, "010"), (int, 10)])
+def test_catboost_codes_are_shown_as_it_was_trained_on_them(kind, code):
+    rows = ROWS.assign(c=["010", "020", "105"] * 100)
+    model = catboost.CatBoostClassifier(9, cat_features=["c"], verbose=0, allow_writing_files=False)
+    model.fit(rows.astype({"c": kind}), outcomes := (rows["c"] == "010").astype(int))
+    own = loaded(model, saved(rows, "csv"))
+    assert_same_labels(own, outcomes)
+    assert [one.value for one in own.explainer.explain(own.inputs.iloc[0]).conditions] == [code]
+
+
+def test_a_boosters_numbered_classes_get_a_note_without_a_target():
+    model, content = lightgbm.LGBMClassifier(n_estimators=2, verbose=-1), saved(ROWS, "csv")
+    assert "--class-names" in loaded(model.fit(ROWS, THREE).booster_, content).warnings[0]
+    assert not loaded(model, content).warnings
 
 
 class Network(torch.nn.Module):
@@ -308,6 +360,9 @@ def test_a_damaged_or_unknown_file_is_named_as_that_and_never_as_a_pickle(tmp_pa
         re.sub(rb"split_feature=\d", b"split_feature=9", whole["LightGBM"]): "damaged",
         (tmp_path / "j").read_bytes(): "the JSON that CatBoost",
         zipped("model/data.pkl"): "is a PyTorch file",
+        whole["CatBoost"][:-1]: "is a damaged CatBoost file",
+        whole["CatBoost"][:-60]: "is a damaged CatBoost file",
+        gzip.compress(whole["LightGBM"]): "is compressed. Unpack it",
         b"": "is empty",
         b"a,b\n1,2\n": "no model file that we know",
         b"\xe0\x01\x02": "no model file that we know",
