@@ -18,6 +18,10 @@ class ModelDownError(FastAnchorsError):
     """The model fails even on an input that it answered before."""
 
 
+class UnansweredError(ModelDownError):
+    """A call got no answer. A job blames its inputs only if the model answers another."""
+
+
 # No single input is to blame for these, so they never become one input's error.
 JOB_ENDING_ERRORS = (UnreliableModelError, ModelDownError)
 

@@ -42,7 +42,7 @@ class Service:
 
     def __call__(self, batch):
         if self.fails(next(self.calls), batch):
-            raise ConnectionError("no route")
+            raise RuntimeError("no route")  # not of the kinds that a model's own call repeats
         self.answered += len(batch)
         return self.model(batch)
 
@@ -94,13 +94,20 @@ def cut_short(explainer, inputs=ROWS, out="a.csv", **options):
 
 
 @pytest.mark.parametrize("failing", [0, 1, 3])
-def test_a_failed_call_changes_no_result_and_no_answer_is_paid_for_twice(service, served, failing):
-    expected = served.explain_many(ROWS[:8], max_samples=300)
-    service.fail_when(lambda call, _: call == failing)
-    results = served.explain_many(ROWS[:8], max_samples=300)
-    assert next(service.calls) > failing + 1
-    assert results == expected
-    assert service.answered == sum(result.samples for result in results) <= 8 * 300
+def test_a_failed_call_changes_no_rule_and_is_counted(service, served, failing):
+    expected, sent = served.explain_many(ROWS[:4]), []
+    service.fail_when(lambda call, batch: sent.append(len(batch)) or call == failing)
+    results = served.explain_many(ROWS[:4])
+    assert len(sent) > failing + 1
+    assert [result.text for result in results] == [result.text for result in expected]
+    assert sum(result.samples for result in results) == sum(sent)
+
+
+def test_a_budget_counts_repeats_and_controls(service, served):
+    sent = []
+    service.fail_when(lambda call, batch: sent.append(len(batch)) or call % 3 != 2)
+    (result,) = served.explain_many(ROWS[:1], neighbourhood="overwritten", max_samples=400)
+    assert (result.samples, result.model_calls) == (sum(sent), len(sent))
 
 
 def test_a_model_that_spoils_its_batch_and_fails_is_asked_about_the_real_one(service, served):
@@ -112,7 +119,7 @@ def test_a_model_that_spoils_its_batch_and_fails_is_asked_about_the_real_one(ser
     approved = ROWS[:1].assign(income=90, region="north")
     expected = served.explain_many(approved)
     service.fail_when(spoil)
-    assert served.explain_many(approved) == expected
+    assert served.explain_many(approved)[0].text == expected[0].text
 
 
 def test_an_unreliable_model_ends_the_job(service, served):
@@ -161,22 +168,38 @@ def test_a_model_that_goes_down_keeps_the_old_file_and_the_job_resumes(kind):
     assert service.answered < cost
 
 
-def test_inputs_that_the_model_fails_on_replace_no_file_and_are_retried_alone(run, service):
+def test_a_file_is_replaced_unless_most_inputs_fail_and_those_are_retried_alone(run, service):
     line = f"explain {SERVED} --inputs new.csv --all --max-samples 40 --out"
-    assert run(f"{line} a.csv")[0] == 0
-    whole, cost = files(), service.answered
+    Path("a.csv").write_text("old")
     service.fail_when(lambda _, rows: (rows["debt"] == ROWS["debt"][1] + 1000).any())
+    status, said = run(f"{line} a.csv")
+    assert (status, "1 failed" in said) == (3, True)
+    assert Path("a.csv").read_text().splitlines()[2].startswith("1,error")
+    service.fail_when(lambda *_: False)
+    run(f"{line} a.csv")
+    whole, cost = files(), service.answered
+    service.fail_when(lambda _, rows: rows["debt"].isin(ROWS["debt"][:8] + 1000).any())
     status, said = run(f"{line} a.csv")
     assert (status, files()["a.csv"]) == (2, whole["a.csv"])
     assert "a.csv is left as it was" in said
-    status, said = run(f"{line} fresh.csv")
-    assert (status, "Saved fresh.csv, but" in said) == (2, True)
-    assert Path("fresh.csv").read_text().splitlines()[2].startswith("1,error")
-    Path("fresh.csv").unlink()
     service.fail_when(lambda *_: False)
     status, said = run(f"{line} a.csv")
     assert (status, files(), "Resuming" in said) == (0, whole, True)
     assert service.answered < cost
+
+
+def test_a_job_that_cannot_resume_says_so_at_its_start_and_when_it_breaks_off(run, service):
+    service.fail_when(lambda *_: any(p.stat().st_size > 999 for p in Path().glob("a.unf*")))
+    status, said = run(f"explain {SERVED.replace('--model-id m', '')} --all --out a.jsonl")
+    assert (status, said.count("cannot be resumed")) == (2, 2)
+
+
+def test_only_lines_need_the_id_column_in_further_inputs(run):
+    DATA.assign(id=range(300)).to_csv("loans.csv", index=False)
+    line = "explain --data loans.csv --target member --id-column id --inputs new.csv"
+    for which, expected in (("--row 0 --max-samples 40", 0), ("--all", 2)):
+        status, said = run(f"{line} {which}")
+        assert (status, "lacks the --id-column" in said) == (expected, True)
 
 
 @pytest.mark.parametrize("out", ["a.csv", "a.jsonl"])

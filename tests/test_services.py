@@ -4,16 +4,19 @@ benchmarks/services/start.py starts them, and FASTANCHORS_SERVICES names its fol
 """
 
 import email.utils
+import io
 import json
 import os
 import pickle
 import socket
+import sys
 import threading
 import time
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -21,12 +24,24 @@ import polars as pl
 import pytest
 import requests
 from planted import approve
+from sklearn.dummy import DummyClassifier
 from test_contract import assert_same_labels, loaded, saved
 from test_docs import blocks
 
 from benchmarks.services.proxy import DROP, HANG, proxy_to
-from fastanchors_core import FastAnchorsError, HttpModel, TabularExplainer, TextExplainer
+from fastanchors_core import (
+    Explanation,
+    FastAnchorsError,
+    HttpModel,
+    TabularExplainer,
+    TextExplainer,
+    Thresholded,
+)
 from fastanchors_core.cli.main import main
+from fastanchors_core.errors import ModelDownError, RefusedInputWarning
+from fastanchors_core.models.libraries import prediction_call
+from fastanchors_core.models.remote.protocols import mlflow_request
+from fastanchors_core.readers.models.opening import open_model
 from fastanchors_core.support.files import APP_ROOT
 from fastanchors_core.workspace.workspace import as_flags
 
@@ -153,6 +168,8 @@ def test_a_wrong_answer_or_none_gives_its_cause_after_few_calls(fault, cause, ca
         ([{"label": "a", "score": 0.9}], ["a"]),
         ([{"no": 0.25, "yes": 0.75}], ["yes"]),
         ([{"prediction": "b", "probability": 0.7}], ["b"]),
+        ([{"decision": "b", "score": 0.7, "error": None}], ["b"]),
+        ([{"ok": 0.25, "error": 0.75}], ["error"]),
         ([[0.25, 0.75]], [1]),
         ({"decision": ["c"]}, ["c"]),
     ],
@@ -160,6 +177,93 @@ def test_a_wrong_answer_or_none_gives_its_cause_after_few_calls(fault, cause, ca
 def test_the_usual_shapes_of_an_answer_are_read(predictions, labels):
     with proxy_to("", answering({"predictions": predictions})) as proxy:
         assert TextExplainer(HttpModel(proxy.address)).predict(["a text"]) == labels
+
+
+LONG_KEY = "Ab1/Cd2+" * 60
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        answering({"error": f"bad {LONG_KEY}"}),
+        answering(json.dumps(LONG_KEY).replace("/", r"\/").replace("+", r"\u002B").encode(), 401),
+        answering(quote(LONG_KEY, safe="").encode(), 400),
+        answering({"predictions": [{"error": f"denied for {LONG_KEY}"}]}),
+        answering({"predictions": [f"denied for {LONG_KEY}"]}),
+        answering({"predictions": [{LONG_KEY: 0.75, "b": 0.25}]}),
+    ],
+)
+def test_no_part_of_a_key_gets_into_an_error_or_a_label(fault, monkeypatch):
+    monkeypatch.setenv("FASTANCHORS_HEADERS", f"Authorization: Bearer {LONG_KEY}")
+    with proxy_to("", fault) as proxy, pytest.raises(FastAnchorsError, match="hidden") as caught:
+        TextExplainer(HttpModel(proxy.address)).explain_many(["a"], out=io.StringIO())
+    assert "Cd2" not in str(caught.value)
+
+
+def test_a_plain_word_in_a_header_may_be_a_class(monkeypatch):
+    monkeypatch.setenv("FASTANCHORS_HEADERS", f"X-Namespace: default\nX-Key: {KEY}")
+    with proxy_to("", answering({"predictions": ["default"], "echo": KEY})) as proxy:
+        assert HttpModel(proxy.address).predict(["a"]) == ["default"]
+
+
+def test_a_batch_that_is_too_large_is_halved_for_good(services):
+    with proxy_to(services.mlflow, dict.fromkeys([0, 1], (413, {}, b"")).get) as proxy:
+        model = HttpModel(proxy.address)
+        for _ in range(2):
+            assert model.predict(services.rows[:8]) == services.table["loans"][:8].tolist()
+    sizes = [len(json.loads(body)["dataframe_split"]["data"]) for *_, body in proxy.calls]
+    assert sizes == [8, 4] + [2] * 8
+
+
+def test_gaps_go_as_null_to_a_service_that_refuses_nan(services):
+    gaps = services.rows[services.rows["debt"].isna()]
+    with proxy_to(services.mlflow, {0: (400, {}, b"no JSON")}.get) as proxy:
+        model = HttpModel(proxy.address)
+        for rows in (services.rows, gaps):
+            assert model.predict(rows) == services.table["loans"][rows.index].tolist()
+    assert [b"NaN" in body for *_, body in proxy.calls] == [True, False, False]
+    assert json.dumps(mlflow_request(np.array([[1, np.nan]]), None)) == '{"inputs": [[1.0, null]]}'
+
+
+@pytest.mark.parametrize("kind", ["table", "text"])
+def test_an_input_that_never_gets_an_answer_fails_alone(data, kind):
+    def model(batch):
+        values = batch if kind == "text" else batch["debt"].tolist()
+        if state.is_down or "bad" in values or 777 in values:
+            raise TimeoutError("solver gave up")
+        return ["good" in text for text in batch] if kind == "text" else approve(batch)
+
+    state, out = SimpleNamespace(is_down=False), io.StringIO()
+    if kind == "text":
+        explainer, inputs = TextExplainer(model), ["bad", "good film", "dull film"]
+    else:
+        explainer, inputs = TabularExplainer(model, data), data[:3].assign(debt=[777, 1, 2])
+    with pytest.warns(RefusedInputWarning):
+        assert explainer.explain_many(inputs, out=out, max_samples=60).failed == 1
+    with pytest.raises(FastAnchorsError, match=r"This input failed.*solver gave up"):
+        Explanation.from_dict(json.loads(out.getvalue().splitlines()[0]))
+    state.is_down = True
+    with pytest.raises(ModelDownError):
+        explainer.explain_many(inputs, out=out)
+
+
+def slow(rows):
+    time.sleep(0.3)
+
+
+def test_a_time_limit_travels_with_the_model_and_is_refused_where_idle(monkeypatch, capsys):
+    with proxy_to("", lambda _: HANG) as proxy:
+        own = SimpleNamespace(slow=slow, cut=Thresholded(slow, 0.5), http=HttpModel(proxy.address))
+        own.fitted = DummyClassifier()
+        monkeypatch.setitem(sys.modules, "own", own)
+        for name in ("slow", "cut", "http", "http.predict"):
+            model = pickle.loads(pickle.dumps(open_model(f"own:{name}", 0.02)))
+            with pytest.raises(ModelDownError, match="8 attempts"):
+                prediction_call(model)(["a"])
+    assert (vars(slow), own.cut.wrapped_model, own.http._timeout) == ({}, slow, 60)
+    for name in ("own:fitted", "rf", __file__):
+        assert main(["explain", "--demo", "adult", "--row", "0", "--timeout", "5", "--model", name])
+        assert "would not limit" in capsys.readouterr().err
 
 
 def test_a_bad_address_and_a_service_that_is_down_are_named_without_the_key(monkeypatch):

@@ -1,5 +1,6 @@
 """Running a command, with errors as an exit status."""
 
+import argparse
 import errno
 import io
 import logging
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from fastanchors_core.cli.parser import new_parser
 from fastanchors_core.errors import FastAnchorsError, brief
+from fastanchors_core.readers.models.opening import takes_timeout
 from fastanchors_core.support.files import check_writable, locked
 from fastanchors_core.workers.scratch import remove_abandoned_folders
 
@@ -29,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     remove_abandoned_folders()
     try:
         with _telling(), _tidying_up_when_terminated(), _alone_on(getattr(arguments, "out", None)):
+            _refuse_idle_timeout(arguments)
             return arguments.run(arguments) or 0
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -43,6 +46,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def _refuse_idle_timeout(arguments: argparse.Namespace) -> None:
+    """Of two models, one that takes it is enough."""
+    models = (getattr(arguments, name, None) for name in ("model", "other_model", "old_model"))
+    is_given = getattr(arguments, "timeout", None) is not None
+    if is_given and not any(map(takes_timeout, filter(None, models))):
+        raise FastAnchorsError(
+            "--timeout is for a service or a function of your own, and would not limit this model."
+        )
 
 
 @contextmanager

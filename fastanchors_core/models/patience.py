@@ -12,7 +12,7 @@ from typing import Any
 
 import tenacity
 
-from fastanchors_core.errors import FastAnchorsError, ModelDownError
+from fastanchors_core.errors import FastAnchorsError, ModelDownError, UnansweredError
 from fastanchors_core.search.scheduler import note_repeat
 
 FIRST_PAUSE = 0.1  # seconds; each later one is twice as long
@@ -110,6 +110,7 @@ def _give_up(state: tenacity.RetryCallState) -> None:
         if (wait := _asked_wait(error)) > _MOST_SECONDS
         else f"{state.attempt_number} attempts in {state.seconds_since_start:.0f} seconds failed"
     )
-    raise ModelDownError(
+    is_throttled = wait > _MOST_SECONDS or _status(error) == 429  # which no input causes
+    raise (ModelDownError if is_throttled else UnansweredError)(
         f"The model does not answer: {effort}. Try again once it works. {cause}"
     ) from error

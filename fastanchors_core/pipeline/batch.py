@@ -1,9 +1,9 @@
 """Many inputs at once: read block by block, and explained in shared model calls."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -17,14 +17,14 @@ from fastanchors_core.bank.identity import (
     wording_identity,
 )
 from fastanchors_core.bank.retrieval import OpenBank
-from fastanchors_core.domains.protocol import Domain, ReusableRules
+from fastanchors_core.domains.protocol import Domain, FirstAnswer, ReusableRules
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
 from fastanchors_core.pipeline.decision import with_decisions
 from fastanchors_core.pipeline.drafts import line_hash
 from fastanchors_core.pipeline.single import explanation_work, own_labels
 from fastanchors_core.results import Explanation
-from fastanchors_core.search.scheduler import Retrier, all_or_raise, each_together
+from fastanchors_core.search.scheduler import Retrier, all_or_raise, counting_repeats, each_together
 from fastanchors_core.settings import Settings
 from fastanchors_core.support.frames import as_pandas, in_parts
 from fastanchors_core.types import Heartbeat
@@ -58,7 +58,7 @@ class BatchRequest:
     ) -> list[Explanation | FastAnchorsError]:
         """The same, with its error for each item that the model keeps failing on."""
         started = time.perf_counter()
-        labels = retrier.each(partial(own_labels, subject, settings=self.settings), items)
+        labels = self._first_answers(subject, items, retrier)
         each = (time.perf_counter() - started) / max(len(items), 1)
         works = (
             explanation_work(subject, item, own, each, self.bank, self.settings)
@@ -68,6 +68,34 @@ class BatchRequest:
         results = iter(each_together(works, subject.predict, _AT_ONCE, heartbeat, retrier))
         found = [own if isinstance(own, FastAnchorsError) else next(results) for own in labels]
         return with_decisions(subject, found, self.settings, heartbeat)
+
+    def _first_answers(
+        self, subject: Subject, items: Sequence[Any], retrier: Retrier
+    ) -> Sequence[FirstAnswer | FastAnchorsError]:
+        """Each item's `own_labels`, which also count the calls that failed on the way."""
+        asked: Counter[int] = Counter()
+
+        def ask(numbers: Sequence[int]) -> list[FirstAnswer]:
+            asked.update(numbers)
+            return own_labels(subject, [items[n] for n in numbers], self.settings)
+
+        with counting_repeats() as repeats:
+            answers = retrier.each(
+                ask, range(len(items)), lambda numbers: subject.labels([items[numbers[0]]])
+            )
+        good = [answer for answer in answers if not isinstance(answer, FastAnchorsError)]
+        # One input's fault must not use up the others' budgets.
+        if len(good) < len(items) or asked.total() == len(items):
+            return answers
+        share = -(-sum(repeats) // len(items))
+        return [
+            replace(
+                one,
+                evaluations=one.evaluations * asked[n] + share,
+                calls=one.calls + asked[n] - 1 + len(repeats),
+            )
+            for n, one in enumerate(good)
+        ]
 
     def block_size(self, subject: Subject, item: Any) -> int:
         """How many inputs like this one make a task of a few seconds."""

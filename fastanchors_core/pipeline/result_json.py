@@ -28,12 +28,12 @@ T = TypeVar("T")
 
 def explanation_from(data: Any) -> Explanation:
     """See `Explanation.from_dict`."""
+    if isinstance(data, dict) and data.get("status") == "error":
+        raise FastAnchorsError(f"This input failed, so it was not explained. {data.get('reason')}")
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise FastAnchorsError(f"{brief(data)} is no result's to_dict(), which has a 'format'.")
     if data["format"] > RESULT_FORMAT:
         raise FastAnchorsError(f"This result has format {data['format']}. Update FastAnchors.")
-    if data.get("status") == "error":
-        raise FastAnchorsError(f"This input was not explained. {data.get('reason')}")
     try:
         return _made(
             Explanation,

@@ -41,6 +41,7 @@ from fastanchors_core.results import Summary
 from fastanchors_core.support.files import blaming, check_writable, followed, locked
 
 _log = logging.getLogger(__name__)
+_NO_RESUMING = "Without --model-id (model_id), a run for this model cannot be resumed."
 
 
 @dataclass(frozen=True)
@@ -149,8 +150,8 @@ class _FileWriter:
                 f"Left alone, as not known to be of this very job: {', '.join(others)}. "
                 f"This run's lines go to {target.path}."
             )
-            if not self._job.knows_model:
-                _log.info("Without --model-id (model_id), a run for this model cannot be resumed.")
+        if not self._job.knows_model:
+            _log.info(_NO_RESUMING)
         todo = chain(again.items(), enumerate(rest, matcher.count))
         with closing(self._job.explain(self._noted(todo), done)) as results:
             lines = map(self._line, results)
@@ -170,6 +171,8 @@ class _FileWriter:
                     error.add_note(f"Do not rely on the lines in {target.path}.")
                 else:
                     error.add_note(f"The finished lines are kept in {target.path}.")
+                    if not self._job.knows_model:
+                        error.add_note(_NO_RESUMING)
                 raise
 
     def _skip_finished(self) -> tuple[dict[int, Any], Iterator[Any]]:
@@ -209,11 +212,10 @@ class _FileWriter:
         kinds = self._tally.kinds
         if not kinds.total() and self._out.exists():
             raise FastAnchorsError(f"There are no inputs, so {self._out} is left as it was.")
-        if (kinds["refused"] or kinds["unread"] > self._tally.explained) and self._out.exists():
-            cause = "the model failed" if kinds["refused"] else "most inputs cannot be read"
+        if self._tally.errors > self._tally.explained and self._out.exists():
             raise FastAnchorsError(
-                f"{self._out} is left as it was, because {cause}. Run this again to retry only "
-                f"the inputs that failed, or take {path} as it is. {self._tally.summary()}"
+                f"{self._out} is left as it was, because most inputs failed. Run this again once "
+                f"the cause is mended, or take {path} as it is. {self._tally.summary()}"
             )
         with blaming(self._out):
             draft.publish(write_parquet if self._out.suffix.lower() == ".parquet" else None)

@@ -1,9 +1,8 @@
 """Taking searches' questions to the model, alone or in shared calls, and retrying failed calls."""
 
-import math
 import time
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from copy import copy
 from functools import partial
@@ -17,6 +16,7 @@ from fastanchors_core.errors import (
     FastAnchorsError,
     ModelDownError,
     RefusedInputError,
+    UnansweredError,
     each_or_error,
 )
 from fastanchors_core.search.driver import Meter, Question
@@ -49,12 +49,16 @@ def counting_repeats() -> Iterator[list[int]]:
     token = _repeats.set(repeats := list[int]())
     try:
         yield repeats
+    except FastAnchorsError:
+        if isinstance(token.old_value, list):  # whoever asks again pays for these too
+            token.old_value.extend(repeats)
+        raise
     finally:
         _repeats.reset(token)
 
 
-def _charge(meter: Meter, repeats: list[int], share: float) -> None:
-    meter.samples += math.ceil(share * sum(repeats))
+def _charge(meter: Meter, repeats: list[int], own: int = 1, total: int = 1) -> None:
+    meter.samples += -(-own * sum(repeats) // total)
     meter.model_calls += len(repeats)
 
 
@@ -69,10 +73,17 @@ class Retrier:
         self.control = control
         self._blind_pauses = list(PAUSES)  # without a control, a job waits only once
 
-    def one(self, call: Callable[[], T]) -> T | RefusedInputError:
-        """The call's result, or the error that it keeps giving while the model is up."""
+    def one(self, call: Callable[[], T], size: int = 0) -> T | RefusedInputError:
+        """The call's result, or the error that it keeps giving while the model is up.
+
+        Each failure is noted as a repeat of `size` inputs.
+        """
         pauses, refusals = list(PAUSES), 0
-        while isinstance(result := _attempt(call), RefusedInputError):
+        while isinstance(result := self.attempt(call), RefusedInputError):
+            if size:
+                note_repeat(size)
+            if isinstance(result.__cause__, UnansweredError):  # it has had its repeats
+                break
             if self.control is None and self._blind_pauses:
                 time.sleep(self._blind_pauses.pop(0))
             elif self._had_to_wait(pauses):
@@ -81,6 +92,22 @@ class Retrier:
                 break
         return result
 
+    def attempt(
+        self, call: Callable[[], T], stand_ins: Sequence[Callable[[], object]] = ()
+    ) -> T | RefusedInputError:
+        """One try. No answer is the input's fault if the control, or a stand-in, gets one."""
+        try:
+            return _attempt(call)
+        except UnansweredError as error:
+            for control in [self.control] if self.control else stand_ins:
+                with suppress(UnansweredError):
+                    if not isinstance(_ask_control(control), RefusedInputError):
+                        self.control = control
+                        refusal = RefusedInputError(f"The model answers other inputs. {error}")
+                        refusal.__cause__ = error
+                        return refusal
+            raise
+
     def insist(self, call: Callable[[], T]) -> T:
         """The same, but that error is raised."""
         if isinstance(result := self.one(call), RefusedInputError):
@@ -88,10 +115,18 @@ class Retrier:
         return result
 
     def each(
-        self, work: Callable[[Any], Sequence[T]], things: Sequence[Any]
+        self,
+        work: Callable[[Any], Sequence[T]],
+        things: Sequence[Any],
+        check: Callable[[Any], object] | None = None,
     ) -> list[T | RefusedInputError]:
-        """One result per thing, from `work` on as many at once as the model accepts."""
-        failures = 0
+        """One result per thing, from `work` on as many at once as the model accepts.
+
+        `check` is a cheaper question than `work`, for the thing that serves as the control.
+        """
+        failures, check = 0, check or work
+        ends = [things[:1], things[-1:]] if len(things) > 1 else []
+        stand_ins = [partial(check, end) for end in ends]
 
         def watched(some: Sequence[Any]) -> Sequence[T]:
             nonlocal failures
@@ -99,10 +134,13 @@ class Retrier:
                 self._had_to_wait(list(PAUSES))
                 failures = 0
             failures += 1
-            results = work(some)
+            if isinstance(
+                results := self.attempt(partial(work, some), stand_ins), RefusedInputError
+            ):
+                raise results
             failures = 0
             if self.control is None and some:
-                self.control = partial(work, some[:1])
+                self.control = partial(check, some[:1])
             return results
 
         def alone(thing: Any) -> T:
@@ -122,7 +160,7 @@ class Retrier:
     def _had_to_wait(self, pauses: list[float]) -> bool:
         """Return once the model answers the control, using up `pauses` until then."""
         waited = False
-        while self.control and isinstance(failure := _attempt(self.control), RefusedInputError):
+        while self.control and isinstance(failure := _ask_control(self.control), RefusedInputError):
             if not pauses:
                 raise ModelDownError(
                     "The model has stopped answering, even for an input that it answered before. "
@@ -131,6 +169,11 @@ class Retrier:
             time.sleep(pauses.pop(0))
             waited = True
         return waited
+
+
+def _ask_control(control: Callable[[], object]) -> object:
+    note_repeat(1)
+    return _attempt(control)
 
 
 def _attempt(call: Callable[[], T]) -> T | RefusedInputError:
@@ -173,7 +216,7 @@ def alone(work: Work[T], model: Callable[[Any], Any]) -> Generator[Any, None, T]
                 continue
             with counting_repeats() as repeats:
                 labels = model(event.inputs)
-            _charge(event.meter, repeats, 1)
+            _charge(event.meter, repeats)
 
 
 def together(
@@ -224,15 +267,12 @@ def each_together(
             return [results[number] for number in range(len(results))]
         for numbers in _calls({n: question for n, (_, question) in asking.items()}, model):
             members = [asking.pop(number) for number in numbers]
-            batches = [question.inputs for _, question in members]
+            questions = [question for _, question in members]
             started = time.perf_counter()
-            with counting_repeats() as repeats:
-                answers = _answers(batches, model, retrier)
-            total = sum(map(len, batches))
-            each = (time.perf_counter() - started) / total
+            answers = _answers(questions, model, retrier)
+            each = (time.perf_counter() - started) / sum(len(one.inputs) for one in questions)
             for number, (work, question), labels in zip(numbers, members, answers, strict=True):
                 question.meter.clock.add(each * len(question.inputs))
-                _charge(question.meter, repeats, len(question.inputs) / total)
                 question.meter.clock.resume()
                 advance(number, work, labels)
             if heartbeat:
@@ -255,22 +295,35 @@ def _next_question(work: Work[T], labels: Any) -> Question | T | FastAnchorsErro
     return event
 
 
-def _answers(batches: list[Any], model: Model, retrier: Retrier) -> list[Any]:
-    """Each batch's labels from one shared call. If that fails, each is asked about alone."""
+def _answers(questions: list[Question], model: Model, retrier: Retrier) -> list[Any]:
+    """Each one's labels from one shared call. If that fails, each is asked alone."""
+    batches = [question.inputs for question in questions]
+    sizes = list(map(len, batches))
 
     def ask(batch: Any) -> Any:
         return model(copy(batch))  # a model may change its input before it fails
 
+    def ask_alone(question: Question) -> Any:
+        with counting_repeats() as own:
+            answer = retrier.one(partial(ask, question.inputs), len(question.inputs))
+        _charge(question.meter, own)
+        return answer
+
+    with counting_repeats() as repeats:
+        labels = retrier.attempt(
+            lambda: ask(batches[0]) if len(batches) == 1 else model(model.joined(batches))
+        )
     answers: list[Any]
-    try:
-        labels = ask(batches[0]) if len(batches) == 1 else model(model.joined(batches))
-        answers = np.split(labels, np.cumsum([len(batch) for batch in batches])[:-1])
-    except JOB_ENDING_ERRORS:
-        raise
-    except FastAnchorsError:
-        return [retrier.one(partial(ask, batch)) for batch in batches]
-    if retrier.control is None:
-        retrier.control = partial(ask, copy(batches[0][:1]))
+    if isinstance(labels, RefusedInputError):
+        answers, repeats = list(map(ask_alone, questions)), [*repeats, sum(sizes)]
+        if any(isinstance(answer, RefusedInputError) for answer in answers):
+            return answers  # one input's fault must not use up the others' budgets
+    else:
+        answers = np.split(labels, np.cumsum(sizes)[:-1])
+        if retrier.control is None:
+            retrier.control = partial(ask, copy(batches[0][:1]))
+    for question, size in zip(questions, sizes, strict=True):
+        _charge(question.meter, repeats, size, sum(sizes))
     return answers
 
 

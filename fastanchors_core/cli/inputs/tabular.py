@@ -125,7 +125,10 @@ def table_rows(arguments: argparse.Namespace, workspace: Workspace) -> pd.DataFr
     if arguments.inputs:
         rows, ids = (more := more_rows(arguments, workspace)).rows, more.ids
         if arguments.id_column and ids is None:
-            raise FastAnchorsError(f"{arguments.inputs.name} lacks the --id-column.")
+            lack = f"{arguments.inputs.name} lacks the --id-column {arguments.id_column!r}."
+            if getattr(arguments, "all", False):  # its lines would pass positions off as ids
+                raise FastAnchorsError(f"{lack} Add it, or leave the flag out.")
+            tell([lack])
         if more.unused is not None:
             tell([f"{arguments.inputs.name}: {ignored_columns(more.unused.columns.tolist())}"])
     return rows if ids is None else rows.set_axis(pd.Index(ids))

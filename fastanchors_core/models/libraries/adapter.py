@@ -84,18 +84,19 @@ class Adapter:
         return per_output or getattr(self.model, "multilabel_", False) is True
 
     def call(self, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """One of the model's methods, as a function of a DataFrame or an array.
-
-        Nothing says what a user's own code does, so it may be calling a service.
-        """
-        is_local = type(self) is not Adapter or type(self.model).__module__.startswith(_OURS)
+        """One of the model's methods, as a function of a DataFrame or an array."""
+        if not self.runs_own_code():
+            return method
         timeout = getattr(self.model, "seconds_per_call", None)
-        return (
-            method if is_local else partial(_own_code, method, timeout and checked_seconds(timeout))
-        )
+        return partial(own_code, method, timeout and checked_seconds(timeout))
+
+    def runs_own_code(self) -> bool:
+        """Nothing says what a user's own code does, so it may be calling a service."""
+        return type(self) is Adapter and not type(self.model).__module__.startswith(_OURS)
 
 
-def _own_code(method: Callable[[Any], Any], timeout: float | None, batch: Any) -> Any:
+def own_code(method: Callable[[Any], Any], timeout: float | None, batch: Any) -> Any:
+    """The answer of a user's own code."""
     return as_pandas(patiently(method, timeout, batch))
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from copy import copy
 from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,11 @@ from urllib.parse import urlsplit
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.errors import FastAnchorsError, ModelDownError
+from fastanchors_core.errors import FastAnchorsError, ModelDownError, brief
 from fastanchors_core.models.patience import patiently
 from fastanchors_core.models.remote import protocols
+from fastanchors_core.models.remote.redacting import Secrets
+from fastanchors_core.search.scheduler import note_repeat
 from fastanchors_core.settings import checked_count, checked_seconds
 from fastanchors_core.support.frames import as_pandas
 from fastanchors_core.types import Json
@@ -28,7 +31,7 @@ _INFERENCE_PATH = re.compile(r"(.*/v2/models/([^/]+)(?:/versions/[^/]+)?)(?:/inf
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([ -~]*)", re.ASCII)
 _MOST_VALUES = 2_000_000  # in a request, which matters for wide tables and pictures
 _NOT_THE_INPUT = (401, 403, 404, 405, 407)
-_SHORTEST_SECRET = 6
+_TOO_LARGE, _UNREADABLE = 413, (400, 422)
 
 
 def is_address(given: object) -> bool:
@@ -77,10 +80,16 @@ class HttpModel:
         self.__name__ = f"the service {inference[2]}" if inference else "an MLflow service"
         self._timeout = checked_seconds(timeout)
         self._rows = checked_count("rows_per_request", rows_per_request, 1)
+        self._reads_nan: bool | None = None  # until a request with a gap is answered
         _headers()  # a mistake there shows now
 
     def __repr__(self) -> str:
         return f"<HttpModel: {self.__name__}>"
+
+    def _with_timeout(self, seconds: float) -> "HttpModel":
+        other = copy(self)
+        other._timeout = seconds
+        return other
 
     @cached_property
     def _declared(self) -> list[Json]:
@@ -107,26 +116,59 @@ class HttpModel:
         width = 1 if isinstance(batch, list) else int(np.prod(batch.shape[1:]))
         size = max(1, min(self._rows, _MOST_VALUES // width))
         ask = partial(self._answers, self._declared)
-        parts = [
-            patiently(ask, self._timeout, batch[start : start + size])
-            for start in range(0, len(batch), size)
-        ]
+        parts: list[Any] = []
+        start, most = 0, self._rows
+        while start < len(batch):
+            part = batch[start : start + size]
+            try:
+                parts.append(patiently(ask, self._timeout, part))
+                start += len(part)
+            except _ServiceError as error:
+                if error.status != _TOO_LARGE or len(part) == 1:
+                    raise
+                note_repeat(len(part))
+                most = size = (len(part) + 1) // 2
+        self._rows = most  # not before, as one input that is too large says nothing of the others
         if parts and isinstance(parts[0], pd.DataFrame):
             return pd.concat(parts, ignore_index=True)
         return list(chain(*parts))
 
     def _answers(self, declared: list[Json], batch: Any) -> Any:
         if self._metadata_url is None:
-            request, read = protocols.mlflow_request(batch), protocols.mlflow_answers
+            body, read = self._invoke(batch), protocols.mlflow_answers
         else:
-            request = protocols.inference_request(batch, declared)
+            body = self._exchange(self._url, protocols.inference_request(batch, declared))
             read = protocols.inference_answers
-        body = self._exchange(self._url, request)
+        secrets = self._secrets()
         try:
-            return protocols.read_answers(read, body, len(batch))
+            answers = protocols.read_answers(read, body, len(batch))
         except FastAnchorsError as error:
-            message = self._without_secrets(str(error))
-        raise FastAnchorsError(message)
+            error.args = (secrets.out_of_text(str(error)),)
+            raise
+        if secrets.were_in(answers):
+            raise ModelDownError(
+                f"The service's labels quote a key from {HEADERS_VARIABLE} or the address, so they "
+                f"are no classes: {secrets.out_of_text(brief(body, 300))}"
+            )
+        return answers
+
+    def _invoke(self, batch: Any) -> Any:
+        """NaN keeps a column's dtype on MLflow's own server, but strict parsers take only null."""
+
+        def ask(as_nan: bool) -> Any:
+            request = protocols.mlflow_request(batch, np.nan if as_nan else None)
+            return self._exchange(self._url, request)
+
+        if self._reads_nan is not None or not protocols.has_gaps(batch):
+            return ask(self._reads_nan is not False)
+        try:
+            body, self._reads_nan = ask(True), True
+        except _ServiceError as error:
+            if error.status not in _UNREADABLE:
+                raise
+            note_repeat(len(batch))
+            body, self._reads_nan = ask(False), False
+        return body
 
     def _exchange(self, url: str, request: Json | None) -> Any:
         """Errors are raised outside `except`, so that none drags the request's headers along."""
@@ -135,10 +177,10 @@ class HttpModel:
             raise _ServiceError(response)
         if response.status_code == 200:
             try:
-                return json.loads(response.content)
+                return self._secrets().out_of_json(json.loads(response.content))
             except ValueError:
                 pass
-        status, said = response.status_code, self._without_secrets(response.text)[:300]
+        status, said = response.status_code, self._secrets().out_of_text(response.text)[:300]
         if status == 200:
             raise FastAnchorsError(f"The service's answer is no JSON: {said!r}")
         message = f"The service answered {status}: {said!r}"
@@ -169,13 +211,8 @@ class HttpModel:
         except requests.RequestException as error:
             return f"There is no connection to the service: {_first_cause(error)}."
 
-    def _without_secrets(self, text: str) -> str:
-        """A service may quote the request in its complaint."""
-        given = " ".join([*_headers().values(), urlsplit(self._url).query])
-        secrets = {word for word in re.split(r"[\s=&;,]+", given) if len(word) >= _SHORTEST_SECRET}
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "…")
-        return text
+    def _secrets(self) -> Secrets:
+        return Secrets(_headers(), urlsplit(self._url).query)
 
 
 def _headers() -> dict[str, str]:

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.errors import FastAnchorsError, UnansweredError, brief, brief_list
 from fastanchors_core.types import Json
 
-_LABEL_NAME = re.compile(r"(?i)(output_|predicted_)?(labels?|class(es)?)|predict(ions?)?")
+_LABEL_NAME = re.compile(
+    r"(?i)(output_|predicted_)?(labels?|class(es)?)|predict(ions?)?|decisions?"
+)
+_ERROR_NAME = re.compile(r"(?i)(errors?|exception)(_?(message|msg))?")
 _DATATYPES = {"b": "BOOL", "i": "INT", "u": "UINT", "f": "FP"}
 
 
@@ -30,11 +33,17 @@ def as_json_value(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def mlflow_request(batch: Any) -> Json:
-    """For /invocations, which reads NaN. With null, a batch of gaps alone would lose its dtype."""
+def has_gaps(batch: Any) -> bool:
+    """Texts have none."""
+    return not isinstance(batch, list) and bool(np.asarray(pd.isna(batch)).any())
+
+
+def mlflow_request(batch: Any, gap: float | None = np.nan) -> Json:
+    """For /invocations, which reads NaN. With null, a batch of gaps alone may lose its dtype."""
     if not isinstance(batch, pd.DataFrame):
+        batch = np.where(pd.isna(batch), np.array(gap), batch) if has_gaps(batch) else batch
         return {"inputs": batch if isinstance(batch, list) else batch.tolist()}
-    rows = zip(*(_plain(values, np.nan) for _, values in batch.items()), strict=True)
+    rows = zip(*(_plain(values, gap) for _, values in batch.items()), strict=True)
     return {"dataframe_split": {"columns": batch.columns.tolist(), "data": list(rows)}}
 
 
@@ -43,18 +52,35 @@ def mlflow_answers(body: Any) -> Any:
     answers = body["predictions"] if isinstance(body, dict) else body
     if isinstance(answers, dict):
         return _chosen(answers)
-    if not answers or not isinstance(answers[0], dict) or {"label", "score"} <= answers[0].keys():
+    if not answers or not isinstance(answers[0], dict):
         return answers
-    return _chosen({name: [row[name] for row in answers] for name in answers[0]})
+    names = dict.fromkeys(name for row in answers for name in row)
+    if {"label", "score"} <= names.keys() and not any(map(_ERROR_NAME.fullmatch, names)):
+        return answers
+    return _chosen({name: [dict(row).get(name) for row in answers] for name in names})
+
+
+def _without_errors(outputs: dict[str, Any]) -> dict[str, Any]:
+    """A complaint that comes with the status 200 is no class. A class of that name has scores."""
+    kept = dict(outputs)
+    for name in filter(_ERROR_NAME.fullmatch, outputs):
+        said = np.array(outputs[name], dtype=object).ravel().tolist()
+        if all(type(one) in (int, float) for one in said) and said and len(outputs) > 1:
+            continue
+        if complaint := next(filter(None, said), None):
+            raise UnansweredError(f"The service answered with an error: {brief(complaint, 300)}")
+        del kept[name]
+    return kept
 
 
 def _chosen(outputs: dict[str, Any]) -> Any:
     """The only output, or the one that holds labels, or else all as the scores of classes."""
+    outputs = _without_errors(outputs)
     labels = [name for name in outputs if _LABEL_NAME.fullmatch(name)]
     if len(named := labels or list(outputs)) == 1:
         return outputs[named[0]]
     arrays = {name: np.asarray(values) for name, values in outputs.items()}
-    if all(one.dtype.kind in "iuf" and one.size == len(one) for one in arrays.values()):
+    if arrays and all(one.dtype.kind in "iuf" and one.size == len(one) for one in arrays.values()):
         scores = pd.DataFrame({name: one.ravel() for name, one in arrays.items()})
         if np.allclose(scores.sum(axis=1), 1, atol=1e-3):
             return scores

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.models.libraries import owner_of
+from fastanchors_core.models.limiting import limited
 from fastanchors_core.models.mlflow import is_mlflow_folder, open_mlflow_folder
 from fastanchors_core.models.remote.model import TIMEOUT, HttpModel, is_address
 from fastanchors_core.readers.files import read_bytes
@@ -75,17 +75,28 @@ def open_model(given: str, timeout: float | None = None) -> Any:
             f"The model {given!r} is neither a file, nor an address, nor module:function, nor one "
             "of rf, gbt, nn."
         )
+    model = _imported(given)
+    within = None if timeout is None else limited(model, checked_seconds(timeout))
+    return model if within is None else within
+
+
+def takes_timeout(given: str) -> bool:
+    """Whether `open_model` can limit this model's calls."""
+    if is_address(given):
+        return True
+    is_imported = _IMPORT_PATH.fullmatch(given) and not Path(given).exists()
+    return bool(is_imported) and limited(_imported(given), TIMEOUT) is not None
+
+
+def _imported(given: str) -> Any:
     module, _, name = given.partition(":")
     _import_from_here()
     try:
-        model = reduce(getattr, name.split("."), importlib.import_module(module))
+        return reduce(getattr, name.split("."), importlib.import_module(module))
     except Exception as error:
         raise FastAnchorsError(
             f"{given} cannot be imported ({type(error).__name__}: {error})."
         ) from error
-    if timeout is not None:
-        owner_of(model).seconds_per_call = checked_seconds(timeout)
-    return model
 
 
 def _import_from_here() -> None:
