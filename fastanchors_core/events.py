@@ -57,6 +57,7 @@ class Step:
     coverage: float
     rivals: tuple[Rival, ...] = ()
     samples: int = 0
+    reason: str | None = None  # where the figures do not show it
 
     def to_dict(self) -> Json:
         """The step as plain JSON."""
@@ -71,6 +72,7 @@ class Step:
             "coverage": self.coverage,
             "samples": self.samples,
             "rivals": [rival.to_dict() for rival in self.rivals],
+            "reason": self.reason,
         }
 
 

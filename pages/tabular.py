@@ -1,7 +1,6 @@
 """The Tabular page."""
 
-from fastanchors_core.ui.explain.page import show_domain_page
 from fastanchors_core.ui.shell import page
-from fastanchors_core.ui.tabular.page import TabularPage
+from fastanchors_core.ui.tabular.page import show_tabular_page
 
-page(lambda: show_domain_page(TabularPage))
+page(show_tabular_page)

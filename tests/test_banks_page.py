@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 import streamlit as st
 import visiting
-from visiting import errors_of, text_of
+from visiting import errors_of, finish_jobs, text_of
 
 from fastanchors_core.workspace.demos import BANKED_DEMOS
 
@@ -14,7 +14,7 @@ visit = partial(visiting.visit, "banks")
 
 def click(app, label):
     next(button for button in app.button if button.label == label).click().run()
-    assert errors_of(app) == []
+    assert errors_of(finish_jobs(app)) == []
 
 
 def look_at(app, view):
@@ -78,5 +78,8 @@ def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypa
     look_at(app, "Compare")
     second = app.selectbox(key="second-tabular")
     assert app.selectbox(key="inspect").value not in second.options
-    second.select(next(title for title in second.options if "repaired" in title)).run()
+    second.select(next(title for title in second.options if "Repaired" in title)).run()
     assert "Only in the first2" in text_of(app, "fa-figures")
+    app.selectbox(key="inspect").set_value("Repaired for Random forest").run()
+    look_at(app, "Repair")
+    assert app.text_input[0].value == ""  # the numbers were another bank's

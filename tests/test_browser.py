@@ -4,13 +4,19 @@ import json
 import os
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import pytest
 from planted import approve, loans
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.serving.server import running_server
+from fastanchors_core.demo.adult import shipped_bank_path
+from fastanchors_core.plots.words import share
+from fastanchors_core.support.pixels import encode_png
 from fastanchors_core.ui.tabular.inputs import OPENING_ROW
 
 QUIET = [
@@ -60,10 +66,31 @@ def expect_in_address(page, text):
     expect(page).to_have_url(re.compile(re.escape(text)))
 
 
+def open_part(page, name):
+    page.get_by_role("radio", name=name, exact=True).click()
+    settle(page)
+
+
+def settle(page):
+    page.wait_for_timeout(400)  # the run has to begin first
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def go_to(page, title):
+    page.get_by_test_id("stHeader").get_by_role("link", name=title).click()
+    settle(page)
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=label).click()
+    return download.value.path()
+
+
 def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address, adult):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(f"{address}/tabular?row=3")
+    page.goto(f"{address}/tabular?row=3&part=Race")
     expect(page.get_by_role("button", name="Race again")).to_be_visible()
     expect(page.get_by_role("link", name="Home")).to_be_visible()
 
@@ -73,27 +100,165 @@ def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address
     result = adult.explainer.explain(
         adult.test.rows.iloc[OPENING_ROW + 1], adult.bank(), reuse=False
     )
-    expect(page.locator(".fa-pairs")).to_contain_text(f"Prototype {result.prototype} ")
-    expect(page.locator(".fa-steps .fa-row")).to_have_count(len(result.steps))
-    expect(page.locator(".fa-race tbody tr")).to_have_count(5)
-    expect(page.locator(".fa-race tbody tr").nth(3)).to_contain_text(f"{result.samples:,}")
-    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    expect(page.get_by_role("link", name=f"See prototype {result.prototype} ")).to_be_visible()
+    settle(page)
+    expect(page.locator(".fa-race tbody tr")).to_have_count(6)
+    expect(page.locator(".fa-race tbody tr").nth(4)).to_contain_text(f"{result.samples:,}")
+    finished = page.locator(".fa-now .fa-finished")
+    expect(finished).to_have_count(6)
+    page.get_by_role("button", name="Replay").click()
+    expect(finished).to_have_count(0)
     expect_in_address(page, f"row={OPENING_ROW + 1}")
 
-    with page.expect_download() as download:
-        page.get_by_role("button", name="JSON").click()
-    saved = json.loads(download.value.path().read_text())
+    open_part(page, "Export")
+    expect_in_address(page, "part=Export")
+    saved = json.loads(downloaded(page, "JSON").read_text())
     assert saved["conditions"] == result.to_dict()["conditions"]
     assert all(url.startswith((address, "blob:", "data:")) for url in requests)
 
 
 def test_steps_appear_while_the_search_runs_and_it_can_be_stopped(page, address):
     page.goto(f"{address}/tabular?slow=true&method=vanilla&precision=0.999")
-    expect(page.locator(".fa-steps .fa-row").first).to_be_visible()
-    expect(page.get_by_text("Searching…")).to_be_visible()
-    page.get_by_role("main").get_by_role("button", name="Stop refining").click()
+    now = page.locator(".fa-chapter.fa-now")
+    expect(now).to_contain_text("1. Add")
+    page.get_by_role("button", name="Pause").click()
+    held = now.inner_text()
+    expect(page.locator(".fa-chapter").nth(3)).to_be_attached()
+    assert now.inner_text() == held
+    page.get_by_role("main").get_by_role("button", name="Stop").click()
     expect(page.locator(".fa-stopped")).to_contain_text("The search was cancelled.")
     expect(page.get_by_role("button", name="Search again")).to_be_visible()
+
+
+def assert_all_in_view(page):
+    """The stage's pieces lie in the window and in their own panels, and nothing scrolls."""
+    size, main = page.viewport_size, page.get_by_test_id("stMain")
+    assert main.evaluate("main => main.scrollHeight - main.clientHeight") <= 1
+    for panel, piece in (
+        (".fa-search", ".fa-controls"),
+        (".fa-search", ".fa-now .fa-meters"),
+        (".fa-chapters", ".fa-chapter.fa-now"),
+        (".fa-shown", ".fa-frame.fa-now"),
+        (".fa-answer", "> :first-child"),
+    ):
+        outer, inner = (
+            page.locator(one).first.bounding_box() for one in (panel, f"{panel} {piece}")
+        )
+        assert outer["y"] - 1 <= inner["y"] and inner["height"] > 0
+        assert inner["y"] + inner["height"] - 1 <= outer["y"] + outer["height"] <= size["height"]
+        assert inner["x"] + inner["width"] <= size["width"]
+
+
+OPENINGS = {
+    "tabular": "tabular?slow=true",
+    "text": "text?text_model=Random+forest&slow=true",  # test_text_page.py has DistilBERT
+    "image": "image?slow=true",
+}
+
+
+def change_the_rule(page, domain):
+    if domain == "tabular":
+        page.get_by_test_id("stCheckbox").get_by_text("sex", exact=True).click()
+    elif domain == "text":
+        page.get_by_test_id("stButtonGroup").get_by_text("today").click()
+    else:
+        page.locator(".js-plotly-plot").click(position={"x": 12, "y": 12})
+    expect(page.locator(".fa-own-rule")).to_contain_text("Your own rule, measured")
+
+
+@pytest.mark.parametrize("domain", OPENINGS)
+def test_the_search_plays_on_one_screen_and_an_own_rule_is_what_is_exported(page, address, domain):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(f"{address}/{OPENINGS[domain]}")
+    expect(page.locator(".fa-live .fa-chapter").nth(1)).to_be_visible(timeout=200_000)
+    while_live = page.get_by_test_id("stMain").evaluate(
+        "main => main.querySelector('.fa-stage').getBoundingClientRect().toJSON()"
+    )
+    expect(page.locator(".fa-status").first).to_be_visible(timeout=200_000)
+    settle(page)
+    assert page.locator(".fa-stage").bounding_box().items() <= while_live.items()
+    expect(page.locator(".fa-scene")).to_contain_text("Prototype")
+    lines = page.locator(".fa-chapter")
+    for size in ({"width": 1280, "height": 720}, {"width": 1366, "height": 768}):
+        page.set_viewport_size(size)
+        settle(page)
+        lines.first.click()
+        for line in lines.all():
+            expect(line).to_have_class(re.compile("fa-now"))
+            assert line.locator(".fa-why").inner_text().endswith(".")
+            assert_all_in_view(page)
+            page.get_by_role("button", name="Next", exact=True).click()
+
+    open_part(page, "Own rule")
+    change_the_rule(page, domain)
+    figures = page.locator(".fa-own-rule .fa-value").all_inner_texts()
+    open_part(page, "Export")
+    expect(page.locator(".fa-current")).to_contain_text("Your own rule")
+    codes = page.locator("pre code").all_text_contents()
+    exec(codes[0], names := {})
+    assert [share(names["measured"].precision), share(names["measured"].coverage)] == figures[:2]
+    if domain == "tabular":
+        data = pd.read_parquet(downloaded(page, "rows that the rule is counted on"))
+        with closing(sqlite3.connect(":memory:")) as database:
+            data.to_sql("data", database)
+            selected = database.execute(codes[2]).fetchall()
+        queried = eval(codes[1].splitlines()[-1], {"data": data})
+        assert f"{len(selected):,}" == f"{len(queried):,}" == figures[2]
+
+
+def test_a_tour_through_every_page_and_back_loses_nothing(page, address, adult):
+    page.set_viewport_size({"width": 1600, "height": 900})
+    page.goto(f"{address}/text?text_model=Random+forest&input=Type&bank=None")
+    page.get_by_role("textbox").fill("A dull plot, sadly, today.")
+    page.get_by_role("textbox").press("Control+Enter")
+    settle(page)
+    open_part(page, "Own rule")
+    change_the_rule(page, "text")
+    go_to(page, "Image")
+    open_part(page, "Upload")
+    picture = encode_png(np.full((60, 150, 3), 90, dtype=np.uint8))
+    page.locator("input[type=file]").set_input_files(
+        {"name": "grey.png", "mimeType": "image/png", "buffer": picture}
+    )
+    expect(page.get_by_text("Move its crop")).to_be_visible()
+    go_to(page, "Tabular")
+    choose(page, "Model", "XGBoost")
+    page.get_by_role("spinbutton", name="Test row").fill("7")
+    page.keyboard.press("Enter")
+    settle(page)
+    choose(page, "Rule bank", "Upload")
+    page.locator("input[type=file]").set_input_files(shipped_bank_path("gbt"))
+    expect(page.get_by_text("gbt.bank, with")).to_be_visible()
+    page.get_by_role("button", name="Edit").click()
+    page.get_by_role("spinbutton", name="hours_per_week", exact=True).fill("77")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Undo edits")).to_be_visible()
+    page.keyboard.press("Escape")
+    open_part(page, "Own rule")
+    change_the_rule(page, "tabular")
+    open_part(page, "Search")
+    stage = page.locator(".fa-stage").text_content()
+    assert "77" in stage and "Your own rule" in stage
+
+    page.get_by_role("link", name="in its bank").click()
+    expect(page.get_by_text("In use for Adult: XGBoost")).to_be_visible()
+    settle(page)
+    page.go_back()
+    expect(page.locator(".fa-stage")).to_have_text(stage)
+    for title in ("Home", "Learn", "Your data", "Model", "LIME", "Banks", "Benchmarks", "Text"):
+        go_to(page, title)
+    expect(page.get_by_role("textbox")).to_have_value("A dull plot, sadly, today.")
+    expect(page.locator(".fa-own-rule")).to_contain_text("Your own rule")
+    go_to(page, "Image")
+    expect(page.get_by_text("Move its crop")).to_be_visible()
+    go_to(page, "Tabular")
+    expect(page.locator(".fa-stage")).to_have_text(stage)
+    expect_in_address(page, "row=7")
+    page.go_back()
+    expect(page.get_by_text("Move its crop")).to_be_visible()
+    settle(page)
+    page.go_back()
+    expect(page.get_by_role("textbox")).to_have_value("A dull plot, sadly, today.")
 
 
 ODD = ["=1+1", "<b>x</b>", "![](http://localhost/x)", "O'Brien **b** :smile: a<=b www.example.com"]
@@ -127,14 +292,15 @@ def test_own_data_is_explained_in_three_steps_and_stays_text_everywhere(page, ad
     choose(page, "Column with the true outcome", "outcome")
     expect(page.get_by_text("trained on 80%")).to_be_visible()
     page.get_by_role("button", name="Explain").click()
-    expect(page.get_by_role("button", name="Race again")).to_be_visible()
     stays_text(ODD[3])
+    for part in ("Details", "What would change it", "Race", "Examples", "Own rule", "Export"):
+        open_part(page, part)
+        stays_text("Rule shown")
     page.get_by_role("button", name="Write the report").click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the report").click()
-    report = download.value.path().read_text()
+    report = downloaded(page, "Download the report").read_text()
     page.get_by_role("button", name="Build a bank").click()
-    page.get_by_role("main").get_by_role("button", name="Stop").click()
+    open_part(page, "Search")  # the page does not wait for the build
+    page.get_by_role("button", name="Stop this work").click()
     page.get_by_role("button", name="Resume").click()
     page.get_by_role("link", name="in its bank").click()
     expect(page.get_by_text("All prototypes")).to_be_visible()
@@ -148,27 +314,14 @@ def test_own_data_is_explained_in_three_steps_and_stays_text_everywhere(page, ad
     assert all(url.startswith((address, "blob:", "data:")) for url in requests)
 
 
-def test_the_text_page_joins_words_and_a_click_switches_one(page, address):
-    page.goto(f"{address}/text?text_model=Random+forest")  # test_text_page.py has DistilBERT
+def test_the_text_page_joins_words(page, address):
+    page.goto(f"{address}/text?text_model=Random+forest")
     expect(page.locator(".fa-from").first).to_contain_text("best")
     expect(page.locator(".fa-to").first).to_contain_text("nice")
-    expect(page.get_by_role("button", name="Race again")).to_be_visible()
-    expect(page.locator(".fa-own-rule")).not_to_contain_text('"today"')
-    page.get_by_test_id("stButtonGroup").get_by_text("today").click()
-    expect(page.locator(".fa-own-rule")).to_contain_text('"today"')
 
 
-def test_the_image_page_matches_superpixels_and_a_click_switches_one(page, address):
-    page.goto(f"{address}/image")
-    expect(page.locator(".fa-from img").first).to_be_visible()
-    rule = page.locator(".fa-own-rule .fa-chip")
-    expect(rule.first).to_be_visible(timeout=200_000)
-    before = rule.count()
-    expect(page.get_by_role("button", name="Start the race")).to_be_visible()
-    chart = page.locator(".js-plotly-plot").last
-    for expected in (before + 1, before):  # the top left corner is plain background
-        chart.click(position={"x": 12, "y": 12})
-        expect(rule).to_have_count(expected)
+def test_a_thumbnail_chooses_its_picture(page, address):
+    page.goto(f"{address}/image?bank=None")
     page.get_by_role("button", name="zebra", exact=True).click()
     expect(page.locator(".fa-label").first).to_have_text("zebra")
     expect_in_address(page, "picture=zebra")
@@ -223,12 +376,20 @@ def test_the_benchmarks_page_draws_recorded_runs_and_runs_a_comparison(page, add
 def test_home_leads_to_learn_where_bounds_close_and_a_click_moves_the_point(page, address):
     page.goto(address)
     expect(page.locator(".fa-rule")).to_contain_text("THEN the model predicts")
-    expect(page.get_by_role("main").get_by_role("link")).to_have_count(6)
+    expect(page.get_by_role("main").get_by_role("link")).to_have_count(7)
     page.get_by_role("button", name="Learn it in ten minutes").click()
     expect(page.locator(".fa-label")).to_have_text("deny")
     page.locator(".js-plotly-plot").first.click(position={"x": 300, "y": 280})
     expect(page.locator(".fa-label")).to_have_text("approve")
     expect_in_address(page, "income=")
+    settle(page)
+    income = page.get_by_role("slider", name="Income")
+    before, box = income.input_value(), page.locator(".js-plotly-plot").first.bounding_box()
+    page.mouse.move(box["x"] + 300, box["y"] + 280)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 360, box["y"] + 320, steps=5)
+    page.mouse.up()
+    expect(income).not_to_have_value(before)
     page.get_by_role("button", name="Next step").click()
     page.get_by_role("button", name="Play").click()
     expect(page.get_by_text("✓ settled")).to_be_visible()

@@ -10,7 +10,7 @@ import skops.io
 import visiting
 from sklearn.linear_model import LinearRegression
 from test_own_data import APPROVED, NUMBERS, spreadsheet
-from visiting import errors_of, text_of
+from visiting import errors_of, finish_jobs, open_part, python_lines, text_of
 
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo.pictures import gallery
@@ -32,7 +32,11 @@ def go(app, page):
 
 def click(app, label):
     next(button for button in app.button if button.label == label).click().run()
-    assert errors_of(app) == []
+    assert errors_of(finish_jobs(app)) == []
+
+
+def about(app):
+    return " ".join(caption.value for caption in app.sidebar.caption)
 
 
 def upload(app, key, name, content):
@@ -59,19 +63,18 @@ def loaded():
 
 def test_an_upload_is_explained_and_carried_to_every_page(loaded, tmp_path, monkeypatch, capsys):
     app = loaded
-    assert "held\\-\u2060out rows" in app.caption[0].value
+    assert "held\\-\u2060out rows" in about(app)
     next(field for field in app.text_input if "loan" in field.label).set_value(
         f"L-{APPROVED:04}"
     ).run()
     assert 'region = "north"' in text_of(app, "fa-rule")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "loans.csv").write_bytes(CONTENT)
-    assert main([*shlex.split(app.code[0].value)[1:], "--json"]) == 0
-    assert f"spent {json.loads(capsys.readouterr().out)['samples']:,} model" in text_of(app)
+    assert main([*shlex.split(python_lines(app))[1:], "--json"]) == 0
+    assert f"after {json.loads(capsys.readouterr().out)['samples']:,} model" in text_of(app)
     click(app, "Build a bank")
-    assert "Prototype" in text_of(app, "fa-pairs")
-    app.segmented_control(key="source").set_value("Edit").run()
-    click(app, "Write the report")
+    assert "Prototype" in text_of(app, "fa-stage")
+    click(open_part(app, "Export"), "Write the report")
     go(app, "lime")
     assert "region" in text_of(app, "fa-weights")
     go(app, "model")
@@ -85,10 +88,15 @@ def test_an_upload_is_explained_and_carried_to_every_page(loaded, tmp_path, monk
     assert "Prototypes4from 480 rows" in text_of(app, "fa-figures")
     for view in ("Map", "Repair", "Build"):
         assert errors_of(app.segmented_control(key="view").set_value(view).run()) == []
-    bank = app.session_state["own-bank-tabular"]
+    click(app.segmented_control(key="view").set_value("Repair").run(), "Make the new bank")
     go(app, "data")
     click(app, "Explain")
-    assert app.session_state["own-bank-tabular"] is bank
+    go(app, "tabular")
+    assert "Repaired for XGBoost" in about(app)
+    go(app, "banks")
+    click(app.selectbox("inspect").set_value("Built for XGBoost").run(), app.button[0].label)
+    go(app, "tabular")
+    assert "Built for XGBoost" in about(app)
     assert "Loaded" not in "".join(text.value for text in visit().text)
 
 
@@ -145,8 +153,8 @@ def test_a_pickle_is_refused_unless_the_owner_allows_it(monkeypatch):
 
 def test_what_the_server_was_given_is_there_for_every_visit(loaded, monkeypatch):
     monkeypatch.setattr(SERVED, "own", replace(loaded.session_state["own-tabular"], name="given"))
-    assert visit("tabular").caption[0].value.startswith("given")
-    assert visit("tabular", data="Demo", bank="None").caption[0].value.startswith("Adult")
+    assert "given" in about(visit("tabular"))
+    assert "Adult" in about(visit("tabular", data="Demo", bank="None"))
 
 
 def test_labelled_texts_train_a_forest_and_build_a_bank():
@@ -188,11 +196,11 @@ def test_a_cut_off_holds_on_every_page_and_after_loading_again(loaded):
     next(one for one in app.number_input if one.label == "Cut-off").set_value(0.2).run()
     next(one for one in app.selectbox if one.label == "For the class").select("approve").run()
     assert errors_of(app) == []
-    assert "--threshold 0.2 --threshold-class approve" in app.code[0].value
+    assert "--threshold 0.2 --threshold-class approve" in python_lines(app)
     go(app, "lime")
     assert "for approve" in app.caption[0].value + app.caption[1].value
     go(app, "data")
-    app.session_state["column-edits-loans.csv"] = {"region": {"sensitive": "yes"}}
+    app.session_state["column-edits"]["loans.csv"]["region"] = {"sensitive": "yes"}
     click(app, "Explain")
     go(app, "tabular")
     app.number_input(key="own_row").set_value(APPROVED).run()
@@ -200,3 +208,14 @@ def test_a_cut_off_holds_on_every_page_and_after_loading_again(loaded):
     assert "changing only region from" in text_of(app, "A sensitive column decides")
     next(one for one in app.number_input if one.label == "Cut-off").set_value(None).run()
     assert "cut-off" not in text_of(app, "The model predicts")
+
+
+def test_a_barred_column_carries_over_to_a_file_with_the_same_columns_but_a_row_does_not(loaded):
+    app = loaded
+    app.number_input(key="own_row").set_value(APPROVED).run()
+    go(app, "data")
+    app.session_state["column-edits"]["loans.csv"]["region"] = {"barred": "yes"}
+    click(upload(app, "table-file", "march.csv", CONTENT), "Explain")
+    go(app, "tabular")
+    assert "march" in about(app) and app.number_input(key="own_row").value == 0
+    assert app.session_state["own-tabular"].tabular._domain.table.specs["region"].barred

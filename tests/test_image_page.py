@@ -9,7 +9,7 @@ import pytest
 import torch
 import visiting
 from torchvision.models import ResNet18_Weights
-from visiting import errors_of, python_lines, text_of
+from visiting import errors_of, finish_jobs, python_lines, text_of
 
 from fastanchors_core import ImageClassifier
 from fastanchors_core.demo import PicturesDemo
@@ -29,9 +29,8 @@ def test_a_rules_superpixels_are_drawn_as_the_model_saw_them():
     assert drawn[:18].std() < pixels.std() / 2
 
 
-def test_a_flat_upload_needs_no_region_and_is_offered_another_fill(monkeypatch):
-    monkeypatch.setattr("fastanchors_core.ui.images.page._CHECK_SAMPLES", 20)
-    app = visit(input="Upload", bank="None", hide="mean")
+def test_a_flat_upload_needs_no_region_and_is_offered_another_fill():
+    app = visit(input="Upload", bank="None", hide="mean", part="Details")
     flat = encode_png(np.full((50, 60, 3), (200, 30, 30), dtype=np.uint8))
     app.main.file_uploader[0].upload("flat.png", flat).run()
     assert errors_of(app) == []
@@ -71,8 +70,21 @@ def test_a_model_without_a_bank_borrows_one_and_builds_its_own_with_no_cache(
     assert "Prototype" in text_of(app, "fa-pairs")
     assert "demo.bank()" in python_lines(app)
     next(b for b in app.sidebar.button if b.label == "Build its own bank").click().run()
-    assert errors_of(app) == []
+    assert errors_of(finish_jobs(app)) == []
     assert "pictures-yolo" in python_lines(app)
+
+
+def test_the_crop_of_a_wide_upload_is_named_and_can_be_moved(quick_yolo, tmp_path, monkeypatch):
+    wide = np.full((100, 300, 3), (0, 200, 0), dtype=np.uint8)
+    wide[:, :100] = 250, 0, 0
+    app = visit(image_model="YOLOv8n-cls", input="Upload", bank="None")
+    app.main.file_uploader[0].upload("wide.png", encode_png(wide)).run()
+    assert "predicts 1" in text_of(app) and "sees 25.0% of" in app.main.slider[0].label
+    assert "predicts 0" in text_of(app.main.slider[0].set_value(0).run())
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "wide.png").write_bytes(encode_png(wide))
+    exec(python_lines(app), names := {})
+    assert str(names["result"].label) == "0"
 
 
 def test_without_the_extra_it_shows_the_command(monkeypatch):

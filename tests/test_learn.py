@@ -6,6 +6,7 @@ from visiting import errors_of, text_of, visit
 
 from fastanchors_core.demo.toy import (
     Point,
+    box_just_below,
     box_of,
     lucb_rounds,
     repeated_tests,
@@ -92,3 +93,10 @@ def test_every_step_works_wherever_the_class_drags(step, query):
     app = visit("learn", step=step, **query)
     assert (errors_of(app), list(app.warning)) == ([], [])
     assert app.get("plotly_chart")
+
+
+@pytest.mark.parametrize("point", [Point(50, 54), Point(50, 68), Point(86, 14)])
+def test_the_box_just_below_the_target_is_so_and_holds_the_star(point):
+    box = box_just_below(point, 0.95)
+    assert 0.9 < box.precision < 0.95
+    assert all(side.holds(getattr(point, side.column)) for side in box.conditions)

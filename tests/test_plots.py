@@ -1,19 +1,26 @@
 """What the page and the report say."""
 
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
+from threading import Event
 
+import numpy as np
 import pandas as pd
 import pytest
 from planted import APPROVED
 
 from fastanchors_core import TabularExplainer
-from fastanchors_core.explainers.race import FAST, VANILLA, Finish
+from fastanchors_core.domains.text.words import Text
+from fastanchors_core.events import Precision, Step
+from fastanchors_core.explainers.race import FAST, FAST_ALONE, VANILLA, Finish, run_race
 from fastanchors_core.plots import sections
-from fastanchors_core.plots.race import break_even, speed_up
+from fastanchors_core.plots.race import break_even, race_replay, speed_up
 from fastanchors_core.plots.refining import refining_chart
 from fastanchors_core.plots.sections import html_report
+from fastanchors_core.plots.steps import step_reason, step_title, steps_table
 from fastanchors_core.plots.views.tabular import RowView
+from fastanchors_core.plots.views.text import TextView
 from fastanchors_core.plots.words import share
 
 
@@ -36,7 +43,9 @@ def test_users_text_stays_text_in_the_report():
     explainer = TabularExplainer(lambda rows: rows[name].map({level: label, "plain": "no"}), table)
     result = explainer.explain([level], explainer.pretrain(n=2), reuse=False)
     view = RowView({name: level})
-    examples = sections.examples(view, result, explainer.measure([level], result.conditions))
+    examples = sections.examples(
+        view, result.conditions, explainer.measure([level], result.conditions)
+    )
     report = Parsed(html_report(name, "", view, result, [("Examples", examples)]))
     assert not report.tags & {"script", "img", "i", "link"}
     assert f'{name} = "{level}"' in report.text
@@ -87,9 +96,41 @@ def test_the_steps_end_on_the_certified_precision_and_say_it_once(explainer):
     *earlier, last = result.steps
     for value, has_row in ((result.precision, False), (0.5, True)):
         steps = [*earlier, replace(last, precision=replace(last.precision, value=value))]
-        drawn = str(sections.steps_table(view, steps, result))
+        drawn = str(steps_table(view, replace(result, steps=tuple(steps))))
         assert (f"at least {share(result.precision_lower)}" in drawn) == has_row
-        assert "Certify" not in str(sections.steps_table(view, steps, None))
+
+
+def test_each_step_says_why_and_a_repeated_word_which_one_it_is():
+    view = TextView(text := Text.read("bad plot, bad cast"), "UNK")
+    first, plot, second, cast = text.words
+    steps = [
+        Step("HT", None, (plot, cast), Precision(1.0, 0.7, 1.0), 0.25),
+        Step("drop", cast, (plot,), Precision(0.96), 0.5),
+        Step("drop", plot, (), Precision(0.5), 1.0),
+        Step("add", second, (second,), Precision(0.9), 0.5),
+        Step("add", first, (second, first), Precision(1.0, 0.96, 1.0), 0.25),
+    ]
+    assert step_title(view, steps, 4) == 'Add "bad" (2nd)'
+    reasons = [step_reason(view, steps, number, 0.95) for number in range(1, 6)]
+    expected = (
+        "no more than 70.0% for sure",
+        "still gives a predicted 96.0%, and covers 50.0% instead of 25.0%",
+        'makes way for "bad" (2nd) AND "bad" (1st), since on all samples so far',
+        "from a predicted 50.0%, which is short of the target of 95%, to a predicted 90.0%",
+        "to 100%.",
+    )
+    assert [said for said, part in zip(reasons, expected, strict=True) if part not in said] == []
+
+
+def test_the_race_is_replayed_on_one_clock(explainer):
+    lanes, options = [VANILLA, FAST_ALONE], {"neighbourhood": "overwritten"}
+    updates = run_race(explainer, APPROVED, None, lanes, options, 10, Event(), lambda: None)
+    finishes = {one.lane: one for one in updates if isinstance(one, Finish)}
+    frames = str(race_replay(RowView(APPROVED), lanes, finishes)).split("data-frames")[1:]
+    counts = np.array([re.findall(r"([\d,]+) evaluation", one) for one in frames])
+    counts = np.char.replace(counts, ",", "").astype(int)
+    assert (np.diff(counts, axis=0) >= 0).all() and len(set(counts[:, 0])) > 3
+    assert counts[-1].tolist() == [finishes[lane].result.samples for lane in lanes]
 
 
 def test_a_share_just_short_of_all_never_reads_as_all():

@@ -5,16 +5,14 @@ from functools import partial
 import pytest
 import streamlit as st
 import visiting
-from visiting import errors_of, python_lines, text_of
+from visiting import errors_of, open_part, python_lines, text_of
 
 from fastanchors_core import FastAnchorsError
-from fastanchors_core.ui.texts import page
 
 visit = partial(visiting.visit, "text", text_model="Random forest")
 
 
-def test_it_opens_on_the_papers_example(monkeypatch):
-    monkeypatch.setitem(page._CHECK_SAMPLES, "bert", 20)  # the rule's measurement is not read here
+def test_it_opens_on_the_papers_example():
     app = visiting.visit("text")
     assert errors_of(app) == []
     names = {}
@@ -23,15 +21,15 @@ def test_it_opens_on_the_papers_example(monkeypatch):
     assert ("best", "nice") in [(match.source.word, match.target.word) for match in matches]
     assert "1best" in text_of(app, "fa-pairs")
     assert names["result"].label == "positive"
-    assert "Start the race" in [button.label for button in app.button]
+    assert "Start the race" in [button.label for button in open_part(app, "Race").button]
 
 
 def test_a_test_sentence_borrows_from_the_pretrained_bank_and_words_switch():
     app = visit(input="Choose")
     assert "demo.bank()" in python_lines(app)
     assert "Prototype" in text_of(app, "fa-pairs")
-    assert text_of(app, "fa-race").count("×") == 3
-    app.pills[0].set_value([0, 1, 2]).run()
+    assert text_of(open_part(app, "Race"), "fa-race").count("×") == 3
+    open_part(app, "Own rule").pills[0].set_value([0, 1, 2]).run()
     assert errors_of(app) == []
     assert "Coverage12.5%" in text_of(app, "fa-own-rule")
 
@@ -47,12 +45,20 @@ def test_a_bad_text_gets_a_plain_message(text, message):
 
 
 def test_a_full_review_shows_its_passages_and_takes_an_own_rule():
-    app = visit(text_model="Linear, on full reviews")
+    app = visit(text_model="Linear, on full reviews", part="Details")
     assert errors_of(app) == []
     assert "wherever they occur" in text_of(app, "fa-rule")
-    assert len(text_of(app, "fa-pairs")) < 2500 < len(text_of(app, "The model predicts"))
-    app.multiselect[0].set_value([0]).run()
+    assert len(text_of(app, "fa-lending")) < 2500 < len(text_of(app, "The model predicts"))
+    open_part(app, "Own rule").multiselect[0].set_value([0]).run()
     assert errors_of(app) == [] and "fresh samples" in text_of(app, "fa-own-rule")
+
+
+def test_a_text_with_too_many_words_for_vanilla_still_has_a_race():
+    app = visit(text_model="Linear, on full reviews", input="Type", bank="None", part="Race")
+    app.text_area[0].set_value(" ".join(["worst", *(f"w{n}" for n in range(1100))])).run()
+    next(button for button in app.button if button.label == "Start the race").click().run()
+    assert errors_of(app) == []
+    assert "“vanilla” cannot run" in text_of(app) and "fast, no bank" in text_of(app, "fa-replay")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

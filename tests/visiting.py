@@ -31,5 +31,19 @@ def errors_of(app):
     return [re.sub(r"[\\\u2060]", "", error.value) for error in app.error]
 
 
+def open_part(app, part):
+    return app.segmented_control("part").set_value(part).run()
+
+
 def python_lines(app):
-    return app.code[0].value
+    """The export's first code. The page is left on the part that was open."""
+    part = app.segmented_control("part").value
+    code = open_part(app, "Export").code[0].value
+    open_part(app, part)
+    return code
+
+
+def finish_jobs(app):
+    for job in (jobs := app.session_state["kept-results"]["jobs"].values()):
+        job.task.wait(300)
+    return app.run() if any(job.is_running for job in jobs) else app

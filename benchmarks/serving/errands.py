@@ -45,4 +45,4 @@ def start_slow_build(visitor: Visitor) -> Visitor:
     """A bank of pictures, in the server's own process."""
     visitor.open("image", image_model="ResNet-50", bank="None")
     visitor.wait_for_widget("Build its own bank").click("Build its own bank")
-    return visitor.wait_for_widget("Stop")
+    return visitor.wait_for_widget("Stop this work")

@@ -93,6 +93,21 @@ def shrinking_boxes(point: Point) -> list[Box]:
     return [box_of(point, _square(point, reach)) for reach in range(widest, 0, -1)]
 
 
+def box_just_below(point: Point, target: float) -> Box:
+    """Of the squares that hold the point, at their centre or a corner, the best that misses τ."""
+    boxes = (
+        box_of(
+            point,
+            _square(
+                Point(point.income + right * (reach - 1), point.debt + up * (reach - 1)), reach
+            ),
+        )
+        for right, up in ((0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1))
+        for reach in range(2, SIDE // 2)
+    )
+    return max((box for box in boxes if box.precision < target), key=lambda box: box.precision)
+
+
 def _square(point: Point, reach: int) -> Conditions:
     sides = (
         side

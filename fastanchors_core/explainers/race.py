@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastanchors_core.errors import StoppedError
+from fastanchors_core.events import Progress, Step
 from fastanchors_core.explainers.base import Explainer, Options
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer
+from fastanchors_core.pipeline.single import TooManyPartsError
 from fastanchors_core.results import Explanation, Measurement
-from fastanchors_core.types import Method, ProgressCallback
+from fastanchors_core.types import Conditions, Method, ProgressCallback
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,23 @@ LANES = (VANILLA, PAPER, FAST_ALONE, FAST, FAST_REUSE)
 
 
 @dataclass(frozen=True)
+class Moment:
+    """Where a lane stood, on its own clock."""
+
+    seconds: float
+    samples: int
+    rule: Conditions
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A lane that cannot take this input."""
+
+    lane: Lane
+    reason: str
+
+
+@dataclass(frozen=True)
 class Finish:
     """A lane's result, and its rule measured again on fresh samples, off the clock.
 
@@ -43,6 +62,7 @@ class Finish:
     lane: Lane
     result: Explanation
     check: Measurement | None
+    moments: tuple[Moment, ...] = ()
 
 
 def run_race(
@@ -54,7 +74,7 @@ def run_race(
     check_samples: int,
     cancel: threading.Event,
     heartbeat: Callable[[], None],
-) -> Iterator[Lane | Finish]:
+) -> Iterator[Lane | Finish | Refusal]:
     """Yield each lane as it starts and then its finish. In between, call `heartbeat` often.
 
     Lanes run one after another and share no samples. The last of `lanes` starts first, so that
@@ -74,10 +94,26 @@ def run_race(
         chosen: Options = {**options, "method": lane.method, "reuse": lane.reuse, "reasons": False}
         if lane.overwrites and isinstance(explainer, TabularExplainer):
             chosen["neighbourhood"] = "overwritten"
-        for event in explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen):
-            heartbeat()
-            if isinstance(event, Explanation):
-                yield Finish(lane, event, _check(explainer, x, event, check_samples, heed))
+        events = explainer.stream(x, bank if lane.uses_bank else None, cancel=cancel, **chosen)
+        try:
+            result, moments = _followed(events, heartbeat)
+        except TooManyPartsError as error:
+            yield Refusal(lane, str(error))
+        else:
+            yield Finish(lane, result, _check(explainer, x, result, check_samples, heed), moments)
+
+
+def _followed(
+    events: Iterator[Any], heartbeat: Callable[[], None]
+) -> tuple[Explanation, tuple[Moment, ...]]:
+    moments = [Moment(0.0, 0, ())]
+    for event in events:
+        heartbeat()
+        if isinstance(event, Progress):
+            moments.append(Moment(event.seconds, event.samples, moments[-1].rule))
+        elif isinstance(event, Step):
+            moments.append(replace(moments[-1], rule=event.rule))
+    return event, (*moments, Moment(event.seconds, event.samples, event.conditions))
 
 
 def _check(

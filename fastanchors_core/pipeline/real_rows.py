@@ -94,6 +94,8 @@ class RealStage:
             replace(
                 self._search.step("drop", old, on_columns(conditions[:n])),
                 samples=self._meter.samples,
+                reason="The rule is precise, but this row is one of its exceptions, so the search "
+                "starts again.",
             )
             for n, old in reversed([*enumerate(on_columns(conditions))])
         ]

@@ -97,10 +97,14 @@ def _off_the_clock(events: Events, clock: Stopwatch) -> Events:
             clock.resume()
 
 
+class TooManyPartsError(FastAnchorsError):
+    """The method cannot take an input of this size."""
+
+
 def _check_few_enough(parts: int, method: str) -> None:
     """The published search samples under every part at once, so its memory is their square."""
     if parts > MOST_SINGLE_WORDS:
-        raise FastAnchorsError(
+        raise TooManyPartsError(
             f"The method {method} chooses among at most {MOST_SINGLE_WORDS:,} conditions, but this "
             f"input offers {parts:,}. Use fast, or larger units."
         )

@@ -1,6 +1,7 @@
 """Small HTML builders. Whatever is not `Markup` is escaped, so users' text stays text."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib import resources
 from itertools import zip_longest
 
@@ -60,7 +61,17 @@ def quiet(*children: object) -> Markup:
     return tag("span", "fa-quiet", *children)
 
 
-def stylesheet() -> Markup:
-    """The styles that all of this markup needs."""
-    css = resources.files("fastanchors_core.plots").joinpath("style.css").read_text("utf-8")
-    return Markup(f"<style>{css}</style>")
+def stylesheet(name: str = "style.css", package: str = "fastanchors_core.plots") -> Markup:
+    """By default, the styles that all of this markup needs."""
+    return Markup(f"<style>{_source(package, name)}</style>")
+
+
+def script(name: str, package: str = "fastanchors_core.plots") -> Markup:
+    """One of our scripts. It runs once in a tab, however often it is drawn."""
+    once = f"if (!window['{name}']) {{ window['{name}'] = true;\n{_source(package, name)}}}"
+    return Markup(f"<script>{once}</script>")
+
+
+@cache
+def _source(package: str, name: str) -> str:
+    return resources.files(package).joinpath(name).read_text("utf-8")

@@ -1,55 +1,63 @@
-"""The race as a chart, a table and a verdict."""
+"""The race as a replay, a table and a verdict."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from statistics import fmean
 
-import plotly.graph_objects as go
+import numpy as np
 from markupsafe import Markup
-from plotly.subplots import make_subplots
 
 from fastanchors_core.bank.contents import Provenance
 from fastanchors_core.explainers.race import FAST_ALONE, LANES, VANILLA, Finish, Lane
 from fastanchors_core.plots.markup import join, quiet, table, tag
+from fastanchors_core.plots.player import controls, frames, player
 from fastanchors_core.plots.style import BLUE, GREY, ORANGE
 from fastanchors_core.plots.views.base import View
 from fastanchors_core.plots.words import counted, duration, share
 from fastanchors_core.types import REAL_ROWS
 
 METHOD_COLOURS = {"vanilla": GREY, "paper": ORANGE, "fast": BLUE}
+_TICKS, _TICK_SECONDS = 60, 0.15
+_LEAD_IN = 4  # the first tick comes so many times sooner than the first finish
 
 
-def race_chart(lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> go.Figure:
-    """Time and model evaluations per lane. A lane that has not finished has no bar."""
-    titles = ["Time", "Model evaluations"]
-    figure = make_subplots(
-        cols=2, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.04
-    )
-    results = [finishes[lane].result if lane in finishes else None for lane in lanes]
-    measures: list[list[tuple[float, str]]] = [
-        [(r.seconds, duration(r.seconds)) if r else (0, "") for r in results],
-        [(r.samples, f"{r.samples:,}") if r else (0, "") for r in results],
-    ]
-    marks = [" (stopped)" if r and r.status == "stopped" else "" for r in results]
-    for column, bars in enumerate(measures, start=1):
-        figure.add_bar(
-            y=[lane.title for lane in lanes],
-            x=[value for value, _ in bars],
-            text=[text + mark for (_, text), mark in zip(bars, marks, strict=True)],
-            marker_color=[METHOD_COLOURS[lane.method] for lane in lanes],
-            orientation="h",
-            textposition="outside",
-            cliponaxis=False,
-            hoverinfo="skip",
-            row=1,
-            col=column,
+def race_replay(view: View, lanes: Sequence[Lane], finishes: dict[Lane, Finish]) -> Markup:
+    """The finished lanes side by side, on one clock.
+
+    Lanes differ a hundredfold, so each tick is a fixed multiple of the one before.
+    """
+    ran = [finishes[lane] for lane in lanes if lane in finishes]
+    ends = [finish.result.seconds for finish in ran]
+    ticks = [0.0, *np.geomspace(min(ends) / _LEAD_IN, max(ends), _TICKS).tolist()]
+    most = max(finish.result.samples for finish in ran)
+
+    def draw(seconds: float) -> Markup:
+        clock = tag(
+            "p", "", tag("b", "fa-clock", duration(seconds)), quiet(" on every lane's clock")
         )
-        longest = max(value for value, _ in bars) or 1
-        figure.update_xaxes(range=[0, 1.3 * longest], visible=False, row=1, col=column)
-    figure.update_yaxes(autorange="reversed", tickfont_size=14)
-    margin = {"l": 0, "r": 0, "t": 30, "b": 0}
-    return figure.update_layout(
-        height=50 + 38 * len(lanes), margin=margin, showlegend=False, font_size=14
+        return join([clock, *(_lane_at(view, finish, seconds, most) for finish in ran)])
+
+    parts = controls(), frames(ticks, draw)
+    return player("fa-replay", tuple(ends), len(ticks), *parts, pause=_TICK_SECONDS, starts=True)
+
+
+def _lane_at(view: View, finish: Finish, seconds: float, most: int) -> Markup:
+    result, moments = finish.result, finish.moments
+    now = moments[bisect_right(moments, seconds, key=lambda moment: moment.seconds) - 1]
+    is_over = now is moments[-1]
+    bar = Markup('<i class="fa-level" style="width: {:.1%}; --c: {}"></i>').format(
+        now.samples / most, METHOD_COLOURS[finish.lane.method]
+    )
+    verdict = f"{result.status} in {duration(result.seconds)}" if is_over else "searching…"
+    return tag(
+        "div",
+        "fa-runner fa-finished" if is_over else "fa-runner",
+        tag("b", "", finish.lane.title),
+        tag("span", "fa-track", bar),
+        tag("span", "", counted(now.samples, "evaluation")),
+        quiet(verdict),
+        tag("span", "fa-quiet fa-reached", " AND ".join(view.phrases(now.rule)) or "no condition"),
     )
 
 

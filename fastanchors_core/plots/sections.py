@@ -7,7 +7,8 @@ from markupsafe import Markup
 from fastanchors_core.domains.text.documents import SAMPLING
 from fastanchors_core.events import Borrowed, Step
 from fastanchors_core.plots.decision import reasons_table
-from fastanchors_core.plots.markup import badge, colour, join, note, quiet, stylesheet, table, tag
+from fastanchors_core.plots.markup import badge, colour, join, note, quiet, stylesheet, tag
+from fastanchors_core.plots.steps import steps_table
 from fastanchors_core.plots.views.base import View
 from fastanchors_core.plots.words import (
     REAL_SAMPLING,
@@ -21,7 +22,7 @@ from fastanchors_core.plots.words import (
     status_line,
 )
 from fastanchors_core.results import Explanation, Measurement, ShortRule
-from fastanchors_core.types import REAL_ROWS, Label
+from fastanchors_core.types import REAL_ROWS, Conditions, Label
 
 _STATUS_SIGNS = {"certified": "✓", "estimated": "≈", "unreached": "✕", "stopped": "■"}
 _HEAD = Markup(
@@ -37,7 +38,7 @@ def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Marku
     parts: list[object] = []
     for number, phrase in enumerate(phrases):
         parts += [tag("span", "fa-word", "AND" if number else "IF"), " " if number else f" {lead} "]
-        parts += [tag("span", f"fa-chip {colour(number)}", badge(number), phrase), " "]
+        parts += [_chip(number, phrase), " "]
     parts += [
         tag("span", "fa-word", "THEN"),
         " the model predicts ",
@@ -46,17 +47,26 @@ def rule_sentence(phrases: Sequence[str], label: Label, lead: str = "") -> Marku
     return tag("div", "fa-rule", *parts)
 
 
+def rule_chips(phrases: Sequence[str]) -> Markup:
+    """The numbered conditions alone."""
+    return Markup(" ").join(_chip(*numbered) for numbered in enumerate(phrases))
+
+
+def _chip(number: int, phrase: str) -> Markup:
+    return tag("span", f"fa-chip {colour(number)}", badge(number), phrase)
+
+
 def answer(view: View, result: Explanation) -> Markup:
     """The rule to read first, how far it can be trusted, and its figures. Any other is folded."""
-    first, other, short = _own_rule(view, result), Markup(), result.short
+    first, other, short = searched_rule(view, result), Markup(), result.short
     if short and result.leads_with_short:
         columns = counted(len(view.phrases(result.conditions)), view.feature)
         kind = "certified" if result.status == "certified" else "search's"
         title = f"The {kind} rule has {columns}, and fits {counted(result.rows or 0, 'real row')}"
-        first, other = _short_rule(view, short, result), _folded(title, first)
+        first, other = short_rule(view, short, result), _folded(title, first)
     elif short:
         title = f"A rule on real rows, which fits {short.rows:,} of them"
-        other = _folded(title, _short_rule(view, short, result))
+        other = _folded(title, short_rule(view, short, result))
     warnings = (note(tag("b", "", one.text), warning=True) for one in result.sensitive or ())
     reasons = reasons_table(result.reasons) if result.reasons else ""
     drivers = note(drivers_line(result)) if result.drivers else ""
@@ -67,7 +77,8 @@ def _folded(title: str, content: Markup) -> Markup:
     return tag("details", "fa-folded", tag("summary", "", title), content)
 
 
-def _short_rule(view: View, short: ShortRule, result: Explanation) -> Markup:
+def short_rule(view: View, short: ShortRule, result: Explanation) -> Markup:
+    """A rule on real rows, with its bound and figures."""
     precision = "not measured" if short.precision is None else share(short.precision)
     cards = [
         ("Precision", precision, "of real rows kept for testing get this prediction"),
@@ -84,7 +95,8 @@ def _short_rule(view: View, short: ShortRule, result: Explanation) -> Markup:
     )
 
 
-def _own_rule(view: View, result: Explanation) -> Markup:
+def searched_rule(view: View, result: Explanation) -> Markup:
+    """The search's own rule, with its status, figures and notes."""
     word, _, meaning = status_line(result).partition(". ")
     said_first = [one.text for one in result.sensitive or ()]
     sign = tag("b", "", f"{_STATUS_SIGNS[result.status]} {word}")
@@ -148,81 +160,73 @@ def how_to_read(view: View, result: Explanation) -> Markup:
     return tag("div", "fa-cards", *cards)
 
 
-def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Markup:
-    """HT: the prototype, the input, and what became of each lent condition."""
-    final = steps[-1].rule if steps else None
-    fates = {}
+def fates_of(view: View, borrowed: Borrowed, final: Conditions | None) -> dict[int, str]:
+    """What became of each lent condition and, given the final rule, also later and how far."""
+    fates: dict[int, str] = {}
     for number, match in enumerate(borrowed.matches):
-        distance = "" if match.distance is None else f" · distance {match.distance:.2g}"
-        later = ""
-        if match.target and final is not None and match.target not in final:
+        fates[number] = match.fate
+        if final is None:
+            continue
+        if match.target and match.target not in final:
             is_gone = len(view.phrases((*final, match.target))) > len(view.phrases(final))
-            later = ", later dropped" if is_gone else ", later adjusted"
-        fates[number] = f"{match.fate}{later}{distance}"
-    drawing = view.draw_borrowing(borrowed, fates)
+            fates[number] += ", later dropped" if is_gone else ", later adjusted"
+        fates[number] += "" if match.distance is None else f" · distance {match.distance:.2g}"
+    return fates
+
+
+def borrowing_note(view: View, borrowed: Borrowed) -> str:
+    """Why the prototype is of little use, if so."""
     if not borrowed.is_alike:
-        unlike = (
+        return (
             f"Nothing that the bank can lend from is like this {view.noun}, so the first rule is "
             "only a guess."
         )
-        return join([note(unlike), _folded("The least unlike prototype", drawing)])
     if borrowed.matches:
-        return drawing
-    empty = (
+        return ""
+    return (
         "This prototype's rule is empty, as its prediction mostly holds without any condition. So "
         "there is nothing to borrow, and refining starts afresh."
     )
-    return join([note(empty), drawing])
 
 
-def step_title(view: View, steps: Sequence[Step], number: int) -> str:
-    """What the step with this number, from 1, did."""
-    step, before = steps[number - 1], steps[number - 2].rule if number > 1 else ()
-    if step.condition is None:
-        return f"Borrow {' AND '.join(view.phrases(step.rule))}"
-    gone = " AND ".join(view.phrases(tuple(c for c in before if c not in step.rule)))
-    new = " AND ".join(view.phrases(tuple(c for c in step.rule if c not in before)))
-    if gone and new:
-        return f"{'Tighten' if step.kind == 'add' else 'Loosen'} {gone} to {new}"
-    return f"{step.kind.capitalize()} {view.phrases((step.condition,))[0]}"
+def borrowing(view: View, borrowed: Borrowed, steps: Sequence[Step]) -> Markup:
+    """HT: the prototype, the input, and what became of each lent condition."""
+    fates = fates_of(view, borrowed, steps[-1].rule if steps else None)
+    drawing, said = view.draw_borrowing(borrowed, fates), borrowing_note(view, borrowed)
+    if not borrowed.is_alike:
+        drawing = _folded("The least unlike prototype", drawing)
+    return join([note(said) if said else "", drawing])
 
 
-def steps_table(view: View, steps: Sequence[Step], result: Explanation | None) -> Markup:
-    """VT: each step, the candidates that it beat, and where it left the rule.
-
-    If the result was certified after the last step, a row for that ends the table.
-    """
-    rows, remarks = [], []
-    for number, step in enumerate(steps, start=1):
-        verb, _, what = step_title(view, steps, number).partition(" ")
-        rivals = "; ".join(
-            f"{view.phrases((rival.condition,))[0]} ({share(rival.precision)}, "
-            f"covers {share(rival.coverage)})"
-            for rival in step.rivals
-        )
-        lower, upper = step.precision.lower, step.precision.upper
-        basis = "predicted"
-        if lower is not None and upper is not None:
-            basis = "exact" if lower == upper else f"{share(lower)}–{share(upper)}"
-        precision = _with_basis(step.precision.value, basis)
-        change = join([tag("b", "", verb), " ", what])
-        rows.append([number, change, precision, share(step.coverage), f"{step.samples:,}"])
-        remarks.append(rivals and f"Chosen over: {rivals}")
-    if result and result.status == "certified" and result.precision != steps[-1].precision.value:
-        assert result.precision is not None and result.precision_lower is not None
-        precision = _with_basis(result.precision, f"at least {share(result.precision_lower)}")
-        change = join([tag("b", "", "Certify"), " this rule"])
-        rows.append(["✓", change, precision, share(result.coverage), f"{result.samples:,}"])
-        remarks.append("")
-    header = ["Step", "Change", "Precision", "Coverage", "Evaluations"]
-    return table(header, rows, "fa-steps", remarks)
+def verdict(
+    view: View, name: str, conditions: Conditions, check: Measurement, target: float
+) -> Markup:
+    """A rule that the user chose, as it was measured."""
+    if check.precision_lower >= target:
+        word, tone = "✓ Above the target", "fa-certified"
+    elif check.precision_upper < target:
+        word, tone = "✕ Below the target", ""
+    else:
+        word, tone = "≈ Too close to call", "fa-plain"
+    interval = (
+        f"Precision lies between {share(check.precision_lower)} and "
+        f"{share(check.precision_upper)}; the target is {target * 100:g}%."
+    )
+    basis = "real rows" if check.neighbourhood == REAL_ROWS else "fresh samples"
+    parts = [
+        rule_sentence(view.phrases(conditions), check.label, view.lead)
+        if conditions
+        else tag("div", "fa-rule", f"No condition: all {view.population} meet this rule."),
+        tag("div", f"fa-status {tone}", tag("b", "", word), interval),
+        figures(view, check),
+        quiet(f"{name}, measured on {check.samples - 1:,} {basis}. This is no certificate."),
+    ]
+    if not check.covers_input:
+        parts.append(note(f"This {view.noun} does not meet the rule.", warning=True))
+    return tag("div", "fa-own-rule", join(parts))
 
 
-def _with_basis(precision: float, basis: str) -> Markup:
-    return join([share(precision), tag("span", "fa-rivals fa-compact", basis)])
-
-
-def examples(view: View, result: Explanation, check: Measurement) -> Markup:
+def examples(view: View, conditions: Conditions, check: Measurement) -> Markup:
     """Samples that meet the rule: some that keep the prediction and some that flip it."""
     drawn = check.samples - 1
     noun = "real row" if check.neighbourhood == REAL_ROWS else "sample"
@@ -234,7 +238,7 @@ def examples(view: View, result: Explanation, check: Measurement) -> Markup:
     ):
         heading = tag("b", "", f"{count:,} of {counted(drawn, noun)} {verb} the prediction")
         parts.append(tag("p", "", heading, quiet(f" · {len(batch)} shown" if count else "")))
-        parts += [view.draw_samples(batch, result.lead.conditions), tag("p", "")] if count else []
+        parts += [view.draw_samples(batch, conditions), tag("p", "")] if count else []
     return join(parts)
 
 
@@ -250,7 +254,7 @@ def html_report(
     if result.borrowed:
         parts.append(("Borrowed rule (HT)", borrowing(view, result.borrowed, result.steps)))
     if result.steps:
-        parts.append(("Refining (VT)", steps_table(view, result.steps, result)))
+        parts.append(("Refining (VT)", steps_table(view, result)))
     method = f"Method {result.method}, seed {result.seed}: {cost_line(result)}."
     method += "" if result.lead.neighbourhood == REAL_ROWS else f" {view.sampling}"
     opening = [answer(view, result), how_to_read(view, result)]

@@ -11,16 +11,14 @@ from fastanchors_core.workspace.workspace import Workspace
 _CAME_FROM = "came-from"
 
 
-def link_to_prototype(workspace: Workspace, number: int) -> None:
-    """Offer the Banks page at a prototype of a shipped bank, or of own data's."""
-    shipped = [demo for demo in BANKED_DEMOS if demo.bank_path == workspace.bank_path]
-    for owner in shipped if workspace.is_demo else [Listing.of(workspace)]:
-        st.session_state[_CAME_FROM] = owner.domain, st.query_params.to_dict()
-        st.page_link(
-            page_named("banks"),
-            label=f"See prototype {number} in its bank",
-            query_params={"inspect": owner.title, "view": "Map", "prototype": str(number)},
-        )
+def link_to_prototype(workspace: Workspace, bank_title: str, number: int) -> None:
+    """Offer the Banks page at a prototype of the bank in use."""
+    st.session_state[_CAME_FROM] = workspace.domain, st.query_params.to_dict()
+    st.page_link(
+        page_named("banks"),
+        label=f"See prototype {number} in its bank",
+        query_params={"inspect": bank_title, "view": "Map", "prototype": str(number)},
+    )
 
 
 def link_back() -> None:

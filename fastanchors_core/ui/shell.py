@@ -5,14 +5,15 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 import streamlit as st
-from markupsafe import Markup
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.plots.markup import stylesheet
+from fastanchors_core.plots.markup import script, stylesheet
 from fastanchors_core.support.files import APP_ROOT
 from fastanchors_core.support.threads import pin_blas
+from fastanchors_core.ui.runtime.desk import turn_to
+from fastanchors_core.ui.runtime.jobs import show_jobs
 from fastanchors_core.ui.runtime.memory import COLLECTOR
-from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.text import in_page_words, literal
 
 _inside_app: ContextVar[bool] = ContextVar("inside_app", default=False)
 _PAGES = {
@@ -28,23 +29,6 @@ _PAGES = {
     "benchmarks": ("Benchmarks", "speed"),
 }
 _SIDEBAR_PIXELS = 250
-_PAGE_STYLE = Markup("""<style>
-[data-testid="stMainBlockContainer"] { max-width: 92rem; padding: 4rem 2.5rem; }
-@media (max-width: 1100px) {
-  [data-testid="stMainBlockContainer"] { padding: 3.5rem 1.25rem; }
-  .fa-figures { grid-template-columns: repeat(auto-fit, minmax(7rem, 1fr)); }
-}
-/* Streamlit's own Stop would end the script, and leave a search on the page for ever. */
-[data-testid="stStatusWidget"] button { display: none; }
-.st-key-matrix [data-testid="stColumn"] { min-width: 3.5rem; }
-.st-key-matrix button { padding-inline: 0; }
-/* A gallery's thumbnail is its own button. */
-[class*="st-key-thumbnail-"] { position: relative; gap: 0; }
-[class*="st-key-thumbnail-"] > :last-child { position: absolute; inset: 0; width: 100%; }
-[class*="st-key-thumbnail-"] button { position: absolute; inset: 0; width: 100%;
-  background: none !important; color: transparent !important; }
-[class*="st-key-thumbnail-"] button[kind="primary"] { border-width: 3px; }
-</style>""")
 
 
 def page_named(name: str) -> st.Page:
@@ -59,7 +43,12 @@ def run_app() -> None:
     pin_blas()
     st.set_page_config("FastAnchors", "⚓", "wide", initial_sidebar_state=_SIDEBAR_PIXELS)
     current = st.navigation([page_named(name) for name in _PAGES], position="top")
-    st.html(stylesheet() + _PAGE_STYLE)
+    turn_to(current.title, st.query_params.to_dict())
+    st.html(stylesheet() + stylesheet("stage.css") + stylesheet("page.css", __package__))
+    with st.container(key="scripts"):
+        st.html(
+            script("player.js") + script("labels.js", __package__), unsafe_allow_javascript=True
+        )
     token = _inside_app.set(True)
     try:
         current.run()
@@ -75,9 +64,10 @@ def page(show: Callable[[], None]) -> None:
         run_app()
         return
     try:
+        show_jobs()
         show()
     except FastAnchorsError as error:
-        st.error(literal(str(error)))
+        st.error(literal(in_page_words(str(error))))
     except Exception:
         logging.getLogger(__name__).exception("A page failed")
         st.error("Something went wrong on our side. The details are in the server's log.")

@@ -1,6 +1,7 @@
 """Users' text: into Streamlit's labels and alerts, which are Markdown, and out of its fields."""
 
 import re
+from collections.abc import Mapping
 
 from fastanchors_core.errors import FastAnchorsError, brief
 
@@ -36,8 +37,14 @@ def typed_numbers(typed: str, noun: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall("[0-9]+", typed)))
 
 
-def in_page_words(message: str) -> str:
+def in_page_words(message: str, controls: Mapping[str, str] = _CONTROLS) -> str:
     """A message that the command shares, naming the page's controls instead of flags."""
-    return re.sub(
-        r"\((--[a-z-]+)[^()]*\)", lambda found: _CONTROLS.get(found[1], found[0]), message
+    return re.sub(r"\((--[a-z-]+)[^()]*\)", lambda flag: controls.get(flag[1], flag[0]), message)
+
+
+def for_more_rows(message: str) -> str:
+    """The same for a second file, whose columns' types and missing codes are the first one's."""
+    controls = {flag: name.replace("”)", "”, under “File”)") for flag, name in _CONTROLS.items()}
+    return in_page_words(
+        message, controls | dict.fromkeys(("--columns", "--categorical"), "(in the file)")
     )

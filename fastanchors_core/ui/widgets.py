@@ -15,7 +15,9 @@ from fastanchors_core.plots.words import counted
 from fastanchors_core.readers.files import ENCODINGS, EncodingError
 from fastanchors_core.support.extras import install_command
 from fastanchors_core.types import Label
+from fastanchors_core.ui.runtime.desk import key_for
 from fastanchors_core.ui.text import literal
+from fastanchors_core.workspace.workspace import Workspace
 
 _ANY = "Any"
 CHART_CONFIG = {"displayModeBar": False}
@@ -35,67 +37,91 @@ def choose_model(titles: Mapping[str, str], key: str, opening: str | None = None
     )
 
 
-def choose_way(ways: Sequence[str], key: str, is_linked: bool = True) -> tuple[DeltaGenerator, str]:
+def choose_way(ways: Sequence[str], **options: Any) -> tuple[DeltaGenerator, str]:
     """Open the bar of input controls with the ways to give an input. Return it and the way."""
-    bar = st.container(horizontal=True, vertical_alignment="bottom")
-    way = bar.segmented_control(
-        "Input",
-        ways,
-        default=ways[0],
-        required=True,
-        key=key,
-        bind="query-params" if is_linked else None,
+    bar = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
+    return bar, bar.segmented_control(
+        "Input", ways, default=ways[0], required=True, width="content", **options
     )
-    return bar, way
 
 
 def choose_number(
     bar: DeltaGenerator,
+    source: Workspace,
     title: str,
     key: str,
     *,
-    count: int,
     opening: int,
     class_names: Sequence[Label],
-    has_truths: bool = True,
     advance: Callable[[int], None],
 ) -> int:
-    """The input's number, beside filters. `advance` goes to a match at least so far ahead."""
-    if st.session_state.get(key, 0) >= count:  # it was chosen in a longer file
-        st.session_state[key] = 0
-    number: int = bar.number_input(
-        title, 0, count - 1, opening, key=key, bind="query-params", persist_state="page", width=130
-    )
+    """The input's number and filters. `advance` goes to the next match, or with 0 a clear one."""
+    state, count = st.session_state, len(source.inputs)
+    if state.get(key, 0) >= count:  # it was chosen in a longer file
+        state[key] = 0
+    place = bar.container(width="content")
     filters = [("Predicted", "predicted", class_names)] if class_names else []
+    has_truths = source.outcomes is not None and class_names
     filters += [("Prediction is", "correctness", ["Right", "Wrong"])] if has_truths else []
-    for label, name, options in filters:
-        bar.selectbox(label, [_ANY, *options], key=name, on_change=advance, args=(0,), width=120)
-    bar.button("Next match", icon=":material/skip_next:", on_click=advance, args=(1,))
+    # The classes of own data are never put in a link.
+    kept: dict[str, Any] = (
+        {"bind": "query-params"} if source.is_demo else {"persist_state": "session"}
+    )
+    chosen = [
+        bar.selectbox(
+            label,
+            [_ANY, *options],
+            key=key_for(source, name),
+            on_change=advance,
+            args=(0,),
+            width=115,
+            **kept,
+        )
+        for label, name, options in filters
+    ]
+    if key not in state and key not in st.query_params and set(chosen) - {_ANY}:
+        advance(0)  # the link has a filter alone
+    bar.button("Next match", on_click=advance, args=(1,))
+    number: int = place.number_input(
+        title, 0, count - 1, opening, key=key, bind="query-params", width=125
+    )
     return number
 
 
-def passes_filters(labels: Any, truths: Any) -> Any:
+def passes_filters(source: Workspace, labels: Any, truths: Any) -> Any:
     """Whether a prediction matches the filters, or for arrays, which do."""
-    predicted = st.session_state.get("predicted", _ANY)
-    correctness = st.session_state.get("correctness", _ANY)
+    predicted = st.session_state.get(key_for(source, "predicted"), _ANY)
+    correctness = st.session_state.get(key_for(source, "correctness"), _ANY)
     fits_class = (labels == predicted) | (predicted == _ANY)
     is_so = ((labels == truths) == (correctness == "Right")) & pd.notna(truths)
     return fits_class & (is_so | (correctness == _ANY))
 
 
-def clickable_chart(figure: go.Figure, key: str, clicked: Callable[[float, float], None]) -> None:
-    """A chart that reports the x and y of a clicked marker, before the page is drawn again."""
+def clickable_chart(
+    figure: go.Figure,
+    key: str,
+    clicked: Callable[[float, float], None],
+    dragged: Callable[[list[float], list[float]], None] | None = None,
+) -> None:
+    """A chart that reports a clicked marker's x and y, or the xs and ys of a drag's ends."""
     state = st.session_state
     # A chart keeps its selection, so each click gets a new one; a second click would do nothing.
     chart_key = f"{key}-chart-{state.setdefault('chart-clicks', 0)}"
 
     def report() -> None:
         state["chart-clicks"] += 1
-        for point in state[chart_key]["selection"]["points"][:1]:
-            clicked(point["x"], point["y"])
+        selection = state[chart_key]["selection"]
+        if dragged and selection["box"]:
+            dragged(selection["box"][0]["x"], selection["box"][0]["y"])
+        elif selection["points"]:
+            clicked(selection["points"][0]["x"], selection["points"][0]["y"])
 
     st.plotly_chart(
-        figure, config=CHART_CONFIG, key=chart_key, on_select=report, selection_mode="points"
+        figure.update_layout(dragmode="select", selectdirection="d") if dragged else figure,
+        config=CHART_CONFIG,
+        key=chart_key,
+        on_select=report,
+        selection_mode=("points", "box") if dragged else "points",
     )
 
 
@@ -113,6 +139,15 @@ def has_extra(extra: str) -> bool:
 def kept_upload(label: str, key: str) -> UploadedFile | None:
     """A field for one file."""
     return next(iter(kept_uploads(label, key, is_single=True)), None)
+
+
+def upload_place(bar: DeltaGenerator, key: str) -> DeltaGenerator:
+    """Where a field goes: in the open until it has a file, and then behind a button in the bar."""
+    return (
+        bar.popover("File", icon=":material/draft:")
+        if st.session_state.get(f"kept-{key}")
+        else st.container()
+    )
 
 
 def kept_uploads(label: str, key: str, is_single: bool = False) -> list[UploadedFile]:

@@ -34,6 +34,8 @@ from fastanchors_core.workspace.workspace import MoreRows, Workspace, unheard
 _MOST_TRAINING_ROWS, _MOST_TRAINING_CELLS = 100_000, 10_000_000
 _FEWEST_TESTING = 4000  # held-out rows; with fewer, a random part of all rows certifies far more
 
+_WORKED_OUT = Layout()
+
 
 def own_table(plan: Plan, report: ProgressCallback = unheard) -> Workspace:
     """Train or adapt the model, and ask it about the reference rows."""
@@ -276,19 +278,18 @@ def _more_rows(
     content: bytes,
     name: str,
     encoding: str | None = None,
+    layout: Layout = _WORKED_OUT,
 ) -> MoreRows:
     """Each column gets its type in the first file, whatever this one's cells suggest."""
-    layout = plan.file.layout
-    file = open_table(
-        content,
-        name,
-        Layout(
-            encoding=encoding,
-            decimal=layout.decimal,
-            date_order=layout.date_order,
-            latest_year=layout.latest_year,
-        ),
+    first = plan.file.layout
+    layout = replace(
+        layout,
+        encoding=encoding,
+        decimal=layout.decimal or first.decimal,
+        date_order=layout.date_order or first.date_order,
+        latest_year=layout.latest_year or first.latest_year,
     )
+    file = open_table(content, name, layout)
     file = _titled_like(file, plan.file.titles, plan.inputs)
     hints: dict[str, ColumnHint] = {}
     for title, column in plan.reading.columns.items():
@@ -315,10 +316,15 @@ def _more_rows(
 
 
 def rows_like(
-    reference: pd.DataFrame, target: str, content: bytes, name: str, encoding: str | None = None
+    reference: pd.DataFrame,
+    target: str,
+    content: bytes,
+    name: str,
+    encoding: str | None = None,
+    layout: Layout = _WORKED_OUT,
 ) -> MoreRows:
     """Rows for a demo, whose columns are text or numbers."""
-    file = open_table(content, name, Layout(encoding=encoding))
+    file = open_table(content, name, replace(layout, encoding=encoding))
     file = _titled_like(file, [*reference.columns, target], reference.columns.tolist())
     numbers = reference.select_dtypes("number").columns
     reading = file.read(dict.fromkeys(numbers, ColumnHint("number")), ColumnHint("category"))

@@ -49,8 +49,8 @@ class Workspace:
     unmatched_outcomes: "pd.Series[Any] | None" = None  # not known to be the model's classes
     # The same inputs with another model, or with a kind of model to train.
     with_model: Callable[[Any], "Workspace"] | None = None
-    # Another file of rows, from its content, name and encoding.
-    read_rows: Callable[[bytes, str, str | None], "MoreRows"] | None = None
+    # Another file of rows, from its content, name, encoding and, if need be, layout.
+    read_rows: Callable[..., "MoreRows"] | None = None
 
     # The bank that is used unless another is chosen. Getting it may take a refresh.
     default_bank: Callable[[bool | ProgressCallback], RuleBank | None] = lambda progress: None

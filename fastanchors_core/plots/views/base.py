@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from markupsafe import Markup
 
 from fastanchors_core.events import Borrowed
-from fastanchors_core.plots.markup import badge, colour, quiet, tag
+from fastanchors_core.plots.markup import badge, colour, join, quiet, tag
 from fastanchors_core.types import Conditions
 
 
@@ -39,8 +39,13 @@ class View(Protocol):
     def draw(self, conditions: Conditions) -> Markup:
         """The input with a rule marked on it."""
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
-        """The prototype beside the input, with a line per match. `fates` labels each line."""
+    def draw_borrowing(
+        self, borrowed: Borrowed, fates: Mapping[int, str], rules: Sequence[Conditions] = ()
+    ) -> Markup:
+        """The prototype beside the input, with a line per match. `fates` labels each line.
+
+        With `rules`, the input has a frame for each, in place of the lent one.
+        """
 
     def draw_samples(self, batch: Any, conditions: Conditions) -> Markup:
         """Some perturbed inputs."""
@@ -55,14 +60,15 @@ def joined_pairs(
 ) -> Markup:
     """`drawings` shows the two inputs, and `ends` the two parts of each match."""
     title = tag("b", "", f"Prototype {borrowed.prototype}")
-    cells = [
-        tag("div", "fa-head", title, quiet(f" predicted {borrowed.prototype_label}")),
-        tag("div", ""),
-        tag("div", "fa-head", tag("b", "", f"This {noun}")),
-        drawings[0],
-        tag("div", ""),
-        drawings[1],
-    ]
+    heads = (
+        join([title, quiet(f" predicted {borrowed.prototype_label}")]),
+        tag("b", "", f"This {noun}"),
+    )
+    panes = (
+        tag("div", "", tag("div", "fa-head", head), drawing)
+        for head, drawing in zip(heads, drawings, strict=True)
+    )
+    cells = []
     for number, (source, target) in enumerate(ends):
         link = tag(
             "div", f"fa-link {('fa-dropped' if 'dropped' in fates[number] else '')}", fates[number]
@@ -72,4 +78,5 @@ def joined_pairs(
             tag("div", f"fa-links {colour(number)}", link),
             tag("div", f"fa-side fa-to {colour(number)}", badge(number), target),
         ]
-    return tag("div", f"fa-pairs fa-part-pairs fa-{noun}-pairs", *cells)
+    both = tag("div", "fa-panes", *panes), tag("div", "fa-pairs fa-part-pairs", *cells)
+    return tag("div", f"fa-lending fa-{noun}-lending", *both)

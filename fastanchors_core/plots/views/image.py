@@ -14,6 +14,7 @@ from fastanchors_core.domains.image import picture as superpixels
 from fastanchors_core.domains.image.picture import Picture, on_segments
 from fastanchors_core.events import Borrowed
 from fastanchors_core.plots.markup import badge, quiet, tag
+from fastanchors_core.plots.player import frames
 from fastanchors_core.plots.views.base import joined_pairs
 from fastanchors_core.support.pixels import encode_png
 from fastanchors_core.types import Condition, Conditions, IntArray, Pixels
@@ -41,6 +42,7 @@ class PictureView:
 
     def __init__(self, picture: Picture, hidden: str, segmenter: str) -> None:
         self._picture = picture
+        self._drawn: dict[Conditions, Markup] = {}  # a live search draws every step again
         self.segments = [part.segment for part in picture.parts]
         self.sampling = (
             f"In a sample, each superpixel outside the rule becomes {hidden} half the time. "
@@ -51,14 +53,18 @@ class PictureView:
         return superpixels.phrases(conditions)
 
     def draw(self, conditions: Conditions) -> Markup:
-        return _figure(self._picture, enumerate(conditions))
+        if conditions not in self._drawn:
+            self._drawn[conditions] = _figure(self._picture, enumerate(conditions))
+        return self._drawn[conditions]
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
+    def draw_borrowing(
+        self, borrowed: Borrowed, fates: Mapping[int, str], rules: Sequence[Conditions] = ()
+    ) -> Markup:
         prototype, matches = borrowed.prototype_input, borrowed.matches
         targets = [(number, m.target) for number, m in enumerate(matches) if m.target]
         drawings = (
             _figure(prototype, enumerate(match.source for match in matches)),
-            _figure(self._picture, targets),
+            frames(rules, self.draw) if rules else _figure(self._picture, targets),
         )
         ends = [
             (

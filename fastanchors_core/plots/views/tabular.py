@@ -1,6 +1,7 @@
 """Draws table rows and their rules."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from fastanchors_core.domains.tabular.flips import Flip
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.events import Borrowed, Match
 from fastanchors_core.plots.markup import badge, colour, join, quiet, table, tag
+from fastanchors_core.plots.player import frames
 from fastanchors_core.types import Conditions
 
 NOT_STORED = "(not stored)"
@@ -66,19 +68,45 @@ class RowView:
 
     def draw(self, conditions: Conditions) -> Markup:
         numbers = _numbers(conditions)
-        rows = [
-            (
-                tag("span", "fa-in-rule", self.title(name)),
-                tag("span", f"fa-mark {colour(numbers[name])}", shown(self._row[name])),
-                badge(numbers[name]),
-            )
-            if name in numbers
-            else (self.title(name), shown(self._row[name]), "")
-            for name in self._names(numbers)
-        ]
-        return join([table(["Column", "Value", "Rule"], rows), self._rest(self._names(numbers))])
+        names = self._names(numbers)
+        rows = [self._marked(name, numbers) for name in names]
+        return join([table(["Column", "Value"], rows, "fa-values"), self._rest(names)])
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
+    def _marked(self, name: ColumnName, numbers: Mapping[ColumnName, int]) -> tuple[object, object]:
+        """A column's title and the row's value."""
+        title, value = self.title(name), shown(self._row[name])
+        if name not in numbers:
+            return title, value
+        mark = tag("span", f"fa-mark {colour(numbers[name])}", badge(numbers[name]), value)
+        return tag("span", "fa-in-rule", title), mark
+
+    def _lender(self, borrowed: Borrowed) -> dict[ColumnName, Any]:
+        lender = dict(zip(self._row, borrowed.prototype_input, strict=True))
+        return lender | dict.fromkeys(borrowed.withheld, NOT_STORED)
+
+    def _beside(self, borrowed: Borrowed, rules: Sequence[Conditions]) -> Markup:
+        """All frames list the same columns, so that no line moves."""
+        lent = _numbers(tuple(match.source for match in borrowed.matches))
+        names = self._names(dict.fromkeys(chain(lent, *map(_numbers, rules))))
+        theirs = {
+            name: tag("span", "fa-lent" if name in lent else "fa-quiet", shown(value))
+            for name, value in self._lender(borrowed).items()
+            if name in names
+        }
+        header = ["Column", f"Prototype {borrowed.prototype} ({borrowed.prototype_label})"]
+
+        def draw(rule: Conditions) -> Markup:
+            marked = (self._marked(name, _numbers(rule)) for name in names)
+            rows = [(title, theirs[n], own) for n, (title, own) in zip(names, marked, strict=True)]
+            return join([table([*header, "This row"], rows, "fa-values"), self._rest(names)])
+
+        return frames(rules, draw)
+
+    def draw_borrowing(
+        self, borrowed: Borrowed, fates: Mapping[int, str], rules: Sequence[Conditions] = ()
+    ) -> Markup:
+        if rules:
+            return self._beside(borrowed, rules)
         sources = on_columns(match.source for match in borrowed.matches)
         numbers = _numbers(tuple(sources))
         prototype = f"Prototype {borrowed.prototype}"
@@ -92,8 +120,7 @@ class RowView:
             )
         ]
         names = self._names(numbers)
-        lender = dict(zip(self._row, borrowed.prototype_input, strict=True))
-        lender |= dict.fromkeys(borrowed.withheld, NOT_STORED)
+        lender = self._lender(borrowed)
         for name, value, theirs in ((n, self._row[n], lender[n]) for n in names):
             here = [n for n, source in enumerate(sources) if source.column == name]
             cells.append(tag("div", "fa-in-rule" if here else "fa-quiet", self.title(name)))
@@ -110,7 +137,12 @@ class RowView:
                 tag("div", f"fa-links {colour(number)}", *links),
                 _side(value, number, self.phrases(_targets(matches))),
             ]
-        return join([tag("div", "fa-pairs", *cells), self._rest(names)])
+        return join(
+            [
+                tag("div", "fa-scroll", tag("div", "fa-pairs fa-row-pairs", *cells)),
+                self._rest(names),
+            ]
+        )
 
     def draw_samples(self, batch: pd.DataFrame, conditions: Conditions) -> Markup:
         numbers = _numbers(conditions)

@@ -1,5 +1,6 @@
 """Draws texts and their rules."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
@@ -10,6 +11,7 @@ from fastanchors_core.domains.text.fills import mask_wording
 from fastanchors_core.domains.text.words import Text, WordCondition, on_words, shorten
 from fastanchors_core.events import Borrowed
 from fastanchors_core.plots.markup import badge, colour, join, quiet, table, tag
+from fastanchors_core.plots.player import frames
 from fastanchors_core.plots.views.base import joined_pairs
 from fastanchors_core.types import Conditions
 
@@ -41,7 +43,20 @@ class TextView:
         )
 
     def phrases(self, conditions: Conditions) -> list[str]:
-        return words.phrases(conditions)
+        """A word that the text repeats is named by its turn, such as "bad" (2nd)."""
+        return [words.phrases((word,))[0] + self._turn(word) for word in on_words(conditions)]
+
+    def _turn(self, word: WordCondition) -> str:
+        if self._item.units == "sentences":
+            starts = [found.start() for found in re.finditer(re.escape(word.word), self._text)]
+        else:
+            single = self._item.words if self._item.units == "words" else ()
+            starts = [one.start for one in single if one.word == word.word]
+        if len(starts) < 2 or word.start not in starts:
+            return ""
+        turn = starts.index(word.start) + 1
+        endings = {} if turn % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}
+        return f" ({turn}{endings.get(turn % 10, 'th')})"
 
     def draw(self, conditions: Conditions) -> Markup:
         numbered = list(enumerate(on_words(conditions)))
@@ -49,12 +64,16 @@ class TextView:
         is_long = len(self._text) > _LONG and numbered
         return join([_passages(self._text, numbered) if is_long else "", _box(marked)])
 
-    def draw_borrowing(self, borrowed: Borrowed, fates: Mapping[int, str]) -> Markup:
+    def draw_borrowing(
+        self, borrowed: Borrowed, fates: Mapping[int, str], rules: Sequence[Conditions] = ()
+    ) -> Markup:
         sources = on_words(match.source for match in borrowed.matches)
         targets = {n: on_words([m.target])[0] for n, m in enumerate(borrowed.matches) if m.target}
         drawings = (
             _passages(borrowed.prototype_input.text, list(enumerate(sources))),
-            _passages(self._text, list(targets.items())),
+            frames(rules, lambda rule: _passages(self._text, list(enumerate(on_words(rule)))))
+            if rules
+            else _passages(self._text, list(targets.items())),
         )
         ends = [
             (shorten(source.word), shorten(targets[n].word) if n in targets else "no word")

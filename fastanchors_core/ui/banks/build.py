@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fastanchors_core.plots.words import duration
-from fastanchors_core.ui.banks.jobs import USUAL_SIZES, built, checkpoint_folder, jobs_for
+from fastanchors_core.ui.banks.jobs import USUAL_SIZES, jobs_for, offer_build
 from fastanchors_core.ui.banks.shelf import (
     Shelved,
     offer_new_bank,
@@ -12,7 +12,6 @@ from fastanchors_core.ui.banks.shelf import (
     shipped_bank,
 )
 from fastanchors_core.ui.own.state import all_own
-from fastanchors_core.ui.runtime.tasks import is_asked_for
 from fastanchors_core.workspace.demos import BANKED_DEMOS, Listing
 
 _PILOT_SIZE = 16
@@ -29,20 +28,19 @@ def show_build(shelved: Shelved | None) -> None:
             list(subjects),
             list(subjects).index(own) if own in subjects else 0,
             key=f"build-for-{own}",
-            persist_state="page",
+            persist_state="session",
             width=340,
         )
         subject = subjects[title]
         usual = _at_most(subject, USUAL_SIZES[subject.domain])
         key = f"build-n-{subject.domain}-{usual}"
         count = st.number_input(
-            "Prototypes (N)", 1, 10_000, usual, key=key, persist_state="page", width=200
+            "Prototypes (N)", 1, 10_000, usual, key=key, persist_state="session", width=200
         )
     st.markdown(_estimate(subject, count))
-    st.caption("Leaving this view stops the build. Finished work is kept, so it can be resumed.")
-    label = "Resume" if checkpoint_folder(subject, count).is_dir() else "Build"
-    if is_asked_for("build", (subject.key, count), label) and (bank := built(subject, count)):
-        offer_new_bank(bank, "built", subject)
+    st.caption("It runs while this tab is open. Finished work is kept, so it can be resumed.")
+    if new := offer_build(subject, count, "Build"):
+        offer_new_bank(new)
 
 
 def _at_most(subject: Listing, count: int) -> int:

@@ -33,7 +33,7 @@ def show_evaluation(shelved: Shelved) -> None:
         )
         key = f"searches-{demo.title}"
         searches = st.number_input(
-            "Inputs to explain", 1, 2000, usual, key=key, persist_state="page", width=200
+            "Inputs to explain", 1, 2000, usual, key=key, persist_state="session", width=200
         )
     st.caption(
         "Every test input goes to its prototype. Some are then explained without the bank, with "

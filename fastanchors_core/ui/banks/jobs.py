@@ -1,4 +1,4 @@
-"""Building a bank while a page waits. Finished work is kept, so a stopped build resumes."""
+"""Building a bank in the background. Finished work is kept, so a stopped build resumes."""
 
 import threading
 from collections.abc import Iterator
@@ -7,18 +7,19 @@ from functools import partial
 from pathlib import Path
 
 import joblib
+import streamlit as st
 
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.models.identity import fingerprint
 from fastanchors_core.support.files import cache_folder
 from fastanchors_core.types import ProgressCallback
-from fastanchors_core.ui.banks.shelf import open_demo
+from fastanchors_core.ui.banks.shelf import Shelved, open_demo, take_new_bank
+from fastanchors_core.ui.runtime.jobs import job_for, show_job_state, start_job
 from fastanchors_core.ui.runtime.memory import remembered_last
-from fastanchors_core.ui.runtime.tasks import awaited
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workers.scratch import ScratchFolder
 from fastanchors_core.workspace.demos import Listing
-from fastanchors_core.workspace.workspace import resumable_build
+from fastanchors_core.workspace.workspace import Workspace, resumable_build
 
 USUAL_SIZES = {"tabular": 200, "text": 10, "image": 4}
 _MOST_JOBS = 4  # a wave of a table's build has four tasks
@@ -52,14 +53,27 @@ def checkpoint_folder(subject: Listing, count: int) -> Path:
     return cache_folder() / "builds" / f"{subject.key}-{count}"
 
 
-def built(subject: Listing, count: int) -> RuleBank | None:
-    """The bank, unless the visitor stops its build."""
-    opened, folder = open_demo(subject), CheckpointFolder(checkpoint_folder(subject, count))
+def offer_build(
+    subject: Listing, count: int, label: str, about: str | None = None
+) -> Shelved | None:
+    """Draw the button, or how the build stands. Returns the bank once there is one."""
+    key, path = ("build", subject.key, count), checkpoint_folder(subject, count)
+    job = job_for(key)
+    if job and job.outcome:
+        new: Shelved = job.outcome
+        return new
 
-    def build(told: ProgressCallback) -> RuleBank:
+    def build(opened: Workspace, told: ProgressCallback) -> RuleBank:
         with spare_jobs(subject) as jobs:
             inputs = opened.bank_inputs(keeps_held_out=True)
             work = partial(opened.explainer.pretrain, inputs, count, n_jobs=jobs, progress=told)
-            return resumable_build(work, folder)
+            return resumable_build(work, CheckpointFolder(path))
 
-    return awaited("build", (subject.key, count), "Building the bank", build, again="Resume")
+    is_begun = job is not None or path.is_dir()
+    if not show_job_state(job) and st.button(
+        "Resume" if is_begun else label, type="primary", help=about
+    ):
+        work = partial(build, open_demo(subject))
+        start_job(key, "Building the bank", work, partial(take_new_bank, "Built", subject))
+        st.rerun()
+    return None

@@ -43,7 +43,7 @@ def show_map(shelved: Shelved) -> None:
     )
     is_quick = shelved.demo is not None and shelved.domain == "tabular"
     overlays = bar.toggle(
-        "Test inputs", is_quick, key=f"overlay-{hash(shelved.bank)}", persist_state="page"
+        "Test inputs", is_quick, key=f"overlay-{hash(shelved.bank)}", persist_state="session"
     )
     demo = report = None
     if overlays or colouring == "Use":

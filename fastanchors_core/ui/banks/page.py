@@ -9,7 +9,7 @@ from fastanchors_core.ui.banks.evaluate import show_evaluation
 from fastanchors_core.ui.banks.map import show_map
 from fastanchors_core.ui.banks.overview import show_overview
 from fastanchors_core.ui.banks.repair import show_repair
-from fastanchors_core.ui.banks.shelf import SHELF_KEY, choose_shelved
+from fastanchors_core.ui.banks.shelf import SHELF_KEY, choose_shelved, offer_use
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.own.state import all_own, bank_of
 from fastanchors_core.ui.shell import page_named
@@ -46,8 +46,12 @@ def show_banks_page() -> None:
         bind="query-params",
         label_visibility="collapsed",
     )
+    bar = bank_place.container(horizontal=True, vertical_alignment="bottom")
     with bank_place:
-        shelved = choose_shelved(bank_place, "Bank", SHELF_KEY)
+        shelved = choose_shelved(bar, "Bank", SHELF_KEY)
+    if shelved:
+        with bar:
+            offer_use(shelved)
     link_place = st.container()
     if view != _BUILD and (lacking := [own.title for own in all_own() if bank_of(own) is None]):
         with bank_place.container(horizontal=True, vertical_alignment="center"):

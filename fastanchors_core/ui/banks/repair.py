@@ -1,5 +1,7 @@
 """A new bank from the chosen one."""
 
+from functools import partial
+
 import streamlit as st
 
 from fastanchors_core.errors import FastAnchorsError
@@ -9,8 +11,14 @@ from fastanchors_core.plots.words import counted
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.banks.evaluate import routed
 from fastanchors_core.ui.banks.jobs import spare_jobs
-from fastanchors_core.ui.banks.shelf import Shelved, choose_subject, offer_new_bank, open_demo
-from fastanchors_core.ui.runtime.tasks import awaited, is_asked_for
+from fastanchors_core.ui.banks.shelf import (
+    Shelved,
+    choose_subject,
+    offer_new_bank,
+    open_demo,
+    take_new_bank,
+)
+from fastanchors_core.ui.runtime.jobs import job_for, show_job_state, start_job
 from fastanchors_core.ui.text import typed_numbers
 
 _DROPPABLE = {
@@ -34,7 +42,7 @@ def show_repair(shelved: Shelved) -> None:
         return
     left, right = st.columns(2, gap="large")
     with left:
-        drop = _choose_drops(report)
+        drop = _choose_drops(report, hash(bank))
     if drop and max(drop) >= len(bank):
         raise FastAnchorsError(
             f"There is no prototype {max(drop)}. They are numbered 0 to {len(bank) - 1}."
@@ -46,34 +54,36 @@ def show_repair(shelved: Shelved) -> None:
         0,
         len(worst),
         key=f"add-{hash(bank)}-{len(worst)}",
-        persist_state="page",
+        persist_state="session",
     )
     st.markdown(f"Drop {counted(len(drop), 'prototype')} of {len(bank):,}, and add {count:,}.")
-    key = bank, demo, frozenset(drop), worst[:count]
-    if not is_asked_for("repair", key, "Make the new bank"):
-        return
-    opened = open_demo(demo, bank)
-    add = opened.at(opened.held_out[list(worst[:count])])
+    key = "repair", bank, demo, frozenset(drop), worst[:count]
+    job = job_for(key)
+    if job and job.outcome:
+        offer_new_bank(job.outcome)
+    elif not show_job_state(job) and st.button("Make the new bank", type="primary"):
+        opened = open_demo(demo, bank)
+        add = opened.at(opened.held_out[list(worst[:count])])
 
-    def repair(told: ProgressCallback) -> RuleBank:
-        with spare_jobs(demo) as jobs:
-            return opened.explainer.repair(bank, drop=drop, add=add, n_jobs=jobs, progress=told)
+        def repair(told: ProgressCallback) -> RuleBank:
+            with spare_jobs(demo) as jobs:
+                return opened.explainer.repair(bank, drop=drop, add=add, n_jobs=jobs, progress=told)
 
-    new = awaited("repair", key, "Certifying", repair)
-    if new is not None:
-        offer_new_bank(new, "repaired", demo)
+        start_job(key, "Repairing the bank", repair, partial(take_new_bank, "Repaired", demo))
+        st.rerun()
 
 
-def _choose_drops(report: Evaluation) -> set[int]:
+def _choose_drops(report: Evaluation, bank: int) -> set[int]:
+    """The choices belong to one bank."""
     st.subheader("Drop prototypes", anchor=False)
     drop: set[int] = set()
     for finding in report.findings:
         if finding.kind in _DROPPABLE:
             label = f"The {len(finding.prototypes):,} {_DROPPABLE[finding.kind]}"
-            if st.checkbox(label, key=f"drop-{finding.kind}", persist_state="page"):
+            if st.checkbox(label, key=f"drop-{finding.kind}-{bank}", persist_state="session"):
                 drop.update(finding.prototypes)
                 st.text(finding.text)
     typed = st.text_input(
-        "Others, by number", placeholder="3, 17, 42", key="drop", persist_state="page"
+        "Others, by number", placeholder="3, 17, 42", key=f"drop-{bank}", persist_state="session"
     )
     return drop | set(typed_numbers(typed, "prototype"))

@@ -1,8 +1,10 @@
 """The banks and models that a visitor can choose from. Only a model is ever slow to load."""
 
 import io
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 
 import streamlit as st
@@ -15,7 +17,8 @@ from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.inspection.overview import real_data
 from fastanchors_core.inspection.reports import Overview
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.own.state import all_own, bank_of, keep_bank, own_for
+from fastanchors_core.ui.own.state import all_own
+from fastanchors_core.ui.runtime.desk import desk_of, has_just_arrived
 from fastanchors_core.ui.runtime.memory import remembered, remembered_last
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.widgets import kept_upload
@@ -25,7 +28,8 @@ from fastanchors_core.workspace.workspace import Workspace
 SHELF_KEY = "inspect"
 _UPLOAD = "Upload"
 _MADE = "made-banks"
-_MOST_MADE = 6
+_NEWLY_IN_USE = "newly-in-use"
+_MOST_MADE = 6  # beside those that are in use
 
 
 @dataclass(frozen=True)
@@ -71,13 +75,19 @@ def choose_shelved(
 ) -> Shelved | None:
     """Draw a choice of all banks, which is kept in the link, or of the others of one's domain."""
     domain = beside.domain if beside else ""
-    yours = {
-        o.title: Shelved(o.title, bank, Listing.of(o)) for o in all_own() if (bank := bank_of(o))
+    given = {
+        own.title: Shelved(own.title, bank, Listing.of(own))
+        for own in all_own()
+        if (bank := own.default_bank(False))
     }
-    made: dict[str, Shelved] = yours | st.session_state.get(_MADE, {})
+    made: dict[str, Shelved] = given | st.session_state.get(_MADE, {})
+    if not beside and has_just_arrived():
+        in_use = st.session_state.pop(_NEWLY_IN_USE, None)
+        if in_use in made and key not in st.query_params:
+            st.session_state[key] = in_use
     shipped = {demo.title: demo for demo in BANKED_DEMOS if domain in ("", demo.domain)}
     titles = [*shipped, *(t for t, one in made.items() if domain in ("", one.domain)), _UPLOAD]
-    first = titles.index(next(iter(yours))) if yours and not domain else 0
+    first = titles.index(next(iter(given))) if given and not domain else 0
     title = place.selectbox(
         label,
         [title for title in titles if not beside or title != beside.title],
@@ -100,19 +110,29 @@ def choose_shelved(
     )
 
 
+def _subjects(shelved: Shelved) -> dict[str, Listing]:
+    known: list[Listing] = [*own_listings(), *filter(None, [shelved.demo]), *DEMOS]
+    return {one.key: one for one in known if one.domain == shelved.domain}
+
+
+def usual_subject(shelved: Shelved) -> Listing:
+    """The model that the bank is for or, for a file, the likeliest."""
+    subjects, theirs = _subjects(shelved), shelved.bank.provenance
+    using = (one for one in subjects.values() if desk_of(one).bank is shelved.bank)
+    shipped = (
+        {d: shipped_bank(d).provenance for d in BANKED_DEMOS if d.key in subjects}
+        if not shelved.demo
+        else {}
+    )
+    same = (d for d, ours in shipped.items() if ours.model_fingerprint == theirs.model_fingerprint)
+    alike = (d for d, ours in shipped.items() if ours.model_name == theirs.model_name)
+    own = (one for one in subjects.values() if not one.is_demo)
+    return shelved.demo or next(chain(using, same, own, alike, subjects.values()))
+
+
 def choose_subject(shelved: Shelved) -> Listing:
     """Draw the choice of the model to try the bank on."""
-    known: list[Listing] = [*own_listings(), *filter(None, [shelved.demo]), *DEMOS]
-    subjects = {one.key: one for one in known if one.domain == shelved.domain}
-    name = shelved.bank.provenance.model_name
-    alike = (
-        d
-        for d in BANKED_DEMOS
-        if d.key in subjects and shipped_bank(d).provenance.model_name == name
-    )
-    own = own_for(shelved.domain)
-    usual = shelved.demo or (own and Listing.of(own)) or next(alike, next(iter(subjects.values())))
-
+    subjects, usual = _subjects(shelved), usual_subject(shelved)
     titles = {
         key: (one.model_title if one.is_demo else one.title)
         + (" (the bank's own)" if one == shelved.demo else "")
@@ -124,10 +144,14 @@ def choose_subject(shelved: Shelved) -> Listing:
         list(subjects).index(usual.key),
         format_func=titles.__getitem__,
         key=f"model-for-{hash(shelved.bank)}",
-        persist_state="page",
+        persist_state="session",
         width=340,
     )
-    if shelved.demo not in (None, subjects[key]):
+    if shelved.demo is None:
+        st.caption(
+            literal(f"The bank was built for the model {shelved.bank.provenance.model_name}.")
+        )
+    elif shelved.demo != subjects[key]:
         st.badge("Not the model that this bank was built for", color="orange")
     return subjects[key]
 
@@ -150,24 +174,70 @@ def open_demo(demo: Listing, bank: RuleBank | None = None) -> Workspace:
     return opened
 
 
-def offer_new_bank(bank: RuleBank, origin: str, demo: Listing) -> None:
-    """Put a bank that was made here on the shelf, and offer it as a file."""
+def shelve(name: str, bank: RuleBank, subject: Listing | None) -> Shelved:
+    """Keep a bank that was made or uploaded in this tab, under a title of its own."""
     made: dict[str, Shelved] = st.session_state.setdefault(_MADE, {})
-    title = next((title for title, one in made.items() if one.bank is bank), None)
-    if title is None:
-        number = st.session_state["banks-made"] = st.session_state.get("banks-made", 0) + 1
-        title = f"New {number} ({origin}): {demo.model_title}"
-        made[title] = Shelved(title, bank, demo)
-        if demo in own_listings() and bank_of(demo.open()) is None:
-            keep_bank(demo.open(), bank)
-        for old in list(made)[:-_MOST_MADE]:
-            del made[old]
-    st.success(f"The new bank has {counted(len(bank), 'prototype')}. Download it to keep it.")
+    if known := next((one for one in made.values() if one.bank is bank), None):
+        return known
+    taken = {*made, *(one.title for one in (*own_listings(), *DEMOS)), _UPLOAD}
+    titles = chain([name], (f"{name} ({number})" for number in count(2)))
+    title = next(title for title in titles if title not in taken)
+    in_use = {desk_of(one).bank_title for one in (*own_listings(), *DEMOS)}
+    for old in [title for title in made if title not in in_use][: 1 - _MOST_MADE]:
+        del made[old]
+    return made.setdefault(title, Shelved(title, bank, subject))
 
+
+def use_bank(subject: Listing | Workspace, shelved: Shelved) -> None:
+    """Make it the bank that every page uses for this model."""
+    desk = desk_of(subject)
+    desk.bank, desk.bank_title = shelved.bank, shelved.title
+    st.session_state[_NEWLY_IN_USE] = shelved.title
+
+
+def take_new_bank(origin: str, subject: Listing, bank: RuleBank) -> Shelved:
+    """Shelve a bank that a job has made, and put it to use."""
+    shelved = shelve(f"{origin} for {subject.model_title}", bank, subject)
+    if subject.is_demo or subject.open().family in {own.family for own in all_own()}:
+        use_bank(subject, shelved)
+    return shelved
+
+
+def offer_use(shelved: Shelved) -> None:
+    """Say for which model the bank is in use, or offer to use it."""
+    subject = usual_subject(shelved)
+    desk = desk_of(subject)
+    is_its_own = shelved.title == subject.title
+    if desk.bank is shelved.bank or (is_its_own and desk.bank is None):
+        st.badge(literal(f"In use for {subject.title}"), color="green")
+        return
+
+    def use() -> None:
+        if is_its_own:
+            desk.bank, desk.bank_title = None, ""
+        else:
+            use_bank(subject, shelve(shelved.title, shelved.bank, shelved.demo))
+
+    st.button(literal(f"Use it for {subject.title}"), on_click=use)
+
+
+def offer_new_bank(new: Shelved) -> None:
+    """Announce it, and offer it as a file."""
+    size = counted(len(new.bank), "prototype")
+    st.success(f"The new bank has {size}, and the pages now use it. Download it to keep it.")
     with st.container(horizontal=True):
-        offer_download(bank, f"{origin}.bank")
-        change = {SHELF_KEY: title, "view": "Overview"}
+        offer_download(new.bank, file_name(new.title))
+        change = {SHELF_KEY: new.title, "view": "Overview"}
         st.button("Inspect it", on_click=st.session_state.update, args=(change,))
+
+
+def file_name(title: str) -> str:
+    """For a bank on the shelf."""
+    return (
+        title
+        if title.endswith(".bank")
+        else re.sub(r"\W+", "-", title).strip("-").lower() + ".bank"
+    )
 
 
 def offer_download(bank: RuleBank, name: str) -> None:

@@ -12,7 +12,7 @@ from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.plots.race import totals_table
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.explain.sidebar import pretrained
+from fastanchors_core.ui.explain.bank_choice import pretrained
 from fastanchors_core.ui.runtime.tasks import Task, task
 from fastanchors_core.ui.tabular.rows import loaded_demo
 from fastanchors_core.workspace.workspace import Workspace
@@ -41,7 +41,7 @@ def show_live() -> None:
 
 def _follow(kind: str, rows: tuple[int, ...]) -> None:
     demo = loaded_demo(kind)
-    bank, _ = pretrained(demo, st.container())
+    bank, _ = pretrained(demo)
     running = task("benchmark", (kind, rows), partial(_race, demo, bank, rows))
     progress, control = st.empty(), st.empty()
     if not running.finished:

@@ -17,6 +17,13 @@ from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.widgets import CHART_CONFIG
 
 _HEADLINES = ("Adult, forest", "RT-Polarity, DistilBERT", "Photographs, ResNet-18")
+_ABOUT = {  # by a word in a run's title
+    "YOLO": "This YOLO is not the published ImageNet model. It is the same small network, trained "
+    "here on 12 classes of photographs.",
+    "truth tables": "A truth table holds ResNet-18's answer on every subset of one picture's "
+    "superpixels. It gives each rule's exact precision, and no times.",
+    "DistilBERT": "One sentence is over half of alibi's time here, and so about half of the gain.",
+}
 _FEW_INPUTS = 50  # among fewer, one or two hard inputs decide a ratio of totals
 _IDEAS = {
     "vanilla": "Anchors as published",
@@ -55,6 +62,7 @@ def show_benchmarks_page() -> None:
 def _headline(run: Json) -> tuple[str, str, str]:
     banked, alone = (run["lanes"][f"fast, {n}"]["faster_than_alibi"] for n in ("bank", "no bank"))
     basis = f"on {('only ' if run['inputs'] < _FEW_INPUTS else '')}{run['inputs']} inputs"
+    basis += ", of which one gives half the gain" * ("DistilBERT" in run["title"])
     meaning = f"than alibi with our bank, {alone:.0f}× without, {basis}"
     return run["title"], f"{banked:.0f}× faster", meaning
 
@@ -113,7 +121,8 @@ def _show_paper(runs: Sequence[Json]) -> None:
     st.html(table(*benchmarks.largest_bank_cells(runs)))
     st.caption(
         "Acceleration is vanilla's total time over the method's, and brackets are 95% intervals. "
-        "The paper used Llama 2 with 7 billion weights, and a YOLOv8 trained on ImageNet. "
+        "The paper used Llama 2 with 7 billion weights, and a YOLOv8 trained on ImageNet; our "
+        "YOLO was trained here on 12 classes. "
         "On texts and pictures a borrowed rule seldom fits, and with a quick model, embedding the "
         "input takes longer than the bank saves."
     )
@@ -140,6 +149,8 @@ def _choose(runs: Sequence[Json], key: str) -> Json:
         bind="query-params",
         label_visibility="collapsed",
     )
+    for about in (about for word, about in _ABOUT.items() if word in title):
+        st.caption(about)
     return by_title[title]
 
 

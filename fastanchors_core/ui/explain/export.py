@@ -1,88 +1,120 @@
-"""The result as files and as code."""
+"""The current rule as files and as code."""
 
 import json
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
 
-from fastanchors_core.plots.sections import html_report
-from fastanchors_core.results import Explanation
+from fastanchors_core.plots import sections
+from fastanchors_core.plots.markup import join
+from fastanchors_core.results import Measurement, if_then
 from fastanchors_core.support.shell import quoted
-from fastanchors_core.ui.explain.answer import prediction_line
+from fastanchors_core.types import Json, conditions_to_json
+from fastanchors_core.ui.explain.current import NamedRule, Rules
 from fastanchors_core.ui.explain.protocol import DomainPage, Request
+from fastanchors_core.ui.explain.stage import prediction_line
 from fastanchors_core.ui.own.state import own_for
-from fastanchors_core.workspace.workspace import SERVED, Workspace, as_flags
+from fastanchors_core.workspace.workspace import SERVED, as_flags
+
+_SAMPLE_FIELDS = ("agreeing", "disagreeing")
 
 
-def show_take_away(
-    page: DomainPage,
-    request: Request,
-    result: Explanation,
-    report_extras: Callable[[], list[tuple[str, Markup]]],
-) -> None:
-    """Downloads, and the code that repeats the result or applies the rule."""
-    case = request.case
-    with st.container(horizontal=True):
-        st.download_button(
-            "HTML report",
-            # Made on the click, so that it includes the race.
-            lambda: html_report(
-                case.title, prediction_line(case), case.view, result, report_extras()
-            ),
-            "anchor.html",
-            "text/html",
-            icon=":material/download:",
-            on_click="ignore",
-        )
-        st.download_button(
-            "JSON",
-            json.dumps(result.to_dict(), indent=2),
-            "anchor.json",
-            "application/json",
-            icon=":material/download:",
-            on_click="ignore",
-        )
-    workspace = request.workspace
-    exports = [
-        ("Python", "python", _python_lines(workspace, request, result))
-        if workspace.is_demo
-        else ("Command", "shell", _command(workspace, request)),
-        *page.rule_exports(result.lead.conditions),
-    ]
-    if result.leads_with_short:
-        st.caption("The queries are the short rule's. The report and the JSON hold both rules.")
+def show_export(page: DomainPage, rules: Rules) -> None:
+    """Downloads, and the code that repeats the figures or applies the rule."""
+    request, rule, result = rules.request, rules.current, rules.result
+    case, workspace = request.case, request.workspace
+    rules.show_name()
+    extras, line = list(rules.opened().items()), prediction_line(case)
+    if rule.found:
+        report = partial(sections.html_report, case.title, line, case.view, result, extras)
+        _offer_files(page, "anchor", report, result.to_dict())
+        first = _repeating_search(request, is_stopped=result.status == "stopped")
+    elif check := rules.measured():
+        parts = [("The input", join([line, case.view.draw(rule.conditions)])), *extras]
+        opening: list[Markup] = [rules.drawn()]
+        report = partial(sections.html_page, f"{rule.name}. {case.title}", opening, parts)
+        _offer_files(page, "own-rule", report, _as_json(request, rule, check))
+        first = "Python", "python", _measuring_lines(request, rule)
+    else:
+        return
+    both = " It and the JSON hold both rules of the result." if rule.found and result.short else ""
+    st.caption(f"The report also holds the parts of this page that you have opened.{both}")
+    exports = [first, *page.rule_exports(rule.name, rule.conditions)]
     tabs = st.tabs([title for title, _, _ in exports])
     for tab, (_, language, code) in zip(tabs, exports, strict=True):
         tab.code(code, language, wrap_lines=True)
     if "columns.csv" in workspace.flags and own_for(workspace.domain) is not SERVED.own:
         tabs[0].caption("Save columns.csv on the page “Your data”.")  # cmd.exe has no # comments
+    page.show_more_exports(request)
 
 
-def _command(own: Workspace, request: Request) -> str:
+def _offer_files(page: DomainPage, stem: str, report: Callable[[], str], content: Json) -> None:
+    files: list[tuple[str, Any, str]] = [
+        ("HTML report", report, f"{stem}.html"),
+        ("JSON", json.dumps(content, indent=2), f"{stem}.json"),
+        *page.more_files(),
+    ]
+    with st.container(horizontal=True):
+        for label, data, name in files:
+            st.download_button(label, data, name, icon=":material/download:", on_click="ignore")
+
+
+def _as_json(request: Request, rule: NamedRule, check: Measurement) -> Json:
+    return {
+        "rule": rule.name,
+        "text": if_then(request.case.view.phrases(rule.conditions) or ["anything"], check.label),
+        "conditions": conditions_to_json(rule.conditions),
+        **{name: value for name, value in vars(check).items() if name not in _SAMPLE_FIELDS},
+    }
+
+
+def _measuring_lines(request: Request, rule: NamedRule) -> str:
+    opening = (
+        [*_setup(request), f"x = {request.case.code}"]
+        if request.workspace.is_demo
+        else ["# No command measures a rule. These lines need your explainer, and the input as x."]
+    )
+    options = 'neighbourhood="real"' if rule.is_real else f"samples={request.check_samples}"
+    return "\n".join(
+        [
+            *opening,
+            f"rule = {conditions_to_json(rule.conditions)!r}  # {rule.name}",
+            f"measured = explainer.measure(x, rule, {options}, seed={request.options['seed']})",
+            "print(measured)",
+        ]
+    )
+
+
+def _setup(request: Request) -> list[str]:
+    return [*request.case.imports, request.workspace.setup_code]
+
+
+def _repeating_search(request: Request, is_stopped: bool) -> tuple[str, str, str]:
+    if not request.workspace.is_demo:
+        return "Command", "shell", _command(request)
+    options = "".join(f"{k}={v!r}, " for k, v in request.options.items() if v is not None)
+    lines = [
+        *(["from fastanchors_core import RuleBank"] if "RuleBank" in request.bank_code else []),
+        *_setup(request),
+        f"bank = {request.bank_code}",
+        f"x = {request.case.code}",
+        *(
+            ["# The search on the page was stopped. This one runs to its end."]
+            if is_stopped
+            else []
+        ),
+        f"result = explainer.explain(x, bank=bank, {options}reuse=False)",
+        "print(result)",
+    ]
+    return "Python", "python", "\n".join(lines)
+
+
+def _command(request: Request) -> str:
     if not request.case.code:
         return "# No command repeats this answer, since the input is not one of the file's."
     options = {**request.options, "bank": request.bank_code if request.bank else None}
-    words = ["fastanchors", "explain", *own.flags, *as_flags(options), "--no-reuse"]
+    words = ["fastanchors", "explain", *request.workspace.flags, *as_flags(options), "--no-reuse"]
     return " ".join([*map(quoted, words), request.case.code])
-
-
-def _python_lines(demo: Workspace, request: Request, result: Explanation) -> str:
-    options = "".join(f"{k}={v!r}, " for k, v in request.options.items() if v is not None)
-    is_stopped = result.status == "stopped"
-    needs_import = "RuleBank" in request.bank_code
-    return "\n".join(
-        [
-            *(["from fastanchors_core import RuleBank"] if needs_import else []),
-            demo.setup_code,
-            f"bank = {request.bank_code}",
-            f"x = {request.case.code}",
-            *(
-                ["# The search on the page was stopped. This one runs to its end."]
-                if is_stopped
-                else []
-            ),
-            f"result = explainer.explain(x, bank=bank, {options}reuse=False)",
-            "print(result)",
-        ]
-    )

@@ -1,77 +1,106 @@
-"""The page that every domain shares: input, answer, search, race and exports."""
+"""The page that every domain shares: a bar of inputs, and one open part below it."""
 
 from collections.abc import Callable
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.plots import sections
-from fastanchors_core.plots.markup import note
-from fastanchors_core.plots.words import stress_line
-from fastanchors_core.settings import Settings
-from fastanchors_core.types import REAL_ROWS, Conditions
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.ui.bank_links import link_to_prototype
-from fastanchors_core.ui.explain.answer import AnswerPlaces, explain_live
-from fastanchors_core.ui.explain.export import show_take_away
-from fastanchors_core.ui.explain.protocol import DomainPage, Request
-from fastanchors_core.ui.explain.race import RacePart
-from fastanchors_core.ui.explain.rule_editor import measured, show_own_rule
-from fastanchors_core.ui.explain.sidebar import choose_bank, choose_settings
+from fastanchors_core.ui.explain.bank_choice import choose_bank
+from fastanchors_core.ui.explain.current import Rules
+from fastanchors_core.ui.explain.details import show_changes, show_details, show_examples
+from fastanchors_core.ui.explain.export import show_export
+from fastanchors_core.ui.explain.protocol import Case, DomainPage, Request
+from fastanchors_core.ui.explain.race import show_race, stop_other_races
+from fastanchors_core.ui.explain.rule_editor import show_own_rule
+from fastanchors_core.ui.explain.settings import choose_settings, usable_settings
+from fastanchors_core.ui.explain.stage import searched, show_stage
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
+from fastanchors_core.ui.own.steps import reporting
+from fastanchors_core.ui.runtime.desk import desk_of
+from fastanchors_core.ui.text import in_page_words, literal
+from fastanchors_core.ui.widgets import has_extra
+
+SEARCH = "Search"
+_OWN_RULE = "Own rule"
+_PARTS: dict[str, Callable[[DomainPage, Rules], None]] = {
+    SEARCH: show_stage,
+    "Details": show_details,
+    "What would change it": show_changes,
+    "Race": show_race,
+    "Examples": show_examples,
+    _OWN_RULE: show_own_rule,
+    "Export": show_export,
+}
 
 
-def show_domain_page(open_page: Callable[[], DomainPage]) -> None:
-    """Draw the page from the top, filling each part as soon as its content is known."""
-    link = opening_link()
-    page = open_page()
+def show_domain_page(title: str, open_page: Callable[[], DomainPage], extra: str = "") -> None:
+    """Draw the page, or say which extra it lacks. Only the open part is worked out."""
+    with st.container(key="screen", gap="xsmall"):
+        heading = st.container(key="heading", horizontal=True, vertical_alignment="center")
+        heading.title(title, anchor=False)
+        if not extra or has_extra(extra):
+            _show_screen(open_page, heading.container(horizontal=True, width="content"))
+
+
+def _show_screen(open_page: Callable[[], DomainPage], corner: DeltaGenerator) -> None:
+    link, messages = opening_link(), st.container()
+    with messages:
+        page = open_page()
     workspace = page.workspace
     bank_place = st.sidebar.container()
-    options, slow_motion = choose_settings(workspace.domain == "tabular")
-    bank, bank_code, is_usual = choose_bank(page, bank_place, st.container())
-    case = page.pick_input()
-    warn_of_ignored(link, page.model_titles if workspace.is_demo else {})
-    # Only now, because Streamlit forgets the upload or edits of a widget that is not drawn.
-    Settings(**options)
+    chosen = choose_settings(workspace.domain == "tabular")
+    with bank_place:
+        bank, bank_code, bank_title = choose_bank(page)
+    with st.container(gap="xsmall"):
+        case = _pick_input(page)
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    part = bar.segmented_control(
+        "Part",
+        list(_PARTS),
+        default=SEARCH,
+        required=True,
+        key="part",
+        bind="query-params",
+        label_visibility="collapsed",
+        width="content",
+    )
+    with messages:
+        warn_of_ignored(link, page.model_titles if workspace.is_demo else {})
     if case is None:
         return
-    if case.own_bank and is_usual:
-        bank, bank_code = case.own_bank()
+    if case.own_bank and bank is not None and not desk_of(workspace).bank:
+        with bank_place:
+            (bank, bank_code), bank_title = case.own_bank(), ""
+    options = usable_settings(chosen, has_bank=bank is not None)
     request = Request(workspace, page.check_samples, page.is_quick, case, bank, bank_code, options)
-    race = RacePart(request)
-
-    places = AnswerPlaces(request)
-    result = explain_live(places, request, slow_motion)
-    if result.borrowed and is_usual and not case.own_bank:
-        with places.prototype_link:
-            link_to_prototype(workspace, result.borrowed.prototype)
-    with places.details:
-        if result.lead.is_on_real_rows and result.lead.conditions:
-            _offer_stress_test(request, result.lead.conditions)
-        details = page.show_details(case, result)
-
-    st.header("Race against vanilla Anchors", anchor="race", divider="gray")
-    race_place = st.container()
-
-    st.header("Examples", anchor="examples", divider="gray")
-    basis = REAL_ROWS if result.lead.is_on_real_rows else ""
-    st.caption(f"{sections.sampling_words(case.view, basis)} They count in no lane's cost.")
-    check = measured(request, result.lead.conditions, "examples", result.lead.is_on_real_rows)
-    examples = [("Examples", sections.examples(case.view, result, check))] if check else []
-    for _, content in examples:
-        st.html(content)
-
-    st.header("Try your own rule", anchor="own-rule", divider="gray")
-    show_own_rule(page, request, result, check)
-
-    st.header("Take it away", anchor="take-away", divider="gray")
-    show_take_away(page, request, result, lambda: [*details, *race.report(), *examples])
-    page.show_more_exports(request)
-
-    # The race comes last, so that drawing the page does not slow any lane down.
-    with race_place:
-        race.show()
+    stop_other_races(request)
+    control, chooser = corner.empty(), corner.empty()
+    body = st.container(key="stage" if part == SEARCH else "open-part").empty()
+    with reporting(body):
+        result = searched(request, chosen.slow_motion, control, body, is_staged=part == SEARCH)
+        if result.borrowed and bank_title:
+            with bar:
+                link_to_prototype(workspace, bank_title, result.borrowed.prototype)
+        rules = Rules(request, result, chooser)
+        if part != _OWN_RULE:  # there, the editor has its say first
+            rules.show_chooser()
+        with body if part == SEARCH else body.container():
+            _PARTS[part](page, rules)
 
 
-def _offer_stress_test(request: Request, conditions: Conditions) -> None:
-    is_on = st.toggle("Stress test: the same rule on overwritten rows", key="stress-test")
-    if is_on and (check := measured(request, conditions, "stress-test", is_real=False)):
-        st.html(note(stress_line(check)))
+def _pick_input(page: DomainPage) -> Case | None:
+    """An input that is refused leaves the last one in view."""
+    workspace = page.workspace
+    last = desk_of(workspace).last_input
+    try:
+        case = page.pick_input()
+    except FastAnchorsError as error:
+        case = last.get(workspace.key)
+        still = f" The page still shows {case.name}." if case else ""
+        st.error(literal(in_page_words(str(error)) + still))
+    if case:
+        last.clear()
+        last[workspace.key] = case
+    return case

@@ -14,6 +14,8 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions, Label
 from fastanchors_core.workspace.workspace import Workspace
 
+Sections = list[tuple[str, Markup]]  # of a report, each with its title
+
 
 @dataclass(frozen=True)
 class Case:
@@ -21,6 +23,7 @@ class Case:
 
     key: Hashable
     title: str
+    name: str  # the end of the title, such as "row 3"
     x: Any
     view: View
     code: str  # a Python expression for `x` or, with own data, the flags that name it, if any do
@@ -28,6 +31,7 @@ class Case:
     score: Score | None
     truth: Label | None
     is_large: bool = False  # so large that the race waits for its button on any model
+    imports: tuple[str, ...] = ()  # the lines that `code` needs
     # Makes a bank, and its code, that stand in for the pretrained one.
     own_bank: Callable[[], tuple[RuleBank | None, str]] | None = None
 
@@ -57,7 +61,7 @@ class Request:
 
 
 class DomainPage(Protocol):
-    """One domain's share of the page. Creating it draws the title and the model's settings."""
+    """One domain's share of the page. Creating it draws the model's settings."""
 
     workspace: Workspace
     model_titles: Mapping[str, str]  # of its demo
@@ -68,14 +72,20 @@ class DomainPage(Protocol):
     def pick_input(self) -> Case | None:
         """Draw the controls that choose, edit or upload the input."""
 
-    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
-        """Draw what only this domain can add to the answer, and return it for the report."""
+    def show_details(self, case: Case, result: Explanation, rule: Conditions) -> Sections:
+        """Draw what only this domain can add to the current rule, and return it for the report."""
+
+    def show_changes(self, case: Case, result: Explanation, rule: Conditions) -> Sections:
+        """The same for what would give the input another label."""
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
         """Draw controls that start at this rule, and return the rule that they now make."""
 
-    def rule_exports(self, conditions: Conditions) -> list[tuple[str, str, str]]:
-        """The rule in other languages: a title, the language and the code."""
+    def rule_exports(self, name: str, conditions: Conditions) -> list[tuple[str, str, str]]:
+        """The rule of this name in other languages: a title, the language and the code."""
+
+    def more_files(self) -> list[tuple[str, Any, str]]:
+        """What that code needs: a label, the content or a function that makes it, and a name."""
 
     def show_more_exports(self, request: Request) -> None:
         """Draw whatever else this domain lets the visitor take away."""

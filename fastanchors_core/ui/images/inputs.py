@@ -1,10 +1,14 @@
 """The picture to explain: one from the gallery, or an upload."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from PIL import Image
+from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.demo import pictures
 from fastanchors_core.domains.image.fills import FILLS
@@ -14,10 +18,12 @@ from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.image import PictureView
 from fastanchors_core.support.pixels import MAX_PIXELS, decode
 from fastanchors_core.support.shell import quoted
-from fastanchors_core.types import Label, Pixels
+from fastanchors_core.types import Label
 from fastanchors_core.ui.explain.protocol import Case
+from fastanchors_core.ui.images.crop import Crop, choose_crop
+from fastanchors_core.ui.runtime.desk import lasting
 from fastanchors_core.ui.runtime.memory import remembered
-from fastanchors_core.ui.widgets import choose_way, kept_upload
+from fastanchors_core.ui.widgets import choose_way, kept_upload, upload_place
 from fastanchors_core.workspace.workspace import Workspace
 
 OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
@@ -32,9 +38,9 @@ class PicturePicker:
 
     def pick(self) -> Case | None:
         """Draw the controls and return the picture that they point at."""
-        bar, source = choose_way(["Gallery", "Upload"], "input")
+        bar, source = choose_way(["Gallery", "Upload"], key="input", bind="query-params")
         if source == "Upload":
-            return self._upload()
+            return self._upload(bar)
         if not self._source.is_demo:
             return self._choose_own(bar, self._source)
         gallery = pictures.gallery()
@@ -44,10 +50,10 @@ class PicturePicker:
             index=list(gallery).index(OPENING_PICTURE),
             key="picture",
             bind="query-params",
-            persist_state="page",
-            width=150,
+            width=140,
         )
-        _show_gallery(gallery, name)
+        with bar:
+            _show_gallery(gallery, name)
         return self._case(name, name, lambda: gallery[name], f"demo.gallery[{name!r}]")
 
     def _choose_own(self, bar: Any, own: Workspace) -> Case:
@@ -58,28 +64,42 @@ class PicturePicker:
             "Picture",
             range(len(names)),
             format_func=lambda n: f"{n + 1}. {names[n]}",
-            key=f"picture-{id(own.inputs)}",
-            persist_state="session",
             width=320,
+            **lasting(own, "picture"),
         )
         return self._case(number, names[number], lambda: inputs[number], self._code(names[number]))
 
     def _code(self, name: str) -> str:
         return repr(name) if self._source.is_demo else quoted(f"--image={name}")
 
-    def _upload(self) -> Case | None:
-        upload = kept_upload(
-            f"A JPEG, PNG, WebP, GIF, BMP or TIFF file of up to {MAX_PIXELS // 10**6} megapixels",
-            "picture-file",
-        )
+    def _upload(self, bar: DeltaGenerator) -> Case | None:
+        with upload_place(bar, "picture-file"):
+            upload = kept_upload(
+                f"JPEG, PNG, WebP, GIF, BMP or TIFF, up to {MAX_PIXELS // 10**6} megapixels",
+                "picture-file",
+            )
         if upload is None:
             return None
-        name = upload.name
-        return self._case(
-            upload.file_id, name, lambda: decode(upload.getvalue(), name), self._code(name)
+        name, source = upload.name, self._source
+        read = cache(lambda: decode(upload.getvalue(), name))
+        crop = remembered(
+            "crop", (source.key, upload.file_id), lambda: Crop.of(read(), source.model)
         )
+        box = choose_crop(bar, crop, f"crop-{upload.file_id}")
+        if box is None:
+            return self._case(upload.file_id, name, read, self._code(name))
+        code = (
+            f"ImageOps.exif_transpose(Image.open({name!r})).crop({box})" if source.is_demo else ""
+        )
+        case = self._case(
+            (upload.file_id, box),
+            f"{name}, cropped",
+            lambda: Image.fromarray(read()).crop(box),
+            code,
+        )
+        return replace(case, imports=("from PIL import Image, ImageOps",))
 
-    def _case(self, key: Hashable, name: str, read: Callable[[], Path | Pixels], code: str) -> Case:
+    def _case(self, key: Hashable, name: str, read: Callable[[], Any], code: str) -> Case:
         source, options = self._source, self._source.options
 
         def look() -> tuple[Picture, Label, Score | None, str]:
@@ -92,14 +112,14 @@ class PicturePicker:
         title = f"{source.model_title} on a picture: {name}"
         hidden = FILLS.get(fill, "part of another picture")
         view = PictureView(picture, hidden, options.get("segmenter", "slic"))
-        return Case((source.key, key), title, picture.pixels, view, code, label, score, None)
+        return Case((source.key, key), title, name, picture.pixels, view, code, label, score, None)
 
 
 def _show_gallery(gallery: dict[str, Path], chosen: str) -> None:
     """Each thumbnail lies under an unseen button, which the page's style stretches over it."""
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(horizontal=True, gap="xxsmall", wrap=False, key="gallery"):
         for name, path in gallery.items():
-            with st.container(width=64, key=f"thumbnail-{name}"):
+            with st.container(width=56, key=f"thumbnail-{name}"):
                 st.image(path.read_bytes())
                 st.button(
                     name,

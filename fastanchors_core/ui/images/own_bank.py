@@ -13,7 +13,7 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.support.files import cache_folder
 from fastanchors_core.types import ProgressCallback
-from fastanchors_core.ui.runtime.tasks import awaited, has_task
+from fastanchors_core.ui.runtime.jobs import job_for, show_job_state, start_job
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workspace.workspace import resumable_build
 
@@ -53,8 +53,8 @@ def own_bank_path(demo: PicturesDemo) -> Path | None:
         "Every rule is still tested on this model."
     )
     cost = f"{OWN_PROTOTYPES} prototypes from the demo's pictures. On a CPU it takes minutes."
-    if has_task("own-bank", path) or st.button("Build its own bank", help=cost):
-        awaited("own-bank", path, "Building", build)
-    if path in banks:
+    job = job_for(path)
+    if not show_job_state(job) and st.button("Resume" if job else "Build its own bank", help=cost):
+        start_job(path, "Building its own bank", build, lambda _: None)
         st.rerun()
     return None

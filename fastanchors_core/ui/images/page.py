@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import streamlit as st
-from markupsafe import Markup
 
 from fastanchors_core.demo import PicturesDemo, load_pictures
 from fastanchors_core.demo.pictures import DEFAULT_IMAGE_MODEL, IMAGE_MODEL_TITLES
@@ -18,13 +17,13 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 from fastanchors_core.ui.explain.masked import MaskedPage
 from fastanchors_core.ui.explain.page import show_domain_page
-from fastanchors_core.ui.explain.protocol import Case
+from fastanchors_core.ui.explain.protocol import Case, Sections
 from fastanchors_core.ui.images.inputs import PicturePicker
 from fastanchors_core.ui.images.own_bank import bank_at, own_bank_path
 from fastanchors_core.ui.images.rule_editor import edit_superpixels
 from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.runtime.memory import remembered
-from fastanchors_core.ui.widgets import choose_model, has_extra
+from fastanchors_core.ui.widgets import choose_model
 from fastanchors_core.workspace.demos import pictures_workspace
 from fastanchors_core.workspace.workspace import Workspace, as_flags
 
@@ -51,18 +50,16 @@ def _download_notice(kind: str) -> str:
 
 
 def show_image_page() -> None:
-    """Draw the page, or say what it lacks."""
-    st.title("Which part of the picture decided this?", anchor=False)
-    st.caption(
-        "A network names what it sees. The picture is cut into patches called superpixels, and a "
-        "rule names those that the answer rests on."
-    )
-    if has_extra("image"):
-        show_domain_page(ImagePage)
+    """Draw the page."""
+    show_domain_page("Which part of the picture decided this?", ImagePage, "image")
 
 
 def _open_demo() -> Workspace:
     kind = choose_model(IMAGE_MODEL_TITLES, "image_model")
+    st.sidebar.caption(
+        "A network names what it sees. The picture is cut into patches called superpixels, and a "
+        "rule names those that the answer rests on."
+    )
     about_bank, options = st.sidebar.container(), _choose_superpixels()
     with st.spinner(_download_notice(kind)):
         demo = _demo(kind, **options)
@@ -81,7 +78,9 @@ def _open_own(own: Workspace) -> Workspace:
     key, options = f"{own.key}{chosen}", {**own.options, **chosen}
     explainer = remembered("explainer", key, lambda: ImageExplainer(own.model, **options))
     flags = (*own.flags, *as_flags(chosen))
-    return replace(own, key=key, explainer=explainer, options=options, flags=flags)
+    return replace(
+        own, key=key, origin=own.family, explainer=explainer, options=options, flags=flags
+    )
 
 
 class ImagePage(MaskedPage):
@@ -96,13 +95,13 @@ class ImagePage(MaskedPage):
         workspace = _open_own(own) if own else _open_demo()
         super().__init__(workspace, PicturePicker(workspace))
 
-    def show_details(self, case: Case, result: Explanation) -> list[tuple[str, Markup]]:
+    def show_details(self, case: Case, result: Explanation, rule: Conditions) -> Sections:
         if not result.conditions and result.status in ("certified", "estimated"):
             with st.container(horizontal=True):
                 for fill in (fill for fill in FILLS if fill != st.session_state.get("hide", fill)):
                     change = ({"hide": fill},)
                     st.button(f"Hide with {fill}", on_click=st.session_state.update, args=change)
-        return super().show_details(case, result)
+        return super().show_details(case, result, rule)
 
     def edit_rule(self, case: Case, conditions: Conditions, key: str) -> Conditions:
         assert isinstance(case.view, PictureView)

@@ -9,7 +9,7 @@ from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.events import Match
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.markup import join, note, quiet, table, tag
-from fastanchors_core.plots.sections import step_title
+from fastanchors_core.plots.steps import step_reason, step_title
 from fastanchors_core.plots.style import GREY, ORANGE
 from fastanchors_core.plots.views.tabular import RowView
 from fastanchors_core.plots.words import status_line
@@ -107,8 +107,9 @@ def show_refining(lesson: Lesson, stage: Stage) -> None:
     cost = ("Evaluations", f"{spent:,}", f"so far; {alone:,} in all without a bank")
     parts: list[object] = [box_figures(box_of(point, rule), lesson, cost)]
     if steps:
-        title = step_title(RowView(dict(zip(point._fields, point, strict=True))), steps, number)
-        parts.insert(0, tag("p", "", tag("b", "", f"Step {number}: "), title))
+        view = RowView(dict(zip(point._fields, point, strict=True)))
+        title = tag("b", "", f"Step {number}: {step_title(view, steps, number)}. ")
+        parts.insert(0, tag("p", "", title, step_reason(view, steps, number, lesson.target)))
     if number == len(steps):
         parts += [note(text) for text in (status_line(result), *result.notes)]
         parts.append(tag("p", "fa-after", quiet(_LITTLE_TO_SAVE)))

@@ -40,7 +40,7 @@ def show_boxes(lesson: Lesson, stage: Stage) -> None:
         _OPENING_SHRINK,
         format="%d%%",
         key="shrink",
-        persist_state="page",
+        persist_state="session",
     )
     shown = round(shrink / 100 * (len(boxes) - 1))
     box = boxes[shown]

@@ -41,12 +41,18 @@ def new_map() -> ToyMap:
 
 
 def show_map(figure: go.Figure) -> None:
-    """A click on it moves the applicant."""
+    """A click on it moves the applicant, and so does dragging the star."""
+    state = st.session_state
 
     def move(x: float, y: float) -> None:
-        st.session_state.update(Point(int(x), int(y))._asdict())
+        state.update(Point(*(min(max(round(n), 1), SIDE - 1) for n in (x, y)))._asdict())
 
-    clickable_chart(figure, "toy-map", move)
+    def drag(*ends: list[float]) -> None:
+        # A drag is reported as a rectangle, whose corner at the star is where it began.
+        was = (state[name] for name in Point._fields)
+        move(*(max(pair, key=lambda n: abs(n - old)) for pair, old in zip(ends, was, strict=True)))
+
+    clickable_chart(figure, "toy-map", move, drag)
 
 
 def box_figures(box: Box, lesson: Lesson, *more: tuple[str, str, str]) -> Markup:

@@ -57,7 +57,7 @@ def _choose_lesson() -> Lesson:
     with st.sidebar:
         st.caption(
             "A toy model approves or denies loans from two numbers. The explainer is the real one. "
-            "Move the applicant here, or click on the map."
+            "Move the applicant here, drag the star, or click on the map."
         )
         income, debt = (
             st.slider(name.capitalize(), 1, SIDE - 1, value, key=name, bind="query-params")

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from fastanchors_core.demo.toy import Box, Point, repeated_tests, samples_in
+from fastanchors_core.demo.toy import Box, Point, box_just_below, repeated_tests, samples_in
 from fastanchors_core.plots.markup import note
 from fastanchors_core.plots.toy import tries_chart
 from fastanchors_core.settings import Settings
@@ -22,12 +22,18 @@ from fastanchors_core.ui.widgets import CHART_CONFIG
 _TRIES = 50
 _TITLES = {"vanilla": "Published test", "fast": "Certificate"}
 _TOO_WIDE, _GOOD = "A box just below τ", "A box well above τ"
+_JUST_BELOW = 0.05
 _GOOD_MISSES = 0.4  # as a share of the misses that τ allows
 
 
 @st.cache_resource(show_spinner="Testing the box…", max_entries=KEPT_RESULTS)
 def _tries(point: Point, conditions: Conditions, target: float) -> dict[str, pd.DataFrame]:
     return repeated_tests(point, conditions, target, _TRIES)
+
+
+@st.cache_resource(show_spinner=False, max_entries=KEPT_RESULTS)
+def _just_below(point: Point, target: float) -> Box:
+    return box_just_below(point, target)
 
 
 def show_promise(lesson: Lesson, stage: Stage) -> None:
@@ -69,6 +75,6 @@ def _caption(method: str, tries: pd.DataFrame) -> str:
 def _box(lesson: Lesson, kind: str) -> Box | None:
     boxes, target = boxes_around(lesson.point), lesson.target
     if kind == _TOO_WIDE:
-        below = (box for box in boxes if box.conditions and box.precision < target)
-        return max(below, key=lambda box: box.precision)
+        box = _just_below(lesson.point, target)
+        return box if target - box.precision <= _JUST_BELOW else None
     return next((box for box in boxes if 1 - box.precision <= _GOOD_MISSES * (1 - target)), None)

@@ -152,7 +152,7 @@ def _show_why(study: Study, compared: list[Compared]) -> None:
     )
     differing = np.count_nonzero(study.draw(0).differs, axis=1)
     chart = lime_charts.kernel_chart(compared, differing, study.columns)
-    st.plotly_chart(chart, config=CHART_CONFIG, key="kernels")
+    st.plotly_chart(chart, config=CHART_CONFIG, key="panels-kernels")
 
 
 def _show_stability(
@@ -165,6 +165,10 @@ def _show_stability(
     selected = remembered("lime-top", (key, most), lambda: compare(study, repeats, label, most))
     st.html(lime_sections.stability_table(compared, selected, most))
     st.subheader("The weights in each repeat", anchor=False)
-    st.plotly_chart(lime_charts.repeats_chart(compared, names), config=CHART_CONFIG, key="weights")
+    st.plotly_chart(
+        lime_charts.repeats_chart(compared, names), config=CHART_CONFIG, key="panels-weights"
+    )
     st.subheader("How those columns rank in each repeat", anchor=False)
-    st.plotly_chart(lime_charts.ranking_chart(compared, names), config=CHART_CONFIG, key="ranks")
+    st.plotly_chart(
+        lime_charts.ranking_chart(compared, names), config=CHART_CONFIG, key="panels-ranks"
+    )

@@ -59,11 +59,11 @@ def show_sweeps(
     with st.container():
         if points := swept("lime-widths", [Kernel(own.k, width) for width in widths]):
             chart = lime_charts.width_chart(points, marked(own.k), own)
-            st.plotly_chart(chart, config=CHART_CONFIG, key="widths")
+            st.plotly_chart(chart, config=CHART_CONFIG, key="panels-widths")
     st.subheader("Every distance, at both widths", anchor=False)
     if points := swept("lime-ks", [marked(k)[lane] for lane in (_LIME, _SUITED) for k in _KS]):
         curves = {_LIME: points[: len(_KS)], _SUITED: points[len(_KS) :]}
-        st.plotly_chart(lime_charts.k_chart(curves), config=CHART_CONFIG, key="ks")
+        st.plotly_chart(lime_charts.k_chart(curves), config=CHART_CONFIG, key="panels-ks")
 
 
 def _choose_kernel(columns: int) -> Kernel:

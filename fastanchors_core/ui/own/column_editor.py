@@ -1,5 +1,7 @@
 """What was understood of each column, in a table where the visitor corrects it."""
 
+from collections.abc import Hashable
+from copy import deepcopy
 from functools import partial
 
 import pandas as pd
@@ -60,8 +62,12 @@ def choose_entries(
 
 
 def _edits(file: TableFile) -> dict[str, dict[str, str]]:
-    """They outlast a corrected upload of the same name."""
-    edits: dict[str, dict[str, str]] = st.session_state.setdefault(f"{_EDITS}-{file.name}", {})
+    """They carry over to a file of the same name, and to one with the same columns."""
+    known: dict[Hashable, dict[str, dict[str, str]]] = st.session_state.setdefault(_EDITS, {})
+    columns = frozenset(file.titles)
+    if columns not in known:
+        known[columns] = deepcopy(known.get(file.name, {}))
+    edits = known[file.name] = known[columns]
     for gone in edits.keys() - set(file.titles):
         del edits[gone]
     return edits

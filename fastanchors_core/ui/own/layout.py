@@ -1,6 +1,7 @@
 """Opening an uploaded table, with controls for whatever was worked out wrongly."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -15,15 +16,16 @@ from fastanchors_core.ui.text import typed_numbers
 from fastanchors_core.ui.widgets import in_chosen_encoding
 
 
-def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
-    """Draw the controls there, and open the file as they say."""
-    encoding_place, bar = place.container(), place.container(horizontal=True)
+def _control(
+    upload: UploadedFile, name: str, width: int = 150, hint: str = "Automatic"
+) -> dict[str, Any]:
+    key = f"{name}-{upload.name}"
+    return {"key": key, "persist_state": "session", "width": width, "placeholder": hint}
 
-    def control(name: str, width: int = 150, hint: str = "Automatic") -> dict[str, Any]:
-        key = f"{name}-{upload.name}"
-        return {"key": key, "persist_state": "session", "width": width, "placeholder": hint}
 
-    sheet_place, sheets_key = bar.container(width="content"), f"sheets-{upload.file_id}"
+def choose_layout(upload: UploadedFile, bar: DeltaGenerator) -> Layout:
+    """Draw the controls for how a file is written, but for its sheet and encoding."""
+    control = partial(_control, upload)
     given: dict[str, Any] = {
         "decimal": bar.selectbox("Decimal mark", ["point", "comma"], None, **control("decimal")),
         "date_order": bar.selectbox(
@@ -47,8 +49,16 @@ def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
             bar.text_input("Skip lines", **control("skip", hint="None")), "line"
         ),
     }
+    return Layout(**given)
+
+
+def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
+    """Draw the controls there, and open the file as they say."""
+    encoding_place, bar = place.container(), place.container(horizontal=True)
+    sheet_place, sheets_key = bar.container(width="content"), f"sheets-{upload.file_id}"
     sheet = st.session_state.get(f"sheet-{upload.name}")
-    layout = Layout(sheet if sheet in st.session_state.get(sheets_key, ()) else None, **given)
+    sheet = sheet if sheet in st.session_state.get(sheets_key, ()) else None
+    layout = replace(choose_layout(upload, bar), sheet=sheet)
 
     def read(encoding: str | None) -> TableFile:
         chosen = replace(layout, encoding=encoding)
@@ -64,4 +74,4 @@ def open_upload(upload: UploadedFile, place: DeltaGenerator) -> TableFile:
         return file
     finally:
         if len(sheets := st.session_state.get(sheets_key, ())) > 1:
-            sheet_place.selectbox("Sheet", sheets, None, **control("sheet"))
+            sheet_place.selectbox("Sheet", sheets, None, **_control(upload, "sheet"))

@@ -11,6 +11,7 @@ import streamlit as st
 
 T = TypeVar("T")
 
+JOBS = "jobs"  # the kind that jobs.py keeps
 _KEPT_PER_KIND = 24
 _RESULTS = "kept-results"
 _REST_PER_SECOND_SPENT = 30
@@ -49,7 +50,9 @@ def forget(kind: str, key: Hashable) -> None:
 
 def forget_results() -> None:
     """Let go of every result, and with them of the data and the models that they refer to."""
-    st.session_state.pop(_RESULTS, None)
+    kinds = st.session_state.get(_RESULTS, {})
+    running = {key: job for key, job in kinds.get(JOBS, {}).items() if job.is_running}
+    st.session_state[_RESULTS] = {JOBS: OrderedDict(running)}
     st.session_state.pop("last-cut-off", None)
 
 

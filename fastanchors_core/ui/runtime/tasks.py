@@ -17,19 +17,26 @@ from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.runtime.memory import forget, kept, remembered
 
 _TICK_SECONDS = 0.25
+_UNSEEN_SECONDS = 0.1  # a bar for shorter work would only flicker
 _UNWATCHED_SECONDS = 10.0  # after this long with nobody watching, the tab is taken to be closed
 T = TypeVar("T")
 
 
 class Task:
-    """Runs `work`, which posts its updates here and heeds `cancel`."""
+    """Runs `work`, which posts its updates here and heeds `cancel`.
 
-    def __init__(self, work: Callable[["Task"], None]) -> None:
+    It is abandoned once no page watches it, unless `is_wanted` says so.
+    """
+
+    def __init__(
+        self, work: Callable[["Task"], None], is_wanted: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._is_wanted = is_wanted
         self.updates: list[Any] = []
         self.cancel = threading.Event()
         self.abandoned = False  # cancelled by us, not by the visitor, so it may be started again
         self.is_due_again = False
-        self._error: Exception | None = None
+        self.error: Exception | None = None
         self._finished = threading.Event()
         self._changed = threading.Event()
         self._last_watched = time.monotonic()
@@ -41,9 +48,18 @@ class Task:
         return self._finished.is_set()
 
     @property
-    def failed(self) -> bool:
-        """Whether the work raised."""
-        return self._error is not None
+    def share_done(self) -> float:
+        """As the work last reported it."""
+        return next((one for one in reversed(self.updates) if isinstance(one, float)), 0.0)
+
+    @property
+    def result(self) -> tuple[Any] | None:
+        """Work that gives something ends by posting it in a tuple."""
+        return self.updates[-1] if self.updates and isinstance(self.updates[-1], tuple) else None
+
+    def wait(self, seconds: float) -> None:
+        """For the work to end, but no longer than this."""
+        self._finished.wait(seconds)
 
     def post(self, update: Any) -> None:
         """Called by the work."""
@@ -53,6 +69,8 @@ class Task:
 
     def heartbeat(self) -> None:
         """Called by the work. It sets `cancel` once nobody is watching."""
+        if self._is_wanted():
+            self._last_watched = time.monotonic()
         if time.monotonic() - self._last_watched > _UNWATCHED_SECONDS:
             self.abandon()
 
@@ -79,15 +97,15 @@ class Task:
             self._changed.clear()
             yield list(self.updates)
             self._changed.wait(_TICK_SECONDS)
-        if self._error:
-            raise self._error
+        if self.error:
+            raise self.error
 
     def _run(self, work: Callable[["Task"], None]) -> None:
         try:
             with suppress(StoppedError):
                 work(self)
         except Exception as error:
-            self._error = error
+            self.error = error
         finally:
             self._finished.set()
             self._changed.set()
@@ -131,21 +149,21 @@ def awaited(
 ) -> T | None:
     """What `work` gives, once per visitor and key, or None if the visitor stopped it."""
     running = task(kind, key, lambda own: own.post((work(own.report),)))
+    running.wait(_UNSEEN_SECONDS)
     bar, control, is_offered = st.empty(), st.empty(), False
     for updates in running.watch():
-        shares = [update for update in updates if isinstance(update, float)]
-        done = shares[-1] if shares else 0.0
+        done = running.share_done
         text = f"{doing}… {done:.0%}" if done else f"{doing}…"
         bar.progress(done, "Stopping…" if running.cancel.is_set() else text)
-        if shares and not is_offered:
+        if updates and not is_offered:
             is_offered = True
             control.button(
                 "Stop", key=f"stop-{kind}", icon=":material/stop:", on_click=running.cancel.set
             )
-    if running.updates and isinstance(running.updates[-1], tuple):
+    if running.result is not None:
         bar.empty()
         control.empty()
-        result: T = running.updates[-1][0]
+        result: T = running.result[0]
         return result
     bar.caption(f"{doing}: stopped.")
     control.button(again, key=f"again-{kind}", on_click=running.repeat)

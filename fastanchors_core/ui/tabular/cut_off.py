@@ -25,7 +25,9 @@ def choose_cut_off(workspace: Workspace) -> Workspace:
         return workspace
     present, classes = cut_off_in(workspace), list(shown_classes(workspace))
     key = "cut_off" if workspace.is_demo else f"cut-off-{workspace.family}"
-    linked: dict[str, Any] = {"bind": "query-params"} if workspace.is_demo else {}
+    linked: dict[str, Any] = (
+        {"bind": "query-params"} if workspace.is_demo else {"persist_state": "session"}
+    )
     if present and key not in st.session_state:
         st.session_state[key] = present.threshold
     with st.sidebar:

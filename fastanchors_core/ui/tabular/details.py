@@ -14,8 +14,9 @@ from fastanchors_core.plots.markup import join, quiet, table, tag
 from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import Explanation
-from fastanchors_core.ui.explain.protocol import Case
-from fastanchors_core.ui.own.steps import reporting
+from fastanchors_core.types import Conditions
+from fastanchors_core.ui.explain.protocol import Case, Sections
+from fastanchors_core.ui.runtime.desk import lasting
 from fastanchors_core.ui.runtime.tasks import awaited
 from fastanchors_core.ui.tabular.inputs import MOST_CELLS_LISTED
 from fastanchors_core.ui.tabular.rows import listing
@@ -24,36 +25,28 @@ from fastanchors_core.workspace.workspace import Workspace
 _MOST_CLASSES = 8
 
 
-def show_details(
-    source: Workspace, case: Case, result: Explanation, load: Callable[[Row], None]
-) -> list[tuple[str, Markup]]:
-    """Draw both, and return them for the report. `load` puts a row into the editor."""
-    predictions = source.tabular.matching_rows(result.lead.conditions)
+def show_real_rows(source: Workspace, result: Explanation, rule: Conditions) -> Sections:
+    """Draw the rows that meet the rule, and return that for the report."""
+    predictions = source.tabular.matching_rows(rule)
     exceptions = predictions[predictions != result.label]
     assert source.table is not None
-    places = st.columns([3, 2], gap="large")
-    parts = [("The real rows that meet the rule", _outcomes(source, predictions))]
-    places[1].subheader(parts[0][0], anchor=False)
-    places[1].html(parts[0][1])
+    title, content = "The real rows that meet the rule", _outcomes(source, predictions)
+    st.subheader(title, anchor=False)
+    st.html(content)
     if len(exceptions):
-        with places[1].expander(
-            f"{counted(len(exceptions), 'exception')}, where the model disagrees"
-        ):
+        with st.expander(f"{counted(len(exceptions), 'exception')}, where the model disagrees"):
             listed = exceptions.index[: MOST_CELLS_LISTED // source.table.reference.shape[1]]
             first = {"id": source.ids, "predicted": exceptions, "true": _reference_outcomes(source)}
             frame = listing(source, source.table.reference.iloc[listed], **first)
             st.dataframe(frame, hide_index=source.is_demo, placeholder=shown(None), height=280)
-    with places[0]:
-        st.subheader(WAYS_TITLE, anchor=False)
-        with reporting(st.container()):
-            parts[:0] = _show_ways(source, case, result, load)
-    return parts
+    return [(title, content)]
 
 
-def _show_ways(
+def show_ways(
     source: Workspace, case: Case, result: Explanation, load: Callable[[Row], None]
-) -> list[tuple[str, Markup]]:
-    explainer, view, key = source.tabular, case.view, f"{source.family}-ways"
+) -> Sections:
+    """The same for the ways to another label. `load` puts a row into the editor."""
+    explainer, view = source.tabular, case.view
     assert isinstance(view, RowView)
     listed, bar = st.container(), st.container(horizontal=True)
     free = [
@@ -62,12 +55,20 @@ def _show_ways(
         if not (spec.barred or spec.sensitive or spec.change == "never")
     ]
     kept = bar.multiselect(
-        "Leave these columns as they are", free, format_func=view.title, key=f"{key}-kept"
+        "Leave these columns as they are",
+        free,
+        format_func=view.title,
+        **lasting(source, "left-alone"),
     )
     others, wanted = sorted(set(source.predictions) - {result.label}, key=str), None
     if len(others) > 1:
         wanted = bar.selectbox(
-            "To get", others, None, placeholder="Any other class", key=f"{key}-class", width=180
+            "To get",
+            others,
+            None,
+            placeholder="Any other class",
+            width=180,
+            **lasting(source, "wanted"),
         )
     change: Any = dict.fromkeys(kept, "never")
     with listed:

@@ -1,40 +1,48 @@
 """A table's input: choose a row, edit one, or upload some."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from fastanchors_core.domains.tabular.column import Column, is_missing
-from fastanchors_core.domains.tabular.conditions import Cell, ColumnName, Row
-from fastanchors_core.domains.tabular.table import Table
+from fastanchors_core.domains.tabular.column import is_missing
+from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.explainers.tabular import class_names_of, table_of
 from fastanchors_core.models.scorer import Score, top_score
-from fastanchors_core.plots.views.tabular import MOST_COLUMNS_SHOWN, RowView, shown
+from fastanchors_core.plots.views.tabular import RowView, shown
+from fastanchors_core.results import Explanation
 from fastanchors_core.support.files import as_text_cell
 from fastanchors_core.types import IntArray, Label
+from fastanchors_core.ui.explain.page import SEARCH
 from fastanchors_core.ui.explain.protocol import Case
+from fastanchors_core.ui.own.layout import choose_layout
+from fastanchors_core.ui.runtime.desk import desk_of, key_for, lasting
 from fastanchors_core.ui.runtime.memory import remembered, remembered_last
+from fastanchors_core.ui.tabular.row_editor import edit_row
 from fastanchors_core.ui.tabular.rows import listing
-from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.text import for_more_rows, literal
 from fastanchors_core.ui.widgets import (
     choose_number,
     choose_way,
     in_chosen_encoding,
+    kept_upload,
     passes_filters,
+    upload_place,
 )
 from fastanchors_core.workspace.columns import shared_id
 from fastanchors_core.workspace.workspace import MoreRows, Workspace
 
-OPENING_ROW = 152  # one with a short rule, on which both HT and VT do visible work
+OPENING_ROW = 21  # one with a short rule, on which both HT and VT do visible work
 MOST_CELLS_LISTED = 100_000
-_LOADED = "loaded-row"
-_ACROSS = 4
-_MOST_LEVELS = 1000
+_COMPARED = 24  # matches, of which a filter lands on the clearest
+_FRESH_FIELDS = "row-loads"
 
 
 class RowPicker:
@@ -44,88 +52,86 @@ class RowPicker:
         self._source, self._noun = source, "test row" if source.is_demo else "row"
         self.key = "row" if source.is_demo else "own_row"
         self.in_view = source  # the rows that the visitor is choosing from
-        self._family, self._editor = "" if source.is_demo else source.family, ""
+        self._edits = desk_of(source).edits
+        self._place: Hashable = None  # of the row in view, among the edits
         self._classes = sorted(source.predictions.unique().tolist(), key=str)
 
     def pick(self) -> Case | None:
         """Draw the controls and return the row that they point at."""
         source = self._source
-        bar, way = choose_way(["Choose", "Edit", "Upload"], "source", is_linked=False)
+        bar, way = choose_way(["Choose", "Upload"], **lasting(source, "source"))
         if way == "Upload":
-            return self._upload()
-        number = self._choose(bar)
+            return self._upload(bar)
+        self._place = number = self._choose(bar)
         cells = table_of(source.tabular).reader.row(source.rows.iloc[[number]])
         name = f"{self._noun} {number}" + ("" if source.ids is None else f" ({source.ids[number]})")
         truth = None if source.outcomes is None else source.outcomes[number]
-        if way == "Edit":
-            return self._edited(cells, name, truth, f"edit-{number}{self._family}")
-        self._editor = f"edit-{number}{self._family}"
         code = f"demo.test.rows.iloc[{number}]" if source.is_demo else f"--row {number}"
-        return self._case(cells, name, truth, code)
+        return self._edited(bar, cells, name, truth, code)
 
-    def load(self, cells: Row | None) -> None:
-        """A button's callback: put a changed row into the editor or, with None, the row itself."""
-        state = st.session_state
-        state[_LOADED] = self._editor, cells, state.get(_LOADED, (0, 0, 0))[2] + 1
-        if state["source"] == "Choose":
-            state["source"] = "Edit"
+    def loader(self) -> Callable[[Row], None]:
+        """A button's callback that takes a changed row as the edit of this one, and shows it."""
+        return partial(_load, self._edits, self._place, part=SEARCH)
 
-    def _loaded(self, key: str) -> tuple[Row | None, str]:
-        """The row that was loaded into this editor, if any, and a key for its fresh fields."""
-        editor, cells, count = st.session_state.get(_LOADED, ("", None, 0))
-        return (cells, f"{key}-{count}") if editor == key else (None, key)
+    def _edited(
+        self, bar: DeltaGenerator, cells: Row, name: str, truth: Label | None, code: str | None
+    ) -> Case:
+        edited = self._edits.get(self._place, cells)
+        editor = bar.popover("Edit", key="editing", on_change="rerun")
+        if editor.open:
+            key = f"edit-{hash(self._place)}-{st.session_state.get(_FRESH_FIELDS, 0)}"
+            with editor:
+                edited = edit_row(table_of(self._source.tabular), edited, key, cells)
+        if edited == cells:
+            self._edits.pop(self._place, None)
+            return self._case(cells, name, truth, code)
+        self._edits[self._place] = edited
+        bar.button(
+            "Undo edits", type="primary", on_click=_load, args=(self._edits, self._place, cells)
+        )
+        return self._case(edited, f"{name}, edited", None)
 
-    def _edited(self, cells: Row, name: str, truth: Label | None, key: str) -> Case:
-        self._editor, table = key, table_of(self._source.tabular)
-        loaded, key = self._loaded(key)
-        edited = edit_row(table, loaded or cells, key, cells)
-        if edited != cells:
-            st.button("Back to the row as it is", on_click=self.load, args=(None,))
-        return self._case(edited, f"{name}, edited", truth if edited == cells else None)
-
-    def _choose(self, bar: Any) -> int:
+    def _choose(self, bar: DeltaGenerator) -> int:
         source = self._source
         number = choose_number(
             bar,
+            source,
             self._noun.capitalize(),
             self.key,
-            count=len(source.rows),
-            opening=OPENING_ROW if source.is_demo else 0,
+            opening=self._opening,
             class_names=self._classes,
-            has_truths=source.outcomes is not None,
             advance=self._advance,
         )
         if source.ids is not None:
             self._choose_by_id(bar, source.ids, number)
-        with bar.popover("Browse", icon=":material/search:"):
-            matching = self._matching()
-            listed = matching[: MOST_CELLS_LISTED // source.rows.shape[1]]
-            among = (
-                f" Of {len(source.predictions):,} sampled rows,"
-                if len(source.predictions) < len(source.rows)
-                else ""
-            )
-            cut = f" The first {len(listed):,} are listed." if len(listed) < len(matching) else ""
-            st.caption(
-                f"{among} {len(matching):,} {self._noun}s match.{cut} Tick one to explain it."
-            )
-            # A tick belongs to one list and one row, so it goes when either changes.
-            key = f"browse-{number}-{hash(listed.tobytes())}"
-            st.dataframe(
-                listing(
-                    source,
-                    source.rows.iloc[listed],
-                    id=source.ids,
-                    predicted=source.predictions,
-                    true=source.outcomes,
-                ),
-                key=key,
-                on_select=lambda: self._take_selection(key, listed),
-                selection_mode="single-row",
-                placeholder=shown(None),
-                width=700,
-            )
+        browser = bar.popover("Browse", key="browsing", on_change="rerun")
+        if browser.open:
+            with browser:
+                self._browse(number)
         return number
+
+    @property
+    def _opening(self) -> int:
+        return OPENING_ROW if self._source.is_demo else 0
+
+    def _browse(self, number: int) -> None:
+        source, matching = self._source, self._matching()
+        listed = matching[: MOST_CELLS_LISTED // source.rows.shape[1]]
+        is_sampled = len(source.predictions) < len(source.rows)
+        among = f" Of {len(source.predictions):,} sampled rows," if is_sampled else ""
+        cut = f" The first {len(listed):,} are listed." if len(listed) < len(matching) else ""
+        st.caption(f"{among} {len(matching):,} {self._noun}s match.{cut} Tick one to explain it.")
+        # A tick belongs to one list and one row, so it goes when either changes.
+        key = f"browse-{number}-{hash(listed.tobytes())}"
+        first = {"id": source.ids, "predicted": source.predictions, "true": source.outcomes}
+        st.dataframe(
+            listing(source, source.rows.iloc[listed], **first),
+            key=key,
+            on_select=lambda: self._take_selection(key, listed),
+            selection_mode="single-row",
+            placeholder=shown(None),
+            width=700,
+        )
 
     def _choose_by_id(self, bar: Any, ids: "pd.Series[str]", number: int) -> None:
         key, own = f"id-{self._source.key}-{number}", shown(ids[number])
@@ -134,7 +140,7 @@ class RowPicker:
             for found in np.flatnonzero(ids == st.session_state[key].strip())[:1]:
                 st.session_state[self.key] = int(found)
 
-        typed = bar.text_input(literal(str(ids.name)), own, key=key, on_change=go, width=150)
+        typed = bar.text_input(literal(str(ids.name)), own, key=key, on_change=go, width=120)
         if typed.strip() != own:
             st.warning(literal(f"No row has {brief(typed)} in {ids.name!r}."))
         elif shared := shared_id(ids, ids[number]):
@@ -144,45 +150,77 @@ class RowPicker:
         labels, truths = self._source.predictions, self._source.outcomes
         known = None if truths is None else truths[labels.index].to_numpy(object)
         return labels.index.to_numpy(int)[
-            np.flatnonzero(passes_filters(labels.to_numpy(object), known))
+            np.flatnonzero(passes_filters(self._source, labels.to_numpy(object), known))
         ]
 
     def _advance(self, step: int) -> None:
-        """Go to the first row that matches the filters, at least `step` after the present one."""
+        """Go to the next row that matches the filters. With no step, to a clear one nearby."""
         if len(matching := self._matching()):
-            place = np.searchsorted(matching, st.session_state[self.key] + step) % len(matching)
-            st.session_state[self.key] = int(matching[place])
+            first = st.session_state.get(self.key, self._opening) + step
+            onwards = np.roll(matching, -int(np.searchsorted(matching, first)))
+            st.session_state[self.key] = int(onwards[0]) if step else self._clearest(onwards)
+
+    def _clearest(self, numbers: IntArray) -> int:
+        """Of the first few that are predicted rightly, the one with the best rule on real rows."""
+        source = self._source
+        if source.outcomes is not None:
+            is_right = source.predictions[numbers].to_numpy(object) == source.outcomes[
+                numbers
+            ].fillna("").to_numpy(object)
+            numbers = numbers[is_right] if is_right.any() else numbers
+        numbers = numbers[:_COMPARED]
+        with suppress(FastAnchorsError):  # a row that the model refuses says so once it is in view
+            results = source.tabular.explain_many(source.at(numbers), neighbourhood="real")
+            merits = list(map(_clearness, results))
+            return int(numbers[merits.index(max(merits))])
+        return int(numbers[0])
 
     def _take_selection(self, key: str, listed: IntArray) -> None:
         for place in st.session_state[key].selection.rows:
             st.session_state[self.key] = int(listed[place])
 
-    def _upload(self) -> Case | None:
-        source = self._source
-        left, right = st.columns([3, 1], vertical_alignment="bottom")
-        upload = left.file_uploader(
-            f"A table with the {source.rows.shape[1]} input columns, and the true outcome if known"
-        )
-        example = (
-            source.rows.head(3).map(as_text_cell).rename(columns=as_text_cell).to_csv(index=False)
-        )
-        right.download_button("Example file", example, "rows.csv", "text/csv", on_click="ignore")
-        if upload is None:
-            return None
-
+    def _upload(self, bar: DeltaGenerator) -> Case | None:
+        source, key = self._source, key_for(self._source, "rows-file")
+        with upload_place(bar, key):
+            upload = kept_upload(
+                f"A table with the {source.rows.shape[1]} input columns, and any true outcome",
+                key,
+            )
+            example = source.rows.head(3).map(as_text_cell).rename(columns=as_text_cell)
+            st.download_button(
+                "Example file",
+                example.to_csv(index=False),
+                "rows.csv",
+                "text/csv",
+                on_click="ignore",
+            )
+            if upload is None:
+                return None
+            layout, notes = choose_layout(upload, st.container(horizontal=True)), st.container()
         read_rows = source.read_rows
         assert read_rows is not None
 
         def read(encoding: str | None) -> MoreRows:
-            key, content = (source.key, upload.file_id, encoding), upload.getvalue()
-            return remembered_last("rows", key, lambda: read_rows(content, upload.name, encoding))
+            return remembered_last(
+                "rows",
+                (source.key, upload.file_id, encoding, layout),
+                lambda: read_rows(upload.getvalue(), upload.name, encoding, layout),
+            )
 
-        more = in_chosen_encoding(upload, read, st.container())
+        try:
+            more = in_chosen_encoding(upload, read, st.container())
+        except FastAnchorsError as error:
+            raise FastAnchorsError(for_more_rows(str(error))) from error
         for note in more.notes:
-            st.text(note)
+            notes.text(note)
         last = len(more.rows) - 1
-        number = st.number_input(
-            f"Row of the file, 0 to {last}", 0, last, key=upload.file_id, width=220
+        number = bar.number_input(
+            f"Row of the file, 0 to {last}",
+            0,
+            last,
+            key=upload.file_id,
+            persist_state="session",
+            width=220,
         )
         truth = None if more.outcomes is None else more.outcomes[number]
         if source.is_demo and not is_missing(truth) and truth not in self._classes:
@@ -194,15 +232,10 @@ class RowPicker:
             source, key=f"{source.key}-{upload.file_id}", inputs=more.rows, ids=more.ids
         )
         if more.ids is not None:
-            st.text(f"{more.ids.name}: {shown(more.ids[number])}")
+            bar.text(f"{more.ids.name}: {shown(more.ids[number])}")
         cells = table_of(source.tabular).reader.row(more.rows.iloc[[number]])
-        name, self._editor = (
-            f"row {number} of {upload.name}",
-            f"edit-{upload.file_id}-{number}{self._family}",
-        )
-        if self._loaded(self._editor)[0]:
-            return self._edited(cells, name, truth, self._editor)
-        return self._case(cells, name, truth)
+        self._place = upload.file_id, number
+        return self._edited(bar, cells, f"row {number} of {upload.name}", truth, None)
 
     def _case(self, cells: Row, name: str, truth: Label | None, code: str | None = None) -> Case:
         source, table = self._source, table_of(self._source.tabular)
@@ -217,53 +250,25 @@ class RowPicker:
         code = code or (repr(row) if source.is_demo else "")
         known = None if is_missing(truth) else truth
         return Case(
-            cells, f"{source.heading}: {name}", row, RowView(row, table), code, label, score, known
+            cells,
+            f"{source.heading}: {name}",
+            name,
+            row,
+            RowView(row, table),
+            code,
+            label,
+            score,
+            known,
         )
 
 
-def offered_columns(table: Table, first: Iterable[ColumnName], key: str) -> list[Column]:
-    """All of them or, of a wide table, those that the visitor picks."""
-    if len(table.names) <= MOST_COLUMNS_SHOWN:
-        return table.columns
-    names = st.multiselect("Columns", table.names, list(first), key=f"{key}-columns")
-    return [table.columns[table.position[name]] for name in names]
+def _load(edits: dict[Hashable, Row], place: Hashable, cells: Row, **view: str) -> None:
+    edits[place] = cells
+    st.session_state.update({_FRESH_FIELDS: st.session_state.get(_FRESH_FIELDS, 0) + 1, **view})
 
 
-def edit_row(table: Table, cells: Row, key: str, original: Row) -> Row:
-    """The row as the fields now have it. Those that start off its `original` value are marked."""
-    changed = [
-        name for name, new, old in zip(table.names, cells, original, strict=True) if new != old
-    ]
-    edited, view = dict(zip(table.names, cells, strict=True)), RowView({}, table)
-    with st.container(border=True):
-        columns, places = (
-            offered_columns(table, changed or table.names[:_ACROSS], key),
-            st.columns(_ACROSS),
-        )
-        for count, column in enumerate(columns):
-            with places[count % _ACROSS]:
-                label, own_key = literal(view.title(column.name)), f"{key}-{column.name}"
-                if column.name in changed:
-                    was = literal(shown(original[table.position[column.name]]))
-                    label = f"**{label}**, was {was}"
-                edited[column.name] = _field(column, edited[column.name], label, own_key)
-        st.caption("A link to this page opens the row without your edits.")
-    return table.reader.row(edited)
-
-
-def _field(column: Column, value: Any, label: str, key: str) -> Cell:
-    kept: dict[str, Any] = {"key": key, "persist_state": "page"}
-    if column.kind == "date" or (column.kind == "number" and not abs(value or 0) < 2**53):
-        typed: str = st.text_input(
-            label, ("" if value is None else shown(value)), disabled=column.kind != "date", **kept
-        )
-        return (typed.strip() or None) if column.kind == "date" else value
-    if column.kind == "number":
-        form = None if isinstance(value, int) else "%g"
-        number: Cell = st.number_input(label, value=value, format=form, **kept)
-        return number
-    levels = sorted({*column.values[:_MOST_LEVELS].tolist(), value} - {None}, key=shown)
-    levels += [None] if value is None or column.has_missing else []
-    texts = list(map(shown, levels))
-    level: Cell = levels[texts.index(st.selectbox(label, texts, levels.index(value), **kept))]
-    return level
+def _clearness(result: Explanation) -> tuple[bool, float]:
+    """A certified rule is the clearer the wider and shorter it is, and any other the surer."""
+    if result.status == "certified":
+        return True, result.coverage / 2 ** len(result.conditions)
+    return False, result.precision_lower or 0.0

@@ -9,6 +9,7 @@ from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.plots.rows_report import rows_report
 from fastanchors_core.ui.explain.protocol import Request
 from fastanchors_core.ui.own.steps import reporting
+from fastanchors_core.ui.runtime.desk import lasting
 from fastanchors_core.ui.runtime.tasks import awaited, is_asked_for
 from fastanchors_core.ui.text import literal, typed_numbers
 from fastanchors_core.workspace.columns import rows_with_ids
@@ -21,8 +22,8 @@ def show_report(source: Workspace, request: Request) -> None:
     """Choose rows and sensitive columns, and write the file on a click."""
     st.subheader("A report on several rows", anchor=False)
     st.caption(
-        "One HTML file for an auditor: each row's rule and reasons, the real rows behind it, what "
-        "would change it, and the settings and fingerprints."
+        "One HTML file for an auditor: each row's own answer and reasons, the real rows behind it, "
+        "what would change it, and the settings and fingerprints."
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -32,7 +33,7 @@ def show_report(source: Workspace, request: Request) -> None:
         table_of(source.tabular).names,
         help="The report says for how many rows changing only such a column changes the decision. "
         "Those that the column dictionary marks are always included.",
-        key=f"sensitive-{source.key}",
+        **lasting(source, "sensitive"),
     )
     options: Options = {**request.options, "reuse": False}
     key = source.key, request.bank, tuple(request.options.items()), typed, tuple(sensitive)
@@ -68,12 +69,12 @@ def show_report(source: Workspace, request: Request) -> None:
 
 def _choose_rows(source: Workspace) -> str | tuple[str, ...]:
     """Ids, or a typed list of numbers."""
-    key = f"report-rows-{source.key}"
+    kept = lasting(source, f"report-rows-{source.key}")
     if source.ids is None:
-        return st.text_input("Rows, by number", ", ".join("012"[: len(source.rows)]), key=key)
+        return str(st.text_input("Rows, by number", ", ".join("012"[: len(source.rows)]), **kept))
     offered = source.ids[:_IDS_OFFERED].dropna().unique().tolist()
     label = literal(f"Rows, by {source.ids.name}")
-    return tuple(st.multiselect(label, offered, offered[:3], accept_new_options=True, key=key))
+    return tuple(st.multiselect(label, offered, offered[:3], accept_new_options=True, **kept))
 
 
 def _chosen(source: Workspace, typed: str | tuple[str, ...]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from fastanchors_core.domains.tabular.conditions import (
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.types import Conditions
-from fastanchors_core.ui.tabular.inputs import offered_columns
+from fastanchors_core.ui.tabular.row_editor import offered_columns
 from fastanchors_core.ui.text import literal
 
 _STOPS = 120

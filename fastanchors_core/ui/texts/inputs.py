@@ -1,11 +1,14 @@
 """The text to explain: the paper's example, a test sentence, a typed text or an upload."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.domains.text.words import MAX_WORDS
 from fastanchors_core.errors import FastAnchorsError
@@ -25,6 +28,7 @@ from fastanchors_core.ui.widgets import (
     in_chosen_encoding,
     kept_upload,
     passes_filters,
+    upload_place,
 )
 from fastanchors_core.workspace.workspace import Workspace
 
@@ -32,6 +36,7 @@ PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
 PAPER_INPUT = "He was really nice today and helped me a lot."
 OPENING_SENTENCE = 0
 _MANY_WORDS = 60
+_COMPARED = 8  # matches, of which a filter lands on the clearest
 _MOST_TRIED = 200  # sentences per press of "Next match", since a slow model is asked about each
 
 
@@ -55,19 +60,22 @@ class TextPicker:
     def pick(self) -> Case | None:
         """Draw the controls and return the text that they point at."""
         ways = [*(["Paper's example"] if self._has_sentences else []), "Choose", "Type", "Upload"]
-        bar, source = choose_way(ways, "input" if self._is_demo else "own_input")
+        bar, source = choose_way(
+            ways, key="input" if self._is_demo else "own_input", bind="query-params"
+        )
         if source == "Choose":
             return self._choose(bar)
         if source == "Type":
-            text = st.text_area(
+            text = bar.text_area(
                 f"Your text, up to {MAX_WORDS:,} words. It is not kept in the link.",
                 "The plot is thin, but the acting is wonderful.",
                 key="typed",
-                persist_state="page",
+                persist_state="session",
+                height=68,
             )
             return self._case(text, "a typed text")
         if source == "Upload":
-            return self._upload()
+            return self._upload(bar)
         return replace(self._case(PAPER_INPUT, "the paper's example"), own_bank=self._paper_bank)
 
     def _paper_bank(self) -> tuple[RuleBank | None, str]:
@@ -94,12 +102,11 @@ class TextPicker:
         noun = "test sentence" if self._has_sentences else "review" if self._is_demo else "text"
         number = choose_number(
             bar,
+            self._source,
             noun.capitalize(),
             self._key,
-            count=len(self._texts),
             opening=OPENING_SENTENCE,
             class_names=self._classes,
-            has_truths=bool(self._classes),
             advance=self._advance,
         )
         case = replace(
@@ -112,18 +119,28 @@ class TextPicker:
         )
 
     def _advance(self, step: int) -> None:
-        """Go to the first text that matches the filters, at least `step` after this one."""
-        for ahead in range(step, _MOST_TRIED):
-            number = (st.session_state[self._key] + ahead) % len(self._texts)
+        """Go to the next text that matches the filters. With no step, to a clear one if near."""
+        state = st.session_state
+        matches = self._matches(state.get(self._key, OPENING_SENTENCE) + step)
+        if near := list(islice(matches, 1 if step else _COMPARED)):
+            state[self._key] = max(near, key=self._clearness)
+
+    def _matches(self, first: int) -> Iterator[int]:
+        for ahead in range(min(_MOST_TRIED, len(self._texts))):
+            number = (first + ahead) % len(self._texts)
             with suppress(FastAnchorsError):  # an empty or overlong text matches nothing
                 if number not in self._labels:
                     (self._labels[number],) = self.explainer.predict([self._texts[number]])
-                if passes_filters(self._labels[number], self._truths[number]):
-                    st.session_state[self._key] = number
-                    return
+                if passes_filters(self._source, self._labels[number], self._truths[number]):
+                    yield number
 
-    def _upload(self) -> Case | None:
-        upload = kept_upload("A plain text file", "text-file")
+    def _clearness(self, number: int) -> tuple[bool, float]:
+        score = top_score(self._source.model, [self._texts[number]])
+        return self._labels[number] == self._truths[number], score.value if score else 0.0
+
+    def _upload(self, bar: DeltaGenerator) -> Case | None:
+        with upload_place(bar, "text-file"):
+            upload = kept_upload("A plain text file", "text-file")
         if upload is None:
             return None
 
@@ -132,10 +149,14 @@ class TextPicker:
             return remembered_last("lines", key, lambda: read_lines(content, upload.name, encoding))
 
         lines = in_chosen_encoding(upload, read, st.container())
-        if len(lines) == 1 or st.toggle("The whole file is one text"):
+        if len(lines) == 1 or bar.toggle(
+            "The whole file is one text", key=f"whole-{upload.file_id}", persist_state="session"
+        ):
             return self._case("\n".join(lines), upload.name)
         label = f"Text of the file, one per line: 0 to {len(lines) - 1}"
-        number = st.number_input(label, 0, len(lines) - 1, key=upload.file_id, width=300)
+        number = bar.number_input(
+            label, 0, len(lines) - 1, key=upload.file_id, persist_state="session", width=300
+        )
         return self._case(lines[number], f"text {number} of {upload.name}")
 
     def _case(self, text: str, name: str) -> Case:
@@ -147,5 +168,14 @@ class TextPicker:
         view, is_large = TextView(item, self._mask), len(item.words) > _MANY_WORDS
         code = repr(text) if self._is_demo else quoted(f"--text={text}")
         return Case(
-            text, f"{self._source.heading}: {name}", text, view, code, label, score, None, is_large
+            (text, item.units),
+            f"{self._source.heading}: {name}",
+            name,
+            text,
+            view,
+            code,
+            label,
+            score,
+            None,
+            is_large,
         )

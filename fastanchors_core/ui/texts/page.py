@@ -20,7 +20,7 @@ from fastanchors_core.ui.own.state import choose_data
 from fastanchors_core.ui.runtime.memory import remembered
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.texts.inputs import TextPicker
-from fastanchors_core.ui.widgets import choose_model, has_extra
+from fastanchors_core.ui.widgets import choose_model
 from fastanchors_core.workspace.demos import reviews_workspace
 from fastanchors_core.workspace.workspace import Workspace, as_flags
 
@@ -55,10 +55,8 @@ def _download_notice(names: list[str]) -> str:
 
 
 def show_text_page() -> None:
-    """Draw the page, or say what it lacks."""
-    st.title("Which words decided this?", anchor=False)
-    if has_extra("text"):
-        show_domain_page(TextPage)
+    """Draw the page."""
+    show_domain_page("Which words decided this?", TextPage, "text")
 
 
 def _choose_units() -> Any:
@@ -85,6 +83,7 @@ def _open_own(own: Workspace) -> tuple[Workspace, TextPicker]:
             else replace(
                 own,
                 key=f"{own.key}-{units}",
+                origin=own.family,
                 explainer=with_units(own.explainer, units),
                 flags=(*own.flags, *as_flags({"units": units})),
             )
@@ -95,12 +94,8 @@ def _open_own(own: Workspace) -> tuple[Workspace, TextPicker]:
 
 
 def _open_demo() -> tuple[Workspace, TextPicker]:
-    st.caption(
-        "Film reviews: a model calls a text positive or negative, and a rule names the words that "
-        "this rests on."
-    )
     kind = choose_model(TEXT_MODEL_TITLES, "text_model", _OPENING_MODEL)
-    st.sidebar.caption(_ABOUT[kind])
+    st.sidebar.caption(f"It calls a film review positive or negative. {_ABOUT[kind]}")
     fill = st.sidebar.selectbox(
         "Hidden words become",
         list(_FILLS),
