@@ -55,7 +55,7 @@ def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypa
     monkeypatch.setattr("fastanchors_core.ui.banks.jobs._MOST_JOBS", 1)
     monkeypatch.setattr("fastanchors_core.ui.banks.build._PILOT_SIZE", 1)
     app = visit(view="Build")
-    assert "roughly" in app.markdown[0].value
+    assert "roughly" in app.markdown[-1].value
     app.number_input[0].set_value(4).run()
     click(app, "Build")
     click(app, "Inspect it")
