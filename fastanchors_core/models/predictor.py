@@ -208,7 +208,7 @@ class Predictor:
     def _refuse_pairs(self, answers: FloatArray) -> None:
         """[class, confidence] is no row of scores. A batch of no such pairs ends the doubt."""
         are_whole = (answers == answers.round()).all(axis=0)
-        are_shares = ((answers >= 0) & (answers <= 1)).all(axis=0)
+        are_shares = (answers.min(axis=0) >= 0) & (answers.max(axis=0) <= 1)
         self._may_give_pairs = bool((are_whole & are_shares[::-1]).any())
         if not self._may_give_pairs or are_whole.all():
             return

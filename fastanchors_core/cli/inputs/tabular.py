@@ -121,7 +121,7 @@ def refuse_data_flags(arguments: argparse.Namespace, but: Collection[str] = ()) 
 
 def table_rows(arguments: argparse.Namespace, workspace: Workspace) -> pd.DataFrame:
     """The rows of `--inputs`, or else the workspace's own, with their ids as the index."""
-    rows, ids = workspace.rows, workspace.ids
+    rows, ids = workspace.rows, workspace.ids if workspace.own_ids is None else workspace.own_ids
     if arguments.inputs:
         rows, ids = (more := more_rows(arguments, workspace)).rows, more.ids
         if arguments.id_column and ids is None:

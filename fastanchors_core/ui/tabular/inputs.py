@@ -19,6 +19,7 @@ from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.results import Explanation
 from fastanchors_core.support.files import as_text_cell
+from fastanchors_core.support.text_columns import as_text
 from fastanchors_core.types import IntArray, Label
 from fastanchors_core.ui.explain.page import SEARCH
 from fastanchors_core.ui.explain.protocol import Case
@@ -228,8 +229,9 @@ class RowPicker:
                 f"The outcome is {truth!r}, but must be empty or one of "
                 f"{brief_list(self._classes)}."
             )
+        typed = None if more.ids is None else as_text(more.ids).str.strip()
         self.in_view = replace(
-            source, key=f"{source.key}-{upload.file_id}", inputs=more.rows, ids=more.ids
+            source, key=f"{source.key}-{upload.file_id}", inputs=more.rows, ids=typed
         )
         if more.ids is not None:
             bar.text(f"{more.ids.name}: {shown(more.ids[number])}")
