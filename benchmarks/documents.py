@@ -107,11 +107,12 @@ def _lane(run: Callable[[str], Json], texts: Sequence[str]) -> Json:
 
 def _rules(reviews: Reviews) -> Json:
     ours, model, texts = partial(reviews.ours, reviews.explainer), reviews.model, reviews.usual
-    labels_only = TextExplainer(lambda some: model.predict(some))
+    labels_only = partial(reviews.ours, TextExplainer(lambda some: model.predict(some)))
     return {
         "fast": _lane(ours, texts),
-        "fast, labels only": _lane(partial(reviews.ours, labels_only), texts),
+        "fast, labels only": _lane(labels_only, texts),
         "fast, the first few": _lane(ours, texts[:_PEER_REVIEWS]),
+        "fast, labels only, the first few": _lane(labels_only, texts[:_PEER_REVIEWS]),
         "alibi, the first few": _lane(reviews.alibi, texts[:_PEER_REVIEWS]),
     }
 
@@ -170,7 +171,8 @@ def _planted_marks(photos: Path) -> Json:
                 }
                 for name, one in (("auto", auto), ("mean", mean))
             }
-            rules["alibi"] = set(np.unique(ids)[alibi_rule(mean, _has_mark, picture)[1]].tolist())
+            peers = alibi_rule(mean, _has_mark, picture)[1]
+            rules["alibi, mean"] = set(np.unique(ids)[peers].tolist())
             on_mark = set(ids[_MARK].ravel().tolist())
             found.append({name: bool(rule) and rule <= on_mark for name, rule in rules.items()})
         shares = pd.DataFrame(found).mean()

@@ -9,10 +9,11 @@ from benchmarks.command import new_parser, resumable
 from benchmarks.records import kept, record_parts
 from benchmarks.serving import errands, trials
 from benchmarks.serving.cache_faults import FAULTS, first_answer
-from benchmarks.serving.server import Server, running_server
+from benchmarks.serving.server import Server, running_server, server_of_commit
 from fastanchors_core.types import Json
 
-_VISITORS, _REPEATS = 20, 3
+_VISITORS, _REPEATS, _ROWS = 20, 3, 60
+_RELEASE = "946fe90"
 # Streamlit keeps a closed tab for minutes. Memory can level off only in a trial that outlasts that.
 _EXPLANATIONS, _UPLOADS, _UPLOADED_ROWS = 1000, 600, 20_000
 
@@ -26,8 +27,15 @@ def _neighbours(server: Server) -> Json:
     return figures
 
 
+def _beside_release(server: Server, folder: Path) -> Json:
+    with server_of_commit(_RELEASE, folder / _RELEASE) as released:
+        servers = {"now": server, _RELEASE: released}
+        rows = trials.row_changes(servers, _ROWS)
+        crowds = {name: trials.crowd(one, _VISITORS) for name, one in servers.items()}
+    return {name: {"row": rows[name], "crowd": crowds[name]} for name in servers}
+
+
 _ON_ONE_SERVER: dict[str, Callable[[Server], Json]] = {
-    "crowd": partial(trials.crowd, count=_VISITORS),
     "neighbours": _neighbours,
     "leaving": lambda on: {
         way: trials.leaving(on, [way]) for way in ("close", "switch", "reload", "stay")
@@ -37,7 +45,7 @@ _ON_ONE_SERVER: dict[str, Callable[[Server], Json]] = {
         "megabytes": trials.megabytes_over_uploads(on, _UPLOADS, _UPLOADED_ROWS)
     },
 }
-_PARTS = (*_ON_ONE_SERVER, "cache")
+_PARTS = ("waits", *_ON_ONE_SERVER, "cache")
 
 
 def main() -> None:
@@ -57,7 +65,7 @@ def _run(part: str, folder: Path) -> Json:
     if part == "cache":
         return _cache_faults(folder / "faulty-cache")
     with running_server(folder / "cache") as server:
-        return _ON_ONE_SERVER[part](server)
+        return _beside_release(server, folder) if part == "waits" else _ON_ONE_SERVER[part](server)
 
 
 def _cache_faults(cache: Path) -> Json:

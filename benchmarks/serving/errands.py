@@ -5,8 +5,6 @@ import pandas as pd
 
 from benchmarks.serving.visitor import ANSWER, Visitor
 
-_TABLE_FIELD = "CSV, TSV, Excel, Parquet, JSON or ARFF"
-
 
 def explain_row(visitor: Visitor, row: int) -> str:
     """The answer for an Adult test row."""
@@ -30,7 +28,7 @@ def explain_upload(visitor: Visitor, number: int, rows: int = 400) -> str:
     table = pd.DataFrame(values, columns=[secret_of(number), *"abcdefg"])
     table["outcome"] = np.where(values[:, 0] > 500, "yes", "no")
     content = table.to_csv(index=False).encode()
-    visitor.open("data").finish().upload(_TABLE_FIELD, f"{secret_of(number)}.csv", content).finish()
+    visitor.open("data").finish().upload(f"{secret_of(number)}.csv", content).finish()
     visitor.set("Column with the true outcome", "outcome").finish()
     return visitor.click("Explain").wait_for(ANSWER)
 

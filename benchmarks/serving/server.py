@@ -5,11 +5,13 @@ import re
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -66,6 +68,18 @@ def running_server(cache: Path, command: Sequence[str] = COMMAND) -> Iterator[Se
             with suppress(psutil.NoSuchProcess):
                 for one in [*process.children(recursive=True), process]:
                     one.kill()
+
+
+@contextmanager
+def server_of_commit(commit: str, folder: Path) -> Iterator[Server]:
+    """The dashboard as it was then, on the same libraries, with a cache of its own."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[2])
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    with running_server(
+        folder / "cache", ("env", f"PYTHONPATH={folder.resolve()}", *COMMAND)
+    ) as old:
+        yield old
 
 
 def _users_environment() -> dict[str, str]:

@@ -2,11 +2,13 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+from benchmarks.records import in_turn
 from benchmarks.serving import errands
 from benchmarks.serving.server import Server
 from benchmarks.serving.visitor import ANSWER, Visitor
@@ -52,6 +54,31 @@ def crowd(server: Server, count: int) -> Json:
         "seconds_alone": statistics.median(seconds_alone),
         "seconds": statistics.median(seconds),
         "longest_seconds": max(seconds),
+    }
+
+
+def row_changes(servers: Mapping[str, Server], rows: int) -> Json:
+    """The median seconds from choosing an Adult row to its answer, and to the finished page.
+
+    The servers take turns, and each finishes its page before the next is asked.
+    """
+    seconds: dict[str, list[tuple[float, float]]] = {name: [] for name in servers}
+    with ExitStack() as tabs:
+        visitors = {name: tabs.enter_context(Visitor(on.address)) for name, on in servers.items()}
+        for visitor in visitors.values():  # loads the model, off the clock
+            visitor.open("tabular", row=rows).finish()
+        for row in range(rows):
+            for name in in_turn(servers, row):
+                started = time.perf_counter()
+                visitors[name].set("Test row", row).wait_for(ANSWER)
+                answered = time.perf_counter()
+                visitors[name].finish()
+                seconds[name].append((answered - started, time.perf_counter() - started))
+    medians = {
+        name: map(statistics.median, zip(*pairs, strict=True)) for name, pairs in seconds.items()
+    }
+    return {
+        name: dict(zip(("answer", "page"), pair, strict=True)) for name, pair in medians.items()
     }
 
 

@@ -63,9 +63,10 @@ class Visitor:
         """Press a button."""
         return self._rerun(WidgetState(id=self._widget(label).id, trigger_value=True))
 
-    def upload(self, label: str, name: str, content: bytes) -> Self:
-        """Give a file to an empty upload field."""
-        state = WidgetState(id=self._widget(label).id)
+    def upload(self, name: str, content: bytes) -> Self:
+        """Give a file to the page's first upload field, which must be empty."""
+        fields = (one.file_uploader for _, one in sorted(self._elements.items()))
+        state = WidgetState(id=next(field.id for field in fields if field.id))
         asking = BackMsg()
         asking.file_urls_request.session_id = self._session
         asking.file_urls_request.file_names.append(name)
