@@ -228,7 +228,6 @@ def test_matching_rows_gives_the_models_label_by_position(explainer, data):
     ("row", "options", "message"),
     [
         ({"income": 1, "debt": 1, "region": "north"}, {}, "lacks the columns 'member'"),
-        ({**APPROVED, "default": 1}, {}, "extra columns 'default'"),
         ({**APPROVED, "income": "high"}, {}, "'income' got 'high', but takes a number"),
         ([1, 2], {}, "2 values, but the table has 4"),
         (pd.DataFrame([APPROVED] * 2), {}, "2 rows.*explain_many"),

@@ -188,7 +188,7 @@ class TextDomain(MaskedDomain, LearnsFromSamples):
 
     def notes(self, item: Text, needs_nothing: bool) -> list[str]:
         sampling = [] if item.units == "words" else [sampling_sentence(item, self.replacer.wording)]
-        return sampling + self._window_notes(item)
+        return self._window_notes(item) + sampling
 
     def _window_notes(self, item: Text) -> list[str]:
         start, end = self.seen_span(item.text) if self.seen_span else (0, len(item.text))
