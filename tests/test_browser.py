@@ -166,13 +166,20 @@ def change_the_rule(page, domain):
     expect(page.locator(".fa-own-rule")).to_contain_text("Your own rule, measured")
 
 
+def exported(page, language):
+    page.get_by_role("tab", name=language).click()
+    return page.get_by_role("tabpanel", name=language).locator("pre code").text_content()
+
+
 @pytest.mark.parametrize("domain", OPENINGS)
 def test_the_search_plays_on_one_screen_and_an_own_rule_is_what_is_exported(page, address, domain):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{address}/{OPENINGS[domain]}")
     expect(page.locator(".fa-live .fa-chapter").nth(1)).to_be_visible(timeout=200_000)
+    expect(page.locator(".fa-stage")).to_have_css("display", "grid")  # the styles have loaded
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     while_live = page.get_by_test_id("stMain").evaluate(
-        "main => main.querySelector('.fa-stage').getBoundingClientRect().toJSON()"
+        "main => main.querySelector('.fa-live').getBoundingClientRect().toJSON()"
     )
     expect(page.locator(".fa-status").first).to_be_visible(timeout=200_000)
     settle(page)
@@ -194,15 +201,14 @@ def test_the_search_plays_on_one_screen_and_an_own_rule_is_what_is_exported(page
     figures = page.locator(".fa-own-rule .fa-value").all_inner_texts()
     open_part(page, "Export")
     expect(page.locator(".fa-current")).to_contain_text("Your own rule")
-    codes = page.locator("pre code").all_text_contents()
-    exec(codes[0], names := {})
+    exec(exported(page, "Python"), names := {})
     assert [share(names["measured"].precision), share(names["measured"].coverage)] == figures[:2]
     if domain == "tabular":
         data = pd.read_parquet(downloaded(page, "rows that the rule is counted on"))
         with closing(sqlite3.connect(":memory:")) as database:
             data.to_sql("data", database)
-            selected = database.execute(codes[2]).fetchall()
-        queried = eval(codes[1].splitlines()[-1], {"data": data})
+            selected = database.execute(exported(page, "SQL")).fetchall()
+        queried = eval(exported(page, "pandas").splitlines()[-1], {"data": data})
         assert f"{len(selected):,}" == f"{len(queried):,}" == figures[2]
 
 

@@ -35,6 +35,8 @@ def step_reason(view: View, steps: Sequence[Step], number: int, target: float) -
     if step.kind == "HT":
         said = f"The prototype lends its rule, which gives {_precision(step)} on this {view.noun}"
         if step.precision.value < target:
+            if (step.precision.upper or 0) >= target:
+                return f"{said}, on too few samples to tell whether it reaches {goal}."
             return f"{said}, short of {goal}."
         if (lower := step.precision.lower) is not None and lower < target:
             return f"{said}, but on samples that show no more than {share(lower)} for sure."

@@ -43,12 +43,11 @@ def run_app() -> None:
     pin_blas()
     st.set_page_config("FastAnchors", "⚓", "wide", initial_sidebar_state=_SIDEBAR_PIXELS)
     current = st.navigation([page_named(name) for name in _PAGES], position="top")
-    turn_to(current.title, st.query_params.to_dict())
+    turn_to(current.title)
     st.html(stylesheet() + stylesheet("stage.css") + stylesheet("page.css", __package__))
     with st.container(key="scripts"):
-        st.html(
-            script("player.js") + script("labels.js", __package__), unsafe_allow_javascript=True
-        )
+        mending = script("labels.js", __package__) + script("history.js", __package__)
+        st.html(script("player.js") + mending, unsafe_allow_javascript=True)
     token = _inside_app.set(True)
     try:
         current.run()

@@ -1,6 +1,6 @@
 """What a visitor has made or chosen, by workspace. It lasts as long as the tab does."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from fastanchors_core.workspace.workspace import Workspace
 
 _DESKS = "desks"
 _PAGE = "present-page"
+_LINK = "present-link"
 _SET_ASIDE = "set-aside"
 _KEYS_OF_SEVERAL_PAGES = ("input", "bank", "own_bank", "part", "predicted", "correctness")
 
@@ -74,15 +75,24 @@ def clear_desk(own: Workspace) -> None:
         del state[key]
 
 
-def turn_to(page: str, link: Mapping[str, str]) -> None:
+def turn_to(page: str) -> None:
     """Note the page. Streamlit would hand a value on to another page's widget of the same key."""
-    state = st.session_state
+    state, link = st.session_state, st.query_params
     left = state.get(_PAGE, (page, False))[0]
     state[_PAGE] = page, _PAGE not in state or left != page
     if left != page:
         aside = state.setdefault(_SET_ASIDE, {})
-        aside[left] = {key: state.pop(key) for key in _KEYS_OF_SEVERAL_PAGES if key in state}
-        state.update({key: value for key, value in aside.get(page, {}).items() if key not in link})
+        aside[left] = {
+            key: (state.pop(key), state[_LINK].get(key))
+            for key in _KEYS_OF_SEVERAL_PAGES
+            if key in state
+        }
+        for key, (value, spelling) in aside.get(page, {}).items():
+            if key not in link:
+                state[key] = value
+                if spelling:  # Back and a reload read the address, which a new widget leaves alone
+                    link[key] = spelling
+    state[_LINK] = link.to_dict()
 
 
 def has_just_arrived() -> bool:
