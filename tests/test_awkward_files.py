@@ -71,7 +71,7 @@ def test_the_pages_take_an_encoding_in_one_click_and_name_both_rows_of_one_id():
     app.query_params.clear()
     app.switch_page("pages/tabular.py").run()
     assert any("rows 0\\, 58" in warning.value for warning in app.warning)
-    app.segmented_control(key="source").set_value("Upload").run()
+    app.main.segmented_control[0].set_value("Upload").run()
     upload(app.main.file_uploader[0], "town\nŁęka\n".encode("cp1250"))
     choose_central_european()
 

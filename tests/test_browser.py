@@ -55,6 +55,7 @@ def page(browser):
 
 def choose(page, label, option):
     box = page.get_by_role("combobox", name=label)
+    settle(page)  # or the box may be replaced under the pointer
     box.scroll_into_view_if_needed()
     # A scroll is announced at the next frame, and would close a list that opened before it.
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
@@ -214,7 +215,7 @@ def test_the_search_plays_on_one_screen_and_an_own_rule_is_what_is_exported(page
 
 def test_a_tour_through_every_page_and_back_loses_nothing(page, address, adult):
     page.set_viewport_size({"width": 1600, "height": 900})
-    page.goto(f"{address}/text?text_model=Random+forest&input=Type&bank=None")
+    page.goto(f"{address}/text?text_model=Random+forest&input=Type&bank=None&precision=0.9")
     page.get_by_role("textbox").fill("A dull plot, sadly, today.")
     page.get_by_role("textbox").press("Control+Enter")
     settle(page)
@@ -265,6 +266,10 @@ def test_a_tour_through_every_page_and_back_loses_nothing(page, address, adult):
     settle(page)
     page.go_back()
     expect(page.get_by_role("textbox")).to_have_value("A dull plot, sadly, today.")
+    expect(page.locator(".fa-own-rule")).to_contain_text("Your own rule")
+    expect(page.get_by_role("spinbutton", name="Target precision")).to_have_value(
+        re.compile("0.90?$")
+    )
 
 
 ODD = ["=1+1", "<b>x</b>", "![](http://localhost/x)", "O'Brien **b** :smile: a<=b www.example.com"]
@@ -385,6 +390,7 @@ def test_home_leads_to_learn_where_bounds_close_and_a_click_moves_the_point(page
     expect(page.get_by_role("main").get_by_role("link")).to_have_count(7)
     page.get_by_role("button", name="Learn it in ten minutes").click()
     expect(page.locator(".fa-label")).to_have_text("deny")
+    settle(page)
     page.locator(".js-plotly-plot").first.click(position={"x": 300, "y": 280})
     expect(page.locator(".fa-label")).to_have_text("approve")
     expect_in_address(page, "income=")

@@ -79,12 +79,12 @@ def test_the_crop_of_a_wide_upload_is_named_and_can_be_moved(quick_yolo, tmp_pat
     wide[:, :100] = 250, 0, 0
     app = visit(image_model="YOLOv8n-cls", input="Upload", bank="None")
     app.main.file_uploader[0].upload("wide.png", encode_png(wide)).run()
-    assert "predicts 1" in text_of(app) and "sees 25.0% of" in app.main.slider[0].label
-    assert "predicts 0" in text_of(app.main.slider[0].set_value(0).run())
+    assert "predicts class 1" in text_of(app) and "sees 26% of" in app.main.slider[0].label
+    assert "predicts class 0" in text_of(app.main.slider[0].set_value(0).run())
     monkeypatch.chdir(tmp_path)
     (tmp_path / "wide.png").write_bytes(encode_png(wide))
     exec(python_lines(app), names := {})
-    assert str(names["result"].label) == "0"
+    assert names["result"].label == "class 0"
 
 
 def test_without_the_extra_it_shows_the_command(monkeypatch):

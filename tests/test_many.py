@@ -111,7 +111,7 @@ def test_an_endless_stream_is_written_as_it_is_read_and_a_stop_loses_nothing(
 @pytest.mark.parametrize(
     ("inputs", "out", "message"),
     [
-        (loans(3), "all.xlsx", ".csv or a .jsonl"),
+        (loans(3), "all.xlsx", "a .jsonl or a .parquet"),
         (loans(3), "nowhere/all.csv", "cannot be written"),
         (loans(3).drop(columns="debt"), "all.csv", "lacks the columns 'debt'"),
         (APPROVED, "all.csv", "collection"),

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from fastanchors_core import FastAnchorsError, ImageExplainer, TextExplainer
+from fastanchors_core.domains.text.words import Text
 from fastanchors_core.plots.views.text import TextView
 from fastanchors_core.support.pixels import read_pixels
 from fastanchors_core.workspace.text import own_texts
@@ -78,7 +79,8 @@ def test_a_special_token_can_be_the_mask():
     explainer = TextExplainer(lambda texts: ["good" in t for t in texts], mask="[MASK]")
     result = explainer.explain("good film")
     assert ([word.word for word in result.conditions], result.masked_label) == (["good"], False)
-    drawn = TextView("good film", "[MASK]").draw_samples(["good [MASK]"], result.conditions)
+    view = TextView(Text.read("good film"), "[MASK]")
+    drawn = view.draw_samples(["good [MASK]"], result.conditions)
     assert 'fa-hidden">MASK' in drawn
 
 

@@ -54,6 +54,9 @@ class Baskets(MaskedDomain):
 
         return MaskNeighbourhood(self.parts(item), render)
 
+    def neighbourhood_of(self, item):
+        return self.neighbourhood_name
+
     def blank(self, item):
         return Basket(())
 

@@ -105,7 +105,7 @@ def test_dummies_dictionary_cuts_and_bars_reach_the_rule(run, tmp_path):
     (tmp_path / "d.csv").write_text("column,label,unit\nincome,Pay,kEUR\n")
     flags = f"--data wide.csv --target outcome --model gbt --row {APPROVED}"
     out, said = run(f"explain {flags} --columns d.csv --cuts income 70 --bar debt")
-    assert out.startswith('IF Pay > 70 kEUR AND region = "north" THEN')
+    assert out.startswith('IF region = "north" AND Pay > 70 kEUR THEN')
     assert ("Barred from rules: 'debt'" in out, "one feature, 'region'" in said) == (True, True)
     assert (
         "Barred from rules: 'region'" in run(f"explain {flags} --bar region --max-samples 500")[0]
@@ -242,7 +242,7 @@ def test_mistakes_are_named(run):
         (f"explain {LOANS} --model other.pkl --row 0", "needs the columns 'income_2'"),
         (f"explain {LOANS} --bar regoin --row 0", "'regoin', but loans.csv has no such column"),
         (f"explain {LOANS} --cuts start 01.07.2020 --row 0", "like 2024-07-01"),
-        (f"explain {LOANS} --threshold 3 --row 0", "needs numbers"),
+        (f"explain {LOANS} --threshold 3 --row 0", "must be a probability"),
         (f"report {LOANS} --model gbt --ids L-9 --out r.html", "No row has 'L-9' in 'loan_no'"),
         ("explain --demo adult --bar sex --row 0", "--bar goes with --data only"),
         ("app --model other.pkl", "--model needs --data"),
@@ -289,7 +289,7 @@ def test_an_uploaded_model_runs_no_code_and_reads_no_file(run, tmp_path):
         (skops.io.dumps(svm), "impossible nodes"),
         (skops.io.dumps([1]), "not a fitted model"),
         (b'{"a": 1}', "cannot be loaded as an XGBoost"),
-        (b"a,b", "neither an skops file"),
+        (b"a,b", "no model file that we know"),
     ]:
         with pytest.raises(FastAnchorsError, match=message):
             read_model(content, "m", allow_pickle=False)

@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 import warnings
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -95,9 +96,10 @@ def cut_short(explainer, inputs=ROWS, out="a.csv", **options):
 
 @pytest.mark.parametrize("failing", [0, 1, 3])
 def test_a_failed_call_changes_no_rule_and_is_counted(service, served, failing):
-    expected, sent = served.explain_many(ROWS[:4]), []
+    explain, sent = partial(served.explain_many, ROWS[:4], neighbourhood="overwritten"), []
+    expected = explain()
     service.fail_when(lambda call, batch: sent.append(len(batch)) or call == failing)
-    results = served.explain_many(ROWS[:4])
+    results = explain()
     assert len(sent) > failing + 1
     assert [result.text for result in results] == [result.text for result in expected]
     assert sum(result.samples for result in results) == sum(sent)
@@ -105,7 +107,7 @@ def test_a_failed_call_changes_no_rule_and_is_counted(service, served, failing):
 
 def test_a_budget_counts_repeats_and_controls(service, served):
     sent = []
-    service.fail_when(lambda call, batch: sent.append(len(batch)) or call % 3 != 2)
+    service.fail_when(lambda call, batch: sent.append(len(batch)) or call % 4 in (1, 2))
     (result,) = served.explain_many(ROWS[:1], neighbourhood="overwritten", max_samples=400)
     assert (result.samples, result.model_calls) == (sum(sent), len(sent))
 
@@ -173,7 +175,7 @@ def test_a_file_is_replaced_unless_most_inputs_fail_and_those_are_retried_alone(
     Path("a.csv").write_text("old")
     service.fail_when(lambda _, rows: (rows["debt"] == ROWS["debt"][1] + 1000).any())
     status, said = run(f"{line} a.csv")
-    assert (status, "1 failed" in said) == (3, True)
+    assert (status, "2 failed" in said) == (3, True)  # two rows have that debt
     assert Path("a.csv").read_text().splitlines()[2].startswith("1,error")
     service.fail_when(lambda *_: False)
     run(f"{line} a.csv")
@@ -184,7 +186,7 @@ def test_a_file_is_replaced_unless_most_inputs_fail_and_those_are_retried_alone(
     assert "a.csv is left as it was" in said
     service.fail_when(lambda *_: False)
     status, said = run(f"{line} a.csv")
-    assert (status, files(), "Resuming" in said) == (0, whole, True)
+    assert (status, files(), "Resuming" in said) == (4, whole, True)  # a budget stops one
     assert service.answered < cost
 
 

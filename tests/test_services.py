@@ -196,7 +196,7 @@ LONG_KEY = "Ab1/Cd2+" * 60
 def test_no_part_of_a_key_gets_into_an_error_or_a_label(fault, monkeypatch):
     monkeypatch.setenv("FASTANCHORS_HEADERS", f"Authorization: Bearer {LONG_KEY}")
     with proxy_to("", fault) as proxy, pytest.raises(FastAnchorsError, match="hidden") as caught:
-        TextExplainer(HttpModel(proxy.address)).explain_many(["a"], out=io.StringIO())
+        TextExplainer(HttpModel(proxy.address)).predict(["a"])
     assert "Cd2" not in str(caught.value)
 
 

@@ -8,7 +8,7 @@ import weakref
 
 import pytest
 from threadpoolctl import threadpool_info
-from visiting import errors_of, visit
+from visiting import errors_of, open_part, visit
 
 from benchmarks.serving import errands, trials
 from benchmarks.serving.cache_faults import first_answer
@@ -67,8 +67,12 @@ def test_a_visitor_keeps_only_the_last_upload(data):
         app.selectbox("own-target").set_value("rich").run()
         app.button("load-own").click().run()
         explainers.append(weakref.ref(app.session_state["own-tabular"].explainer))
-        app.switch_page("pages/lime.py").run()
-        assert not errors_of(app)
+        app.session_state["editing"] = app.session_state["browsing"] = True
+        app.switch_page("pages/tabular.py").run()
+        for part in app.segmented_control("part").options:
+            assert not errors_of(open_part(app, part))
+        for page in ("model", "banks", "lime"):
+            assert not errors_of(app.switch_page(f"pages/{page}.py").run())
     gc.collect()
     assert [one() is not None for one in explainers] == [False, False, True]
 

@@ -161,7 +161,10 @@ def ambiguous_rows(data: Any, most: int) -> tuple[str, Any] | None:
 
 def row_count(xs: Any) -> int | None:
     """Of any collection of inputs. An iterator has none."""
-    return xs.shape[0] if sparse.issparse(xs) else len(xs) if hasattr(xs, "__len__") else None
+    try:
+        return int(xs.shape[0]) if sparse.issparse(xs) else len(xs)
+    except TypeError:
+        return None
 
 
 def column_of(data: Any, name: str) -> "pd.Series[Any]":

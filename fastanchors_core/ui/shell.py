@@ -7,7 +7,7 @@ from contextvars import ContextVar
 import streamlit as st
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.plots.markup import script, stylesheet
+from fastanchors_core.plots.markup import join, script, stylesheet
 from fastanchors_core.support.files import APP_ROOT
 from fastanchors_core.support.threads import pin_blas
 from fastanchors_core.ui.runtime.desk import turn_to
@@ -29,6 +29,7 @@ _PAGES = {
     "benchmarks": ("Benchmarks", "speed"),
 }
 _SIDEBAR_PIXELS = 250
+_MENDING_SCRIPTS = ("clicks.js", "history.js", "labels.js")
 
 
 def page_named(name: str) -> st.Page:
@@ -46,7 +47,7 @@ def run_app() -> None:
     turn_to(current.title)
     st.html(stylesheet() + stylesheet("stage.css") + stylesheet("page.css", __package__))
     with st.container(key="scripts"):
-        mending = script("labels.js", __package__) + script("history.js", __package__)
+        mending = join(script(name, __package__) for name in _MENDING_SCRIPTS)
         st.html(script("player.js") + mending, unsafe_allow_javascript=True)
     token = _inside_app.set(True)
     try:

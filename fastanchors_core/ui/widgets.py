@@ -20,6 +20,7 @@ from fastanchors_core.ui.text import literal
 from fastanchors_core.workspace.workspace import Workspace
 
 _ANY = "Any"
+_NEW_FILTER = "has-new-filter"
 CHART_CONFIG = {"displayModeBar": False}
 T = TypeVar("T")
 
@@ -72,16 +73,19 @@ def choose_number(
             label,
             [_ANY, *options],
             key=key_for(source, name),
-            on_change=advance,
-            args=(0,),
+            # Not `advance`: Streamlit keeps a widget's callback after its data is replaced.
+            on_change=state.update,
+            args=({_NEW_FILTER: True},),
             width=115,
             **kept,
         )
         for label, name, options in filters
     ]
-    if key not in state and key not in st.query_params and set(chosen) - {_ANY}:
-        advance(0)  # the link has a filter alone
-    bar.button("Next match", on_click=advance, args=(1,))
+    links_filter_alone = key not in state and key not in st.query_params and set(chosen) - {_ANY}
+    if state.pop(_NEW_FILTER, False) or links_filter_alone:
+        advance(0)
+    if bar.button("Next match"):
+        advance(1)
     number: int = place.number_input(
         title, 0, count - 1, opening, key=key, bind="query-params", width=125
     )

@@ -45,7 +45,9 @@ def show_domain_page(title: str, open_page: Callable[[], DomainPage], extra: str
 
 
 def _show_screen(open_page: Callable[[], DomainPage], corner: DeltaGenerator) -> None:
-    link, messages = opening_link(), st.container()
+    # With no gap between the two, a placeholder among the messages cannot move the stage.
+    link, top = opening_link(), st.container(gap=None)
+    messages = top.container(key="messages")
     with messages:
         page = open_page()
     workspace = page.workspace
@@ -53,7 +55,7 @@ def _show_screen(open_page: Callable[[], DomainPage], corner: DeltaGenerator) ->
     chosen = choose_settings(workspace.domain == "tabular")
     with bank_place:
         bank, bank_code, bank_title = choose_bank(page)
-    with st.container(gap="xsmall"):
+    with top.container(gap="xsmall"):
         case = _pick_input(page)
     bar = st.container(horizontal=True, vertical_alignment="center")
     part = bar.segmented_control(

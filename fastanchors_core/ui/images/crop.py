@@ -8,7 +8,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.models.image.classifier import ImageClassifier
 from fastanchors_core.models.thresholded import without_cut_off
-from fastanchors_core.plots.words import share
 from fastanchors_core.types import Pixels
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, as Pillow has it
@@ -70,7 +69,7 @@ def choose_crop(bar: DeltaGenerator, crop: Crop, key: str) -> Box | None:
     wide, high = crop.seen
     if min(wide, high) >= _WHOLE:
         return None
-    preview, label = bar.empty(), f"The model sees {share(round(wide * high, 2))} of the picture"
+    preview, label = bar.empty(), f"The model sees {wide * high:.0%} of the picture"
     place = _CENTRE
     if min(wide, high) / max(wide, high) < _WHOLE:
         place = bar.slider(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.explainers.rule_bank import RuleBank
@@ -81,6 +82,10 @@ def turn_to(page: str) -> None:
     left = state.get(_PAGE, (page, False))[0]
     state[_PAGE] = page, _PAGE not in state or left != page
     if left != page:
+        if context := get_script_run_ctx():
+            # On Back, Streamlit strikes the keys that both pages have from the link, and would
+            # then reset their widgets. So the page opens as it does from the menu.
+            context.is_history_navigation = False
         aside = state.setdefault(_SET_ASIDE, {})
         aside[left] = {
             key: (state.pop(key), state[_LINK].get(key))
