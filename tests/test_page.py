@@ -117,6 +117,36 @@ def test_a_rung_of_the_ladder_becomes_the_visitors_rule(visit, adult):
     assert "explainer.explain(" in app.code[0].value
 
 
+def test_neither_the_editor_nor_a_rung_carries_over_to_another_model_or_cut_off(visit):
+    app = visit(row=7, part="Own rule").selectbox("model").set_value("gbt").run()
+    assert app.selectbox("current-rule").value == "The answer"
+    next(button for button in app.button if button.label.startswith("Take")).click().run()
+    assert app.selectbox("current-rule").value == "A rung of the ladder"
+    app.number_input("cut_off").set_value(0.01).run()
+    assert app.selectbox("current-rule").value == "The answer"
+
+
+def test_an_own_rule_that_no_real_row_meets_keeps_the_stage_and_its_query(visit):
+    app = visit(row=3, part="Own rule")
+    for switch in app.main.toggle:
+        switch.set_value(True)
+    assert "No real row" in text_of(app.run(), "fa-own-rule")
+    assert "No real row" in text_of(open_part(app, "Search"), "fa-stage")
+    assert open_part(app, "Export").code[2].value.startswith("-- Your own rule")
+    assert errors_of(app) == []
+
+
+def test_the_report_is_of_the_rule_shown(visit, monkeypatch):
+    reports = []
+    monkeypatch.setattr(
+        "fastanchors_core.ui.explain.export._offer_files",
+        lambda page, stem, report, content: reports.append(report()),
+    )
+    app = visit(row=4, bank="None", part="Export")
+    app.selectbox("current-rule").set_value("The search's longer rule").run()
+    assert ["longer rule. " in report.split("</h1>")[0] for report in reports] == [False, True]
+
+
 def test_one_click_measures_the_rule_on_overwritten_rows(visit):
     app = visit(bank="None", part="Details")
     assert "Its precision on real rows is at least 95%" in text_of(app, "Certified")
@@ -191,6 +221,8 @@ def test_an_uploaded_bank_is_in_use_on_every_page_but_for_no_other_model(visit, 
     assert "RuleBank.load('mine.bank')" in python_lines(app.switch_page("pages/tabular.py").run())
     assert "demo.bank()" in python_lines(app.selectbox("model").set_value("gbt").run())
     assert "mine.bank" in python_lines(app.selectbox("model").set_value("rf").run())
+    app.selectbox("bank").set_value("Pretrained").run().selectbox("model").set_value("gbt").run()
+    assert "demo.bank()" in python_lines(app.selectbox("model").set_value("rf").run())
 
 
 def test_a_link_to_uploaded_data_says_that_it_is_gone(visit):

@@ -122,6 +122,21 @@ def test_each_step_says_why_and_a_repeated_word_which_one_it_is():
     assert [said for said, part in zip(reasons, expected, strict=True) if part not in said] == []
 
 
+def test_no_step_is_explained_by_a_gain_that_its_figures_do_not_show():
+    view = TextView(text := Text.read("a b c"), "UNK")
+    a, b, c = text.words
+    steps = [
+        Step("add", a, (a,), Precision(0.9), 0.5),
+        Step("add", b, (a, b), Precision(0.8), 0.25),
+        Step("add", c, (a, b, c), Precision(0.80001), 0.125),
+        Step("drop", a, (b, c), Precision(0.6), 0.25),
+        Step("add", a, (b, c, a), Precision(0.97), 0.125),
+    ]
+    fall, level, aside = (step_reason(view, steps, number, 0.95) for number in (2, 3, 4))
+    assert "though the rule then gives a predicted 80.0%, after a predicted 90.0%" in fall
+    assert "though" in level and "comes back" in aside
+
+
 def test_the_race_is_replayed_on_one_clock(explainer):
     lanes, options = [VANILLA, FAST_ALONE], {"neighbourhood": "overwritten"}
     updates = run_race(explainer, APPROVED, None, lanes, options, 10, Event(), lambda: None)

@@ -8,14 +8,14 @@ import weakref
 
 import pytest
 from threadpoolctl import threadpool_info
-from visiting import errors_of, open_part, visit
+from visiting import errors_of, finish_jobs, open_part, visit
 
 from benchmarks.serving import errands, trials
 from benchmarks.serving.cache_faults import first_answer
 from benchmarks.serving.server import running_server
 from benchmarks.serving.visitor import Visitor
 from fastanchors_core.support.threads import Shared, one_thread, pin_blas
-from fastanchors_core.ui.banks.jobs import spare_jobs
+from fastanchors_core.ui.banks.jobs import USUAL_SIZES, spare_jobs
 from fastanchors_core.ui.runtime import memory as garbage
 from fastanchors_core.workspace.demos import DEMOS
 
@@ -58,7 +58,9 @@ def test_a_cache_that_is_deleted_under_the_server_costs_only_time(server, cache_
         shutil.copytree(aside, cache_folder, dirs_exist_ok=True)
 
 
-def test_a_visitor_keeps_only_the_last_upload(data):
+def test_a_visitor_keeps_only_the_last_upload(data, monkeypatch):
+    monkeypatch.setitem(USUAL_SIZES, "tabular", 2)
+    monkeypatch.setattr("fastanchors_core.ui.banks.jobs._MOST_JOBS", 1)
     app, explainers = visit("data"), []
     for number in range(3):
         table = data.iloc[number : 200 + number].assign(rich=lambda rows: rows["income"] > 50)
@@ -71,6 +73,9 @@ def test_a_visitor_keeps_only_the_last_upload(data):
         app.switch_page("pages/tabular.py").run()
         for part in app.segmented_control("part").options:
             assert not errors_of(open_part(app, part))
+        if number == 0:
+            next(one for one in app.button if one.label == "Build a bank").click().run()
+            assert "Download" in [one.label for one in finish_jobs(app).get("download_button")]
         for page in ("model", "banks", "lime"):
             assert not errors_of(app.switch_page(f"pages/{page}.py").run())
     gc.collect()

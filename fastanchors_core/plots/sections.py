@@ -223,7 +223,7 @@ def verdict(
     ]
     if not check.covers_input:
         parts.append(note(f"This {view.noun} does not meet the rule.", warning=True))
-    return tag("div", "fa-own-rule", join(parts))
+    return join(parts)
 
 
 def examples(view: View, conditions: Conditions, check: Measurement) -> Markup:

@@ -46,14 +46,27 @@ def step_reason(view: View, steps: Sequence[Step], number: int, target: float) -
     start, end = _move_around(steps, number - 1)
     if step.kind == "drop":
         return _why_dropped(view, steps[number - 2], step, start, end, target)
-    before = steps[number - 2]
-    if step.precision.value <= before.precision.value and step is not end:
+    return _why_added(steps[number - 2], step, end, target)
+
+
+def _why_added(before: Step, step: Step, end: Step, target: float) -> str:
+    if _gains(before.precision.value, step.precision.value):
+        lack = "short of" if before.precision.value < target else "not surely above"
+        return (
+            f"It takes the rule from {_precision(before)}, which is {lack} the target of "
+            f"{target * 100:g}%, to {_precision(step)}."
+        )
+    if _gains(before.precision.value, end.precision.value):
         return f"It helps only with the next conditions, which together give {_precision(end)}."
-    if before.precision.value < target:
-        lack = f"which is short of {goal}"
-    else:
-        lack = f"which is not surely above {goal}"
-    return f"It takes the rule from {_precision(before)}, {lack}, to {_precision(step)}."
+    return (
+        f"It was the best next condition on the samples so far, though the rule then gives "
+        f"{_precision(step)}, after {_precision(before)}."
+    )
+
+
+def _gains(before: float, after: float) -> bool:
+    """By enough to show in the figures."""
+    return after > before and share(after) != share(before)
 
 
 def _move_around(steps: Sequence[Step], place: int) -> tuple[Step, Step]:
@@ -70,14 +83,17 @@ def _move_around(steps: Sequence[Step], place: int) -> tuple[Step, Step]:
 def _why_dropped(
     view: View, before: Step, step: Step, start: Step, end: Step, target: float
 ) -> str:
+    if end.kind == "add" and step.condition in end.rule:
+        return "It is set aside while the rule is rebuilt, and comes back in a later step."
     new = _only_in(view, end.rule, step.rule) if end.kind == "add" else ""
-    wider = f"covers {share(step.coverage)} instead of {share(before.coverage)}"
+    wider = f"covers {share(step.coverage)}"
+    wider += f" instead of {share(before.coverage)}" * _gains(before.coverage, step.coverage)
     if step.precision.value >= target:
         return f"The rule need not be so strict: it still gives {_precision(step)}, and {wider}."
     if not new:
         return f"The search tries a wider rule, which gives {_precision(step)} and {wider}."
-    is_surer = end.precision.value > start.precision.value
-    if end.coverage > start.coverage and not (is_surer and start.precision.value < target):
+    is_surer = _gains(start.precision.value, end.precision.value)
+    if _gains(start.coverage, end.coverage) and not (is_surer and start.precision.value < target):
         gain = f"the rule then covers {share(end.coverage)} instead of {share(start.coverage)}"
     elif is_surer:
         gain = f"the rule then gives {_precision(end)} instead of {_precision(start)}"

@@ -15,7 +15,7 @@ from fastanchors_core.ui.shell import page_named
 
 _FIRST_STEPS = {"learn": "Learn it in ten minutes", "data": "Explain your own data"}
 _OTHER_PAGES = {
-    "tabular": "Why does a model give this person a low income?",
+    "tabular": "Why does a model give this person a high income?",
     "text": "Which words make this review positive?",
     "image": "Which part of this photograph makes it a toucan?",
     "model": "Where is a model wrong, and what did retraining change?",
@@ -82,10 +82,11 @@ def show_home() -> None:
 
     st.header("See it work", anchor=False, divider="gray")
     rows = range(0, len(_OTHER_PAGES), _CARDS_PER_ROW)
-    places = [place for _ in rows for place in st.columns(_CARDS_PER_ROW, border=True)]
+    places = [place for _ in rows for place in st.columns(_CARDS_PER_ROW)]
     for place, (name, question) in zip(places, _OTHER_PAGES.items(), strict=False):
-        place.page_link(page_named(name))
-        place.caption(question)
+        with place.container(border=True, height="stretch"):
+            st.page_link(page_named(name))
+            st.caption(question)
 
     st.header("How the rule is found", anchor=False, divider="gray")
     for place, (title, text) in zip(st.columns(len(_IDEAS), border=True), _IDEAS, strict=True):

@@ -28,10 +28,12 @@ def show_map(shelved: Shelved) -> None:
     link_back()
     bar, state = st.container(horizontal=True, vertical_alignment="bottom"), st.session_state
     last = len(shelved.bank) - 1
+    rules = shelved.overview.prototypes
+    widest = int(rules["coverage"].where(rules["length"] > 0).fillna(0).argmax())
     if state.get(_KEY, 0) > last:  # it was chosen in a larger bank
-        state[_KEY] = 0
+        state[_KEY] = widest
     chosen = bar.number_input(
-        "Prototype", 0, last, key=_KEY, bind="query-params", persist_state="page", width=140
+        "Prototype", 0, last, widest, key=_KEY, bind="query-params", persist_state="page", width=140
     )
     colouring = bar.segmented_control(
         "Colour by",

@@ -18,7 +18,7 @@ from fastanchors_core.inspection.overview import real_data
 from fastanchors_core.inspection.reports import Overview
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.state import all_own
-from fastanchors_core.ui.runtime.desk import desk_of, has_just_arrived
+from fastanchors_core.ui.runtime.desk import MADE_BANKS, desk_of, has_just_arrived
 from fastanchors_core.ui.runtime.memory import remembered, remembered_last
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.widgets import kept_upload
@@ -26,8 +26,8 @@ from fastanchors_core.workspace.demos import BANKED_DEMOS, DEMOS, Listing
 from fastanchors_core.workspace.workspace import Workspace
 
 SHELF_KEY = "inspect"
+BANK_SEEN = "bank-seen-{}"  # the title of the bank in use when a domain's page last looked
 _UPLOAD = "Upload"
-_MADE = "made-banks"
 _NEWLY_IN_USE = "newly-in-use"
 _MOST_MADE = 6  # beside those that are in use
 
@@ -80,7 +80,7 @@ def choose_shelved(
         for own in all_own()
         if (bank := own.default_bank(False))
     }
-    made: dict[str, Shelved] = given | st.session_state.get(_MADE, {})
+    made: dict[str, Shelved] = given | st.session_state.get(MADE_BANKS, {})
     if not beside and has_just_arrived():
         in_use = st.session_state.pop(_NEWLY_IN_USE, None)
         if in_use in made and key not in st.query_params:
@@ -176,7 +176,7 @@ def open_demo(demo: Listing, bank: RuleBank | None = None) -> Workspace:
 
 def shelve(name: str, bank: RuleBank, subject: Listing | None) -> Shelved:
     """Keep a bank that was made or uploaded in this tab, under a title of its own."""
-    made: dict[str, Shelved] = st.session_state.setdefault(_MADE, {})
+    made: dict[str, Shelved] = st.session_state.setdefault(MADE_BANKS, {})
     if known := next((one for one in made.values() if one.bank is bank), None):
         return known
     taken = {*made, *(one.title for one in (*own_listings(), *DEMOS)), _UPLOAD}
@@ -191,14 +191,16 @@ def shelve(name: str, bank: RuleBank, subject: Listing | None) -> Shelved:
 def use_bank(subject: Listing | Workspace, shelved: Shelved) -> None:
     """Make it the bank that every page uses for this model."""
     desk = desk_of(subject)
-    desk.bank, desk.bank_title = shelved.bank, shelved.title
+    desk.bank, desk.bank_title, desk.is_bank_set_aside = shelved.bank, shelved.title, False
+    st.session_state.pop(BANK_SEEN.format(subject.domain), None)
     st.session_state[_NEWLY_IN_USE] = shelved.title
 
 
 def take_new_bank(origin: str, subject: Listing, bank: RuleBank) -> Shelved:
     """Shelve a bank that a job has made, and put it to use."""
-    shelved = shelve(f"{origin} for {subject.model_title}", bank, subject)
-    if subject.is_demo or subject.open().family in {own.family for own in all_own()}:
+    is_loaded = subject.is_demo or subject.open().family in {own.family for own in all_own()}
+    shelved = shelve(f"{origin} for {subject.model_title}", bank, subject if is_loaded else None)
+    if is_loaded:
         use_bank(subject, shelved)
     return shelved
 
@@ -208,7 +210,8 @@ def offer_use(shelved: Shelved) -> None:
     subject = usual_subject(shelved)
     desk = desk_of(subject)
     is_its_own = shelved.title == subject.title
-    if desk.bank is shelved.bank or (is_its_own and desk.bank is None):
+    in_use = None if desk.is_bank_set_aside else desk.bank
+    if in_use is shelved.bank or (is_its_own and in_use is None):
         st.badge(literal(f"In use for {subject.title}"), color="green")
         return
 

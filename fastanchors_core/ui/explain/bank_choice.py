@@ -9,7 +9,7 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.banks.jobs import USUAL_SIZES, offer_build
-from fastanchors_core.ui.banks.shelf import file_name, offer_download, shelve, use_bank
+from fastanchors_core.ui.banks.shelf import BANK_SEEN, file_name, offer_download, shelve, use_bank
 from fastanchors_core.ui.explain.protocol import DomainPage
 from fastanchors_core.ui.own.state import YOURS, bank_of, own_for
 from fastanchors_core.ui.runtime.desk import desk_of
@@ -33,9 +33,9 @@ def choose_bank(page: DomainPage) -> tuple[RuleBank | None, str, str]:
     desk, key = desk_of(workspace), "bank" if workspace.is_demo else "own_bank"
     usual = [_PRETRAINED, *[YOURS] * bool(desk.bank)] if workspace.is_demo else [YOURS]
     # A bank that was put to use elsewhere, or for the model now chosen, takes over once.
-    if state.get(seen := f"bank-seen-{workspace.domain}", "") != desk.bank_title:
+    if state.get(seen := BANK_SEEN.format(workspace.domain), "") != desk.bank_title:
         state[seen] = desk.bank_title
-        state[key] = usual[-1]
+        state[key] = usual[0] if desk.is_bank_set_aside else usual[-1]
     choice = st.selectbox(
         "Rule bank",
         [*usual, _NONE, _UPLOAD],
@@ -43,6 +43,8 @@ def choose_bank(page: DomainPage) -> tuple[RuleBank | None, str, str]:
         key=key,
         bind="query-params",
     )
+    if choice in usual:
+        desk.is_bank_set_aside = choice == _PRETRAINED
     try:
         if choice == _UPLOAD:
             _take_upload(workspace)

@@ -1,11 +1,14 @@
 """The current rule, which every part follows: the answer, a rung or the visitor's own."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import streamlit as st
 from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.plots import sections
 from fastanchors_core.plots.markup import join, note, quiet, tag
 from fastanchors_core.plots.words import counted, score_words
@@ -15,6 +18,7 @@ from fastanchors_core.ui.explain.protocol import Request
 from fastanchors_core.ui.runtime.desk import RuleChoice, desk_of
 from fastanchors_core.ui.runtime.memory import remembered
 from fastanchors_core.ui.runtime.tasks import awaited
+from fastanchors_core.ui.text import in_page_words
 
 ANSWER, RUNG, OWN = "The answer", "A rung of the ladder", "Your own rule"
 _CHOOSER = "current-rule"
@@ -39,6 +43,12 @@ class Rules:
         self.choice = self._made.get(request.case.key, RuleChoice())
 
     @property
+    def ladder_key(self) -> Hashable:
+        """All that the ladder's rungs depend on."""
+        request, options = self.request, self.request.options
+        return request.workspace.key, request.case.key, options["precision"], options["delta"]
+
+    @property
     def offered(self) -> dict[str, NamedRule]:
         """By name, the answer first."""
         result, choice = self.result, self.choice
@@ -48,7 +58,8 @@ class Rules:
         elif result.short:
             found["The short rule"] = result.short
         rules = [NamedRule(n, one.conditions, one.is_on_real_rows, one) for n, one in found.items()]
-        rules += [NamedRule(RUNG, choice.rung.conditions, True)] if choice.rung else []
+        if rung := choice.rungs.get(self.ladder_key):
+            rules.append(NamedRule(RUNG, rung.conditions, True))
         rules += [] if choice.own is None else [NamedRule(OWN, choice.own, choice.own_is_real)]
         return {rule.name: rule for rule in rules}
 
@@ -83,7 +94,26 @@ class Rules:
             )
 
     def measured(self, is_stressed: bool = False) -> Measurement | None:
-        """The current rule on this input, unless the visitor stops that."""
+        """The current rule on this input. If there is no measurement, `unmeasured` says why."""
+        if is_stressed:
+            return self._measure(is_stressed)
+        return self._check if isinstance(self._check, Measurement) else None
+
+    def unmeasured(self) -> Markup:
+        """Why the current rule has no figures."""
+        cause = f" {self._check}" if isinstance(self._check, FastAnchorsError) else ""
+        said = f"{self.current.name} has not been measured.{cause}"
+        return note(in_page_words(said), warning=bool(cause))
+
+    @cached_property
+    def _check(self) -> Measurement | FastAnchorsError | None:
+        """Once in a run, since it draws its own progress."""
+        try:
+            return self._measure(is_stressed=False)
+        except FastAnchorsError as error:
+            return error
+
+    def _measure(self, is_stressed: bool) -> Measurement | None:
         request, rule = self.request, self.current
         workspace, case, seed = request.workspace, request.case, request.options["seed"]
         is_real = rule.is_real and not is_stressed
@@ -113,7 +143,7 @@ class Rules:
         elif check := self.measured():
             parts = [sections.verdict(case.view, rule.name, rule.conditions, check, result.target)]
         else:
-            parts = [note(f"{rule.name} has not been measured.")]
+            parts = [self.unmeasured()]
         if case.score is not None and case.score.is_borderline:
             borderline = (
                 f"The model decides narrowly ({score_words(case.score)}). Small changes flip it, "

@@ -97,3 +97,5 @@ def show_examples(page: DomainPage, rules: Rules) -> None:
     if check := rules.measured():
         rules.opened()["Examples"] = content = sections.examples(view, rule.conditions, check)
         st.html(content)
+    else:
+        st.html(rules.unmeasured())

@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
-from markupsafe import Markup
 
 from fastanchors_core.plots import sections
 from fastanchors_core.plots.markup import join
 from fastanchors_core.results import Measurement, if_then
 from fastanchors_core.support.shell import quoted
 from fastanchors_core.types import Json, conditions_to_json
-from fastanchors_core.ui.explain.current import NamedRule, Rules
+from fastanchors_core.ui.explain.current import ANSWER, NamedRule, Rules
 from fastanchors_core.ui.explain.protocol import DomainPage, Request
 from fastanchors_core.ui.explain.stage import prediction_line
 from fastanchors_core.ui.own.state import own_for
@@ -28,20 +27,24 @@ def show_export(page: DomainPage, rules: Rules) -> None:
     case, workspace = request.case, request.workspace
     rules.show_name()
     extras, line = list(rules.opened().items()), prediction_line(case)
+    parts = [("The input", join([line, case.view.draw(rule.conditions)])), *extras]
+    report = (
+        partial(sections.html_report, case.title, line, case.view, result, extras)
+        if rule.name == ANSWER
+        else partial(sections.html_page, f"{rule.name}. {case.title}", [rules.drawn()], parts)
+    )
+    about = "The report also holds the parts of this page that you have opened."
     if rule.found:
-        report = partial(sections.html_report, case.title, line, case.view, result, extras)
         _offer_files(page, "anchor", report, result.to_dict())
+        st.caption(f"{about} The JSON holds both rules of the result." if result.short else about)
         first = _repeating_search(request, is_stopped=result.status == "stopped")
-    elif check := rules.measured():
-        parts = [("The input", join([line, case.view.draw(rule.conditions)])), *extras]
-        opening: list[Markup] = [rules.drawn()]
-        report = partial(sections.html_page, f"{rule.name}. {case.title}", opening, parts)
-        _offer_files(page, "own-rule", report, _as_json(request, rule, check))
-        first = "Python", "python", _measuring_lines(request, rule)
     else:
-        return
-    both = " It and the JSON hold both rules of the result." if rule.found and result.short else ""
-    st.caption(f"The report also holds the parts of this page that you have opened.{both}")
+        if check := rules.measured():
+            _offer_files(page, "own-rule", report, _as_json(request, rule, check))
+            st.caption(about)
+        else:
+            st.html(rules.unmeasured())
+        first = "Python", "python", _measuring_lines(request, rule)
     exports = [first, *page.rule_exports(rule.name, rule.conditions)]
     tabs = st.tabs([title for title, _, _ in exports])
     for tab, (_, language, code) in zip(tabs, exports, strict=True):

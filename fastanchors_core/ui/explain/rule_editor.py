@@ -1,17 +1,16 @@
 """The visitor takes a rung of the ladder or changes the rule, and sees it measured."""
 
 import math
+from collections.abc import Hashable
 
 import streamlit as st
 
 from fastanchors_core.explainers.tabular import TabularExplainer
-from fastanchors_core.plots import sections
 from fastanchors_core.plots.markup import quiet, tag
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import ShortRule
 from fastanchors_core.ui.explain.current import ANSWER, OWN, RUNG, Rules
 from fastanchors_core.ui.explain.protocol import DomainPage
-from fastanchors_core.ui.own.steps import reporting
 from fastanchors_core.ui.runtime.desk import RuleChoice
 from fastanchors_core.ui.runtime.memory import remembered
 
@@ -24,27 +23,23 @@ def show_own_rule(page: DomainPage, rules: Rules) -> None:
     with controls:
         _edit(page, rules)
     rules.show_chooser()
-    rule, view = rules.current, rules.request.case.view
     with outcome:
         verdict, progress = st.empty(), st.container()  # so that the last verdict does not linger
         if isinstance(explainer := rules.request.workspace.explainer, TabularExplainer):
             _show_ladder(explainer, rules)
-    with reporting(verdict), progress:
-        if rule.found:
-            verdict.html(tag("div", "fa-own-rule", rules.drawn()))
-        elif check := rules.measured():
-            target = rules.result.target
-            verdict.html(sections.verdict(view, rule.name, rule.conditions, check, target))
+    with progress:
+        verdict.html(tag("div", "fa-own-rule", rules.drawn()))
 
 
 def _edit(page: DomainPage, rules: Rules) -> None:
     choice, rule, case = rules.keep(), rules.current, rules.request.case
     starts, start, made = choice.editing
-    back = f"{_BACK}-{hash(case.key)}"
+    subject = hash((rules.request.workspace.key, case.key))
+    back = f"{_BACK}-{subject}"
     # Streamlit forgets controls that a run left out, and that button with them.
     if back not in st.session_state or set(made) != set(rule.conditions):
         starts, start, made = starts + 1, rule.conditions, rule.conditions
-    edited = page.edit_rule(case, start, f"own-{hash(case.key)}-{starts}")
+    edited = page.edit_rule(case, start, f"own-{subject}-{starts}")
     choice.editing = starts, start, edited
     if set(edited) == set(rules.offered[ANSWER].conditions) != set(made):
         choice.picked = ANSWER
@@ -59,14 +54,14 @@ def _edit(page: DomainPage, rules: Rules) -> None:
     )
 
 
-def _take(choice: RuleChoice, rung: ShortRule) -> None:
-    choice.picked, choice.rung = RUNG, rung
+def _take(choice: RuleChoice, ladder: Hashable, rung: ShortRule) -> None:
+    choice.picked, choice.rungs[ladder] = RUNG, rung
 
 
 def _show_ladder(explainer: TabularExplainer, rules: Rules) -> None:
     case, options = rules.request.case, rules.request.options
     goal = {"precision": options["precision"], "delta": options["delta"]}
-    key = rules.request.workspace.key, case.key, *goal.values()
+    key = rules.ladder_key
     rungs = remembered("ladder", key, lambda: explainer.short_rules(case.x, **goal))
     if rungs:
         st.subheader("The ladder", anchor=False)
@@ -82,5 +77,5 @@ def _show_ladder(explainer: TabularExplainer, rules: Rules) -> None:
         )
         with st.container(horizontal=True, vertical_alignment="center", border=True, wrap=False):
             label = f"Take {counted(len(phrases), 'column')}"
-            st.button(label, on_click=_take, args=(rules.choice, rung), width=140)
+            st.button(label, on_click=_take, args=(rules.choice, key, rung), width=140)
             st.html(tag("div", "fa-rung", tag("div", "", " AND ".join(phrases)), quiet(figures)))

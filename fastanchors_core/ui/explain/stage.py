@@ -81,12 +81,10 @@ def _stage(request: Request, events: Sequence[Any], rules: Rules | None) -> Mark
     answer, remark = note("Searching…"), ""
     if rules:
         answer, beats = rules.drawn(), beats + closing_beats(rules.result)
-        if (rule := rules.current.conditions) != beats[-1].rule and (check := rules.measured()):
-            title, reason = (
-                rules.current.name,
-                "You chose it, so every figure and export follows it.",
-            )
-            beats.append(Beat(title, reason, rule, check.precision, check.coverage))
+        rule = rules.current
+        if rule.conditions != beats[-1].rule and (check := rule.found or rules.measured()):
+            reason = "You chose it, so every figure and export follows it."
+            beats.append(Beat(rule.name, reason, rule.conditions, check.precision, check.coverage))
         remark = "" if borrowed else why_nothing_is_borrowed(request, rules.result)
     shown = join([prediction_line(request.case), scene(view, borrowed, beats), quiet(remark)])
     return stage(request.key, view, beats, target, shown=shown, answer=answer, is_live=not rules)

@@ -1,7 +1,7 @@
 """What a visitor has made or chosen, by workspace. It lasts as long as the tab does."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import streamlit as st
@@ -14,6 +14,7 @@ from fastanchors_core.types import Conditions
 from fastanchors_core.workspace.demos import Listing
 from fastanchors_core.workspace.workspace import Workspace
 
+MADE_BANKS = "made-banks"  # by title
 _DESKS = "desks"
 _PAGE = "present-page"
 _LINK = "present-link"
@@ -26,7 +27,7 @@ class RuleChoice:
     """The visitor's rules for one input. `picked` names the current one, if not the answer."""
 
     picked: str | None = None
-    rung: ShortRule | None = None
+    rungs: dict[Hashable, ShortRule] = field(default_factory=dict)  # by the ladder that has it
     own: Conditions | None = None
     own_is_real: bool = False  # as the rule was that it started from
     # The editor: how often it has started afresh, from which rule, and the rule that it last made.
@@ -39,6 +40,7 @@ class Desk:
 
     bank: RuleBank | None = None  # in use in place of the workspace's own
     bank_title: str = ""
+    is_bank_set_aside: bool = False  # the visitor went back to the pretrained one
     rules: dict[Hashable, RuleChoice] = field(default_factory=dict)  # by input
     edits: dict[Hashable, Row] = field(default_factory=dict)  # by row
     last_input: dict[str, Any] = field(default_factory=dict)  # to show while another is refused
@@ -71,6 +73,9 @@ def clear_desk(own: Workspace) -> None:
     """Let go of all that belongs to this data."""
     state = st.session_state
     state.get(_DESKS, {}).pop(own.family, None)
+    for title, shelved in (made := state.get(MADE_BANKS, {})).items():
+        if shelved.demo and _name(shelved.demo) == own.family:
+            made[title] = replace(shelved, demo=None)  # the bank stays, as if uploaded
     numbers = {"tabular": ("own_row",), "text": ("own_text",)}.get(own.domain, ())
     for key in [key for key in map(str, state) if own.family in key or key in numbers]:
         del state[key]

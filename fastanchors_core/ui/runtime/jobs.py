@@ -59,11 +59,12 @@ def follow(key: Hashable, job: Job) -> None:
 
 def _settle(job: Job) -> None:
     if (error := job.task.error) is not None:
+        job.is_running = False
         if not isinstance(error, FastAnchorsError):
             raise error
         job.error = in_page_words(str(error))
         st.toast(literal(f"{job.title} failed. {job.error}"), duration="long")
-    elif job.finish and (result := job.task.result) is not None:
+    elif job.finish and job.outcome is None and (result := job.task.result) is not None:
         job.outcome = job.finish(result[0])
         st.toast(literal(f"{job.title}: done."))
 
@@ -73,8 +74,8 @@ def show_jobs() -> None:
     with st.container(key="jobs"):
         for job in list(kept(JOBS).values()):
             if job.is_running and job.task.finished:
-                job.is_running = False
                 _settle(job)
+                job.is_running = False  # last, since a click can end this run at any st call
         if any(job.is_running for job in kept(JOBS).values()):
             _show_progress()
 

@@ -34,7 +34,7 @@ from fastanchors_core.workspace.workspace import Workspace
 
 PAPER_PROTOTYPE = "This is the best movie that I've ever seen."
 PAPER_INPUT = "He was really nice today and helped me a lot."
-OPENING_SENTENCE = 0
+_OPENING_REVIEW = 7  # "terrific" is lent to "excellent", which stays in the rule
 _MANY_WORDS = 60
 _COMPARED = 8  # matches, of which a filter lands on the clearest
 _MOST_TRIED = 200  # sentences per press of "Next match", since a slow model is asked about each
@@ -56,6 +56,10 @@ class TextPicker:
         self._key = "sentence" if self._is_demo else "own_text"
         self._labels: dict[int, Label] = {}
         self._small_bank: RuleBank | None = None
+
+    @property
+    def _opening(self) -> int:
+        return _OPENING_REVIEW if self._is_demo and not self._has_sentences else 0
 
     def pick(self) -> Case | None:
         """Draw the controls and return the text that they point at."""
@@ -105,7 +109,7 @@ class TextPicker:
             self._source,
             noun.capitalize(),
             self._key,
-            opening=OPENING_SENTENCE,
+            opening=self._opening,
             class_names=self._classes,
             advance=self._advance,
         )
@@ -121,7 +125,7 @@ class TextPicker:
     def _advance(self, step: int) -> None:
         """Go to the next text that matches the filters. With no step, to a clear one if near."""
         state = st.session_state
-        matches = self._matches(state.get(self._key, OPENING_SENTENCE) + step)
+        matches = self._matches(state.get(self._key, self._opening) + step)
         if near := list(islice(matches, 1 if step else _COMPARED)):
             state[self._key] = max(near, key=self._clearness)
 
