@@ -80,6 +80,6 @@ def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypa
     assert app.selectbox(key="inspect").value not in second.options
     second.select(next(title for title in second.options if "Repaired" in title)).run()
     assert "Only in the first2" in text_of(app, "fa-figures")
-    app.selectbox(key="inspect").set_value("Repaired for Random forest").run()
+    app.selectbox(key="inspect").set_value("Repaired for Adult: Random forest").run()
     look_at(app, "Repair")
     assert app.text_input[0].value == ""  # the numbers were another bank's

@@ -92,11 +92,14 @@ def test_an_upload_is_explained_and_carried_to_every_page(loaded, tmp_path, monk
     go(app, "data")
     click(app, "Explain")
     go(app, "tabular")
-    assert "Repaired for XGBoost" in about(app)
+    assert "Repaired for loans" in about(app)
     go(app, "banks")
-    click(app.selectbox("inspect").set_value("Built for XGBoost").run(), app.button[0].label)
+    click(
+        app.selectbox("inspect").set_value("Built for loans.csv: XGBoost").run(),
+        app.button[0].label,
+    )
     go(app, "tabular")
-    assert "Built for XGBoost" in about(app)
+    assert "Built for loans" in about(app)
     assert "Loaded" not in "".join(text.value for text in visit().text)
 
 

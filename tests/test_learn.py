@@ -8,6 +8,7 @@ from fastanchors_core.demo.toy import (
     Point,
     box_just_below,
     box_of,
+    grid_explainer,
     lucb_rounds,
     repeated_tests,
     shrinking_boxes,
@@ -100,3 +101,8 @@ def test_the_box_just_below_the_target_is_so_and_holds_the_star(point):
     box = box_just_below(point, 0.95)
     assert 0.9 < box.precision < 0.95
     assert all(side.holds(getattr(point, side.column)) for side in box.conditions)
+
+
+def test_a_box_in_the_pocket_has_a_width():
+    result = grid_explainer().explain({"income": 86, "debt": 14}, neighbourhood="overwritten")
+    assert result.status == "certified" and result.coverage > 0.002

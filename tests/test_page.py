@@ -126,6 +126,25 @@ def test_neither_the_editor_nor_a_rung_carries_over_to_another_model_or_cut_off(
     assert app.selectbox("current-rule").value == "The answer"
 
 
+def test_a_cut_off_outlasts_a_typing_error_and_belongs_to_its_model(visit):
+    app = visit(row=402, bank="None", cut_off=0.8)
+    stage = text_of(app, "fa-stage")
+    (error,) = errors_of(app.number_input("cut_off").set_value(8).run())
+    assert error.endswith("goes on with 0.8.") and text_of(app, "fa-stage") == stage
+    assert app.selectbox("model").set_value("gbt").run().number_input("cut_off").value is None
+    assert app.selectbox("model").set_value("rf").run().number_input("cut_off").value == 0.8
+
+
+def test_beginning_another_own_rule_keeps_the_earlier_one(visit):
+    app = visit(bank="None", part="Own rule")
+    for column in ("race", "sex"):
+        app.selectbox("current-rule").set_value("The answer").run()
+        next(one for one in app.main.toggle if one.label == column).set_value(True).run()
+    assert "sex" in text_of(app, "fa-own-rule") and "race" not in text_of(app, "fa-own-rule")
+    app.selectbox("current-rule").set_value("Your earlier rule").run()
+    assert "race" in text_of(app, "fa-own-rule")
+
+
 def test_an_own_rule_that_no_real_row_meets_keeps_the_stage_and_its_query(visit):
     app = visit(row=3, part="Own rule")
     for switch in app.main.toggle:

@@ -28,7 +28,7 @@ from fastanchors_core.settings import Settings
 from fastanchors_core.types import BoolArray, Conditions, FloatArray
 
 SIDE = 100  # both columns run from 0 to this
-_ROWS = 1500
+_ROWS, _GRID = 1500, 2
 _SAMPLES_SHOWN = 200
 T = TypeVar("T")
 
@@ -80,11 +80,18 @@ def toy_explainer() -> TabularExplainer:
     return TabularExplainer(toy_model, toy_rows(), model_id="toy")
 
 
+@cache
+def grid_explainer() -> TabularExplainer:
+    """For HT and VT. On a grid of thresholds, even a box in the pocket has a width."""
+    grid: Any = {name: {"cuts": list(range(_GRID, SIDE, _GRID))} for name in Point._fields}
+    return TabularExplainer(toy_model, toy_rows(), columns=grid, model_id="toy")
+
+
 def toy_bank(count: int) -> RuleBank:
     """Its prototypes spread evenly, and a larger bank holds those of every smaller one."""
     spots = SIDE * Halton(len(Point._fields), scramble=False).fast_forward(1).random(count)
     prototypes = pd.DataFrame(spots.round(), columns=list(Point._fields))
-    return toy_explainer().pretrain(prototypes, count, progress=False)
+    return grid_explainer().pretrain(prototypes, count, progress=False)
 
 
 def shrinking_boxes(point: Point) -> list[Box]:

@@ -370,7 +370,7 @@ class _Run:
         if bank and bank.mismatch and bank.reuses_rules:
             return [
                 f"The bank's rules served only as starting points and were tested again, because "
-                f"{bank.mismatch}. refresh certifies the whole bank anew."
+                f"{bank.mismatch}. Refreshing or repairing it certifies the whole bank anew."
             ]
         if self._borrowed and not self._borrowed.is_alike:
             return ["The nearest prototype is not like this input, so its rule was only a guess."]

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from textwrap import shorten
 
 from markupsafe import Markup
 
@@ -17,6 +18,7 @@ from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 
 STEP_SECONDS = 1.2
+_LONGEST_TITLE = 200  # characters; Details has it whole
 _MOST_STEPS = 40  # of a longer search, the middle is left out
 
 
@@ -38,7 +40,9 @@ def search_beats(view: View, steps: Sequence[Step], target: float) -> list[Beat]
     beats, half = [Beat("Start with no condition", opening, (), None, 1.0)], _MOST_STEPS // 2
     for number, step in enumerate(steps, start=1):
         if number <= half or number > len(steps) - half:
-            title = f"{number}. {step_title(view, steps, number)}"
+            title = shorten(
+                f"{number}. {step_title(view, steps, number)}", _LONGEST_TITLE, placeholder=" …"
+            )
             reason, precision = step_reason(view, steps, number, target), step.precision
             beats.append(
                 Beat(
@@ -48,13 +52,22 @@ def search_beats(view: View, steps: Sequence[Step], target: float) -> list[Beat]
     return beats
 
 
-def closing_beats(result: Explanation) -> list[Beat]:
+def closing_beats(view: View, result: Explanation) -> list[Beat]:
     """The verdict on the search's rule and then, if that is read first, the short rule."""
     word, _, meaning = status_line(result).partition(". ")
+    if result.borrowed and result.borrowed.matches and not result.steps:
+        meaning = f"The borrowed rule was not needed. {meaning}"
     title = f"{word}, after {counted(result.samples, 'model evaluation')}"
     beats = [Beat(title, meaning, result.conditions, result.precision, result.coverage)]
     if (short := result.short) and result.leads_with_short:
-        reason = f"It says more than the search's rule. {short_line(short, result)}"
+        fault = (
+            f"has {counted(len(view.phrases(result.conditions)), 'condition')} and fits "
+            f"{counted(result.rows or 0, 'real row')}"
+        )
+        reason = (
+            f"The search's rule {fault}, so a second search, on real rows, gives one that fits "
+            f"{short.rows:,}. {short_line(short, result)}"
+        )
         beats.append(
             Beat("Give a short rule", reason, short.conditions, short.precision, short.coverage)
         )

@@ -11,6 +11,8 @@ from fastanchors_core.plots.words import share
 from fastanchors_core.results import Explanation
 from fastanchors_core.types import Conditions
 
+_MOST_NAMED = 2
+
 
 def step_title(view: View, steps: Sequence[Step], number: int) -> str:
     """What the step with this number, from 1, did."""
@@ -92,13 +94,17 @@ def _why_dropped(
         return f"The rule need not be so strict: it still gives {_precision(step)}, and {wider}."
     if not new:
         return f"The search tries a wider rule, which gives {_precision(step)} and {wider}."
+    if before.kind == "drop" and before.precision.value < target:
+        return f"It too makes way for the next additions, and leaves {_precision(step)} for now."
+    if (count := len(end.rule) - len(set(end.rule) & set(step.rule))) > _MOST_NAMED:
+        new = f"the next {count} conditions"
     is_surer = _gains(start.precision.value, end.precision.value)
     if _gains(start.coverage, end.coverage) and not (is_surer and start.precision.value < target):
         gain = f"the rule then covers {share(end.coverage)} instead of {share(start.coverage)}"
     elif is_surer:
         gain = f"the rule then gives {_precision(end)} instead of {_precision(start)}"
     elif len(view.phrases(end.rule)) < len(view.phrases(start.rule)):
-        gain = f"the rule is then shorter, and gives {_precision(end)}"
+        gain = f"with that the rule ends up shorter, and gives {_precision(end)}"
     else:
         gain = "on all samples so far, the search expects that rule to pass the test sooner"
     return f"It makes way for {new}, since {gain}."

@@ -16,7 +16,6 @@ _REGION_TINTS = [[0, "rgba(138, 143, 152, 0.06)"], [1, "rgba(18, 160, 107, 0.2)"
 _REGION_NAMES = (("deny", 0.12, 0.93), ("deny", 0.84, 0.14), ("approve", 0.55, 0.05))  # at x, y
 _CLICK_SPACING = 4
 _HEIGHT = 480
-_THINNEST = 1.5
 # Above the map: on a narrow screen the map shrinks, and would leave one below it behind.
 _LEGEND = {"yref": "paper", "y": 1.01, "yanchor": "bottom"}
 _LEGEND |= {"entrywidthmode": "fraction", "entrywidth": 0.5}
@@ -55,13 +54,7 @@ class ToyMap:
         for condition in on_columns(conditions):
             for end in {">": [0], "<=": [1], "==": [0, 1]}.get(condition.op, []):
                 bounds[str(condition.column)][end] = condition.value
-        # A rule can pin a column to one value, and its box must still show.
-        (left, right), (bottom, top) = (
-            (low, high)
-            if high - low >= _THINNEST
-            else ((low + high - _THINNEST) / 2, (low + high + _THINNEST) / 2)
-            for low, high in bounds.values()
-        )
+        (left, right), (bottom, top) = bounds.values()
         line = {"color": colour, "width": 3, "dash": dash}
         xs, ys = [left, right, right, left, left], [bottom, bottom, top, top, bottom]
         return self._add(xs, ys, name, mode="lines", line=line)

@@ -45,6 +45,11 @@ def in_page_words(message: str, controls: Mapping[str, str] = _CONTROLS) -> str:
 def for_more_rows(message: str) -> str:
     """The same for a second file, whose columns' types and missing codes are the first one's."""
     controls = {flag: name.replace("”)", "”, under “File”)") for flag, name in _CONTROLS.items()}
+    message = re.sub(
+        r", (skip the line \(--skip-lines\)), call it missing.*?\(--categorical\)",
+        r" or \1",
+        message,
+    )
     return in_page_words(
         message, controls | dict.fromkeys(("--columns", "--categorical"), "(in the file)")
     )

@@ -15,7 +15,7 @@ from fastanchors_core.support.files import cache_folder
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.banks.shelf import Shelved, open_demo, take_new_bank
 from fastanchors_core.ui.runtime.jobs import job_for, show_job_state, start_job
-from fastanchors_core.ui.runtime.memory import remembered_last
+from fastanchors_core.ui.runtime.memory import JOBS, kept, remembered_last
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workers.scratch import ScratchFolder
 from fastanchors_core.workspace.demos import Listing
@@ -53,6 +53,12 @@ def checkpoint_folder(subject: Listing, count: int) -> Path:
     return cache_folder() / "builds" / f"{subject.key}-{count}"
 
 
+def begun_count(subject: Listing) -> int | None:
+    """The size of its last build, from any page, if that gave no bank yet."""
+    builds = [(key, job) for key, job in kept(JOBS).items() if key[:2] == ("build", subject.key)]
+    return int(builds[-1][0][2]) if builds and not builds[-1][1].outcome else None
+
+
 def offer_build(
     subject: Listing, count: int, label: str, about: str | None = None
 ) -> Shelved | None:
@@ -74,6 +80,7 @@ def offer_build(
         "Resume" if is_begun else label, type="primary", help=about
     ):
         work = partial(build, open_demo(subject))
-        start_job(key, "Building the bank", work, partial(take_new_bank, "Built", subject))
+        title = f"Building a bank of {count} for {subject.title}"
+        start_job(key, title, work, partial(take_new_bank, "Built", subject))
         st.rerun()
     return None

@@ -199,7 +199,7 @@ def use_bank(subject: Listing | Workspace, shelved: Shelved) -> None:
 def take_new_bank(origin: str, subject: Listing, bank: RuleBank) -> Shelved:
     """Shelve a bank that a job has made, and put it to use."""
     is_loaded = subject.is_demo or subject.open().family in {own.family for own in all_own()}
-    shelved = shelve(f"{origin} for {subject.model_title}", bank, subject if is_loaded else None)
+    shelved = shelve(f"{origin} for {subject.title}", bank, subject if is_loaded else None)
     if is_loaded:
         use_bank(subject, shelved)
     return shelved

@@ -8,7 +8,7 @@ import streamlit as st
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.banks.jobs import USUAL_SIZES, offer_build
+from fastanchors_core.ui.banks.jobs import USUAL_SIZES, begun_count, offer_build
 from fastanchors_core.ui.banks.shelf import BANK_SEEN, file_name, offer_download, shelve, use_bank
 from fastanchors_core.ui.explain.protocol import DomainPage
 from fastanchors_core.ui.own.state import YOURS, bank_of, own_for
@@ -73,13 +73,20 @@ def _yours(workspace: Workspace) -> tuple[RuleBank | None, str, str]:
     bank, title = bank_of(own) if own else desk.bank, desk.bank_title or workspace.title
     is_amiss = bank is not None and workspace.explainer.bank_mismatch(bank)
     if own and (bank is None or (own.origin and is_amiss)):
-        count = USUAL_SIZES[own.domain]
+        count = begun_count(Listing.of(own)) or USUAL_SIZES[own.domain]
         about = f"Up to {count} prototypes. It can take minutes, and can be stopped and resumed."
         offer_build(Listing.of(own), count, "Build a bank", about)
     if bank is None:
         return None, "None", ""
     name = file_name(title)
     st.caption(literal(f"{title}, with {counted(len(bank), 'prototype')}."))
+    if is_amiss and workspace.domain == "tabular":
+        st.warning(
+            literal(
+                f"Its rules are only starting points, because {is_amiss}. “Repair” on the Banks "
+                "page certifies them anew."
+            )
+        )
     offer_download(bank, name)
     return bank, f"RuleBank.load({name!r})" if workspace.is_demo else name, title
 

@@ -21,6 +21,7 @@ from fastanchors_core.ui.runtime.tasks import awaited
 from fastanchors_core.ui.text import in_page_words
 
 ANSWER, RUNG, OWN = "The answer", "A rung of the ladder", "Your own rule"
+EARLIER = "Your earlier rule"
 _CHOOSER = "current-rule"
 
 
@@ -60,7 +61,7 @@ class Rules:
         rules = [NamedRule(n, one.conditions, one.is_on_real_rows, one) for n, one in found.items()]
         if rung := choice.rungs.get(self.ladder_key):
             rules.append(NamedRule(RUNG, rung.conditions, True))
-        rules += [] if choice.own is None else [NamedRule(OWN, choice.own, choice.own_is_real)]
+        rules += [NamedRule(name, *own) for name, own in choice.own.items()]
         return {rule.name: rule for rule in rules}
 
     @property

@@ -75,15 +75,10 @@ def _as_json(request: Request, rule: NamedRule, check: Measurement) -> Json:
 
 
 def _measuring_lines(request: Request, rule: NamedRule) -> str:
-    opening = (
-        [*_setup(request), f"x = {request.case.code}"]
-        if request.workspace.is_demo
-        else ["# No command measures a rule. These lines need your explainer, and the input as x."]
-    )
     options = 'neighbourhood="real"' if rule.is_real else f"samples={request.check_samples}"
     return "\n".join(
         [
-            *opening,
+            *_setup(request),
             f"rule = {conditions_to_json(rule.conditions)!r}  # {rule.name}",
             f"measured = explainer.measure(x, rule, {options}, seed={request.options['seed']})",
             "print(measured)",
@@ -92,18 +87,22 @@ def _measuring_lines(request: Request, rule: NamedRule) -> str:
 
 
 def _setup(request: Request) -> list[str]:
-    return [*request.case.imports, request.workspace.setup_code]
+    if not request.workspace.is_demo:
+        return ["# No command does this. These lines need your explainer, and the input as x."]
+    return [*request.case.imports, request.workspace.setup_code, f"x = {request.case.code}"]
 
 
 def _repeating_search(request: Request, is_stopped: bool) -> tuple[str, str, str]:
-    if not request.workspace.is_demo:
+    if not request.workspace.is_demo and request.case.code:
         return "Command", "shell", _command(request)
     options = "".join(f"{k}={v!r}, " for k, v in request.options.items() if v is not None)
+    bank = request.bank_code
+    if request.bank and not request.workspace.is_demo:  # there, it is a file's name
+        bank = f"RuleBank.load({bank!r})"
     lines = [
-        *(["from fastanchors_core import RuleBank"] if "RuleBank" in request.bank_code else []),
+        *(["from fastanchors_core import RuleBank"] if "RuleBank" in bank else []),
         *_setup(request),
-        f"bank = {request.bank_code}",
-        f"x = {request.case.code}",
+        f"bank = {bank}",
         *(
             ["# The search on the page was stopped. This one runs to its end."]
             if is_stopped
@@ -116,8 +115,6 @@ def _repeating_search(request: Request, is_stopped: bool) -> tuple[str, str, str
 
 
 def _command(request: Request) -> str:
-    if not request.case.code:
-        return "# No command repeats this answer, since the input is not one of the file's."
     options = {**request.options, "bank": request.bank_code if request.bank else None}
     words = ["fastanchors", "explain", *request.workspace.flags, *as_flags(options), "--no-reuse"]
     return " ".join([*map(quoted, words), request.case.code])

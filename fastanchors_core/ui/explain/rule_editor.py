@@ -9,7 +9,7 @@ from fastanchors_core.explainers.tabular import TabularExplainer
 from fastanchors_core.plots.markup import quiet, tag
 from fastanchors_core.plots.words import counted, share
 from fastanchors_core.results import ShortRule
-from fastanchors_core.ui.explain.current import ANSWER, OWN, RUNG, Rules
+from fastanchors_core.ui.explain.current import ANSWER, EARLIER, OWN, RUNG, Rules
 from fastanchors_core.ui.explain.protocol import DomainPage
 from fastanchors_core.ui.runtime.desk import RuleChoice
 from fastanchors_core.ui.runtime.memory import remembered
@@ -44,7 +44,9 @@ def _edit(page: DomainPage, rules: Rules) -> None:
     if set(edited) == set(rules.offered[ANSWER].conditions) != set(made):
         choice.picked = ANSWER
     elif set(edited) != set(made):
-        choice.picked, choice.own, choice.own_is_real = OWN, edited, rule.is_real
+        if rule.name != OWN and OWN in choice.own:  # a new one is begun
+            choice.own[EARLIER] = choice.own[OWN]
+        choice.picked, choice.own[OWN] = OWN, (edited, rule.is_real)
     st.button(
         "Back to the answer",
         key=back,

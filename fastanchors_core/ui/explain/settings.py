@@ -17,7 +17,7 @@ _SOUND = "sound-settings"
 
 @dataclass(frozen=True)
 class Chosen:
-    """The controls' values, and below each that can be wrong, a place for its error."""
+    """The controls' values, and beside each that can be wrong, a place for its error."""
 
     options: Options
     slow_motion: bool
@@ -40,6 +40,7 @@ def choose_settings(is_table: bool) -> Chosen:
             bind="query-params",
         )
         places["method"] = st.container()
+        places["precision"] = st.container()  # above, since the field is at the window's foot
         # No widget limits: a bad value, typed or in a link, gets the library's own message.
         precision = st.number_input(
             "Target precision (τ)",
@@ -50,7 +51,6 @@ def choose_settings(is_table: bool) -> Chosen:
             key="precision",
             bind="query-params",
         )
-        places["precision"] = st.container()
         slow_motion = st.toggle(
             "Slow motion",
             help="Pauses each new search after every step, for showing a class. The pauses are "

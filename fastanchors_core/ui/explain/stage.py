@@ -80,7 +80,7 @@ def _stage(request: Request, events: Sequence[Any], rules: Rules | None) -> Mark
     beats = search_beats(view, [event for event in events if isinstance(event, Step)], target)
     answer, remark = note("Searching…"), ""
     if rules:
-        answer, beats = rules.drawn(), beats + closing_beats(rules.result)
+        answer, beats = rules.drawn(), beats + closing_beats(view, rules.result)
         rule = rules.current
         if rule.conditions != beats[-1].rule and (check := rule.found or rules.measured()):
             reason = "You chose it, so every figure and export follows it."

@@ -4,7 +4,7 @@ import math
 
 import streamlit as st
 
-from fastanchors_core.demo.toy import box_of, samples_in, toy_bank, toy_explainer
+from fastanchors_core.demo.toy import box_of, grid_explainer, samples_in, toy_bank
 from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.events import Match
 from fastanchors_core.explainers.rule_bank import RuleBank
@@ -39,7 +39,7 @@ def _bank(prototypes: int) -> RuleBank:
 def _search(lesson: Lesson, has_bank: bool = True) -> Explanation:
     bank = _bank(lesson.prototypes) if has_bank else None
     point = lesson.point._asdict()
-    return toy_explainer().explain(
+    return grid_explainer().explain(
         point, bank, neighbourhood="overwritten", precision=lesson.target, reuse=False
     )
 

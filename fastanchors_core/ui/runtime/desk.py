@@ -11,6 +11,7 @@ from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.results import ShortRule
 from fastanchors_core.types import Conditions
+from fastanchors_core.workspace.deciding import CutOffChoice
 from fastanchors_core.workspace.demos import Listing
 from fastanchors_core.workspace.workspace import Workspace
 
@@ -28,8 +29,8 @@ class RuleChoice:
 
     picked: str | None = None
     rungs: dict[Hashable, ShortRule] = field(default_factory=dict)  # by the ladder that has it
-    own: Conditions | None = None
-    own_is_real: bool = False  # as the rule was that it started from
+    # Own rules by name, each with whether it is on real rows, as the rule was that it started from.
+    own: dict[str, tuple[Conditions, bool]] = field(default_factory=dict)
     # The editor: how often it has started afresh, from which rule, and the rule that it last made.
     editing: tuple[int, Conditions, Conditions] = 0, (), ()
 
@@ -41,6 +42,7 @@ class Desk:
     bank: RuleBank | None = None  # in use in place of the workspace's own
     bank_title: str = ""
     is_bank_set_aside: bool = False  # the visitor went back to the pretrained one
+    cut_off: CutOffChoice | None = None  # the last sound one
     rules: dict[Hashable, RuleChoice] = field(default_factory=dict)  # by input
     edits: dict[Hashable, Row] = field(default_factory=dict)  # by row
     last_input: dict[str, Any] = field(default_factory=dict)  # to show while another is refused

@@ -17,7 +17,7 @@ _RESULTS = "kept-results"
 _REST_PER_SECOND_SPENT = 30
 
 
-def kept(kind: str) -> OrderedDict[Hashable, Any]:
+def kept(kind: str) -> OrderedDict[Any, Any]:
     """This visitor's results of one kind, the most recent last."""
     kinds: dict[str, OrderedDict[Hashable, Any]] = st.session_state.setdefault(_RESULTS, {})
     return kinds.setdefault(kind, OrderedDict())

@@ -4,11 +4,12 @@ from typing import Any
 
 import streamlit as st
 
+from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.thresholded import gives_probabilities
 from fastanchors_core.ui.own.state import keep_changed
-from fastanchors_core.ui.own.steps import reporting
+from fastanchors_core.ui.runtime.desk import desk_of
 from fastanchors_core.ui.runtime.memory import remembered_last
-from fastanchors_core.ui.text import literal
+from fastanchors_core.ui.text import in_page_words, literal
 from fastanchors_core.workspace.deciding import (
     CutOffChoice,
     cut_off_in,
@@ -17,6 +18,8 @@ from fastanchors_core.workspace.deciding import (
     with_cut_off,
 )
 from fastanchors_core.workspace.workspace import Workspace
+
+_SHOWN_FOR = "cut-off-shown-for"
 
 
 def choose_cut_off(workspace: Workspace) -> Workspace:
@@ -28,8 +31,15 @@ def choose_cut_off(workspace: Workspace) -> Workspace:
     linked: dict[str, Any] = (
         {"bind": "query-params"} if workspace.is_demo else {"persist_state": "session"}
     )
-    if present and key not in st.session_state:
-        st.session_state[key] = present.threshold
+    state, desk = st.session_state, desk_of(workspace)
+    if present and key not in state:
+        state[key] = present.threshold
+    if workspace.is_demo:  # their one control shows each model's own cut-off
+        if state.setdefault(_SHOWN_FOR, workspace.key) != workspace.key:
+            state[key] = desk.cut_off.threshold if desk.cut_off else None
+            if desk.cut_off:
+                state[f"{key}_class"] = desk.cut_off.label
+        state[_SHOWN_FOR] = workspace.key
     with st.sidebar:
         # No widget limits: a bad value gets the library's own message.
         threshold = st.number_input(
@@ -47,8 +57,13 @@ def choose_cut_off(workspace: Workspace) -> Workspace:
             opening = classes.index(present.label) if present else len(classes) - 1
             label = st.selectbox("For the class", classes, opening, key=f"{key}_class", **linked)
             choice = CutOffChoice(threshold, label)
-        with reporting(st.container()):
+        try:
             workspace = workspace if choice == present else _changed(workspace, choice)
+            desk.cut_off = choice
+        except FastAnchorsError as error:
+            last = f"{desk.cut_off.threshold:g}" if desk.cut_off else "no cut-off"
+            st.error(literal(f"{in_page_words(str(error))} The page goes on with {last}."))
+            workspace = workspace if desk.cut_off == present else _changed(workspace, desk.cut_off)
         st.caption(literal(sides_text(workspace)))
     return workspace
 
