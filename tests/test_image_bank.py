@@ -83,20 +83,21 @@ def test_a_damaged_picture_is_refused(image_bank, damage, tmp_path):
 def test_the_shipped_bank_holds_no_gallery_picture():
     demo = load_pictures()
     opened = demo.explainer._open(demo.bank())
-    assert len(opened.items) >= 50
+    assert len(opened.items) == 200 and demo.shipped_bank_path.stat().st_size < 25e6
     for path in demo.gallery.values():
         pixels = demo.model.prepare(path).astype(int)
         assert min(abs(pixels - item.pixels).mean() for item in opened.items) > 5
 
 
-def test_a_class_without_prototypes_borrows_a_rule_and_it_lands_on_the_animal():
+def test_the_shipped_bank_lends_a_head_to_a_head_and_calls_no_bird_like_a_zebra():
     demo = load_pictures()
-    bank, tiger = demo.bank(), demo.gallery["tiger"]
-    nearest = demo.explainer.explain(tiger, bank, method="paper", max_samples=3).borrowed
-    assert nearest.matches == ()
-    (match,) = demo.explainer.explain(tiger, bank, max_samples=3).borrowed.matches
-    pixels, ids = demo.explainer.view(tiger)
-    assert pixels[ids == match.target.segment].mean() < 200  # the background is white
+    squirrel, zebra = (
+        demo.explainer.explain(demo.gallery[name], demo.bank(), max_samples=3).borrowed
+        for name in ("squirrel", "zebra")
+    )
+    assert (squirrel.is_alike, zebra.is_alike) == (True, False)
+    ids = demo.explainer.view(demo.gallery["squirrel"])[1]
+    assert [match.target.segment for match in squirrel.matches] == [ids[80, 105]]  # its eye
 
 
 def test_a_picture_bank_is_resumed_evaluated_audited_and_repaired(tmp_path):

@@ -58,6 +58,11 @@ def _why_added(before: Step, step: Step, end: Step, target: float) -> str:
             f"It takes the rule from {_precision(before)}, which is {lack} the target of "
             f"{target * 100:g}%, to {_precision(step)}."
         )
+    if step.precision.value >= before.precision.value >= target:
+        return (
+            f"The {_precision(before).removeprefix('a ')} so far was not sure enough. "
+            f"With it, the rule gives {_precision(step)}."
+        )
     if _gains(before.precision.value, end.precision.value):
         return f"It helps only with the next conditions, which together give {_precision(end)}."
     return (

@@ -17,7 +17,7 @@ _FIRST_STEPS = {"learn": "Learn it in ten minutes", "data": "Explain your own da
 _OTHER_PAGES = {
     "tabular": "Why does a model give this person a high income?",
     "text": "Which words make this review positive?",
-    "image": "Which part of this photograph makes it a toucan?",
+    "image": "Which part of this photograph makes it a squirrel?",
     "model": "Where is a model wrong, and what did retraining change?",
     "lime": "When do LIME's weights turn into noise?",
     "banks": "Where does a rule bank help, and where not?",

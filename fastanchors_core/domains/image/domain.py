@@ -64,7 +64,7 @@ class ImageDomain(MaskedDomain, LearnsFromSamples):
     tuning = IMAGE
     embedded_at_once = 16
     picks_lenders = True
-    alike_within = 0.97  # photographs of one class are nearer, and those of others seldom are
+    alike_within = 0.93  # beyond it, a fox passes for a dog and a ferret for a tiger
 
     @property
     def neighbourhood_name(self) -> str:

@@ -10,6 +10,7 @@ from fastanchors_core.plots.bank.charts import COLOURINGS, map_chart
 from fastanchors_core.plots.bank.sections import prototype_card
 from fastanchors_core.plots.views.image import thumbnail
 from fastanchors_core.plots.words import counted, share
+from fastanchors_core.settings import Settings
 from fastanchors_core.support.text_columns import TEXT
 from fastanchors_core.ui.bank_links import input_address, link_back
 from fastanchors_core.ui.banks.evaluate import routed
@@ -29,7 +30,8 @@ def show_map(shelved: Shelved) -> None:
     bar, state = st.container(horizontal=True, vertical_alignment="bottom"), st.session_state
     last = len(shelved.bank) - 1
     rules = shelved.overview.prototypes
-    widest = int(rules["coverage"].where(rules["length"] > 0).fillna(0).argmax())
+    is_telling = (rules["length"] > 0) & (rules["precision"] >= Settings.precision)
+    widest = int(rules["coverage"].where(is_telling).fillna(0).argmax())
     if state.get(_KEY, 0) > last:  # it was chosen in a larger bank
         state[_KEY] = widest
     chosen = bar.number_input(

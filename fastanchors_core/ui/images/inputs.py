@@ -26,7 +26,7 @@ from fastanchors_core.ui.runtime.memory import remembered
 from fastanchors_core.ui.widgets import choose_way, kept_upload, upload_place
 from fastanchors_core.workspace.workspace import Workspace
 
-OPENING_PICTURE = "toucan"  # both HT and VT do visible work on it
+OPENING_PICTURE = "squirrel"  # a head is lent to its head, and VT adds to that
 
 
 class PicturePicker:
