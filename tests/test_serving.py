@@ -14,7 +14,7 @@ from benchmarks.serving import errands, trials
 from benchmarks.serving.cache_faults import first_answer
 from benchmarks.serving.server import running_server
 from benchmarks.serving.visitor import Visitor
-from fastanchors_core.support.threads import Shared, one_thread, pin_blas
+from fastanchors_core.support.threads import Shared, in_turn, one_thread, pin_blas
 from fastanchors_core.ui.banks.jobs import USUAL_SIZES, spare_jobs
 from fastanchors_core.ui.runtime import memory as garbage
 from fastanchors_core.workspace.demos import DEMOS
@@ -117,7 +117,27 @@ def test_a_page_collects_garbage_and_then_rests_in_proportion_to_the_cost(monkey
     for arrival in (0, 3, 61, 62, 65):
         now = arrival
         visit("data")
+        for timer in threading.enumerate():
+            if isinstance(timer, threading.Timer):
+                timer.join()
     assert collected_at == [0, 62]
+
+
+def test_work_takes_turns_but_a_long_one_holds_up_nobody():
+    entered = threading.Event()
+
+    def second():
+        with in_turn():
+            entered.set()
+
+    with in_turn(seconds=600):
+        threading.Thread(target=second).start()
+        assert not entered.wait(0.1)
+    assert entered.wait(60)
+    entered.clear()
+    with in_turn(seconds=0.01):
+        threading.Thread(target=second).start()
+        assert entered.wait(60)
 
 
 def test_once_blas_is_pinned_work_on_one_thread_never_waits_for_another():

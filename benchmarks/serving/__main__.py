@@ -31,7 +31,7 @@ def _beside_release(server: Server, folder: Path) -> Json:
     with server_of_commit(_RELEASE, folder / _RELEASE) as released:
         servers = {"now": server, _RELEASE: released}
         rows = trials.row_changes(servers, _ROWS)
-        crowds = {name: trials.crowd(one, _VISITORS) for name, one in servers.items()}
+        crowds = {name: trials.crowd(one, _VISITORS, _REPEATS) for name, one in servers.items()}
     return {name: {"row": rows[name], "crowd": crowds[name]} for name in servers}
 
 

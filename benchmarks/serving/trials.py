@@ -29,8 +29,11 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), time.perf_counter() - started
 
 
-def crowd(server: Server, count: int) -> Json:
-    """Visitors of three kinds, one after another and then all at once."""
+def crowd(server: Server, count: int, repeats: int = 1) -> Json:
+    """Visitors of three kinds, one after another and then all at once.
+
+    The figures are of the repeat with the middle median.
+    """
     secrets = [errands.secret_of(number).encode() for number in range(count)]
 
     def visit(number: int) -> tuple[str, float, set[int]]:
@@ -44,7 +47,8 @@ def crowd(server: Server, count: int) -> Json:
         visit(number)
     answers_alone, seconds_alone, _ = zip(*map(visit, range(count)), strict=True)
     with ThreadPoolExecutor(count) as pool:
-        answers, seconds, seen = zip(*pool.map(visit, range(count)), strict=True)
+        runs = [list(zip(*pool.map(visit, range(count)), strict=True)) for _ in range(repeats)]
+    answers, seconds, seen = sorted(runs, key=lambda run: statistics.median(run[1]))[repeats // 2]
     return {
         "visitors": count,
         "distinct_answers": len(set(answers)),

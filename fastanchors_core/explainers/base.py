@@ -445,3 +445,8 @@ def reporter(
             bar.update(done - bar.n)
 
         yield report
+
+
+def class_names_of(explainer: Explainer) -> dict[Any, str]:
+    """What results call each of the model's own labels, if the user gave names."""
+    return explainer._subject.predict.class_names or {}

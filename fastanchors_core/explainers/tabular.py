@@ -253,11 +253,6 @@ def renamed_classes(explainer: TabularExplainer) -> dict[Any, str]:
     return explainer._subject.predict.renamed
 
 
-def class_names_of(explainer: TabularExplainer) -> dict[Any, str]:
-    """What results call each of the model's own labels, if the user gave names."""
-    return explainer._subject.predict.class_names or {}
-
-
 def own_columns(explainer: TabularExplainer, rows: object) -> pd.DataFrame:
     """A user's DataFrame, with the data's columns alone."""
     names = table_of(explainer).one_hot_map.given_names

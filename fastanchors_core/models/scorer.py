@@ -121,18 +121,17 @@ class Score:
         return max(sides) < _BORDERLINE_ODDS * min(sides)
 
 
-def top_score(model: Any, batch: Any, names: Mapping[Any, str] | None = None) -> Score | None:
-    """For a batch's only input. `names` are those that the model's classes are shown under."""
+def top_score(model: Any, batch: Any, label: object, names: Mapping[Any, str]) -> Score | None:
+    """For a batch's only input, which has this label. `names` are those of the model's classes."""
     is_regressor = isinstance(unadapted(model), Thresholded) and not cut_off_of(model)
     if is_regressor or not hasattr(model, "predict_proba"):
         return None
     scores, classes = np.ravel(model.predict_proba(batch)), classes_of(model) or []
     if cut_off := cut_off_of(model):
         own, threshold = cut_off
-        return Score(float(scores[classes.index(own)]), threshold, (names or {}).get(own, own))
+        return Score(float(scores[classes.index(own)]), threshold, names.get(own, own))
     # An estimator's `predict` can use another threshold than the highest score.
-    if len(classes) == len(scores) and hasattr(model, "predict"):
-        label = np.ravel(model.predict(batch))[0]
-        if label in classes:
-            return Score(float(scores[classes.index(label)]))
+    shown = [names.get(one, one) for one in classes]
+    if len(shown) == len(scores) and label in shown:
+        return Score(float(scores[shown.index(label)]))
     return Score(float(scores.max()))

@@ -1,4 +1,4 @@
-"""Working among threads: limiting those of numeric libraries, and loading large things once."""
+"""Working among threads: limiting libraries' own, taking turns, and loading large things once."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 # BLAS has one limit for the whole process. Overlapping users would restore each other's.
 _turn = threading.RLock()
 _is_pinned = threading.Event()
+_queue = threading.Semaphore()
 T = TypeVar("T")
 
 
@@ -36,6 +37,29 @@ def one_thread() -> Iterator[None]:
     else:
         with _turn, threadpool_limits(1):
             yield
+
+
+@contextmanager
+def in_turn(seconds: float = 1.0) -> Iterator[None]:
+    """Wait for others' work in such a block, each for at most its `seconds`.
+
+    Python's threads share one core. Many jobs at once all end late, and starve the quicker ones.
+    """
+    _queue.acquire()
+    is_over = threading.Lock()
+
+    def pass_on() -> None:
+        if is_over.acquire(blocking=False):
+            _queue.release()
+
+    lapse = threading.Timer(seconds, pass_on)
+    lapse.daemon = True
+    lapse.start()
+    try:
+        yield
+    finally:
+        lapse.cancel()
+        pass_on()
 
 
 class Shared(Generic[T]):

@@ -54,7 +54,7 @@ def run_app() -> None:
         current.run()
     finally:
         _inside_app.reset(token)
-        COLLECTOR.collect_if_due()
+        COLLECTOR.collect_soon()
 
 
 def page(show: Callable[[], None]) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 from fastanchors_core.demo.tables import ModelledTable
 from fastanchors_core.domains.tabular.wording import listed
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.explainers.tabular import class_names_of, table_of
+from fastanchors_core.explainers.base import class_names_of
+from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.models.libraries import classes_of
 from fastanchors_core.models.thresholded import Thresholded, cut_off_of, without_cut_off
 from fastanchors_core.plots.words import counted, share

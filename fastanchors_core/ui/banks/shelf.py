@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -19,7 +20,7 @@ from fastanchors_core.inspection.reports import Overview
 from fastanchors_core.plots.words import counted
 from fastanchors_core.ui.own.state import all_own
 from fastanchors_core.ui.runtime.desk import MADE_BANKS, desk_of, has_just_arrived
-from fastanchors_core.ui.runtime.memory import remembered, remembered_last
+from fastanchors_core.ui.runtime.memory import remembered_last
 from fastanchors_core.ui.text import literal
 from fastanchors_core.ui.widgets import kept_upload
 from fastanchors_core.workspace.demos import BANKED_DEMOS, DEMOS, Listing
@@ -30,6 +31,7 @@ BANK_SEEN = "bank-seen-{}"  # the title of the bank in use when a domain's page 
 _UPLOAD = "Upload"
 _NEWLY_IN_USE = "newly-in-use"
 _MOST_MADE = 6  # beside those that are in use
+_overviews: WeakKeyDictionary[RuleBank, Overview] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,10 @@ class Shelved:
 
     @property
     def overview(self) -> Overview:
-        """Made once per visitor."""
-        return remembered("overview", self.bank, self.bank.overview)
+        """Made once, and kept for as long as the bank is."""
+        if self.bank not in _overviews:
+            _overviews[self.bank] = self.bank.overview()
+        return _overviews[self.bank]
 
 
 @st.cache_resource(show_spinner="Opening the bank…", max_entries=12)

@@ -13,6 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.demo import pictures
 from fastanchors_core.domains.image.fills import FILLS
 from fastanchors_core.domains.image.picture import Picture
+from fastanchors_core.explainers.base import class_names_of
 from fastanchors_core.explainers.image import ImageExplainer
 from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.image import PictureView
@@ -105,7 +106,9 @@ class PicturePicker:
         def look() -> tuple[Picture, Label, Score | None, str]:
             picture = Picture(*self.explainer.view(read()))
             (label,) = self.explainer.predict([picture.pixels])
-            score = top_score(source.model, picture.pixels[None])
+            score = top_score(
+                source.model, picture.pixels[None], label, class_names_of(self.explainer)
+            )
             return picture, label, score, self.explainer.fill_for(picture.pixels)
 
         picture, label, score, fill = remembered("picture", (source.key, key), look)

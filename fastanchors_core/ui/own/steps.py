@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.readers.models.formats import CONVERSION, PickleRefusedError
+from fastanchors_core.support.threads import in_turn
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.own.state import bank_of, keep, own_for
 from fastanchors_core.ui.runtime.memory import forget
@@ -63,7 +64,7 @@ def last_step(
         return None
     own, progress = present if is_loaded else None, place.empty()
     with reporting(place), progress.container():
-        own = own or awaited(_LOADING, key, "Preparing the model", load)
+        own = own or awaited(_LOADING, key, "Preparing the model", in_turn()(load))
     progress.empty()
     forget(_LOADING, key)
     if own:

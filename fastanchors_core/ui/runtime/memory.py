@@ -1,6 +1,7 @@
 """What a visitor's tab keeps from one run of a page to the next. All of it is bounded."""
 
 import gc
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -9,12 +10,15 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from fastanchors_core.support.threads import in_turn
+
 T = TypeVar("T")
 
 JOBS = "jobs"  # the kind that jobs.py keeps
 _KEPT_PER_KIND = 24
 _RESULTS = "kept-results"
 _REST_PER_SECOND_SPENT = 30
+_SENDING_SECONDS = 0.1
 
 
 def kept(kind: str) -> OrderedDict[Any, Any]:
@@ -39,7 +43,9 @@ def remembered_last(kind: str, key: Hashable, make: Callable[[], T]) -> T:
     """The same for what is read from an upload. It may be large, so only the last one is kept."""
     last: dict[Hashable, T] = st.session_state.get(f"last-{kind}", {})
     if key not in last:
-        last = st.session_state[f"last-{kind}"] = {key: make()}
+        with in_turn():
+            last = {key: make()}
+        st.session_state[f"last-{kind}"] = last
     return last[key]
 
 
@@ -63,13 +69,20 @@ class Collector:
         self._lock = threading.Lock()
         self._due_at = monotonic()
 
-    def collect_if_due(self) -> None:
-        """Any thread may call this."""
+    def collect_soon(self) -> None:
+        """Any thread may call this. A collection stops all of them, so the page is sent first."""
         with self._lock:
-            if (started := monotonic()) >= self._due_at:
-                gc.collect()
-                ended = monotonic()
-                self._due_at = ended + _REST_PER_SECOND_SPENT * (ended - started)
+            if monotonic() >= self._due_at:
+                self._due_at = math.inf
+                timer = threading.Timer(_SENDING_SECONDS, self._collect)
+                timer.daemon = True
+                timer.start()
+
+    def _collect(self) -> None:
+        started = monotonic()
+        gc.collect()
+        ended = monotonic()
+        self._due_at = ended + _REST_PER_SECOND_SPENT * (ended - started)
 
 
 COLLECTOR = Collector()

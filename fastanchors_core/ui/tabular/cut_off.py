@@ -1,5 +1,6 @@
 """The sidebar's control for a classifier's cut-off."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -8,7 +9,7 @@ from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.models.thresholded import gives_probabilities
 from fastanchors_core.ui.own.state import keep_changed
 from fastanchors_core.ui.runtime.desk import desk_of
-from fastanchors_core.ui.runtime.memory import remembered_last
+from fastanchors_core.ui.runtime.memory import remembered, remembered_last
 from fastanchors_core.ui.text import in_page_words, literal
 from fastanchors_core.workspace.deciding import (
     CutOffChoice,
@@ -64,7 +65,7 @@ def choose_cut_off(workspace: Workspace) -> Workspace:
             last = f"{desk.cut_off.threshold:g}" if desk.cut_off else "no cut-off"
             st.error(literal(f"{in_page_words(str(error))} The page goes on with {last}."))
             workspace = workspace if desk.cut_off == present else _changed(workspace, desk.cut_off)
-        st.caption(literal(sides_text(workspace)))
+        st.caption(literal(remembered("sides", workspace.key, partial(sides_text, workspace))))
     return workspace
 
 

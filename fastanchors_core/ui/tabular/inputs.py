@@ -14,7 +14,8 @@ from streamlit.delta_generator import DeltaGenerator
 from fastanchors_core.domains.tabular.column import is_missing
 from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.explainers.tabular import class_names_of, table_of
+from fastanchors_core.explainers.base import class_names_of
+from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.models.scorer import Score, top_score
 from fastanchors_core.plots.views.tabular import RowView, shown
 from fastanchors_core.results import Explanation
@@ -246,7 +247,7 @@ class RowPicker:
         def predict() -> tuple[Label, Score | None]:
             (label,) = source.tabular.predict([row])
             batch = table.decode(*table.encode([cells]))
-            return label, top_score(source.model, batch, class_names_of(source.tabular))
+            return label, top_score(source.model, batch, label, class_names_of(source.tabular))
 
         label, score = remembered("prediction", (source.key, cells), predict)
         code = code or (repr(row) if source.is_demo else "")

@@ -12,6 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fastanchors_core.domains.text.words import MAX_WORDS
 from fastanchors_core.errors import FastAnchorsError
+from fastanchors_core.explainers.base import class_names_of
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.text import DEFAULT_MASK, TextExplainer, item_of
 from fastanchors_core.models.scorer import Score, top_score
@@ -138,8 +139,11 @@ class TextPicker:
                 if passes_filters(self._source, self._labels[number], self._truths[number]):
                     yield number
 
+    def _score(self, text: str, label: Label) -> Score | None:
+        return top_score(self._source.model, [text], label, class_names_of(self.explainer))
+
     def _clearness(self, number: int) -> tuple[bool, float]:
-        score = top_score(self._source.model, [self._texts[number]])
+        score = self._score(self._texts[number], self._labels[number])
         return self._labels[number] == self._truths[number], score.value if score else 0.0
 
     def _upload(self, bar: DeltaGenerator) -> Case | None:
@@ -165,7 +169,8 @@ class TextPicker:
 
     def _case(self, text: str, name: str) -> Case:
         def predict() -> tuple[Label, Score | None]:
-            return self.explainer.predict([text])[0], top_score(self._source.model, [text])
+            (label,) = self.explainer.predict([text])
+            return label, self._score(text, label)
 
         item = remembered("text", (self._source.key, text), lambda: item_of(self.explainer, text))
         label, score = remembered("prediction", (self._source.key, text), predict)
