@@ -51,10 +51,10 @@ def run_app() -> None:
         st.html(script("player.js") + mending, unsafe_allow_javascript=True)
     token = _inside_app.set(True)
     try:
-        current.run()
+        with COLLECTOR.around_page():
+            current.run()
     finally:
         _inside_app.reset(token)
-        COLLECTOR.collect_soon()
 
 
 def page(show: Callable[[], None]) -> None:

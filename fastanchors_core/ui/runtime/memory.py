@@ -1,10 +1,10 @@
 """What a visitor's tab keeps from one run of a page to the next. All of it is bounded."""
 
 import gc
-import math
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ JOBS = "jobs"  # the kind that jobs.py keeps
 _KEPT_PER_KIND = 24
 _RESULTS = "kept-results"
 _REST_PER_SECOND_SPENT = 30
-_SENDING_SECONDS = 0.1
+_PAUSE_SECONDS, _LONGEST_DELAY_SECONDS = 0.4, 10
 
 
 def kept(kind: str) -> OrderedDict[Any, Any]:
@@ -63,26 +63,38 @@ def forget_results() -> None:
 
 
 class Collector:
-    """Rests after each collection, the longer the more it cost."""
+    """A collection stops every thread. So it waits for a pause between pages, and then rests.
+
+    The rest is the longer the more the collection cost.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._due_at = monotonic()
+        self._waiting: threading.Timer | None = None
 
-    def collect_soon(self) -> None:
-        """Any thread may call this. A collection stops all of them, so the page is sent first."""
+    @contextmanager
+    def around_page(self) -> Iterator[None]:
+        """Any thread may enter this."""
         with self._lock:
-            if monotonic() >= self._due_at:
-                self._due_at = math.inf
-                timer = threading.Timer(_SENDING_SECONDS, self._collect)
-                timer.daemon = True
-                timer.start()
+            if self._waiting and monotonic() < self._due_at + _LONGEST_DELAY_SECONDS:
+                self._waiting.cancel()
+                self._waiting = None
+        try:
+            yield
+        finally:
+            with self._lock:
+                if self._waiting is None and monotonic() >= self._due_at:
+                    self._waiting = threading.Timer(_PAUSE_SECONDS, self._collect)
+                    self._waiting.daemon = True
+                    self._waiting.start()
 
     def _collect(self) -> None:
-        started = monotonic()
-        gc.collect()
-        ended = monotonic()
-        self._due_at = ended + _REST_PER_SECOND_SPENT * (ended - started)
+        with self._lock:
+            started = monotonic()
+            gc.collect()
+            ended = monotonic()
+            self._due_at, self._waiting = ended + _REST_PER_SECOND_SPENT * (ended - started), None
 
 
 COLLECTOR = Collector()
