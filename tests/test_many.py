@@ -154,3 +154,16 @@ def test_the_file_is_blamed_for_its_own_failures_only(explainer, tmp_path):
         explainer.explain_many(unreadable(), out=tmp_path / "all.csv")
     with pytest.raises(FastAnchorsError, match="open text file"):
         explainer.explain_many([APPROVED], out=io.BytesIO())
+
+
+def test_few_searches_on_a_wide_table_share_a_call():
+    rows, sizes = np.random.default_rng(0).integers(2, size=(200, 1600)), []
+
+    def model(batch):
+        sizes.append(len(batch))
+        return batch[:, 0] & batch[:, 1]
+
+    explainer, ones = TabularExplainer(model, rows), np.ones((12, 1600), dtype=int)
+    sizes.clear()
+    explainer.explain_many(ones, neighbourhood="overwritten", max_samples=100)
+    assert 100 < max(sizes) <= 4 * 100

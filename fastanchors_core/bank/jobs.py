@@ -103,7 +103,10 @@ def run_jobs(subject: Subject, jobs: Sequence[Job], heartbeat: Heartbeat) -> Arr
     subject.retrier().insist(subject.check_unchanged)
     with one_thread():
         results = together(
-            (_work(subject, job) for job in jobs), subject.predict, len(jobs), heartbeat
+            (_work(subject, job) for job in jobs),
+            subject.predict,
+            subject.searches_at_once,
+            heartbeat,
         )
     plain = [
         [conditions_to_json(f.conditions), astuple(f.precision), f.certified, f.samples]

@@ -191,6 +191,7 @@ class ReusableRules(ABC):
     answers_digest: str  # of the model's answers on the reference inputs
     split_digest: str  # of which reference inputs only test rules
     probes: Probes
+    width: int  # the cells of one input
     wording: str  # the settings that change a result's words, although its search stays the same
 
     @abstractmethod

@@ -26,6 +26,8 @@ _FEWEST_COPIES = 14  # even where they do not fit in one call, as a coin must no
 _TRIAL, _SLOW_TRIAL, _OFTEN = 40, 16, 1 / 8  # samples of a document per density, and misses
 _SHARE_OF_BUDGET = 4  # probes take at most one evaluation in so many
 
+_MOST_AT_ONCE, _COLUMNS_AT_ONCE = 64, 6400
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -53,6 +55,12 @@ class Subject:
     def masked(self) -> MaskedDomain | None:
         """The domain, if its inputs are made of parts that can be hidden."""
         return self.domain if isinstance(self.domain, MaskedDomain) else None
+
+    @property
+    def searches_at_once(self) -> int:
+        """How many may share calls. Each holds its samples, so fewer do on a wide table."""
+        width = self.reusable.width if self.reusable else 1
+        return max(1, min(_MOST_AT_ONCE, _COLUMNS_AT_ONCE // width))
 
     def call_size(self, item: Any) -> int | None:
         """The most samples of this item per model call, if calls are slow."""

@@ -138,7 +138,7 @@ def _measure_block(
         }
 
     works = (work(*case, given) for case, given in zip(block, inputs, strict=True))
-    return together(works, subject.predict, len(block), heartbeat)
+    return together(works, subject.predict, subject.searches_at_once, heartbeat)
 
 
 def _hits(plan: _Plan, number: int, entry: Prototype | CertifiedRule, item: Any) -> Work[int]:

@@ -32,7 +32,6 @@ from fastanchors_core.workers.pool import Workers, in_blocks
 
 # Inputs per task. They never depend on the workers, so neither do the model's batches.
 _SLOW_BLOCK, _SEARCHED_BLOCK, _LOOKED_UP_BLOCK = 4, 64, 1024
-_AT_ONCE = 64  # searches that share calls; each holds a few MB
 _CELLS_READ = 100_000
 
 
@@ -65,7 +64,9 @@ class BatchRequest:
             for item, own in zip(items, labels, strict=True)
             if not isinstance(own, FastAnchorsError)
         )
-        results = iter(each_together(works, subject.predict, _AT_ONCE, heartbeat, retrier))
+        results = iter(
+            each_together(works, subject.predict, subject.searches_at_once, heartbeat, retrier)
+        )
         found = [own if isinstance(own, FastAnchorsError) else next(results) for own in labels]
         return with_decisions(subject, found, self.settings, heartbeat)
 

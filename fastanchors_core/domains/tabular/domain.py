@@ -54,7 +54,7 @@ class TabularDomain(ReusableRules):
         self.reference, self.probes, self.real, self.leaning = reference, probes, real, leaning
         self.reasons, self.ways = real.reasons, WayFinder(real, leaning)
         self.split_digest = real.split.digest
-        self.table = reference.table
+        self.table, self.width = reference.table, len(reference.table.columns)
         self.signature: Json = {
             "columns": [
                 {"name": column.name, "kind": column.kind} for column in self.table.columns
