@@ -1,9 +1,11 @@
 """The reports' tables, which a visitor can sort, and the reports as files."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -21,8 +23,9 @@ _TITLES = {
 }
 _SHARES = ("precision", "stored_precision", "coverage", "coverage_gain", "rows_agree")
 _FORMATS = {"added": "%.1f", "saved": "%.0f", "distance": "%.2f"}
-_RULE_LINE = 75  # characters
-_WRAPPING_HEIGHT = 68  # in lower rows Streamlit cuts text off
+_RULE_LINE, _LINE_PIXELS = 62, 20  # characters in a line, and its height
+_TALL = 680
+_LINES = 3.4, 6.4  # in lower rows Streamlit does not wrap; a double click shows a longer cell whole
 
 
 def show_table(table: pd.DataFrame, columns: Sequence[str], **options: Any) -> None:
@@ -32,13 +35,16 @@ def show_table(table: pd.DataFrame, columns: Sequence[str], **options: Any) -> N
     config = {name: _column(name, shown[name]) for name in shown.columns}
     percents = {n: 100 * shown[n].astype(float) for n in shown.columns if _is_share(n, shown[n])}
     rules = [shown[name] for name in shown.columns if name.endswith("rule")]
-    wraps = "picture" in shown or any((rule.str.len() > _RULE_LINE).any() for rule in rules)
+    longest = max((len(text) for rule in rules for text in rule.dropna()), default=0)
+    lines = np.clip(math.ceil(longest / _RULE_LINE) + 0.4, *_LINES)
+    wraps = "picture" in shown or longest > _RULE_LINE
     st.dataframe(
         shown.assign(**percents),
         column_config=config,
         hide_index=True,
         placeholder="–",
-        row_height=_WRAPPING_HEIGHT if wraps else None,
+        height=_TALL if wraps and len(shown) * lines * _LINE_PIXELS > _TALL else "auto",
+        row_height=round(_LINE_PIXELS * lines) if wraps else None,
         **options,
     )
 
