@@ -101,7 +101,7 @@ def test_a_slow_model_is_searched_by_sentences_and_within_its_window():
     assert (result.status, kept(result)) == ("certified", ["awful"])
     assert result.samples == len(model.seen) < 500
     assert not any("dire" in text[:3000] for text in model.seen)
-    assert "never saw the last" in result.notes[1]
+    assert "never saw the last" in result.notes[0]
 
 
 def test_limits_hold_and_many_get_the_answers_of_one():

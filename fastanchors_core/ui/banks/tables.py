@@ -38,12 +38,13 @@ def show_table(table: pd.DataFrame, columns: Sequence[str], **options: Any) -> N
     longest = max((len(text) for rule in rules for text in rule.dropna()), default=0)
     lines = np.clip(math.ceil(longest / _RULE_LINE) + 0.4, *_LINES)
     wraps = "picture" in shown or longest > _RULE_LINE
+    if wraps and len(shown) * lines * _LINE_PIXELS > _TALL:
+        options.setdefault("height", _TALL)
     st.dataframe(
         shown.assign(**percents),
         column_config=config,
         hide_index=True,
         placeholder="–",
-        height=_TALL if wraps and len(shown) * lines * _LINE_PIXELS > _TALL else "auto",
         row_height=round(_LINE_PIXELS * lines) if wraps else None,
         **options,
     )
