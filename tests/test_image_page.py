@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import visiting
+from planted import loans
 from torchvision.models import ResNet18_Weights
 from visiting import errors_of, finish_jobs, python_lines, text_of
 
@@ -65,13 +66,19 @@ def test_a_model_without_a_bank_borrows_one_and_builds_its_own_with_no_cache(
 ):
     (tmp_path / "file").touch()
     monkeypatch.setenv("FASTANCHORS_CACHE", str(tmp_path / "file"))
-    app = visit(image_model="YOLOv8n-cls")
+    app = visiting.visit("data")
+    app.main.file_uploader[0].upload("t.csv", loans(200).to_csv(index=False).encode()).run()
+    app.selectbox("own-target").set_value("member").run().button("load-own").click().run()
+    app.query_params["image_model"] = "YOLOv8n-cls"
+    app.switch_page("pages/image.py").run()
     assert errors_of(app) == []
     assert "Prototype" in text_of(app, "fa-pairs")
     assert "demo.bank()" in python_lines(app)
     next(b for b in app.sidebar.button if b.label == "Build its own bank").click().run()
     assert errors_of(finish_jobs(app)) == []
     assert "pictures-yolo" in python_lines(app)
+    app.switch_page("pages/tabular.py").run()  # its sidebar looks through every kind of job
+    assert errors_of(app) == [] and "Build a bank" in [one.label for one in app.sidebar.button]
 
 
 def test_the_crop_of_a_wide_upload_is_named_and_can_be_moved(quick_yolo, tmp_path, monkeypatch):

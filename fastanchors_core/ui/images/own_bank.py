@@ -53,8 +53,8 @@ def own_bank_path(demo: PicturesDemo) -> Path | None:
         "Every rule is still tested on this model."
     )
     cost = f"{OWN_PROTOTYPES} prototypes from the demo's pictures. On a CPU it takes minutes."
-    job = job_for(path)
+    job = job_for(("own-bank", path))
     if not show_job_state(job) and st.button("Resume" if job else "Build its own bank", help=cost):
-        start_job(path, "Building its own bank", build, lambda _: None)
+        start_job(("own-bank", path), "Building its own bank", build, lambda _: None)
         st.rerun()
     return None

@@ -15,6 +15,7 @@ from fastanchors_core.ui.runtime.tasks import Task
 from fastanchors_core.ui.text import in_page_words, literal
 
 T = TypeVar("T")
+JobKey = tuple[Hashable, ...]  # the kind of work, and then what it is for
 
 
 @dataclass
@@ -29,13 +30,13 @@ class Job:
     error: str = ""
 
 
-def job_for(key: Hashable) -> Job | None:
+def job_for(key: JobKey) -> Job | None:
     """The visitor's last job with this key."""
     return kept(JOBS).get(key)
 
 
 def start_job(
-    key: Hashable, title: str, work: Callable[[ProgressCallback], T], finish: Callable[[T], Any]
+    key: JobKey, title: str, work: Callable[[ProgressCallback], T], finish: Callable[[T], Any]
 ) -> None:
     """A job that is running already goes on. The next run of a page shows its progress."""
     context = get_script_run_ctx()
@@ -51,7 +52,7 @@ def start_job(
         )
 
 
-def follow(key: Hashable, job: Job) -> None:
+def follow(key: JobKey, job: Job) -> None:
     """Show its progress."""
     forget(JOBS, key)
     remembered(JOBS, key, lambda: job)
