@@ -15,6 +15,7 @@ from visiting import errors_of, finish_jobs, open_part, python_lines, text_of
 from fastanchors_core.cli.main import main
 from fastanchors_core.demo.pictures import gallery
 from fastanchors_core.ui.banks.jobs import USUAL_SIZES
+from fastanchors_core.ui.text import literal
 from fastanchors_core.workspace.workspace import SERVED
 
 CONTENT = spreadsheet().to_csv(index=False).encode()
@@ -92,14 +93,14 @@ def test_an_upload_is_explained_and_carried_to_every_page(loaded, tmp_path, monk
     go(app, "data")
     click(app, "Explain")
     go(app, "tabular")
-    assert "Repaired for loans" in about(app)
+    assert literal("Repaired for loans.csv: XGBoost") in about(app)
     go(app, "banks")
     click(
         app.selectbox("inspect").set_value("Built for loans.csv: XGBoost").run(),
         app.button[0].label,
     )
     go(app, "tabular")
-    assert "Built for loans" in about(app)
+    assert literal("Built for loans.csv: XGBoost") in about(app)
     assert "Loaded" not in "".join(text.value for text in visit().text)
 
 

@@ -89,6 +89,16 @@ def test_the_shipped_bank_holds_no_gallery_picture():
         assert min(abs(pixels - item.pixels).mean() for item in opened.items) > 5
 
 
+def test_a_class_without_prototypes_borrows_a_rule_and_it_lands_on_the_animal():
+    demo = load_pictures()
+    bank, tiger = demo.bank(), demo.gallery["tiger"]
+    nearest = demo.explainer.explain(tiger, bank, method="paper", max_samples=3).borrowed
+    assert nearest.matches == ()
+    (match,) = demo.explainer.explain(tiger, bank, max_samples=3).borrowed.matches
+    pixels, ids = demo.explainer.view(tiger)
+    assert pixels[ids == match.target.segment].mean() < 200  # the background is white
+
+
 def test_the_shipped_bank_lends_a_head_to_a_head_and_calls_no_bird_like_a_zebra():
     demo = load_pictures()
     squirrel, zebra = (

@@ -195,9 +195,14 @@ LONG_KEY = "Ab1/Cd2+" * 60
 )
 def test_no_part_of_a_key_gets_into_an_error_or_a_label(fault, monkeypatch):
     monkeypatch.setenv("FASTANCHORS_HEADERS", f"Authorization: Bearer {LONG_KEY}")
-    with proxy_to("", fault) as proxy, pytest.raises(FastAnchorsError, match="hidden") as caught:
-        TextExplainer(HttpModel(proxy.address)).predict(["a"])
-    assert "Cd2" not in str(caught.value)
+    with proxy_to("", fault) as proxy:
+        explainer = TextExplainer(HttpModel(proxy.address))
+        with pytest.raises(FastAnchorsError, match="hidden") as caught:
+            explainer.predict(["a"])
+        # A job sends probes too, so a reply with one prediction is refused for its length.
+        with pytest.raises(FastAnchorsError, match=r"hidden|gave 1 predictions") as in_job:
+            explainer.explain_many(["a"], out=(lines := io.StringIO()))
+    assert "Cd2" not in f"{caught.value} {in_job.value} {lines.getvalue()}"
 
 
 def test_a_plain_word_in_a_header_may_be_a_class(monkeypatch):
