@@ -94,14 +94,15 @@ def _why_dropped(
         return "It is set aside while the rule is rebuilt, and comes back in a later step."
     new = _only_in(view, end.rule, step.rule) if end.kind == "add" else ""
     wider = f"covers {share(step.coverage)}"
-    wider += f" instead of {share(before.coverage)}" * _gains(before.coverage, step.coverage)
+    if _gains(before.coverage, step.coverage):
+        wider += f" instead of {share(before.coverage)}"
     if step.precision.value >= target:
         return f"The rule need not be so strict: it still gives {_precision(step)}, and {wider}."
     if not new:
         return f"The search tries a wider rule, which gives {_precision(step)} and {wider}."
     if before.kind == "drop" and before.precision.value < target:
         return f"It too makes way for the next additions, and leaves {_precision(step)} for now."
-    if (count := len(end.rule) - len(set(end.rule) & set(step.rule))) > _MOST_NAMED:
+    if (count := len(set(end.rule) - set(step.rule))) > _MOST_NAMED:
         new = f"the next {count} conditions"
     is_surer = _gains(start.precision.value, end.precision.value)
     if _gains(start.coverage, end.coverage) and not (is_surer and start.precision.value < target):

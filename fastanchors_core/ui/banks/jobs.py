@@ -55,8 +55,10 @@ def checkpoint_folder(subject: Listing, count: int) -> Path:
 
 def begun_count(subject: Listing) -> int | None:
     """The size of its last build, from any page, if that gave no bank yet."""
-    builds = [(key, job) for key, job in kept(JOBS).items() if key[:2] == ("build", subject.key)]
-    return int(builds[-1][0][2]) if builds and not builds[-1][1].outcome else None
+    for (*kind, count), job in reversed(kept(JOBS).items()):
+        if kind == ["build", subject.key]:
+            return None if job.outcome else int(count)
+    return None
 
 
 def offer_build(

@@ -94,11 +94,13 @@ class Rules:
                 width=210,
             )
 
-    def measured(self, is_stressed: bool = False) -> Measurement | None:
+    def measured(self) -> Measurement | None:
         """The current rule on this input. If there is no measurement, `unmeasured` says why."""
-        if is_stressed:
-            return self._measure(is_stressed)
         return self._check if isinstance(self._check, Measurement) else None
+
+    def stress_tested(self) -> Measurement | None:
+        """The current rule on overwritten rows, unless the visitor stops that."""
+        return self._measure(is_stressed=True)
 
     def unmeasured(self) -> Markup:
         """Why the current rule has no figures."""

@@ -30,7 +30,7 @@ def show_details(page: DomainPage, rules: Rules) -> None:
         _show_cost(request, result)
         if rule.is_real and rule.conditions:
             is_on = st.toggle("Stress test: the same rule on overwritten rows", key="stress-test")
-            if is_on and (check := rules.measured(is_stressed=True)):
+            if is_on and (check := rules.stress_tested()):
                 st.html(note(stress_line(check)))
     st.html(sections.how_to_read(case.view, result))
     rules.opened().update(page.show_details(case, result, rule.conditions))

@@ -27,12 +27,11 @@ def show_export(page: DomainPage, rules: Rules) -> None:
     case, workspace = request.case, request.workspace
     rules.show_name()
     extras, line = list(rules.opened().items()), prediction_line(case)
-    parts = [("The input", join([line, case.view.draw(rule.conditions)])), *extras]
-    report = (
-        partial(sections.html_report, case.title, line, case.view, result, extras)
-        if rule.name == ANSWER
-        else partial(sections.html_page, f"{rule.name}. {case.title}", [rules.drawn()], parts)
-    )
+    if rule.name == ANSWER:
+        report = partial(sections.html_report, case.title, line, case.view, result, extras)
+    else:
+        parts = [("The input", join([line, case.view.draw(rule.conditions)])), *extras]
+        report = partial(sections.html_page, f"{rule.name}. {case.title}", [rules.drawn()], parts)
     about = "The report also holds the parts of this page that you have opened."
     if rule.found:
         _offer_files(page, "anchor", report, result.to_dict())

@@ -59,17 +59,19 @@ def choose_cut_off(workspace: Workspace) -> Workspace:
             label = st.selectbox("For the class", classes, opening, key=f"{key}_class", **linked)
             choice = CutOffChoice(threshold, label)
         try:
-            workspace = workspace if choice == present else _changed(workspace, choice)
+            workspace = _changed(workspace, choice)
             desk.cut_off = choice
         except FastAnchorsError as error:
             last = f"{desk.cut_off.threshold:g}" if desk.cut_off else "no cut-off"
             st.error(literal(f"{in_page_words(str(error))} The page goes on with {last}."))
-            workspace = workspace if desk.cut_off == present else _changed(workspace, desk.cut_off)
+            workspace = _changed(workspace, desk.cut_off)
         st.caption(literal(remembered("sides", workspace.key, partial(sides_text, workspace))))
     return workspace
 
 
 def _changed(workspace: Workspace, choice: CutOffChoice | None) -> Workspace:
+    if choice == cut_off_in(workspace):
+        return workspace
     changed = remembered_last(
         "cut-off", (workspace.family, choice), lambda: with_cut_off(workspace, choice)
     )
