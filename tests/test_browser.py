@@ -118,14 +118,27 @@ def test_a_deep_link_then_another_row_shows_the_steps_and_the_race(page, address
     assert all(url.startswith((address, "blob:", "data:")) for url in requests)
 
 
+def search_slowly(page, link, precision):
+    """The page has loaded before the search starts, or a busy machine would miss its steps."""
+    page.goto(f"{link}&precision=0.5")
+    expect(page.locator(".fa-status").first).to_be_visible(timeout=200_000)
+    settle(page)
+    page.get_by_text("Slow motion").click()
+    expect_in_address(page, "slow=true")
+    settle(page)
+    target = page.get_by_role("spinbutton", name="Target precision")
+    target.fill(str(precision))
+    target.press("Enter")
+
+
 def test_steps_appear_while_the_search_runs_and_it_can_be_stopped(page, address):
-    page.goto(f"{address}/tabular?slow=true&method=vanilla&precision=0.999")
-    now = page.locator(".fa-chapter.fa-now")
-    expect(now).to_contain_text("1. Add")
+    search_slowly(page, f"{address}/tabular?method=vanilla", 0.999)
+    lines, now = page.locator(".fa-live .fa-chapter"), page.locator(".fa-chapter.fa-now")
+    expect(lines.filter(has_text="1. Add").first).to_be_attached()
     page.get_by_role("button", name="Pause").click()
-    held = now.inner_text()
-    expect(page.locator(".fa-chapter").nth(3)).to_be_attached()
-    assert now.inner_text() == held
+    held = now.text_content()
+    expect(lines.nth(lines.count() + 1)).to_be_attached()
+    expect(now).to_have_text(held)
     page.get_by_role("main").get_by_role("button", name="Stop").click()
     expect(page.locator(".fa-stopped")).to_contain_text("The search was cancelled.")
     expect(page.get_by_role("button", name="Search again")).to_be_visible()
@@ -151,9 +164,9 @@ def assert_all_in_view(page):
 
 
 OPENINGS = {
-    "tabular": "tabular?slow=true",
-    "text": "text?text_model=Random+forest&slow=true",  # test_text_page.py has DistilBERT
-    "image": "image?slow=true",
+    "tabular": "tabular?part=Search",
+    "text": "text?text_model=Random+forest",  # test_text_page.py has DistilBERT
+    "image": "image?part=Search",
 }
 
 
@@ -175,13 +188,14 @@ def exported(page, language):
 @pytest.mark.parametrize("domain", OPENINGS)
 def test_the_search_plays_on_one_screen_and_an_own_rule_is_what_is_exported(page, address, domain):
     page.set_viewport_size({"width": 1280, "height": 720})
-    page.goto(f"{address}/{OPENINGS[domain]}")
-    expect(page.locator(".fa-live .fa-chapter").nth(1)).to_be_visible(timeout=200_000)
-    expect(page.locator(".fa-stage")).to_have_css("display", "grid")  # the styles have loaded
-    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
-    while_live = page.get_by_test_id("stMain").evaluate(
-        "main => main.querySelector('.fa-live').getBoundingClientRect().toJSON()"
-    )
+    search_slowly(page, f"{address}/{OPENINGS[domain]}", 0.95)
+    # Seen and measured in one frame, since the search may end at any moment.
+    while_live = page.wait_for_function(
+        """() => document.querySelector('.fa-live .fa-chapter + .fa-chapter')
+            ?.closest('.fa-live').getBoundingClientRect().toJSON()""",
+        timeout=200_000,
+    ).json_value()
+    expect(page.locator(".fa-live")).to_have_count(0, timeout=200_000)
     expect(page.locator(".fa-status").first).to_be_visible(timeout=200_000)
     settle(page)
     assert page.locator(".fa-stage").bounding_box().items() <= while_live.items()
