@@ -1,6 +1,6 @@
 """Finding an input's prototype or a certified rule, and carrying a rule over to the input (HT)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import compress
@@ -10,7 +10,7 @@ import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, StoredRealRule
 from fastanchors_core.domains.masked import MaskedDomain, MaskNeighbourhood
-from fastanchors_core.domains.protocol import Domain, LearnsFromSamples, segmentation_of
+from fastanchors_core.domains.protocol import Domain, LearnsFromSamples, ReusableRules, segmentation_of
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Match
@@ -20,7 +20,7 @@ from fastanchors_core.search.guided.tuning import REAL_ROWS_FEATURE_COST, TABLE_
 from fastanchors_core.search.space import Rule
 from fastanchors_core.search.state import SearchState
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import BoolArray, Condition, Conditions, FloatArray, Label
+from fastanchors_core.types import BoolArray, Conditions, FloatArray, Label
 
 Stored = TypeVar("Stored", CertifiedRule, StoredRealRule)
 
@@ -35,17 +35,14 @@ class RuleIndex(Generic[Stored]):
     """Stored rules by label, best first, laid out so that one pass finds all that hold."""
 
     def __init__(self, domain: Domain, rules: Sequence[Stored]) -> None:
-        self._domain = domain
-        self._rules: list[Stored] = sorted(rules, key=lambda rule: -rule_worth(domain, rule))
-        numbers: dict[Condition, int] = {}
-        longest = max((len(rule.conditions) for rule in rules), default=0)
-        # -1 pads the shorter rules, and points at a condition that always holds.
-        self._needs = np.full((longest, len(rules)), -1)
-        for place, rule in enumerate(self._rules):
-            needed = [numbers.setdefault(condition, len(numbers)) for condition in rule.conditions]
-            self._needs[: len(needed), place] = needed
-        self._conditions = list(numbers)
-        self._labelled = _by_label([rule.label for rule in self._rules])
+        self._rules: dict[Label, list[Stored]] = {}
+        self._matchers: dict[Label, Callable[[Any], int]] = {}
+        if not isinstance(domain, ReusableRules):
+            return
+        for rule in sorted(rules, key=lambda rule: -rule_worth(domain, rule)):
+            self._rules.setdefault(rule.label, []).append(rule)
+        for label, own in self._rules.items():
+            self._matchers[label] = domain.matcher([rule.conditions for rule in own])
 
     def best(self, item: Any, label: Label) -> Stored | None:
         """The first of `covering`."""
@@ -53,11 +50,10 @@ class RuleIndex(Generic[Stored]):
 
     def covering(self, item: Any, label: Label) -> Iterator[Stored]:
         """The rules for this label that the item meets, best first."""
-        if label not in self._labelled:
-            return iter(())
-        holds = np.append(self._domain.holds(self._conditions, item), True)
-        met = holds[self._needs].all(axis=0) & self._labelled[label]
-        return (self._rules[place] for place in np.flatnonzero(met))
+        met = self._matchers[label](item) if label in self._matchers else 0
+        while met:
+            yield self._rules[label][(met & -met).bit_length() - 1]
+            met &= met - 1
 
 
 class Neighbours:
@@ -108,7 +104,10 @@ class OpenBank:
         self.reuses_rules = subject.reusable is not None
         self.mismatch = self._mismatch(subject)
         self.is_same_split = self.provenance.split_digest == subject.data_identity()["split_digest"]
-        self.real_rules = bank.real_rules if self.is_same_split else ()  # or they saw testing rows
+        self.real_rules = tuple(
+            replace(rule, conditions=domain.read_conditions(rule.conditions))
+            for rule in (bank.real_rules if self.is_same_split else ())  # or they saw testing rows
+        )
         # Embeddings are scaled by the data, so with other data they have to be made again.
         same_data = self.provenance.data_fingerprint == subject.data_identity()["data_fingerprint"]
         self.embeddings = (

@@ -199,6 +199,10 @@ class ReusableRules(ABC):
         """The empty rule's exact precision."""
 
     @abstractmethod
+    def matcher(self, rules: Sequence[Conditions]) -> Callable[[Any], int]:
+        """A function from an item to a number, whose bit n is set if the item meets rule n."""
+
+    @abstractmethod
     def is_portable(self, conditions: Conditions) -> bool:
         """Whether the rule's precision is the same for every input that meets it."""
 

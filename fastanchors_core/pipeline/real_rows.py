@@ -112,7 +112,7 @@ class RealStage:
         """The bank's rules to test, if one is sure to pass, and their prototypes."""
         search, most, found, prototypes = self._search, self._settings.max_conditions, [], {}
         for rule in islice(bank.real_rules_for(self._row, self._label), _STORED_TRIED):
-            candidate = search.counted(self._domain.read_conditions(rule.conditions))
+            candidate = search.counted(rule.conditions)
             is_sure = candidate.score(search.goal.is_sure)
             is_short = most is None or len(rule.conditions) <= most
             if is_short and (is_sure or candidate.score(search.goal.margin) >= 0):

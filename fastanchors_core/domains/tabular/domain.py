@@ -18,6 +18,7 @@ from fastanchors_core.domains.tabular.conditions import (
     read_rule,
 )
 from fastanchors_core.domains.tabular.leaning import Leaning
+from fastanchors_core.domains.tabular.matcher import RuleMatcher
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
@@ -183,6 +184,9 @@ class TabularDomain(ReusableRules):
         cells = dict(zip(self.table.names, item, strict=True))
         return np.array([c.holds(cells[c.column]) for c in on_columns(conditions)], dtype=bool)
 
+    def matcher(self, rules: Sequence[Conditions]) -> Callable[[Row], int]:
+        return RuleMatcher(self.table.position, rules)
+
     def is_portable(self, conditions: Conditions) -> bool:
         spans = self.table.spans(conditions)
         return all(self.table.columns[place].rows_in(span) for place, span in spans.items())
@@ -207,10 +211,8 @@ class TabularDomain(ReusableRules):
         return self.reference.base_rate(label)
 
     def reach(self, conditions: Conditions, label: Label) -> Reach:
-        matching = self.table.matching(conditions)
-        rows = int(np.count_nonzero(matching))
-        agreeing = int(np.count_nonzero(matching & self.reference.agreement(label)[0]))
-        return Reach(rows / len(self.table), rows, agreeing / rows if rows else None)
+        count = self.real.split.rows_meeting(tuple(conditions), label)
+        return Reach(count.rows / len(self.table), count.rows, count.share)
 
     def sample(
         self, item: Row, conditions: Conditions, count: int, rng: np.random.Generator

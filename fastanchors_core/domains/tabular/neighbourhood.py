@@ -16,7 +16,7 @@ from fastanchors_core.domains.tabular.conditions import (
     by_column,
 )
 from fastanchors_core.domains.tabular.levels import Levels, column_levels
-from fastanchors_core.domains.tabular.predictions import ReferencePredictions, packed
+from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.table import Spans
 from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
 from fastanchors_core.search.space import Rule, Space
@@ -80,12 +80,13 @@ class RowNeighbourhood:
             of_code[levels.codes] = np.repeat(np.arange(start, starts[-1]), np.diff(edges))
             level_of_code.append(of_code)
         self.space = Space(np.array(starts), np.concatenate(shares), runs)
-        self._all_rows = packed(np.ones(len(table), dtype=bool))
+        self._all_rows = reference.all_rows
         self._row_sets = np.array([*row_sets, self._all_rows], dtype=np.uint64)
         self._sets, self._their_own = np.array([*self._own_level.items()], np.intp).reshape(-1, 2).T
         # All columns' codes on one line, so that one look-up finds every level of a batch.
         self._code_offsets = np.cumsum([0, *map(len, level_of_code[:-1])])
         self._level_of_code = np.concatenate(level_of_code)
+        self._reaches: dict[Rule, tuple[float, float]] = {}
 
     def _span(self, place: int, low: int, high: int) -> Span:
         """The codes in a run of one column's levels."""
@@ -171,26 +172,29 @@ class RowNeighbourhood:
 
     def reach(self, rule: Rule) -> tuple[float, float]:
         """The share of reference rows that match, and of those, the share that disagree."""
-        matching = self._matching(rule)
-        coverage, miss = self._count(matching)
-        for own in (self._own_level[one] for one in rule if one in self._own_level):
-            miss = _with_exception(miss, self._count(matching & self._row_sets[own])[1])
-        return float(coverage), float(miss)
+        if rule not in self._reaches:
+            coverage, miss = self._count(rule, self._all_rows[None])
+            self._reaches[rule] = float(coverage[0]), float(miss[0])
+        return self._reaches[rule]
 
     def reach_of_extensions(self, rule: Rule) -> tuple[FloatArray, FloatArray]:
         """`reach` for the rule plus each condition in turn, and last for the rule alone."""
-        matching = self._matching(rule)
-        coverage, miss = self._count_extensions(matching)
-        miss[self._sets] = _with_exception(miss[self._sets], miss[self._their_own])
-        for own in (self._own_level[one] for one in rule if one in self._own_level):
-            miss = _with_exception(miss, self._count_extensions(matching & self._row_sets[own])[1])
-        return coverage, miss
+        return self._count(rule, self._row_sets)
 
-    def _count_extensions(self, matching: IntArray) -> tuple[FloatArray, FloatArray]:
-        words = np.flatnonzero(matching)
-        if len(words) > len(matching) // 2:
-            return self._count(self._row_sets & matching)
-        return self._count(self._row_sets.take(words, axis=1) & matching[words], words)
+    def _count(self, rule: Rule, row_sets: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Within each set of rows. A narrow rule leaves few words of bits to look at."""
+        matching = np.bitwise_and.reduce(self._row_sets[[*rule, -1]])
+        (words,) = matching.nonzero()
+        matching, row_sets = matching[words], row_sets.take(words, axis=1)
+        disagreeing = self._disagreeing[words]
+        rows, miss = _rows_and_miss(row_sets, matching, disagreeing)
+        if len(row_sets) > 1:
+            miss[self._sets] = _with_exception(miss[self._sets], miss[self._their_own])
+        for own in (self._own_level[one] for one in rule if one in self._own_level):
+            alike = matching & self._row_sets[own, words]
+            if (alike & disagreeing).any():
+                miss = _with_exception(miss, _rows_and_miss(row_sets, alike, disagreeing)[1])
+        return rows / len(self._table), miss
 
     def prior(self) -> tuple[FloatArray, float] | None:
         """The additive fit to the reference rows, on this input's levels."""
@@ -213,15 +217,14 @@ class RowNeighbourhood:
             for n, (low, high) in self.space.box(rule).items()
         }
 
-    def _matching(self, rule: Rule) -> IntArray:
-        return np.bitwise_and.reduce(self._row_sets[list(rule)]) if rule else self._all_rows
 
-    def _count(
-        self, row_sets: IntArray, words: IntArray | slice = slice(None)
-    ) -> tuple[FloatArray, FloatArray]:
-        rows = np.bitwise_count(row_sets).sum(axis=-1, dtype=np.uint32)
-        misses = np.bitwise_count(row_sets & self._disagreeing[words]).sum(axis=-1, dtype=np.uint32)
-        return rows / len(self._table), misses / np.maximum(rows, 1)
+def _rows_and_miss(
+    row_sets: IntArray, among: IntArray, disagreeing: IntArray
+) -> tuple[IntArray, FloatArray]:
+    rows = np.bitwise_count(row_sets & among).sum(axis=1, dtype=np.uint32)
+    (words,) = (missing := among & disagreeing).nonzero()
+    misses = np.bitwise_count(row_sets.take(words, axis=1) & missing[words]).sum(axis=1)
+    return rows, misses / np.maximum(rows, 1)
 
 
 def _size(span: Span) -> int:

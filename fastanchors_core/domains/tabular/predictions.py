@@ -19,7 +19,8 @@ from fastanchors_core.domains.tabular.cuts import (
 )
 from fastanchors_core.domains.tabular.prior import Prior, fit_prior
 from fastanchors_core.domains.tabular.table import Table
-from fastanchors_core.types import BoolArray, FloatArray, IntArray, Label
+from fastanchors_core.support.memo import Memo
+from fastanchors_core.types import BoolArray, Conditions, FloatArray, IntArray, Label
 
 Predict: TypeAlias = Callable[[Any], np.ndarray[Any, Any]]
 
@@ -34,7 +35,7 @@ COMMON_CATEGORIES = 24
 SET_CATEGORIES = 120  # a set is made of so many of the commonest
 _MOST_SEARCHED = 100
 _BATCH_CELLS = 1_000_000
-_MAX_ROW_SETS = 8192
+_ROW_SETS_KEPT = 2048
 _MOST_IMPERSONAL_LEVELS = 50  # as many as there are states
 _FEW_ROWS, _MANY_LEVELS = 5, 19
 
@@ -97,7 +98,8 @@ class ReferencePredictions:
         self._priors: dict[Label, Prior | None] = {}
         self._agreement: dict[Label, tuple[BoolArray, IntArray]] = {}
         self._rates: dict[tuple[Label, int], FloatArray] = {}
-        self._row_sets: dict[tuple[int, int, int], IntArray] = {}
+        self._row_sets: Memo[IntArray] = Memo(_ROW_SETS_KEPT)
+        self.all_rows = packed(np.ones(len(table), dtype=bool))
         self._leading: list[int] = list(range(len(table.columns)))  # what the priors weigh
         self._usual = np.array([column.counts.argmax() for column in table.columns])
 
@@ -135,22 +137,23 @@ class ReferencePredictions:
             self._agreement[label] = agrees, packed(~agrees)
         return self._agreement[label]
 
-    def row_set(self, place: int, first: int, end: int) -> IntArray:
-        """As packed bits, the rows whose code in a column is from `first` up to `end`."""
-        rows = self._row_sets.get((place, first, end))
-        if rows is None:
-            if len(self._row_sets) >= _MAX_ROW_SETS:
-                self._row_sets = {}
-            codes = self.table.columns[place].codes
-            rows = self._row_sets[place, first, end] = packed((codes >= first) & (codes < end))
-        return rows
-
     def rows_among(self, place: int, span: Span) -> IntArray:
-        """The same for any span."""
+        """As packed bits, the rows whose code in a column is in the span."""
+        key = place, span if isinstance(span, tuple) else span.tobytes()
+        return self._row_sets.get(key, self._rows_among, place, span)
+
+    def _rows_among(self, place: int, span: Span) -> IntArray:
+        column = self.table.columns[place]
         if isinstance(span, tuple):
-            return self.row_set(place, *span)
-        each = [self.row_set(place, code, code + 1) for code in np.flatnonzero(span).tolist()]
-        return np.asarray(np.bitwise_or.reduce(each))
+            return packed((column.codes >= span[0]) & (column.codes < span[1]))
+        return packed(span.take(column.codes))
+
+    def rows_meeting(self, conditions: Conditions) -> IntArray:
+        """The same for a rule."""
+        rows = self.all_rows
+        for place, span in self.table.spans(conditions).items():
+            rows = rows & self.rows_among(place, span)
+        return rows
 
     def rates(self, label: Label, place: int) -> FloatArray:
         """For each of a column's codes, the share of its rows that have this answer."""
@@ -216,3 +219,8 @@ def packed(flags: BoolArray) -> IntArray:
     packed_bytes = np.packbits(flags)
     words.view(np.uint8)[: len(packed_bytes)] = packed_bytes
     return words
+
+
+def unpacked(words: IntArray) -> BoolArray:
+    """The flags again, and after them the few that fill the last word."""
+    return np.unpackbits(words.view(np.uint8)).view(bool)

@@ -8,10 +8,11 @@ import numpy as np
 
 from fastanchors_core.domains.tabular.conditions import ColumnName, Row, by_column, on_columns
 from fastanchors_core.domains.tabular.leaning import Leaning
-from fastanchors_core.domains.tabular.predictions import ReferencePredictions, packed
+from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.wording import holding, phrases
 from fastanchors_core.results import Driver, Reason
 from fastanchors_core.search.scheduler import Work
+from fastanchors_core.support.memo import Memo
 from fastanchors_core.types import Conditions, FloatArray, IntArray, Label
 
 _SAMPLES = 400  # overwritten rows, on which each column is then set free
@@ -19,7 +20,7 @@ _SETTINGS = 96  # rows that get the input's value, and then a random row's
 _NEARLY_TIED = 0.3  # in losses less wins, as a share of the settings
 _VALUES_COMPARED, _MOST_COMPARED = 32, 40  # values in each column, and columns
 _MOST_DRIVERS, _LEAST_SHARE = 3, 0.1
-_MOST_REMEMBERED = 4096
+_RULES_KEPT = 2048
 
 
 class Reasons:
@@ -27,7 +28,7 @@ class Reasons:
 
     def __init__(self, reference: ReferencePredictions) -> None:
         self._reference, self._table = reference, reference.table
-        self._known: dict[tuple[Conditions, Label, bool], Any] = {}
+        self._known: Memo[Any] = Memo(_RULES_KEPT)
 
     def in_order(self, conditions: Conditions, label: Label, is_real: bool) -> Conditions:
         """The greatest loss first, with no model call. On overwritten rows that is an estimate."""
@@ -43,12 +44,8 @@ class Reasons:
 
     def _remembered(self, conditions: Conditions, label: Label, is_real: bool) -> Any:
         """A bank's rules come again and again, and so do a search's conditions."""
-        if (known := self._known.get(key := (conditions, label, is_real))) is None:
-            if len(self._known) >= _MOST_REMEMBERED:
-                self._known = {}
-            work = self._counted if is_real else self._guessed
-            known = self._known[key] = work(conditions, label)
-        return known
+        work: Any = self._counted if is_real else self._guessed
+        return self._known.get((conditions, label, is_real), work, conditions, label)
 
     def measured(
         self, leaning: Leaning, row: Row, conditions: Conditions, label: Label, is_real: bool
@@ -151,7 +148,7 @@ class Reasons:
 
     def _counted(self, conditions: Conditions, label: Label) -> FloatArray:
         """How often the model agrees on the rows that meet the rule, and then each of its rests."""
-        reference, every = self._reference, packed(np.ones(len(self._table), dtype=bool))
+        reference, every = self._reference, self._reference.all_rows
         sets = [reference.rows_among(*part) for part in self._table.spans(conditions).items()]
         rests = [sets, *(sets[:n] + sets[n + 1 :] for n in range(len(sets)))]
         meeting = np.array([reduce(np.bitwise_and, rest, every) for rest in rests])

@@ -20,10 +20,12 @@ from fastanchors_core.domains.tabular.reading import RowReader, read_cell
 from fastanchors_core.domains.tabular.storage import storage_of
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
 from fastanchors_core.support.frames import as_pandas, form_of
+from fastanchors_core.support.memo import Memo
 from fastanchors_core.types import BoolArray, Conditions, IntArray
 
 MAX_REFERENCE_ROWS = 50_000
 _MOST_SPARSE_CELLS = 30_000_000  # the reference rows are held with all their zeros
+_RULES_KEPT = 1024
 Spans: TypeAlias = dict[int, Span]  # column position -> the codes allowed there
 
 
@@ -75,6 +77,8 @@ class Table:
         self._before_starts = np.cumsum([0, *map(len, before)])
         self._whole = [p for p, column in enumerate(self.columns) if column.dtype.kind in "biu"]
         self._natives = [column.native() for column in self.columns]
+        self._spans: Memo[Spans] = Memo(_RULES_KEPT)
+        self._column_spans: Memo[Span] = Memo(_RULES_KEPT)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -202,16 +206,20 @@ class Table:
 
     def spans(self, conditions: Conditions) -> Spans:
         """The codes that a rule allows."""
-        return {
-            self.position[name]: self.columns[self.position[name]].span(group)
-            for name, group in by_column(conditions).items()
-        }
+        return self._spans.get(tuple(conditions), self._spans_of, conditions)
+
+    def _spans_of(self, conditions: Conditions) -> Spans:
+        spans = {}
+        for name, group in by_column(conditions).items():
+            column = self.columns[place := self.position[name]]
+            spans[place] = self._column_spans.get(tuple(group), column.span, group)
+        return spans
 
     def matching(self, conditions: Conditions) -> BoolArray:
         """Which reference rows meet the rule."""
         matches = np.ones(len(self), dtype=bool)
         for place, span in self.spans(conditions).items():
-            matches &= self.columns[place].flags(span)[self.columns[place].codes]
+            matches &= self.columns[place].flags(span).take(self.columns[place].codes)
         return matches
 
     def draw(

@@ -15,9 +15,11 @@ from fastanchors_core.domains.tabular.conditions import Row
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions, packed
 from fastanchors_core.events import Precision
 from fastanchors_core.search.certificate import reaches
+from fastanchors_core.support.memo import Memo
 from fastanchors_core.types import Conditions, IntArray, Label
 
 _CHOOSING_SHARE = 0.4
+_RULES_KEPT, _INPUTS_KEPT = 2048, 64
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ class Split:
         self.choosing: IntArray = order[~is_testing[order]]  # in random order
         self.may_be_fitted: IntArray = order if held_out is None else np.setdiff1d(order, may_test)
         self.testing: IntArray = np.flatnonzero(is_testing)
-        self._testing, self._choosing = packed(is_testing), packed(~is_testing)
+        self._parts = np.array([packed(~is_testing), packed(is_testing)])
+        self._known: Memo[tuple[Count, Count, Count]] = Memo(_RULES_KEPT)
+        self._own_rows: Memo[bool] = Memo(_INPUTS_KEPT)
         # A rule that was chosen under one split has seen the testing rows of any other.
         self.digest = hashlib.sha256(table.digest().encode() + is_testing.tobytes()).hexdigest()
         self._mixer = np.random.default_rng(0).integers(1 << 62, size=len(table.columns))
@@ -77,26 +81,31 @@ class Split:
         )
         return bool(known.take(np.searchsorted(known, key), mode="clip") == key)
 
-    def _count(self, conditions: Conditions, label: Label, part: IntArray) -> Count:
-        reference = self._reference
-        for place, span in reference.table.spans(conditions).items():
-            part = part & reference.rows_among(place, span)
-        rows = int(np.bitwise_count(part).sum())
-        return Count(rows, rows - int(np.bitwise_count(part & reference.agreement(label)[1]).sum()))
+    def _counts(self, conditions: Conditions, label: Label) -> tuple[Count, Count, Count]:
+        """On the choosing rows, on the testing rows, and on all."""
+        return self._known.get((conditions, label), self._counted, conditions, label)
+
+    def _counted(self, conditions: Conditions, label: Label) -> tuple[Count, Count, Count]:
+        parts = self._parts & self._reference.rows_meeting(conditions)
+        hits = parts & ~self._reference.agreement(label)[1]
+        counts = np.bitwise_count([parts, hits]).sum(axis=2).tolist()
+        chosen, tested = map(Count, *counts)
+        return chosen, tested, Count(*map(sum, counts))
 
     def rows_meeting(self, conditions: Conditions, label: Label) -> Count:
         """The rule on all reference rows."""
-        return self._count(conditions, label, self._testing | self._choosing)
+        return self._counts(conditions, label)[2]
 
     def chosen_on(self, conditions: Conditions, label: Label) -> Count:
         """The rule on the choosing rows."""
-        return self._count(conditions, label, self._choosing)
+        return self._counts(conditions, label)[0]
 
     def evidence(self, conditions: Conditions, label: Label, row: Row | None = None) -> Count:
         """The rule on the testing rows. `row` meets it and has the label, and never counts."""
-        count = self._count(conditions, label, self._testing)
-        own = int(row is not None and count.hits > 0 and self._is_testing(row))
-        return Count(count.rows - own, count.hits - own)
+        count = self._counts(conditions, label)[1]
+        if row is None or not count.hits or not self._own_rows.get(row, self._is_testing, row):
+            return count
+        return Count(count.rows - 1, count.hits - 1)
 
     def certify(
         self,

@@ -15,18 +15,17 @@ from fastanchors_core.domains.tabular.conditions import (
     by_column,
     on_columns,
 )
-from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions
+from fastanchors_core.domains.tabular.predictions import Predict, ReferencePredictions, unpacked
 from fastanchors_core.domains.tabular.real.beam import (
     MOST_COLUMNS,
     Beam,
-    BinRule,
     Goal,
     dropping,
-    flags_in,
     strength,
 )
 from fastanchors_core.domains.tabular.real.bins import FIRST, MISSING, RARE, Bins
 from fastanchors_core.domains.tabular.real.rows import Count, Split
+from fastanchors_core.domains.tabular.real.tallies import BinRule, Tallies, flags_in
 from fastanchors_core.domains.tabular.real.usage import may_be_used, used_places
 from fastanchors_core.domains.tabular.reasons import Reasons
 from fastanchors_core.domains.tabular.similarity import Similarity
@@ -34,6 +33,7 @@ from fastanchors_core.domains.tabular.wording import phrases
 from fastanchors_core.errors import JOB_ENDING_ERRORS, FastAnchorsError
 from fastanchors_core.events import Match, Precision, Rival, Step
 from fastanchors_core.results import ShortRule, if_then
+from fastanchors_core.support.memo import Memo
 from fastanchors_core.types import BoolArray, Conditions, IntArray, Label
 
 T = TypeVar("T")
@@ -49,11 +49,20 @@ _RETRIES = 2
 _BETTER_BY = (0, 0.01, 0.01, 0.02, 0.05)  # in its bound, for a rung of one to five columns
 _LEAST_ODDS = 1.5  # times those with no condition, for a rung to say anything
 _RIVALS_SHOWN = 3
+_LABELS_KEPT, _SLICES_KEPT = 2, 4096
 
 
 def with_odds(share: float, factor: float) -> float:
     """The share whose odds are so many times this one's."""
     return factor * share / (1 + (factor - 1) * share)
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A rule's choosing rows that are nearest to one value in one column."""
+
+    share: float | None  # of those that have the rule's label
+    doubtful: IntArray | None = None  # the rows, if they cannot stand for that value
 
 
 class RealRows:
@@ -77,6 +86,17 @@ class RealRows:
         self.used = places  # the oftenest seen to matter first
         columns = [table.columns[place] for place in sorted(places[:_MOST_NAMED])]
         self.bins = Bins(columns, rows, reference.answers[rows])
+        self._tallies: Memo[Tallies] = Memo(_LABELS_KEPT)
+        self.slices: Memo[Slice] = Memo(_SLICES_KEPT)
+
+    def tallies(self, label: Label, target: float) -> Tallies:
+        """Of the choosing rows that have this label."""
+
+        def new() -> Tallies:
+            flags = self.reference.agreement(label)[0][self.split.choosing]
+            return Tallies(self.bins, flags, target)
+
+        return self._tallies.get((label, target), new)
 
 
 @dataclass(frozen=True)
@@ -106,9 +126,10 @@ class RealSearch:
     ) -> None:
         self._real, self._row, self._label = real, row, label
         self._table, self._split, self._bins = real.reference.table, real.split, real.bins
-        self._hits = real.reference.agreement(label)[0][self._split.choosing]
+        self._tallies = real.tallies(label, target)
+        self._hits = self._tallies.flags
         ratio = len(self._split.testing) / len(self._hits)
-        self.goal = Goal(target, risk, ratio, float(self._hits.mean()), max_conditions)
+        self.goal = Goal(target, risk, ratio, self._tallies.base_rate, max_conditions)
         self._cells = dict(zip(self._table.names, row, strict=True))
         self._beams: dict[frozenset[int], Beam] = {}
         self._exceptions: dict[Conditions, set[int]] = {}  # the columns in which the row is one
@@ -122,7 +143,7 @@ class RealSearch:
 
     def _beam(self, banned: frozenset[int] = frozenset()) -> Beam:
         if banned not in self._beams:
-            self._beams[banned] = Beam(self._bins, self._hits, self._own, self.goal, banned)
+            self._beams[banned] = Beam(self._tallies, self._own, self.goal, banned)
         return self._beams[banned]
 
     def counted(self, conditions: Conditions, bins: BinRule = ()) -> Candidate:
@@ -132,10 +153,8 @@ class RealSearch:
     def _sharpened(self, rule: BinRule) -> Candidate:
         conditions: list[ColumnCondition] = []
         for number, chosen in rule:
-            column, others = (
-                self._bins.columns[number],
-                self._beam().meeting(dropping(rule, number)),
-            )
+            column = self._bins.columns[number]
+            others = self._tallies.meeting(dropping(rule, number))
             own = self._cells[column.column.name]
             conditions += column.sharpened(flags_in(chosen), others, self._hits, own)
         conditions.sort(key=lambda condition: self._table.position[condition.column])
@@ -225,16 +244,16 @@ class RealSearch:
         doubts = []
         for one in (one for one in candidates if one.conditions not in self._exceptions):
             self._exceptions[one.conditions] = set()
-            members = np.flatnonzero(self._table.matching(one.conditions)[self._split.choosing])
             for name, (first, *_) in by_column(one.conditions).items():
                 if (number := self._bins.number_of.get(name)) is None:
                     continue
                 part = _LEVEL_SHARE if first.op in SET_OPERATORS else _SLICE_SHARE
                 bar = part * (one.count.share or 0)
-                nearest, is_settled = self._slice(number, members)
-                if not is_settled and self._real.takes_made_up_rows:
-                    doubts.append((one, number, nearest, bar))
-                elif len(nearest) and self._hits[nearest].mean() < bar:
+                key = one.conditions, self._label, number, self._cells[name]
+                near = self._real.slices.get(key, self._slice, one.conditions, number)
+                if near.doubtful is not None and self._real.takes_made_up_rows:
+                    doubts.append((one, number, near.doubtful, bar))
+                elif near.share is not None and near.share < bar:
                     self._exceptions[one.conditions].add(number)
         if doubts:
             yield from self._ask(doubts)
@@ -247,7 +266,13 @@ class RealSearch:
         yield from self.typical([rule])
         return {self._bins.columns[number].column.name for number in self._exceptions[conditions]}
 
-    def _slice(self, number: int, members: IntArray) -> tuple[IntArray, bool]:
+    def _slice(self, conditions: Conditions, number: int) -> Slice:
+        meets = unpacked(self._real.reference.rows_meeting(conditions))
+        rows, is_settled = self._nearest_rows(number, meets.take(self._split.choosing).nonzero()[0])
+        share = np.count_nonzero(self._hits[rows]) / len(rows) if len(rows) else None
+        return Slice(share, None if is_settled else rows)
+
+    def _nearest_rows(self, number: int, members: IntArray) -> tuple[IntArray, bool]:
         """A rule's rows nearest to ours in one column, and whether they can stand for it."""
         binned = self._bins.columns[number]
         column, cell, codes = binned.column, self._cells[binned.column.name], binned.codes[members]
