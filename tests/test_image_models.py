@@ -79,7 +79,7 @@ def test_the_tuned_path_gives_the_answers_of_the_pictures_that_are_drawn(resnet)
     explainer = ImageExplainer(resnet)
     picture = explainer._domain.read(PHOTOS[0])
     neighbourhood = explainer._domain.neighbourhood(picture, "tiger", False, ())
-    masked = neighbourhood.inputs(neighbourhood.draw((), 11, np.random.default_rng(0)).codes)
+    masked = neighbourhood.inputs(neighbourhood.draw([((), 11)], np.random.default_rng(0)).codes)
     assert (explainer.view(picture.pixels)[0] == picture.pixels).all()
     assert resnet.predict_proba(masked) == pytest.approx(resnet.predict_proba(masked.pixels()))
     assert np.ptp(resnet.predict_proba(masked).max(axis=1)) > 0.01

@@ -31,12 +31,14 @@ class Words:
         self.space = Space(np.arange(0, 2 * count + 1, 2), np.full(2 * count, 0.5), runs)
         self.conditions = [Kept(word) for word in range(count)]
 
-    def _samples(self, codes, rule):
-        codes[:, list(rule)] = 1
+    def _samples(self, codes):
         return Samples(codes, np.full(len(codes), UNKNOWN, dtype=np.int8))
 
-    def draw(self, rule, count, rng):
-        return self._samples(rng.integers(2, size=(count, self.count), dtype=np.int8), rule)
+    def draw(self, orders, rng):
+        parts = [rng.integers(2, size=(count, self.count), dtype=np.int8) for _, count in orders]
+        for (rule, _), codes in zip(orders, parts, strict=True):
+            codes[:, list(rule)] = 1
+        return self._samples(np.concatenate(parts))
 
     def enumerate(self, rule, limit):
         free = [word for word in range(self.count) if word not in rule]
@@ -44,7 +46,7 @@ class Words:
             return None
         codes = np.ones((2 ** len(free), self.count), dtype=np.int8)
         codes[:, free] = list(itertools.product([0, 1], repeat=len(free)))
-        return self._samples(codes, rule), np.full(len(codes), 1 / len(codes))
+        return self._samples(codes), np.full(len(codes), 1 / len(codes))
 
     def levels(self, codes):
         return codes + 2 * np.arange(self.count)

@@ -10,7 +10,12 @@ import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, StoredRealRule
 from fastanchors_core.domains.masked import MaskedDomain, MaskNeighbourhood
-from fastanchors_core.domains.protocol import Domain, LearnsFromSamples, ReusableRules, segmentation_of
+from fastanchors_core.domains.protocol import (
+    Domain,
+    LearnsFromSamples,
+    ReusableRules,
+    segmentation_of,
+)
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Match

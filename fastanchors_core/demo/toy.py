@@ -14,6 +14,7 @@ from fastanchors_core.domains.tabular.conditions import ColumnCondition, by_colu
 from fastanchors_core.events import Precision
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import TabularExplainer, domain_of
+from fastanchors_core.models.batches import decoded
 from fastanchors_core.search.bounds import kl_bounds
 from fastanchors_core.search.certificate import Certifier
 from fastanchors_core.search.guided.tuning import TABLE
@@ -260,7 +261,7 @@ def _answered(
     """Run a search that takes no steps. `watch` gets each batch once the search has used it."""
     request: Any = next(search)
     while True:
-        samples = judged(point, state.neighbourhood.inputs(request.codes))
+        samples = judged(point, decoded(state.neighbourhood.inputs(request.codes)))
         try:
             request = search.send(samples["keeps"].to_numpy())
         except StopIteration as finished:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastanchors_core.domains.protocol import Drawn, Reach
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.search.neighbourhood import UNKNOWN, Orders, Samples
 from fastanchors_core.search.screening import ScreenedSearch
 from fastanchors_core.search.space import Rule, Space
 from fastanchors_core.search.state import SearchState
@@ -61,7 +61,10 @@ class MaskNeighbourhood:
         )
         self.own = np.repeat(np.array([1, 0], dtype=np.uint8), [count, self._seed_bytes])
 
-    def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
+    def draw(self, orders: Orders, rng: np.random.Generator) -> Samples:
+        return _unanswered(np.concatenate([self._drawn(*order, rng) for order in orders]))
+
+    def _drawn(self, rule: Rule, count: int, rng: np.random.Generator) -> IntArray:
         if self._chance == 0.5:
             kept = rng.integers(2, size=(count, self._count), dtype=np.uint8)
         else:
@@ -69,7 +72,7 @@ class MaskNeighbourhood:
         kept[:, list(rule)] = 1
         seeds = rng.integers(256, size=(count, self._seed_bytes), dtype=np.uint8)
         seeds[kept.all(axis=1)] = 0  # with nothing to fill, it is the input itself
-        return _unanswered(np.hstack([kept, seeds]))
+        return np.hstack([kept, seeds])
 
     def enumerate(self, rule: Rule, limit: int) -> tuple[Samples, FloatArray] | None:
         free = np.setdiff1d(np.arange(self._count), rule)
@@ -293,6 +296,6 @@ class MaskedDomain(ABC):
         if missing := [condition for condition in conditions if condition not in parts]:
             raise self._not_a_part(missing[0], item)
         return Drawn(
-            neighbourhood.draw(tuple(map(parts.index, conditions)), count, rng).codes,
+            neighbourhood.draw([(tuple(map(parts.index, conditions)), count)], rng).codes,
             neighbourhood.inputs,
         )

@@ -1,9 +1,8 @@
 """Any classifier as "batch -> labels", with its answers checked."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import chain
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -12,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from fastanchors_core.errors import FastAnchorsError, ModelDownError, brief, brief_list
+from fastanchors_core.models.batches import batch_kind, decoded, joined
 from fastanchors_core.models.libraries import (
     classes_of,
     gives_numbers,
@@ -33,29 +33,6 @@ _NEEDS_CLASSES = (
 _SCORING = "leanings", "predict_proba", "decision_function"
 _ROWS_THAT_SHOW_PAIRS = 32
 _ONE_OUTPUT = "Explain one output at a time, for example `lambda rows: model.predict(rows)[:, 0]`."
-
-
-def batch_kind(batch: Any) -> Hashable:
-    """Equal for batches that can be joined without changing a dtype or a shape."""
-    if isinstance(batch, ForLeads):
-        return batch_kind(batch.batch), batch.label
-    if isinstance(batch, pd.DataFrame):
-        # Categorical dtypes are equal whatever the order of their categories.
-        return tuple((d, *getattr(d, "categories", ())) for d in batch.dtypes.tolist())
-    if isinstance(batch, np.ndarray):
-        return batch.dtype, batch.shape[1:]
-    return list if isinstance(batch, list) else id(batch)
-
-
-def joined(batches: Sequence[Any]) -> Any:
-    """Batches of one kind as one."""
-    if len(batches) == 1:
-        return batches[0]
-    if isinstance(batches[0], ForLeads):
-        return ForLeads(joined([one.batch for one in batches]), batches[0].label)
-    if isinstance(batches[0], pd.DataFrame):
-        return pd.concat(batches, ignore_index=True)
-    return list(chain(*batches)) if isinstance(batches[0], list) else np.concatenate(batches)
 
 
 class Predictor:
@@ -113,11 +90,11 @@ class Predictor:
 
     def __call__(self, batch: Any) -> Labels:
         """One label per input, or for `ForLeads` one number."""
-        count, size = len(batch), self.batch_size
+        batch, count, size = decoded(batch), len(batch), self.batch_size
         if size and count > size:
             return np.concatenate([self(batch[n : n + size]) for n in range(0, count, size)])
         if isinstance(batch, ForLeads):
-            return self._leads(batch.batch, batch.label)
+            return self._leads(decoded(batch.batch), batch.label)
         return self.labels_in(self.raw(batch), count)
 
     def labels_in(self, output: Any, count: int) -> Labels:

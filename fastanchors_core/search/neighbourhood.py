@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from fastanchors_core.search.space import Rule, Space
 from fastanchors_core.types import Condition, FloatArray, IntArray
 
 UNKNOWN = -1
+Orders: TypeAlias = Sequence[tuple[Rule, int]]
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,6 @@ class Samples:
     codes: IntArray
     known: IntArray
     asks_leads: bool = False
-
-    @classmethod
-    def join(cls, parts: Sequence["Samples"]) -> "Samples":
-        """Several draws as one batch."""
-        return cls(
-            np.concatenate([part.codes for part in parts]),
-            np.concatenate([part.known for part in parts]),
-        )
 
 
 class Neighbourhood(Protocol):
@@ -52,8 +45,8 @@ class Neighbourhood(Protocol):
     def own(self) -> IntArray:
         """The input itself, as one sample's codes."""
 
-    def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
-        """Independent samples under the rule."""
+    def draw(self, orders: Orders, rng: np.random.Generator) -> Samples:
+        """Independent samples: so many under each rule in turn."""
 
     def enumerate(self, rule: Rule, limit: int) -> tuple[Samples, FloatArray] | None:
         """Every possible sample with its chance, if there are at most `limit`."""

@@ -47,7 +47,7 @@ class ScreenedSearch:
     def run(self, borrowed: Rule = ()) -> Search[Outcome]:
         """The shortest rule found among the parts that speak most for the label."""
         state = self._state
-        itself = state.neighbourhood.draw(tuple(range(self._count)), 1, state.rng)
+        itself = state.neighbourhood.draw([(tuple(range(self._count)), 1)], state.rng)
         (lead,) = yield replace(itself, asks_leads=True)
         self._is_graded = lead > 0 and lead != 1
         # Scores find words that matter anyway. Labels that hardly change would rank them at random.
@@ -154,7 +154,7 @@ class ScreenedSearch:
         """Which groups each of some new samples keeps, and the label's lead on it."""
         state = self._state
         samples, chosen = (
-            state.neighbourhood.draw((), count, state.rng),
+            state.neighbourhood.draw([((), count)], state.rng),
             state.rng.random((count, len(groups))) < density,
         )
         samples.codes[:, : self._count] = 0

@@ -1,6 +1,6 @@
 """One search's goal and findings, and how it asks the driver for model answers."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from fastanchors_core.events import Precision, Rival, Step
 from fastanchors_core.search.bounds import estimate
-from fastanchors_core.search.neighbourhood import Neighbourhood, Samples
+from fastanchors_core.search.neighbourhood import Neighbourhood, Orders, Samples
 from fastanchors_core.search.space import Rule
 from fastanchors_core.types import BoolArray, Conditions, IntArray, Status
 
@@ -58,11 +58,9 @@ class SearchState:
         """Whether the rule is short enough."""
         return self.max_conditions is None or len(rule) <= self.max_conditions
 
-    def ask(self, orders: Sequence[tuple[Rule, int]]) -> Search[list[Answered]]:
+    def ask(self, orders: Orders) -> Search[list[Answered]]:
         """Draw so many fresh samples under each rule, and have them answered in one request."""
-        batch = Samples.join(
-            [self.neighbourhood.draw(rule, count, self.rng) for rule, count in orders]
-        )
+        batch = self.neighbourhood.draw(orders, self.rng)
         agrees: BoolArray = yield batch
         levels = self.neighbourhood.levels(batch.codes[: len(agrees)])
         answers, start = [], 0

@@ -1,6 +1,6 @@
 """Remembering what is asked for again and again, in level memory."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -15,13 +15,13 @@ class Memo(Generic[T]):
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._recent: dict[Hashable, T] = {}
-        self._older: dict[Hashable, T] = {}
+        self._recent: dict[object, T] = {}
+        self._older: dict[object, T] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Memo, (self._size,)
 
-    def get(self, key: Hashable, work: Callable[..., T], *arguments: Any) -> T:
+    def get(self, key: object, work: Callable[..., T], *arguments: Any) -> T:
         """The value for this key, which is `work(*arguments)` if none is kept."""
         if (value := self._recent.get(key)) is None:
             if (value := self._older.get(key)) is None:

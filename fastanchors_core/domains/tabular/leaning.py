@@ -10,8 +10,9 @@ import numpy as np
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.errors import FastAnchorsError, ModelDownError
 from fastanchors_core.models.adapting import Adapted
+from fastanchors_core.models.batches import batch_kind, joined
 from fastanchors_core.models.libraries import unadapted
-from fastanchors_core.models.predictor import Labels, Predictor, batch_kind, joined
+from fastanchors_core.models.predictor import Labels, Predictor
 from fastanchors_core.models.scorer import Scorer
 from fastanchors_core.models.thresholded import Thresholded
 from fastanchors_core.search.driver import Meter, Question

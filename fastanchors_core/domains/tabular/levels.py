@@ -35,6 +35,8 @@ class Levels:
     offers: dict[tuple[int, int], ColumnCondition]  # first and last level allowed -> condition
     # Categories are lined up for each input, so that its sets are runs. `edges` then count in this.
     codes: IntArray
+    is_lined_up: bool
+    rows_before: IntArray  # each edge
 
 
 def column_levels(
@@ -49,7 +51,8 @@ def column_levels(
     column = reference.table.columns[place]
     codes: IntArray = np.arange(column.missing_code + 1)
     if place in reference.left_out:
-        return Levels([0, column.missing_code + 1], 0, {}, codes)
+        return Levels([0, len(codes)], 0, {}, codes, False, np.array([0, len(column.codes)]))
+    line: list[int] = []
     if column.kind == "category":
         edges, own, offers = _category_levels(column, cell, fine)
         code = None if cell is None else column.code(cell)
@@ -71,9 +74,12 @@ def column_levels(
         own, offers = missing, {(missing, missing): column.condition("missing")}
     else:
         offers.setdefault((0, missing - 1), column.condition("present"))
-    before, rows = np.append(0, np.cumsum(column.counts[codes]))[edges].tolist(), len(column.codes)
+    rows_before = (np.append(0, column.counts[codes].cumsum()) if line else column.rows_before)[
+        edges
+    ]
+    before, rows = rows_before.tolist(), len(column.codes)
     useful = {run: c for run, c in offers.items() if before[run[1] + 1] - before[run[0]] < rows}
-    return Levels(edges, own, useful, codes)
+    return Levels(edges, own, useful, codes, bool(line), rows_before)
 
 
 _Parts = tuple[list[int], int, dict[tuple[int, int], ColumnCondition]]

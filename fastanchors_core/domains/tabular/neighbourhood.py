@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,10 @@ from fastanchors_core.domains.tabular.conditions import (
     Row,
     by_column,
 )
-from fastanchors_core.domains.tabular.levels import Levels, column_levels
+from fastanchors_core.domains.tabular.levels import column_levels
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.table import Spans
-from fastanchors_core.search.neighbourhood import UNKNOWN, Samples
+from fastanchors_core.search.neighbourhood import UNKNOWN, Orders, Samples
 from fastanchors_core.search.space import Rule, Space
 from fastanchors_core.types import Conditions, FloatArray, IntArray, Label
 
@@ -48,45 +48,52 @@ class RowNeighbourhood:
         lent = by_column(borrowed)
         searched = reference.searched(self.own) if fine else range(len(table.columns))
         self._places = sorted({*searched, *map(table.position.__getitem__, lent)})  # by feature
-        self.conditions: list[ColumnCondition] = []
-        self._levels: dict[int, Levels] = {}
-        self._spans: dict[tuple[int, int, int], Span] = {}
-        runs: list[tuple[int, int]] = []
-        shares, row_sets, starts, level_of_code = [], [], [0], []
-        self._own_level: dict[int, int] = {}  # from a set, to "== the input's level"
-        for place in self._places:
-            column = table.columns[place]
-            own = lent.get(column.name, [])
-            levels = column_levels(reference, place, row[place], label, fine, own)
-            if column.name in only_pinned:
-                pins = {run: c for run, c in levels.offers.items() if c.op in ("==", "missing")}
-                levels = replace(levels, offers=pins or levels.offers)
-            edges, start, first = levels.edges, starts[-1], len(runs)
-            self._levels[place] = levels
-            for (low, high), condition in levels.offers.items():
-                if condition.op in SET_OPERATORS:
-                    self._own_level[len(runs)] = first + [*levels.offers].index(
-                        (levels.own, levels.own)
-                    )
-                self.conditions.append(condition)
-                runs.append((start + low, start + high))
-                row_sets.append(reference.rows_among(place, self._span(place, low, high)))
-            shares.append(
-                np.diff(np.append(0, np.cumsum(column.counts[levels.codes]))[edges]) / len(table)
+        self._levels = {
+            place: column_levels(
+                reference, place, row[place], label, fine, lent.get(table.names[place], [])
             )
-            starts.append(start + len(edges) - 1)
+            for place in self._places
+        }
+        self._spans: dict[tuple[int, int, int], Span] = {}
+        self._reaches: dict[Rule, tuple[float, float]] = {}
+        self._lay_out_levels()
+        self._lay_out_conditions(only_pinned)
+
+    def _lay_out_levels(self) -> None:
+        """All columns' levels on one line, so that one array operation serves them all."""
+        self._starts = [0, *accumulate(len(one.edges) - 1 for one in self._levels.values())]
+        self._first_rows = np.concatenate([one.rows_before[:-1] for one in self._levels.values()])
+        self._end_rows = np.concatenate([one.rows_before[1:] for one in self._levels.values()])
+        level_of_code = []
+        for levels, (start, end) in zip(self._levels.values(), pairwise(self._starts), strict=True):
             # Each column gets one more code than it has, for a value that only the input has.
-            of_code = np.full(column.missing_code + 2, start + levels.own, dtype=np.int32)
-            of_code[levels.codes] = np.repeat(np.arange(start, starts[-1]), np.diff(edges))
+            of_code = np.full(len(levels.codes) + 1, start + levels.own, dtype=np.int32)
+            of_code[levels.codes] = np.arange(start, end).repeat(np.diff(levels.edges))
             level_of_code.append(of_code)
-        self.space = Space(np.array(starts), np.concatenate(shares), runs)
-        self._all_rows = reference.all_rows
-        self._row_sets = np.array([*row_sets, self._all_rows], dtype=np.uint64)
-        self._sets, self._their_own = np.array([*self._own_level.items()], np.intp).reshape(-1, 2).T
-        # All columns' codes on one line, so that one look-up finds every level of a batch.
         self._code_offsets = np.cumsum([0, *map(len, level_of_code[:-1])])
         self._level_of_code = np.concatenate(level_of_code)
-        self._reaches: dict[Rule, tuple[float, float]] = {}
+
+    def _lay_out_conditions(self, only_pinned: Collection[ColumnName]) -> None:
+        self.conditions: list[ColumnCondition] = []
+        self._own_level: dict[int, int] = {}  # from a set, to "== the input's level"
+        runs: list[tuple[int, int]] = []
+        row_sets = []
+        for (place, levels), start in zip(self._levels.items(), self._starts, strict=False):
+            offers, first = levels.offers, len(runs)
+            if self._table.names[place] in only_pinned:
+                offers = {
+                    run: c for run, c in offers.items() if c.op in ("==", "missing")
+                } or offers
+            for (low, high), condition in offers.items():
+                if condition.op in SET_OPERATORS:
+                    self._own_level[len(runs)] = first + [*offers].index((levels.own, levels.own))
+                self.conditions.append(condition)
+                runs.append((start + low, start + high))
+                row_sets.append(self._reference.rows_among(place, self._span(place, low, high)))
+        shares = (self._end_rows - self._first_rows) / len(self._table)
+        self.space = Space(np.array(self._starts), shares, runs)
+        self._row_sets = np.array([*row_sets, self._reference.all_rows], dtype=np.uint64)
+        self._sets, self._their_own = np.array([*self._own_level.items()], np.intp).reshape(-1, 2).T
 
     def _span(self, place: int, low: int, high: int) -> Span:
         """The codes in a run of one column's levels."""
@@ -100,10 +107,38 @@ class RowNeighbourhood:
             self._spans[place, low, high] = span_of(flags)
         return self._spans[place, low, high]
 
-    def draw(self, rule: Rule, count: int, rng: np.random.Generator) -> Samples:
+    def draw(self, orders: Orders, rng: np.random.Generator) -> Samples:
         """Independent samples. One that is still a reference row has a known answer."""
-        codes, rows = self._table.draw(self._code_spans(rule), self.own, count, rng)
+        space, table = self.space, self._table
+        order_of = np.arange(len(orders)).repeat([count for _, count in orders])
+        rows = rng.integers(len(table), size=len(order_of))
+        codes = table.codes[rows]
+        if any(rule for rule, _ in orders):
+            ends = np.stack([space.starts[:-1], space.starts[1:] - 1], axis=1).astype(np.int32)
+            allowed = np.tile(ends, (len(orders), 1, 1))
+            for number, (rule, _) in enumerate(orders):
+                if box := space.box(rule):
+                    allowed[number, list(box)] = list(box.values())
+            levels, (low, high) = self.levels(codes), allowed.transpose(2, 0, 1)[:, order_of]
+            features, broken = ((levels < low) | (levels > high)).T.nonzero()
+            places = np.array(self._places)[features]
+            values = self._redrawn(places, low[broken, features], high[broken, features], rng)
+            codes[broken, places], rows[broken] = values, -1
         return Samples(codes, self._known[rows])
+
+    def _redrawn(
+        self, places: IntArray, low: IntArray, high: IntArray, rng: np.random.Generator
+    ) -> IntArray:
+        """A random reference value within each run of levels, or else the input's own."""
+        table, first, end = self._table, self._first_rows[low], self._end_rows[high]
+        ranks = rng.integers(first, np.maximum(end, first + 1)).clip(max=len(table) - 1)
+        values = table.sorted_codes[places, ranks]
+        for place, levels in self._levels.items():
+            if levels.is_lined_up:
+                own = slice(*places.searchsorted([place, place + 1]))
+                through = table.columns[place].counts[levels.codes].cumsum()
+                values[own] = levels.codes[through.searchsorted(ranks[own], side="right")]
+        return np.asarray(np.where(end > first, values, self.own[places]))
 
     def enumerate(self, rule: Rule, limit: int) -> tuple[Samples, FloatArray] | None:
         """Every possible sample, for a small table or one with few distinct free values."""
@@ -168,12 +203,12 @@ class RowNeighbourhood:
 
     def inputs(self, codes: IntArray) -> object:
         """The samples as a batch for the model."""
-        return self._table.decode(codes, self._natives)
+        return self._table.coded(codes, self._natives)
 
     def reach(self, rule: Rule) -> tuple[float, float]:
         """The share of reference rows that match, and of those, the share that disagree."""
         if rule not in self._reaches:
-            coverage, miss = self._count(rule, self._all_rows[None])
+            coverage, miss = self._count(rule, self._row_sets[-1:])
             self._reaches[rule] = float(coverage[0]), float(miss[0])
         return self._reaches[rule]
 
@@ -211,7 +246,7 @@ class RowNeighbourhood:
         return np.concatenate(weights), prior.constant
 
     def _code_spans(self, rule: Rule) -> Spans:
-        starts, places = self.space.starts.tolist(), self._places
+        starts, places = self._starts, self._places
         return {
             places[n]: self._span(places[n], low - starts[n], high - starts[n])
             for n, (low, high) in self.space.box(rule).items()

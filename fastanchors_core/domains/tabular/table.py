@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import operator
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -19,6 +20,7 @@ from fastanchors_core.domains.tabular.one_hot import OneHotMap
 from fastanchors_core.domains.tabular.reading import RowReader, read_cell
 from fastanchors_core.domains.tabular.storage import storage_of
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
+from fastanchors_core.models.batches import Coded, batch_kind
 from fastanchors_core.support.frames import as_pandas, form_of
 from fastanchors_core.support.memo import Memo
 from fastanchors_core.types import BoolArray, Conditions, IntArray
@@ -71,7 +73,7 @@ class Table:
         self.specs = {column.name: column.spec for column in self.columns}
         self.reader = RowReader(self.columns, self.one_hot_map)
         self.codes: IntArray = np.stack([column.codes for column in self.columns], axis=1)
-        self._sorted = np.sort(np.stack([column.codes for column in self.columns]), axis=1)
+        self.sorted_codes = np.sort(np.stack([column.codes for column in self.columns]), axis=1)
         before = [column.rows_before for column in self.columns]
         self._rows_before = np.concatenate(before, dtype=np.int32)
         self._before_starts = np.cumsum([0, *map(len, before)])
@@ -187,6 +189,16 @@ class Table:
                 batch[:, place] = native[codes[:, place]]
         return batch
 
+    def coded(self, codes: IntArray, natives: list[Any]) -> Any:
+        """The same. Unless it has an unseen value, it is decoded only with those that it joins."""
+        if all(map(operator.is_, natives, self._natives)):
+            return Coded(codes, self.decode, self._plain_kind)
+        return self.decode(codes, natives)
+
+    @cached_property
+    def _plain_kind(self) -> Hashable:
+        return batch_kind(self.decode(self.codes[:1]))
+
     @cached_property
     def _values_in_line(self) -> tuple[Any, IntArray] | None:
         """For an array of one dtype, all columns' values and where each starts.
@@ -252,7 +264,7 @@ class Table:
         low, high = self._rows_before[starts + first][which], self._rows_before[starts + end][which]
         has_pool, columns = high > low, places[which]
         values = own[columns]
-        values[has_pool] = self._sorted[
+        values[has_pool] = self.sorted_codes[
             columns[has_pool], rng.integers(low[has_pool], high[has_pool])
         ]
         codes[broken, columns], rows[broken] = values, -1

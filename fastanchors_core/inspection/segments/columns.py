@@ -13,8 +13,8 @@ from fastanchors_core.domains.tabular.column import Column, kind_of
 from fastanchors_core.domains.tabular.conditions import ColumnName, by_column
 from fastanchors_core.domains.tabular.dictionary import PLAIN, ColumnSpec
 from fastanchors_core.domains.tabular.levels import MOST_LISTED
-from fastanchors_core.domains.tabular.real.beam import flags_in
 from fastanchors_core.domains.tabular.real.bins import FIRST, MISSING, Bins
+from fastanchors_core.domains.tabular.real.tallies import flags_in
 from fastanchors_core.domains.tabular.storage import storage_of
 from fastanchors_core.domains.tabular.table import Table
 from fastanchors_core.domains.tabular.wording import phrases

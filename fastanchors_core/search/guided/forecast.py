@@ -6,7 +6,7 @@ import numpy as np
 
 from fastanchors_core.search.guided.surrogate import sigmoid
 from fastanchors_core.search.neighbourhood import Neighbourhood
-from fastanchors_core.search.space import Rule
+from fastanchors_core.search.space import Box, Rule
 from fastanchors_core.types import BoolArray, FloatArray, IntArray
 
 _GRID = np.linspace(-12.0, 18.0, 41)  # log-odds are rounded to these
@@ -37,7 +37,7 @@ class Forecaster:
         space = self._space = neighbourhood.space
         size = max(128, min(pool_size, _MAX_POOL_CELLS // space.feature_count))
         self._pool = np.ascontiguousarray(
-            neighbourhood.levels(neighbourhood.draw((), size, rng).codes).T
+            neighbourhood.levels(neighbourhood.draw([((), size)], rng).codes).T
         )
         self._cells = self._pool.astype(np.intp) * len(_GRID)
         self._luck = rng.random(self._pool.shape)
@@ -73,24 +73,45 @@ class Forecaster:
             self._outlooks[rule] = self._look(rule)
         return self._outlooks[rule]
 
+    def miss(self, rule: Rule) -> float:
+        """The forecast for the rule alone, which is far cheaper than its outlook."""
+        return float(self._mean_miss(self._parts(self._space.box(rule)).sum(axis=0)))
+
+    def misses_without(self, rule: Rule) -> list[float]:
+        """Roughly how often the rule would miss if each condition's feature were set free."""
+        parts, features = self._parts(self._space.box(rule)), self._space.feature[list(rule)]
+        totals = parts.sum(axis=0) - parts[features] + self._free_parts[features]
+        misses: list[float] = self._mean_miss(totals).tolist()
+        return misses
+
+    def _parts(self, box: Box) -> FloatArray:
+        """What each feature adds to each sample's log-odds, in steps of the grid."""
+        parts = self._free_parts.copy()
+        for feature, (low, high) in box.items():
+            parts[feature] = self._parts_within(feature, low, high)
+        return parts
+
+    def _mean_miss(self, totals: FloatArray) -> FloatArray:
+        misses = sigmoid(totals * -_GRID_STEP - self._constant)
+        return np.asarray(misses.sum(axis=-1) / misses.shape[-1])
+
     def _look(self, rule: Rule) -> Outlook:
         """Most of a table's search is spent here, on small arrays, so each NumPy call counts."""
         space, count = self._space, len(self._space)
         box = space.box(rule)
         first, last = space.starts[:-1].copy(), space.starts[1:] - 1
-        parts = self._free_parts.copy()
+        parts = self._parts(box)
         unused = np.ones(space.feature_count + 1, dtype=np.intp)
         unused[-1] = 0
         for feature, (low, high) in box.items():
             first[feature], last[feature], unused[feature] = low, high, 0
-            parts[feature] = self._parts_within(feature, low, high)
         lows = np.maximum(self._low, first[self._feature])
         ends = np.minimum(self._high, last[self._feature]) + 1
         mass, sizes = self._mass[ends] - self._mass[lows], ends - lows
         total = parts.sum(axis=0)
         rounded = self._rounded_misses(np.subtract(total, parts, out=parts), lows, ends, mass)
         # Rounding errs alike for a rule and its extensions, so only their ratio is used.
-        miss = float(sigmoid(-(total * _GRID_STEP + self._constant)).mean())
+        miss = float(self._mean_miss(total))
         own, listed = self._own, slice(count + 1)
         misses = miss * rounded[listed] / rounded[own]
         misses[-1] = miss

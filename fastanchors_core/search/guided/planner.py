@@ -40,7 +40,11 @@ class Planner:
     def plan(self, starts: list[Rule]) -> Rule:
         """The best rule reached from any start. If none meets the aim, the closest."""
         completed = dict.fromkeys(self._complete(start) for start in dict.fromkeys(starts))
-        return max(map(self._improve, completed), key=self._rank)
+        return self._improve(max(completed, key=self._rank))
+
+    def sketch(self, start: Rule) -> Rule:
+        """A plan that is only good enough to sample around."""
+        return self._complete(start)
 
     def shortened(self, rule: Rule) -> Rule:
         """A worthier rule on one feature fewer that still meets the aim, or else this one."""
@@ -60,11 +64,8 @@ class Planner:
 
     def is_worth_testing(self, rule: Rule) -> bool:
         """Whether the rule might pass. Close to the input the surrogate is often too gloomy."""
-        outlook = self._forecaster.outlook(rule)
-        allowed = 1 - self._state.target
-        return bool(
-            outlook.miss[-1] <= _HOPE * allowed and outlook.real_miss[-1] <= allowed + 1e-12
-        )
+        allowed, (_, real_miss) = 1 - self._state.target, self._state.neighbourhood.reach(rule)
+        return self._forecaster.miss(rule) <= _HOPE * allowed and real_miss <= allowed + 1e-12
 
     def worth_of(self, rule: Rule) -> float:
         """See `worth`."""
@@ -78,11 +79,8 @@ class Planner:
                 looser = tuple(wanted for wanted in goal if space.implies(rule, wanted))
                 rule = space.rule(without(rule, condition) + looser)
                 yield self._state.step("drop", condition, rule, self._predicted(rule))
-        while True:
+        while wanted := [condition for condition in goal if not space.implies(rule, condition)]:
             outlook = self._forecaster.outlook(rule)
-            wanted = [condition for condition in goal if outlook.narrows[condition]]
-            if not wanted:
-                break
             merit = self._merit(rule, _log_odds(outlook.miss))
             chosen = max(wanted, key=lambda condition: merit[condition])
             rule = space.adding(rule, chosen)
@@ -138,7 +136,9 @@ class Planner:
         for _ in range(2):
             before = rule
             # The condition that matters least goes first.
-            for condition in sorted(rule, key=lambda c: self._judge(without(before, c))[0][-1]):
+            for _, condition in sorted(
+                zip(self._forecaster.misses_without(rule), rule, strict=True)
+            ):
                 if condition in rule:
                     rule = self._replace(rule, condition)
             if rule == before:
@@ -162,7 +162,7 @@ class Planner:
             yield rule if best == len(self._space) else self._space.adding(rule, best)
 
     def _predicted(self, rule: Rule) -> Precision:
-        return Precision(1 - float(self._forecaster.outlook(rule).miss[-1]))
+        return Precision(1 - self._forecaster.miss(rule))
 
     def _rivals(self, outlook: Outlook, merit: FloatArray, chosen: int) -> tuple[Rival, ...]:
         """The best condition on each of a few other features."""

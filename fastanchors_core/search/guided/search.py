@@ -65,7 +65,7 @@ class GuidedSearch:
         rule = yield from self._explore(borrowed)
         for turn in range(self._tuning.rounds):
             planner = self._planner(self._aim)
-            rule = planner.plan([rule, ()])
+            rule = planner.plan([rule] if turn else [rule, ()])
             if self._is_too_poor(planner, rule):
                 return Outcome("unreached", rule, None, "No rule seems worth certifying.")
             if turn == 0 and self._calls_for_trimming(rule):
@@ -138,7 +138,7 @@ class GuidedSearch:
         for turn, usual in enumerate(self._tuning.exploring):
             count = round(growth * usual)
             planner = self._planner(self._aim)
-            rule = planner.plan([rule, ()])
+            rule = planner.plan([rule, ()]) if turn or challenge else planner.sketch(rule)
             if turn and (self._is_too_poor(planner, rule) or (challenge and len(rule) < 2)):
                 break
             if challenge:
@@ -189,8 +189,7 @@ class GuidedSearch:
 
     def _forecast_miss(self, rule: Rule) -> float:
         """A rule too narrow for the surrogate is tested as if it met the aim, not at length."""
-        forecast = float(self._forecaster.outlook(rule).miss[-1])
-        return min(forecast, self._aim * (1 - self._state.target))
+        return min(self._forecaster.miss(rule), self._aim * (1 - self._state.target))
 
     def _test(self, rule: Rule) -> Search[Verdict]:
         """Show the way to the rule and test it. Its last step carries the measurement."""

@@ -25,7 +25,7 @@ FADE = 0.6  # older samples came from rules further away, so each round weighs t
 
 def sigmoid(logits: FloatArray) -> FloatArray:
     """Log-odds to chances."""
-    return np.asarray(1 / (1 + np.exp(-np.clip(logits, -40, 40))))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-logits, 40))))
 
 
 class Surrogate:

@@ -77,7 +77,7 @@ TABLE = Tuning(
     caution=0.9,
     schedule=Schedule(patience=0.72, margin=0.7, stakes=(0.7, 0.6)),
     rounds=6,
-    pool_size=1024,
+    pool_size=512,
     feature_cost=0.5,
     trim_below=2e-4,
 )

@@ -300,7 +300,7 @@ class RealSearch:
             parts.append(table.codes[self._split.choosing[nearest]])
             parts[-1][:, place] = own[place]
         distinct, which = np.unique(np.concatenate(parts), axis=0, return_inverse=True)
-        labels = yield table.decode(distinct, natives)
+        labels = yield table.coded(distinct, natives)
         holds: BoolArray = (
             np.zeros(len(which), bool) if labels is None else (labels == self._label)[which]
         )

@@ -38,7 +38,7 @@ class Tally:
     own: tuple[int, int]  # its rows, and those of them that have the flag
     counts: FloatArray  # the same two, by column and bin
     prices: FloatArray
-    # In the ordered columns, a run of bins gains its last one's `through` less its first's `before`.
+    # In the ordered columns, a run gains its last bin's `through` less its first's `before`.
     before: FloatArray
     through: FloatArray
     joins: BoolArray  # in the others, the levels that a set takes in
@@ -115,6 +115,8 @@ class Tallies:
         sizes = joins.sum(axis=2, keepdims=True)
         if sizes.max(initial=0) >= MOST_LISTED < bins.width - FIRST:
             cutoff = np.partition(gains, -MOST_LISTED, axis=2)[..., [-MOST_LISTED]]
-            is_long = np.minimum(bins.levels[bins.ordered :, None] - sizes - 1, sizes) >= MOST_LISTED
+            is_long = (
+                np.minimum(bins.levels[bins.ordered :, None] - sizes - 1, sizes) >= MOST_LISTED
+            )
             joins &= ~is_long | (gains > cutoff)
         return joins
