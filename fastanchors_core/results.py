@@ -22,7 +22,7 @@ from fastanchors_core.types import (
 
 RESULT_FORMAT = 1
 ONLY_BOUNDS = "only bounds the rule, as a typical value weighs no less"
-_NOT_PLAIN = ("segmentation", "_item")
+_NOT_PLAIN = ("segmentation", "_item", "_lessons")
 
 
 def if_then(phrases: Iterable[str], label: Label) -> str:
@@ -213,6 +213,7 @@ class Explanation:
     steps: tuple[Step, ...] = field(default=(), repr=False)
     segmentation: IntArray | None = field(default=None, repr=False, compare=False)
     _item: Any = field(default=None, repr=False, compare=False)  # the input, for drawing it
+    _lessons: Any = field(default=(), repr=False, compare=False)  # for a batch's later inputs
 
     @property
     def lead(self) -> "Explanation | ShortRule":

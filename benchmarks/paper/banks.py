@@ -5,7 +5,8 @@ from typing import Any
 
 from benchmarks.paper.tasks import Loaded, Task
 from fastanchors_core import RuleBank
-from fastanchors_core.bank.build import Build, BuildSettings, LabelledInput, choose_prototypes
+from fastanchors_core.bank.build import Build, BuildSettings
+from fastanchors_core.bank.inputs import LabelledInput, choose_prototypes
 from fastanchors_core.bank.runner import open_runner
 from fastanchors_core.explainers.base import reporter
 from fastanchors_core.settings import Settings
@@ -35,5 +36,7 @@ def kept_bank(task: Task, loaded: Loaded, inputs: Any, size: int, path: Path) ->
             )
             cases = list(map(LabelledInput, chosen, subject.labels(chosen)))
             settings = BuildSettings(Settings.precision, Settings.delta, 0, len(items), report)
-            RuleBank(**vars(Build(runner, cases, settings, budget=0).finish())).save(path)
+            build = Build(runner, settings, len(cases))
+            build.add_prototypes(cases)
+            RuleBank(**vars(build.finish())).save(path)
     return RuleBank.load(path)

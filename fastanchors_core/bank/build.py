@@ -1,13 +1,11 @@
-"""Building a bank."""
+"""A bank in the making: its prototypes and rules so far, and the searches that add to them."""
 
 import math
-import warnings
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,68 +16,27 @@ from fastanchors_core.bank.contents import (
     Provenance,
     StoredRealRule,
 )
+from fastanchors_core.bank.inputs import LabelledInput
 from fastanchors_core.bank.jobs import Found, Job, JobKind
-from fastanchors_core.bank.retrieval import Neighbours, RuleIndex, rule_worth
+from fastanchors_core.bank.retrieval import Neighbours, OpenBank, RuleIndex, rule_worth
 from fastanchors_core.bank.runner import BuildRunner
-from fastanchors_core.domains.protocol import LearnsFromSamples, Observations
-from fastanchors_core.domains.subject import Subject
+from fastanchors_core.domains.protocol import LearnsFromSamples, Observations, RealRule
 from fastanchors_core.search.driver import ForLeads
-from fastanchors_core.support.threads import one_thread
-from fastanchors_core.types import (
-    Arrays,
-    Condition,
-    Conditions,
-    FloatArray,
-    Label,
-    ProgressCallback,
-)
+from fastanchors_core.types import Arrays, Condition, FloatArray, Label, ProgressCallback
 
-_MAX_CLUSTERED = 50_000
-_MAX_PER_CLUSTER = 100  # embedding more would cost a small bank more than its searches
-_ITERATIONS = 20
 GENERAL_TARGET = 0.8
-# Besides one certifying search per prototype, a build may spend this many per prototype on inputs
-# that no rule covers yet. These are mostly of the rare classes, which k-means passes over.
-GAP_SEARCHES = 2
-# Where rules cannot be reused, the bank learns from samples instead. A few samples each of many
-# inputs teach it more than many of a few, so it glimpses this many other inputs per prototype.
-GLIMPSES = 30
-_WAVE = 64  # searches between looks at what is covered; fixed, so workers cannot change the bank
-_REAL_RISK = 0.4  # the share of δ that rules on real rows get beside a bank
+# Searches between looks at what is covered; fixed, so workers cannot change the bank. The first
+# waves are short, since any wide rule then spares many searches.
+_FIRST_WAVE, _WAVE = 16, 64
+_REAL_WAVE = 8
+_HALF_STAKED = 300  # so many searches stake half of the bank's δ
 _SURE_LEAD = 0.2  # in log-odds, which is a score of 55%
-_WORTHWHILE_GAIN = 0.03
+_WORTHWHILE_GAIN = 0.1
 _FEWEST_ROWS = 3  # a rule that fits fewer would give away the row that it was found for
+_KINDS: tuple[JobKind, ...] = ("certified", "general", "glimpse")
 
-
-def choose_prototypes(
-    embed: Callable[[Sequence[Any]], FloatArray], items: Sequence[Any], count: int, seed: int
-) -> list[Any]:
-    """Up to `count` distinct inputs. A centroid is no real input: its nearest member stands in."""
-    from sklearn.cluster import KMeans  # slow to import, and only building needs it
-    from sklearn.exceptions import ConvergenceWarning
-
-    rng = np.random.default_rng(seed)
-    repeats = Counter(items)
-    distinct = list(repeats)
-    if count >= len(distinct):
-        return distinct
-    kept = rng.permutation(len(distinct))[
-        : max(min(_MAX_CLUSTERED, _MAX_PER_CLUSTER * count), count)
-    ]
-    distinct = [distinct[number] for number in kept]
-    vectors = embed(distinct).astype(np.float32)
-    with one_thread(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        clusters = KMeans(count, max_iter=_ITERATIONS, random_state=int(rng.integers(2**31)))
-        clusters.fit(vectors, sample_weight=[repeats[item] for item in distinct])
-    distances = np.linalg.norm(vectors - clusters.cluster_centers_[clusters.labels_], axis=1)
-    nearest_first = np.argsort(distances, kind="stable")
-    _, firsts = np.unique(clusters.labels_[nearest_first], return_index=True)
-    chosen = nearest_first[firsts].tolist()
-    # Inputs with equal embeddings can leave clusters empty; the worst served fill their places.
-    taken = set(chosen)
-    spare = [number for number in nearest_first[::-1].tolist() if number not in taken]
-    return [distinct[number] for number in (chosen + spare)[:count]]
+_Key = tuple[Label, frozenset[Condition]]
+_Rule = TypeVar("_Rule", CertifiedRule, StoredRealRule)
 
 
 @dataclass(frozen=True)
@@ -94,228 +51,144 @@ class BuildSettings:
     refreshes: int = 0
 
 
-@dataclass(frozen=True)
-class LabelledInput:
-    """An input to search for, and the rule that it had in an older bank."""
-
-    item: Any
-    label: Label
-    old_rule: Conditions = ()
-    evaluations: int = 1  # for its label, and for how to hide its parts
-
-
-def build_bank(
-    runner: BuildRunner, inputs: Sequence[Any], count: int, settings: BuildSettings
-) -> Contents:
-    """Choose prototypes among the inputs, find their rules, and then fill the gaps."""
-    subject = runner.subject
-    certifying = 1 + GAP_SEARCHES if subject.reusable else 0  # searches per prototype
-    heartbeat = partial(settings.report, 0, (1 + certifying) * count)
-    heartbeat()
-    inputs = subject.masked.affordable(inputs, count, settings.seed) if subject.masked else inputs
-    typical = _choosing(subject, inputs, count)
-    items = choose_prototypes(
-        lambda some: runner.embed(some, heartbeat), typical, count, settings.seed
-    )
-    prototypes = _labelled(subject, items, heartbeat)
-    build = Build(runner, prototypes, settings, certifying * len(items))
-    if not subject.reusable:
-        return build.finish(list(build.other_inputs(inputs, GLIMPSES * len(items))))
-    build.certify(prototypes)
-    build.certify_uncovered(build.other_inputs(inputs))
-    return build.finish()
-
-
-def _choosing(subject: Subject, inputs: Sequence[Any], count: int) -> Sequence[Any]:
-    """The inputs that may lend a rule on real rows, unless they are too few for the prototypes."""
-    if subject.reusable is None:
-        return inputs
-    only_test = subject.reusable.only_test(inputs)
-    free = [item for item, is_testing in zip(inputs, only_test, strict=True) if not is_testing]
-    return free if len(set(free)) >= count else inputs
-
-
-def _labelled(
-    subject: Subject, items: Sequence[Any], heartbeat: Callable[[], None]
-) -> list[LabelledInput]:
-    """A slow model is asked about a few at a time, so that the build can be stopped between."""
-    size, cases = subject.call_size(items[0]) or len(items), list[LabelledInput]()
-    retrier = subject.retrier()
-    for start in range(0, len(items), size):
-        heartbeat()
-        some = items[start : start + size]
-        for item, label in zip(some, retrier.insist(partial(subject.labels, some)), strict=True):
-            hidden = retrier.insist(partial(subject.hidden_for, item, label))
-            cases.append(LabelledInput(hidden.item, label, evaluations=1 + hidden.evaluations))
-    return cases
+def stake(searches_before: int) -> float:
+    """A certifying search's share of the bank's δ. However many come, these add up to under 1."""
+    count = _HALF_STAKED + searches_before
+    return _HALF_STAKED / (count * (count + 1))
 
 
 class Build:
-    """One build in progress. It runs at most `budget` certifying searches."""
+    """It starts empty, or from an `old` bank whose certificates hold. `total` is for progress."""
 
     def __init__(
-        self,
-        runner: BuildRunner,
-        prototypes: list[LabelledInput],
-        settings: BuildSettings,
-        budget: int,
+        self, runner: BuildRunner, settings: BuildSettings, total: int, old: OpenBank | None = None
     ) -> None:
         self._runner, self._subject, self._domain = runner, runner.subject, runner.subject.domain
-        self._prototypes, self._settings = prototypes, settings
-        self._prototype_items = {case.item for case in prototypes}
-        self._budget, self._total = budget, budget + len(prototypes)
-        self._done, self._samples = 0, sum(case.evaluations for case in prototypes)
-        self._embeddings = runner.embed(
-            [case.item for case in prototypes], partial(self._advance, 0)
-        )
-        self._neighbours = Neighbours(self._embeddings, [case.label for case in prototypes])
-        # The bank's half of δ, split over every certifying search that it may run.
-        self._delta_each = settings.delta / 2 / max(budget, 1)
-        self._rules: dict[tuple[Label, frozenset[Condition]], CertifiedRule] = {}
-        self._index = RuleIndex(self._domain, [])
+        self._settings, self._old = settings, old
+        self._done, self._total, self._samples = 0, total, 0
+        self._goal = settings.target, settings.delta
+        self._staked = (old.provenance.searches or 0) if old else 0
+        self._prototypes = list(old.prototypes if old else ())
+        self._items = list(old.items if old else ())
+        self._embeddings = [old.stored_embeddings] if old else []
+        self._general: list[tuple[LabelledInput, Found]] = []  # of the new prototypes
+        self._rules = {_key(rule): rule for rule in (old.rules if old else ())}
+        self._real = {_key(rule): rule for rule in (old.real_rules if old else ())}
+        self._sources: dict[tuple[bool, _Key], FloatArray] = {}  # each new rule's input, embedded
+        self._standings: dict[_Key, RealRule] = {}
+        self._index = RuleIndex(self._domain, list(self._rules.values()))
+        self._real_index = RuleIndex(self._domain, list(self._real.values()))
 
-    def certify(self, cases: Iterable[LabelledInput]) -> None:
-        """Search for each case's certified rule, while the budget lasts."""
-        waiting = iter(cases)
-        while wave := list(islice(waiting, min(self._budget, _WAVE))):
-            self._budget -= len(wave)
-            for case, found in zip(wave, self._search("certified", wave), strict=True):
-                self._keep(case, found)
-            self._index = RuleIndex(self._domain, list(self._rules.values()))
+    def heartbeat(self) -> None:
+        """Give the caller a chance to stop the build."""
+        self._advance(0)
 
-    def certify_uncovered(self, cases: Iterable[LabelledInput]) -> None:
-        """The same, for the cases that no rule covers when their turn comes."""
-        self.certify(case for case in cases if not self._index.best(case.item, case.label))
+    def counted(self, cases: Iterable[LabelledInput]) -> Iterator[LabelledInput]:
+        """The same, with the cost of their labels counted as they come."""
+        for case in cases:
+            self._samples += case.evaluations
+            yield case
 
-    def other_inputs(
-        self, inputs: Sequence[Any], most: int | None = None
-    ) -> Iterator[LabelledInput]:
-        """The inputs that are no prototypes, in random order, labelled as they are needed."""
-        fresh = [item for item in dict.fromkeys(inputs) if item not in self._prototype_items]
-        order = np.random.default_rng(self._settings.seed).permutation(len(fresh))[:most].tolist()
-        for start in range(0, len(order), 16 * _WAVE):
-            items = [fresh[number] for number in order[start : start + 16 * _WAVE]]
-            cases = _labelled(self._subject, items, partial(self._advance, 0))
-            self._samples += sum(case.evaluations for case in cases)
-            yield from cases
-
-    def finish(self, glimpsed: Sequence[LabelledInput] = ()) -> Contents:
-        """Give each prototype its general rule and its best certified one."""
-        self._total += len(glimpsed)
-        rules = tuple(self._rules.values())
-        numbers = {id(rule): number for number, rule in enumerate(rules)}
-        general = self._search("general", self._prototypes)
-        (real, real_of), prototypes = self._real_rules(), list[Prototype]()
-        for case, found in zip(self._prototypes, general, strict=True):
-            reusable = self._subject.reusable
+    def add_prototypes(self, cases: Sequence[LabelledInput]) -> None:
+        """Give each its general rule, and in a table its rules on real rows."""
+        if not cases:
+            return
+        reusable = self._subject.reusable
+        self._embeddings.append(self._runner.embed([case.item for case in cases], self.heartbeat))
+        general = self._search("general", cases, len(self._prototypes))
+        self._general += zip(cases, general, strict=True)
+        for case, found in zip(cases, general, strict=True):
             conditions = reusable.storable(found.conditions) if reusable else found.conditions
-            prototypes.append(
+            real = self._find_real_rules(case, keeps_any=True)
+            self._items.append(case.item)
+            self._prototypes.append(
                 Prototype(
                     self._domain.to_record(case.item),
                     case.label,
                     conditions,
                     found.precision.value,
                     self._subject.reach(case.item, conditions, case.label).coverage,
-                    numbers.get(id(self._index.best(case.item, case.label))),
-                    real_of.get(len(prototypes)),
+                    None,
+                    list(self._real).index(real[0]) if real else None,  # its safest
                 )
             )
-        arrays = self._prior(general, glimpsed)
-        self._settings.report(self._total, self._total)
-        return Contents(
-            self._provenance(), tuple(prototypes), rules, self._embeddings, arrays, real
+        self._real_index = RuleIndex(self._domain, list(self._real.values()))
+
+    # Rules on real rows
+
+    def add_real_rules(self, cases: Iterable[LabelledInput], most: int | None = None) -> None:
+        """Search for at most so many of the cases, if no rule is likely to pass for them."""
+        waiting = islice(
+            (c for c in cases if not c.only_tests and not self.has_likely_real_rule(c)), most
         )
+        while wave := list(islice(waiting, max(_REAL_WAVE, len(self._real) // _REAL_WAVE))):
+            for case in wave:
+                self._find_real_rules(case, keeps_any=False)
+            self._real_index = RuleIndex(self._domain, list(self._real.values()))
 
-    def _real_rules(self) -> tuple[tuple[StoredRealRule, ...], dict[int, int]]:
-        """The distinct rules on real rows, and which of them is each prototype's."""
-        if (domain := self._subject.reusable) is None:
-            return (), {}
-        cases = [(case.item, case.label) for case in self._prototypes]
-        goal = self._settings.target, _REAL_RISK * self._settings.delta
-        rules: dict[tuple[Label, Conditions], tuple[int, StoredRealRule]] = {}
-        of_prototypes: dict[int, int] = {}
-        for rule in domain.real_rules(
-            cases, GAP_SEARCHES * len(cases), goal, partial(self._advance, 0)
-        ):
-            if rule.rows < _FEWEST_ROWS or domain.storable(rule.conditions) != rule.conditions:
-                continue
-            if (key := (rule.label, rule.conditions)) not in rules:
-                nearest, _ = self._neighbours.nearest(
-                    self._domain.embed([rule.item])[0], rule.label
-                )
+    def has_likely_real_rule(self, case: LabelledInput) -> bool:
+        """Whether one is likely to pass, going by the choosing rows."""
+        return any(rule.is_likely for rule in self._real_rules_for(case))
+
+    def has_real_rule(self, case: LabelledInput) -> bool:
+        """Whether one passes. That rests on the testing rows, so it may choose no such rule."""
+        return any(rule.is_likely and rule.passes for rule in self._real_rules_for(case))
+
+    def _real_rules_for(self, case: LabelledInput) -> Iterator[RealRule]:
+        reusable = self._subject.reusable
+        for rule in self._real_index.covering(case.item, case.label):
+            if reusable and (key := _key(rule)) not in self._standings:
+                self._standings[key] = reusable.real_rule(rule.conditions, rule.label, self._goal)
+            yield self._standings[_key(rule)]
+
+    def _find_real_rules(self, case: LabelledInput, keeps_any: bool) -> list[_Key]:
+        if (domain := self._subject.reusable) is None or case.only_tests:
+            return []
+        self.heartbeat()
+        keys = []
+        for rule in domain.real_rules(case.item, case.label, self._goal):
+            is_storable = domain.storable(rule.conditions) == rule.conditions
+            if is_storable and rule.rows >= _FEWEST_ROWS and (keeps_any or rule.is_likely):
                 figures = rule.hits / rule.rows, rule.rows / rule.among
-                rules[key] = len(rules), StoredRealRule(*key, *figures, nearest)
-            if rule.prototype is not None:
-                of_prototypes.setdefault(rule.prototype, rules[key][0])  # its safest
-        return tuple(rule for _, rule in rules.values()), of_prototypes
+                stored = StoredRealRule(case.label, rule.conditions, *figures, 0)
+                keys.append(self._keep(self._real, stored, case))
+        return keys
 
-    def _prior(self, general: list[Found], glimpsed: Sequence[LabelledInput]) -> Arrays:
-        if not isinstance(self._domain, LearnsFromSamples):
-            return {}
-        searched = [*general, *self._search("glimpse", glimpsed)]
-        picks = self._domain.picks_lenders
-        observed = [
-            Observations(
-                case.item,
-                case.label,
-                found.conditions,
-                found.seen.levels,
-                found.seen.agrees,
-                is_sure=bool(found.conditions) and self._is_sure(case)
-                if picks and case.item in self._prototype_items
-                else None,
-            )
-            for case, found in zip([*self._prototypes, *glimpsed], searched, strict=True)
-            if found.seen
-        ]
-        return self._domain.fit_prior(observed, partial(self._advance, 0))
+    # Certified rules
 
-    def _is_sure(self, case: LabelledInput) -> bool:
-        self._advance(0)
-        self._samples += 1
-        (_, batch), *_ = self._domain.batches([case.item])
-        asking = partial(self._subject.predict, ForLeads(batch, case.label))
-        return bool(self._subject.retrier().insist(asking)[0] > _SURE_LEAD)
+    def certify(self, cases: Iterable[LabelledInput], most: int | None = None) -> None:
+        """Search for the certified rules of at most so many of the cases."""
+        waiting = islice(cases, most)
+        while wave := list(islice(waiting, min(max(_FIRST_WAVE, self._staked), _WAVE))):
+            for case, found in zip(
+                wave, self._search("certified", wave, self._staked), strict=True
+            ):
+                self._keep_certified(case, found)
+            self._staked += len(wave)
+            self._index = RuleIndex(self._domain, list(self._rules.values()))
 
-    def _search(self, kind: JobKind, cases: Sequence[LabelledInput]) -> list[Found]:
-        settings, general = self._settings, kind != "certified"
-        jobs = [
-            Job(
-                kind,
-                case.item,
-                case.label,
-                target=GENERAL_TARGET if general else settings.target,
-                delta=settings.delta if general else self._delta_each,
-                # No two searches share samples, nor does a refresh with the build before it.
-                seed=(settings.seed, settings.refreshes + 1, self._done + number + 1),
-                start=case.old_rule,
-                worth_to_beat=-math.inf if general else self._worth_to_beat(case),
-            )
-            for number, case in enumerate(cases)
-        ]
-        results = self._runner.search(jobs, self._advance)
-        self._samples += sum(found.samples for found in results)
-        return results
+    def certify_uncovered(self, cases: Iterable[LabelledInput], most: int | None = None) -> None:
+        """The same, for the cases that no rule covers when their turn comes."""
+        self.certify((case for case in cases if not self.has_certified_rule(case)), most)
+
+    def has_certified_rule(self, case: LabelledInput) -> bool:
+        """Whether one covers it."""
+        return self._index.best(case.item, case.label) is not None
 
     def _worth_to_beat(self, case: LabelledInput) -> float:
         best = self._index.best(case.item, case.label)
         return rule_worth(self._domain, best) + _WORTHWHILE_GAIN if best else -math.inf
 
-    def _advance(self, searches: int) -> None:
-        self._done += searches
-        self._settings.report(self._done, self._total)
-
-    def _keep(self, case: LabelledInput, found: Found) -> None:
+    def _keep_certified(self, case: LabelledInput, found: Found) -> None:
         reusable = self._subject.reusable
         if not (found.certified and reusable and reusable.is_portable(found.conditions)):
             return
         if reusable.storable(found.conditions) != found.conditions:
             return
         reach = self._domain.reach(found.conditions, case.label)
-        is_prototype = case.item in self._prototype_items
+        is_prototype = case.item in self._items
         if not is_prototype and (reach.rows or 0) < _FEWEST_ROWS:
             return
-        prototype, _ = self._neighbours.nearest(self._domain.embed([case.item])[0], case.label)
         rule = CertifiedRule(
             self._domain.to_record(case.item) if is_prototype else None,
             case.label,
@@ -325,12 +198,101 @@ class Build:
             reach.coverage,
             reach.rows,
             reach.rows_agree,
-            prototype,
+            0,
         )
-        self._rules.setdefault((case.label, frozenset(found.conditions)), rule)
+        self._keep(self._rules, rule, case)
+
+    def _keep(self, rules: dict[_Key, _Rule], rule: _Rule, case: LabelledInput) -> _Key:
+        if (key := _key(rule)) not in rules:
+            rules[key] = rule
+            self._sources[rule.is_real, key] = self._domain.embed([case.item])[0]
+        return key
+
+    def _search(self, kind: JobKind, cases: Sequence[LabelledInput], before: int) -> list[Found]:
+        """`before` is how many searches of this kind the bank has had."""
+        settings, certifies = self._settings, kind == "certified"
+        jobs = [
+            Job(
+                kind,
+                case.item,
+                case.label,
+                target=settings.target if certifies else GENERAL_TARGET,
+                # The bank has half of δ.
+                delta=settings.delta * (stake(number) / 2 if certifies else 1),
+                # No two searches share samples, nor does a refresh with the build before it.
+                seed=(settings.seed, settings.refreshes + 1, _KINDS.index(kind) + 1, number + 1),
+                start=case.old_rule,
+                worth_to_beat=self._worth_to_beat(case) if certifies else -math.inf,
+            )
+            for number, case in enumerate(cases, before)
+        ]
+        results = self._runner.search(jobs, self._advance)
+        self._samples += sum(found.samples for found in results)
+        return results
+
+    def _advance(self, searches: int) -> None:
+        self._done += searches
+        self._settings.report(min(self._done, self._total), self._total)
+
+    # The bank
+
+    def finish(self, glimpsed: Sequence[LabelledInput] = ()) -> Contents:
+        """The whole bank. It learns which parts matter from its prototypes and these inputs."""
+        self._total += len(glimpsed)
+        arrays = self._prior(glimpsed)
+        self._settings.report(self._total, self._total)
+        return replace(self.so_far(), arrays=arrays)
+
+    def so_far(self) -> Contents:
+        """A table's bank as it stands, which is ready for use."""
+        embeddings = np.concatenate(self._embeddings)
+        neighbours = Neighbours(embeddings, [prototype.label for prototype in self._prototypes])
+
+        def placed(key: _Key, rule: _Rule) -> _Rule:
+            if (source := self._sources.get((rule.is_real, key))) is None:
+                return rule
+            return replace(rule, prototype=neighbours.nearest(source, rule.label)[0])
+
+        numbers = {id(rule): number for number, rule in enumerate(self._rules.values())}
+        prototypes = tuple(
+            replace(prototype, certified=numbers.get(id(self._index.best(item, prototype.label))))
+            for prototype, item in zip(self._prototypes, self._items, strict=True)
+        )
+        rules = tuple(placed(key, rule) for key, rule in self._rules.items())
+        real = tuple(placed(key, rule) for key, rule in self._real.items())
+        return Contents(self._provenance(), prototypes, rules, embeddings, {}, real)
+
+    def _prior(self, glimpsed: Sequence[LabelledInput]) -> Arrays:
+        if not isinstance(self._domain, LearnsFromSamples) or not self._general:
+            return {}
+        picks = self._domain.picks_lenders
+        glimpses = zip(glimpsed, self._search("glimpse", glimpsed, 0), strict=True)
+        observed = [
+            Observations(
+                case.item,
+                case.label,
+                found.conditions,
+                found.seen.levels,
+                found.seen.agrees,
+                is_sure=bool(found.conditions) and self._is_sure(case)
+                if picks and number < len(self._general)
+                else None,
+            )
+            for number, (case, found) in enumerate([*self._general, *glimpses])
+            if found.seen
+        ]
+        return self._domain.fit_prior(observed, self.heartbeat)
+
+    def _is_sure(self, case: LabelledInput) -> bool:
+        self.heartbeat()
+        self._samples += 1
+        (_, batch), *_ = self._domain.batches([case.item])
+        asking = partial(self._subject.predict, ForLeads(batch, case.label))
+        return bool(self._subject.retrier().insist(asking)[0] > _SURE_LEAD)
 
     def _provenance(self) -> Provenance:
         domain, settings = self._domain, self._settings
+        before = self._old.provenance if self._old else None
         return Provenance(
             domain=domain.name,
             neighbourhood=domain.neighbourhood_name,
@@ -341,10 +303,15 @@ class Build:
             delta=settings.delta,
             seed=settings.seed,
             refreshes=settings.refreshes,
-            build_samples=self._samples,
-            build_seconds=self._runner.clock.seconds,
+            build_samples=self._samples + (before.build_samples if before else 0),
+            build_seconds=self._runner.clock.seconds + (before.build_seconds if before else 0),
             model_name=self._subject.model_name,
             inputs=settings.inputs,
             model_hash=self._subject.model_hash,
+            searches=self._staked,
             **self._subject.data_identity(),
         )
+
+
+def _key(rule: CertifiedRule | StoredRealRule) -> _Key:
+    return rule.label, frozenset(rule.conditions)

@@ -1,11 +1,11 @@
 """What a rule bank holds. A file's manifest is checked against these types."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
 
-from fastanchors_core.types import Arrays, Conditions, FloatArray, Json
+from fastanchors_core.types import Arrays, Conditions, FloatArray, Json, Label
 
 LARGEST_NUMBER = 10**18
 Share: TypeAlias = Annotated[float, Field(strict=True, ge=0, le=1)]
@@ -45,6 +45,7 @@ class CertifiedRule:
     rows: Count | None
     rows_agree: Share | None
     prototype: Count
+    is_real: ClassVar[bool] = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,17 @@ class StoredRealRule:
     precision: Share
     coverage: Share
     prototype: Count
+    is_real: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class LearntRule:
+    """A rule that a batch found for an earlier input. No file holds one."""
+
+    label: Label
+    conditions: Conditions
+    coverage: float
+    is_real: bool
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,8 @@ class Provenance:
     model_hash: str | None = None
     probes_digest: str | None = None
     split_digest: str | None = None  # of the split under which its real rules were chosen
+    # The certifying searches that have staked a part of δ. In format 1 they staked all of it.
+    searches: Count | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -72,9 +72,7 @@ def _work(subject: Subject, job: Job) -> Work[Found]:
         search = _glimpse(state, _DOCUMENT_GLIMPSE_SAMPLES if screened else _GLIMPSE_SAMPLES)
     batch = subject.call_size(job.item)
     meter = Meter(_MAX_SLOW_SAMPLES if batch else _MAX_SAMPLES, largest_batch=batch)
-    # Masks of a few parts repeat often, and their models are slow.
-    remember = certifying or not subject.reusable
-    driver = Driver(state, job.label, meter, remember, repeats=certifying)
+    driver = Driver(state, job.label, meter, remember=True, repeats=certifying)
     outcome = yield from driver.run(search, [])
     return Found(
         state.conditions(outcome.rule),

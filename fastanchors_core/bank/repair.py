@@ -6,8 +6,10 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from fastanchors_core.bank.build import Build, BuildSettings, LabelledInput
+from fastanchors_core.bank.build import Build, BuildSettings
 from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, Provenance
+from fastanchors_core.bank.growing import REAL_GAP_SEARCHES
+from fastanchors_core.bank.inputs import LabelledInput, in_random_order, labelled
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.runner import BuildRunner
 from fastanchors_core.domains.subject import Subject
@@ -68,20 +70,23 @@ def repair_bank(
     identity = subject.domain.identity
     present = {identity(case.item) for case in prototypes}
     fresh = [item for item in dict.fromkeys(add) if identity(item) not in present]
-    labels = subject.retrier().insist(lambda: subject.labels(fresh))
-    added = list(map(LabelledInput, map(subject.as_searched, fresh, labels), labels))
+    added = list(labelled(subject, fresh, lambda: None))
     if not prototypes and not added:
         raise FastAnchorsError("Dropping every prototype would leave no bank. Keep or add one.")
     # A dropped input takes its own rules with it. Those found for other inputs near it stay.
     gone = [old.prototypes[number].record for number in drop]
     rules = _cases(subject, old, [rule for rule in old.rules if rule.record not in gone])
-    budget = len(rules) + len(prototypes) + len(added) if subject.reusable else 0
-    inputs = made.inputs + len(added)
+    inputs, kept = made.inputs + len(added), prototypes + added
     settings = BuildSettings(made.target, made.delta, made.seed, inputs, report, made.refreshes + 1)
-    build = Build(runner, prototypes + added, settings, budget)
-    build.certify(rules)
-    build.certify(added)
-    build.certify_uncovered(LabelledInput(case.item, case.label) for case in prototypes)
+    build = Build(runner, settings, len(kept) + (len(rules) + len(kept) if subject.reusable else 0))
+    build.add_prototypes(list(build.counted(kept)))
+    if subject.reusable:
+        count = REAL_GAP_SEARCHES * len(kept)
+        reference = in_random_order(subject.domain.read_many(None), (), made.seed)
+        build.add_real_rules(build.counted(labelled(subject, reference, build.heartbeat)), count)
+        build.certify(rules)
+        build.certify(added)
+        build.certify_uncovered(replace(case, old_rule=()) for case in prototypes)
     return _with_what_was_learnt(build.finish(), old)
 
 
@@ -95,6 +100,7 @@ def _cases(
             subject.as_searched(*given),
             given[1],
             entry.conditions if given[1] == entry.label else (),
+            only_tests=bool(subject.reusable and subject.reusable.only_test([given[0]])[0]),
         )
         for entry, given in zip(entries, inputs, strict=True)
         if given is not None

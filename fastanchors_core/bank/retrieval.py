@@ -8,7 +8,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from fastanchors_core.bank.contents import CertifiedRule, Contents, Prototype, StoredRealRule
+from fastanchors_core.bank.contents import (
+    CertifiedRule,
+    Contents,
+    LearntRule,
+    Prototype,
+    StoredRealRule,
+)
 from fastanchors_core.domains.masked import MaskedDomain, MaskNeighbourhood
 from fastanchors_core.domains.protocol import (
     Domain,
@@ -27,12 +33,12 @@ from fastanchors_core.search.state import SearchState
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import BoolArray, Conditions, FloatArray, Label
 
-Stored = TypeVar("Stored", CertifiedRule, StoredRealRule)
+Stored = TypeVar("Stored", CertifiedRule, StoredRealRule, LearntRule)
 
 
-def rule_worth(domain: Domain, rule: CertifiedRule | StoredRealRule) -> float:
+def rule_worth(domain: Domain, rule: CertifiedRule | StoredRealRule | LearntRule) -> float:
     """A stored rule's worth, as its own search reckons it."""
-    cost = REAL_ROWS_FEATURE_COST if isinstance(rule, StoredRealRule) else TABLE_BANK.feature_cost
+    cost = REAL_ROWS_FEATURE_COST if rule.is_real else TABLE_BANK.feature_cost
     return worth(rule.coverage, len(domain.phrases(rule.conditions)), cost)
 
 
@@ -120,6 +126,7 @@ class OpenBank:
         )
         if self.embeddings.shape[1] != domain.embed(self.items[:1]).shape[1]:
             self.embeddings = domain.embed(self.items)
+        self.stored_embeddings = self.embeddings.astype(bank.embeddings.dtype, copy=False)
         self._may_lend = bank.arrays.get("rule_lends") if domain.name == "image" else None
         self._lay_out()
 

@@ -51,15 +51,14 @@ class Observations:
 
 @dataclass(frozen=True)
 class RealRule:
-    """A rule for an input, with its hits among the `rows` of `among` real inputs that meet it."""
+    """A rule, with its hits among the `rows` of `among` real inputs that meet it and chose it."""
 
-    item: Any
-    label: Label
     conditions: Conditions
     rows: int
     hits: int
     among: int
-    prototype: int | None  # the input's number, if it is one
+    is_likely: bool  # to pass its test
+    passes: bool
 
 
 @dataclass(frozen=True)
@@ -211,14 +210,14 @@ class ReusableRules(ABC):
         """Which items are kept for testing rules on real inputs, and so may not choose any."""
 
     @abstractmethod
-    def real_rules(
-        self,
-        prototypes: Sequence[tuple[Any, Label]],
-        more: int,
-        goal: tuple[float, float],
-        heartbeat: Callable[[], None],
-    ) -> Iterator[RealRule]:
-        """Untested rules on real inputs, for prototypes and `more` others. `goal` is τ and δ."""
+    def real_rules(self, item: Any, label: Label, goal: tuple[float, float]) -> list[RealRule]:
+        """Rules on real inputs for a bank to keep, the safest first. `goal` is τ and δ."""
+
+    @abstractmethod
+    def real_rule(
+        self, conditions: Conditions, label: Label, goal: tuple[float, float]
+    ) -> RealRule:
+        """The same figures for a rule that a bank has."""
 
     @abstractmethod
     def storable(self, conditions: Conditions) -> Conditions:

@@ -4,15 +4,18 @@ import os
 import secrets
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any, TextIO, TypeAlias, TypedDict, Unpack, overload
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from fastanchors_core.bank.build import BuildSettings, build_bank
+from fastanchors_core.bank.build import BuildSettings
+from fastanchors_core.bank.contents import Contents, Provenance
+from fastanchors_core.bank.growing import build_bank, extend_bank
 from fastanchors_core.bank.repair import repair_bank
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.bank.runner import open_runner
@@ -39,6 +42,7 @@ from fastanchors_core.pipeline.result_lines import Result, ids_of
 from fastanchors_core.pipeline.results_file import ResultsJob, write_results
 from fastanchors_core.pipeline.single import Events, explanation_events
 from fastanchors_core.results import Explanation, Measurement, ShortRule, Summary
+from fastanchors_core.search.driver import Stopwatch
 from fastanchors_core.settings import (
     NEIGHBOURHOODS,
     Settings,
@@ -175,8 +179,9 @@ class Explainer:
         progress: bool | ProgressCallback = False,
         **options: Unpack[Options],
     ) -> list[Explanation] | Summary:
-        """What `explain` gives for each input, from shared model calls. Limits apply to each.
+        """An explanation for each input, from shared model calls. Limits apply to each.
 
+        In a table, rules found for earlier rows serve later ones, unless `reuse` is False.
         With `out`, a .csv, .jsonl or .parquet path, results are written as they come and are not
         kept. It then returns how many inputs were explained; one that fails gets a line too. If it
         is cut short, the same call resumes. Each line has an id: from `ids`, a list or the name of
@@ -192,21 +197,21 @@ class Explainer:
         with reporter(progress, "Explaining", "inputs") as report:
             request = BatchRequest(opened, settings)
 
-            def explain(some: Iterable[Any], done: int) -> Generator[Result, None, None]:
+            lessons = request.new_lessons(subject)
+
+            def explain(
+                some: Iterable[tuple[int, Any]], done: int
+            ) -> Generator[Result, None, None]:
                 return explain_all(
-                    subject, request, some, workers, lambda n: report(done + n, total)
+                    subject, request, some, lessons, workers, lambda n: report(done + n, total)
                 )
 
             if out is not None:
-                job = ResultsJob(
-                    iter(items),
-                    explain,
-                    line_keys(subject, request),
-                    subject.is_recognisable,
-                    named,
+                keys, is_known = line_keys(subject, request), subject.is_recognisable
+                return write_results(
+                    ResultsJob(iter(items), explain, keys, is_known, named, lessons), out
                 )
-                return write_results(job, out)
-            with closing(explain(items, 0)) as results:
+            with closing(explain(enumerate(items), 0)) as results:
                 return list(only_results(results))
 
     def stream(
@@ -272,11 +277,15 @@ class Explainer:
         scheduler: str | None = None,
         checkpoint: Folder = None,
         progress: bool | ProgressCallback = True,
+        interim: Callable[[RuleBank], object] | None = None,
     ) -> RuleBank:
         """Build a bank of `n` prototypes, or of every distinct input if there are fewer.
 
-        Finished work is kept in the folder `checkpoint`, from which the same call resumes.
+        Finished work is kept in the folder `checkpoint`, from which the same call resumes. For a
+        table, `interim` is called now and then with the bank so far, which is ready for use.
         """
+        if interim is not None and not callable(interim):
+            raise FastAnchorsError(f"interim is {brief(interim)}, but must be a function.")
         count, seed = checked_count("n", n, 1), checked_count("seed", seed, 0)
         target = checked_share("precision (τ)", precision, 0.95)
         delta, workers = checked_share("delta (δ)", delta, 0.05), Workers(n_jobs, scheduler)
@@ -288,7 +297,64 @@ class Explainer:
             reporter(progress, "Building the bank", "searches") as report,
         ):
             settings = BuildSettings(target, delta, seed, len(items), report)
-            return RuleBank(**vars(build_bank(runner, items, count, settings)))
+            tell = None if interim is None else lambda so_far: interim(_bank(so_far))
+            return _bank(build_bank(runner, items, count, settings, tell))
+
+    def extend(
+        self,
+        bank: RuleBank | None,
+        inputs: Any,
+        *,
+        neighbourhood: NeighbourhoodChoice = "auto",
+        precision: float | None = None,
+        delta: float | None = None,
+        n_jobs: int = 1,
+        scheduler: str | None = None,
+        checkpoint: Folder = None,
+        progress: bool | ProgressCallback = True,
+    ) -> RuleBank:
+        """A new bank that has also learnt from these inputs. `bank` may be None.
+
+        A table's bank gains rules for the rows that it does not serve in this `neighbourhood`.
+        `precision` and `delta` are those of the bank, or else 0.95 and 0.05.
+        """
+        self._check_neighbourhood(neighbourhood)
+        made = None if bank is None else self._extendable(bank)
+        goal = _goal(made, precision, delta)
+        if not (items := self._read_all(inputs)):
+            raise FastAnchorsError("There are no inputs to learn from. Give at least one.")
+        with (
+            open_runner(self._subject, Workers(n_jobs, scheduler), checkpoint) as runner,
+            reporter(progress, "Extending the bank", "searches") as report,
+        ):
+            old = None if bank is None else self._open(bank)
+            # In format 1 no δ is left. Under another split, the rules on real rows are void.
+            if (
+                old
+                and old.reuses_rules
+                and (old.provenance.searches is None or not old.is_same_split)
+            ):
+                old = self._open(_bank(repair_bank(runner, old, (), (), report)))
+                runner.clock = Stopwatch()
+            settings = BuildSettings(*goal, Settings.seed, len(items), report)
+            if old:
+                made = old.provenance
+                inputs = made.inputs + len(items)
+                settings = replace(
+                    settings, seed=made.seed, refreshes=made.refreshes, inputs=inputs
+                )
+            return _bank(extend_bank(runner, old, items, neighbourhood, settings))
+
+    def _extendable(self, bank: RuleBank) -> Provenance:
+        cause, made = self.bank_mismatch(bank), bank.provenance
+        if made.signature.get("units") != self._subject.domain.signature.get("units"):
+            cause = cause or "it was built with other units"
+        if cause:
+            raise FastAnchorsError(
+                f"This bank cannot be extended here, because {cause}. Refresh it for this model "
+                "and data first, or start a new one."
+            )
+        return made
 
     def refresh(
         self,
@@ -322,7 +388,7 @@ class Explainer:
             open_runner(self._subject, workers, checkpoint) as runner,
             reporter(progress, "Certifying the bank", "searches") as report,
         ):
-            return RuleBank(**vars(repair_bank(runner, opened, numbers, items, report)))
+            return _bank(repair_bank(runner, opened, numbers, items, report))
 
     def evaluate(
         self,
@@ -411,6 +477,25 @@ class Explainer:
                 "method='paper' starts from a bank's rule. Pass bank=, or use 'fast' or 'vanilla'."
             )
         return settings, None if bank is None else self._open(bank)
+
+
+def _bank(contents: Contents) -> RuleBank:
+    return RuleBank(**vars(contents))
+
+
+def _goal(made: Provenance | None, precision: object, delta: object) -> tuple[float, float]:
+    """τ and δ, which must be those of the bank if there is one."""
+    own = (made.target, made.delta) if made else (Settings.precision, Settings.delta)
+    goal = (
+        own[0] if precision is None else checked_share("precision (τ)", precision, 0.95),
+        own[1] if delta is None else checked_share("delta (δ)", delta, 0.05),
+    )
+    if made and goal != own:
+        raise FastAnchorsError(
+            f"This bank is certified at τ = {own[0]:g} and δ = {own[1]:g}, and grows at the same. "
+            "Leave precision and delta out, or start a new one."
+        )
+    return goal
 
 
 def _result_of(events: Events) -> Explanation:

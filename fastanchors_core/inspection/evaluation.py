@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastanchors_core.bank.build import GAP_SEARCHES
 from fastanchors_core.bank.contents import Contents
+from fastanchors_core.bank.growing import GAP_SEARCHES
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.domains.tabular.domain import TabularDomain
@@ -17,7 +17,6 @@ from fastanchors_core.inspection import findings
 from fastanchors_core.inspection.overview import Projection, overview
 from fastanchors_core.inspection.reports import Evaluation, Finding, mean_or_none
 from fastanchors_core.pipeline.batch import BatchRequest
-from fastanchors_core.pipeline.real_rows import STORED_RISK
 from fastanchors_core.results import Explanation
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import REAL_ROWS, FloatArray, Heartbeat, Json, Label, ProgressCallback
@@ -69,13 +68,9 @@ def _is_covered(trial: Trial, item: Any, label: Label) -> bool | None:
         return False
     if settings.neighbourhood != "real" and bank.covering_rule(item, label, settings):
         return True
-    return settings.neighbourhood != "overwritten" and any(
-        domain.real.split.evidence(
-            domain.read_conditions(rule.conditions), label, item
-        ).lower_bound(STORED_RISK * settings.delta)
-        >= settings.precision
-        for rule in bank.real_rules_for(item, label)
-    )
+    goal, stored = (settings.precision, settings.delta), bank.real_rules_for(item, label)
+    rules = (domain.real_rule(rule.conditions, label, goal) for rule in stored)
+    return settings.neighbourhood != "overwritten" and any(r.is_likely and r.passes for r in rules)
 
 
 def search(trial: Trial, items: Sequence[Any], heartbeat: Heartbeat) -> list[Json]:

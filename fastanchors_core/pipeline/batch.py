@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,18 @@ from fastanchors_core.domains.subject import Subject
 from fastanchors_core.errors import FastAnchorsError, brief, each_or_error
 from fastanchors_core.pipeline.decision import with_decisions
 from fastanchors_core.pipeline.drafts import line_hash
+from fastanchors_core.pipeline.learning import LearntRules, Lessons
 from fastanchors_core.pipeline.single import explanation_work, own_labels
 from fastanchors_core.results import Explanation
 from fastanchors_core.search.scheduler import Retrier, all_or_raise, counting_repeats, each_together
 from fastanchors_core.settings import Settings
 from fastanchors_core.support.frames import as_pandas, in_parts
 from fastanchors_core.types import Heartbeat
-from fastanchors_core.workers.pool import Workers, in_blocks
+from fastanchors_core.workers.pool import Workers, blocks_of, in_order, open_pool
 
 # Inputs per task. They never depend on the workers, so neither do the model's batches.
-_SLOW_BLOCK, _SEARCHED_BLOCK, _LOOKED_UP_BLOCK = 4, 64, 1024
+_SLOW_BLOCK, _SEARCHED_BLOCK, _LOOKED_UP_BLOCK = 4, 64, 512
+_WELL_LEARNT = 1024  # inputs, after which most others are looked up
 _CELLS_READ = 100_000
 
 
@@ -53,14 +55,19 @@ class BatchRequest:
         return all_or_raise(self.explain_each(subject, items, heartbeat, subject.retrier()))
 
     def explain_each(
-        self, subject: Subject, items: Sequence[Any], heartbeat: Heartbeat, retrier: Retrier
+        self,
+        subject: Subject,
+        items: Sequence[Any],
+        heartbeat: Heartbeat,
+        retrier: Retrier,
+        learnt: LearntRules | None = None,
     ) -> list[Explanation | FastAnchorsError]:
         """The same, with its error for each item that the model keeps failing on."""
         started = time.perf_counter()
         labels = self._first_answers(subject, items, retrier)
         each = (time.perf_counter() - started) / max(len(items), 1)
         works = (
-            explanation_work(subject, item, own, each, self.bank, self.settings)
+            explanation_work(subject, item, own, each, self.bank, self.settings, learnt)
             for item, own in zip(items, labels, strict=True)
             if not isinstance(own, FastAnchorsError)
         )
@@ -98,45 +105,73 @@ class BatchRequest:
             for n, one in enumerate(good)
         ]
 
-    def block_size(self, subject: Subject, item: Any) -> int:
+    def learns(self, subject: Subject) -> bool:
+        """Whether one input's rule may serve another."""
+        return bool(subject.reusable and self.settings.reuse and self.settings.method == "fast")
+
+    @property
+    def _looks_up(self) -> bool:
+        bank, settings = self.bank, self.settings
+        return bool(
+            bank and bank.can_vouch(settings) and settings.reuse and settings.method == "fast"
+        )
+
+    def new_lessons(self, subject: Subject) -> Lessons:
+        """For one job."""
+        return Lessons(subject.domain, self.learns(subject), self._looks_up)
+
+    def block_size(self, subject: Subject, item: Any, wave: int) -> int:
         """How many inputs like this one make a task of a few seconds."""
         if subject.call_size(item):
             return _SLOW_BLOCK
-        bank, settings = self.bank, self.settings
-        looks_up = (
-            bank and bank.can_vouch(settings) and settings.reuse and settings.method == "fast"
-        )
-        is_quick = looks_up and not (settings.reasons or settings.recourse)
-        return _LOOKED_UP_BLOCK if is_quick else _SEARCHED_BLOCK
+        is_quick = self._looks_up or wave >= _WELL_LEARNT
+        is_more_asked = self.settings.reasons or self.settings.recourse
+        return _LOOKED_UP_BLOCK if is_quick and not is_more_asked else _SEARCHED_BLOCK
 
 
 def explain_all(
     subject: Subject,
     request: BatchRequest,
-    items: Iterable[Any],
+    numbered: Iterable[tuple[int, Any]],
+    lessons: Lessons,
     workers: Workers,
     report: Callable[[int], None],
 ) -> Generator[Explanation | FastAnchorsError, None, None]:
     """Each item's result, in order. One that is or causes an error gives that error."""
-    items = iter(items)
-    unread = []
-    for item in items:
-        unread.append(item)
-        if not isinstance(item, FastAnchorsError):
-            size = request.block_size(subject, item)
-            shared = subject, request, subject.retrier()
-            yield from in_blocks(_explain, shared, chain(unread, items), size, workers, report)
-            return
-    yield from unread
+    numbered, unread, done = iter(numbered), list[tuple[int, Any]](), 0
+    for first in numbered:
+        if not isinstance(first[1], FastAnchorsError):
+            break
+        unread.append(first)
+    else:
+        yield from (error for _, error in unread)
+        return
+
+    def heartbeat() -> None:
+        report(done)
+
+    waves = groupby(chain(unread, [first], numbered), lambda one: lessons.wave_of(one[0]))
+    with open_pool((subject, request, subject.retrier()), workers) as pool:
+        for wave, own in waves:
+            learnt = lessons.before(wave) if request.learns(subject) else None
+            blocks = blocks_of(own, request.block_size(subject, first[1], wave))
+            for results in in_order(pool.run(_explain, zip(blocks, repeat(learnt)), heartbeat)):
+                for number, result in results:
+                    lessons.take(number, result._lessons if isinstance(result, Explanation) else ())
+                    yield result
+                done += len(results)
+                heartbeat()
 
 
 def _explain(
-    shared: tuple[Subject, BatchRequest, Retrier], block: list[Any], heartbeat: Heartbeat
-) -> list[Explanation | FastAnchorsError]:
-    subject, request, retrier = shared
-    items = [item for item in block if not isinstance(item, FastAnchorsError)]
-    results = iter(request.explain_each(subject, items, heartbeat, retrier))
-    return [item if isinstance(item, FastAnchorsError) else next(results) for item in block]
+    shared: tuple[Subject, BatchRequest, Retrier],
+    task: tuple[list[tuple[int, Any]], LearntRules | None],
+    heartbeat: Heartbeat,
+) -> list[tuple[int, Explanation | FastAnchorsError]]:
+    (subject, request, retrier), (block, learnt) = shared, task
+    items = [item for _, item in block if not isinstance(item, FastAnchorsError)]
+    results = iter(request.explain_each(subject, items, heartbeat, retrier, learnt))
+    return [(n, item if isinstance(item, FastAnchorsError) else next(results)) for n, item in block]
 
 
 def line_keys(subject: Subject, request: BatchRequest) -> Callable[[Any], str]:

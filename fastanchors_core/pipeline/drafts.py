@@ -29,6 +29,7 @@ class Line(NamedTuple):
     key: str
     kind: Kind
     content: bytes
+    lesson: str  # what later inputs learn from this one
 
 
 def line_hash(content: bytes) -> str:
@@ -70,14 +71,14 @@ class Draft:
                 for entry in index:
                     if not entry.endswith(b"\n"):
                         break
-                    key, kind, size, digest = entry.decode().split()
+                    key, kind, size, digest, lesson = entry.decode().rstrip().split(maxsplit=4)
                     content = file.read(int(size))
                     if len(content) < int(size) and not content.endswith(b"\n"):
                         return  # a kill tore this line
                     if line_hash(content) != digest:
                         yield None
                         return
-                    yield Line(key, kind, content)  # type: ignore[arg-type]
+                    yield Line(key, kind, content, lesson)  # type: ignore[arg-type]
                 if file.read(1):
                     yield None
         except (OSError, ValueError):
@@ -151,8 +152,8 @@ class OpenDraft:
         self._file.flush()
 
     def _write(self, line: Line) -> None:
-        entry = f"{line.key} {line.kind} {len(line.content)} {line_hash(line.content)}\n"
-        self._index.write(entry.encode())
+        entry = f"{line.key} {line.kind} {len(line.content)} {line_hash(line.content)}"
+        self._index.write(f"{entry} {line.lesson}\n".encode())
         self._index.flush()  # first, so that the draft never holds a line without an entry
         self._file.write(line.content)
         self.explained += line.kind not in FAILURES

@@ -6,11 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastanchors_core.bank.contents import LearntRule, StoredRealRule
 from fastanchors_core.bank.retrieval import OpenBank
 from fastanchors_core.domains.tabular.conditions import ColumnName, on_columns
 from fastanchors_core.domains.tabular.domain import TabularDomain
+from fastanchors_core.domains.tabular.real.rows import STORED_PART, TEST_SHARE
 from fastanchors_core.domains.tabular.real.search import Asking, Candidate, RealSearch
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
+from fastanchors_core.pipeline.learning import LearntRules
 from fastanchors_core.results import ShortRule
 from fastanchors_core.search.driver import Meter, Question
 from fastanchors_core.search.scheduler import Work
@@ -19,12 +22,10 @@ from fastanchors_core.types import Conditions, Label
 
 T = TypeVar("T")
 
-# Shares of an explanation's δ, fixed before any row is tested. The rest is for overwritten rows.
-_TEST_SHARE, _BOUND_SHARE = 0.8, 0.05
+# Further shares of δ, fixed before any row is tested. The rest is for overwritten rows.
+_BOUND_SHARE = 0.05
 SECOND_TRY_SHARE = 0.03  # there, if the row is an exception to the first rule
-OVERWRITTEN_SHARE = 1 - _TEST_SHARE - _BOUND_SHARE - SECOND_TRY_SHARE
-_STORED_PART = 0.3  # of both shares, for a bank's rule that is tried first
-STORED_RISK = _STORED_PART * _TEST_SHARE / 2  # so this much of the user's δ, beside a bank
+OVERWRITTEN_SHARE = 1 - TEST_SHARE - _BOUND_SHARE - SECOND_TRY_SHARE
 _STORED_TRIED = 16
 
 
@@ -36,7 +37,8 @@ class RealAnswer:
     precision: Precision | None
     borrowed: Borrowed | None = None
     steps: tuple[Step, ...] = ()
-    reused_from: int | None = None  # the prototype, if the rule is a bank's as it was
+    is_reused: bool = False
+    prototype: int | None = None  # of a reused rule that is a bank's
 
 
 class RealStage:
@@ -58,25 +60,36 @@ class RealStage:
             row,
             label,
             settings.precision,
-            _TEST_SHARE * delta,
+            TEST_SHARE * delta,
             settings.max_conditions,
         )
+        self.lessons: list[LearntRule] = []  # for a batch's later inputs
         self._start: Conditions = ()
         self._borrowed: Borrowed | None = None
 
-    def certified(self, bank: OpenBank | None) -> Work[RealAnswer | None]:
-        """A bank's rule, or else the search's, if one passes its test."""
-        part = 1.0
-        if bank and self._settings.reuse and bank.can_vouch(self._settings):
-            stored, prototypes = yield from self._stored(bank)
-            if passed := self._test(stored, _STORED_PART):
-                conditions = stored[passed[0]].conditions
-                return RealAnswer(conditions, passed[1], reused_from=prototypes[conditions])
-            part -= _STORED_PART if stored else 0
+    def certified(
+        self, bank: OpenBank | None, learnt: LearntRules | None
+    ) -> Work[RealAnswer | None]:
+        """A rule that is at hand, or else the search's, if one passes its test."""
+        row, label, settings = self._row, self._label, self._settings
+        is_trusted = bank and settings.reuse and bank.can_vouch(settings)
+        at_hand: list[StoredRealRule | LearntRule] = [
+            *islice(bank.real_rules_for(row, label) if bank and is_trusted else (), _STORED_TRIED),
+            *islice(learnt.real.covering(row, label) if learnt else (), _STORED_TRIED),
+        ]
+        stored = yield from self._worth_testing(at_hand)
+        if passed := self._test(stored, STORED_PART):
+            conditions = stored[passed[0]].conditions
+            source = next(rule for rule in at_hand if rule.conditions == conditions)
+            prototype = source.prototype if isinstance(source, StoredRealRule) else None
+            return RealAnswer(conditions, passed[1], is_reused=True, prototype=prototype)
         if bank:
             self._borrow(bank)
         candidates = yield from self._asking(self._search.candidates(self._start))
-        if passed := self._test(candidates, part):
+        # Neither a failed test nor a testing row may have a part in what later inputs test.
+        if learnt and not stored and not self._domain.only_test([row])[0]:
+            self._note_lessons(candidates)
+        if passed := self._test(candidates, 1 - STORED_PART if stored else 1):
             return self._reached(candidates[passed[0]], passed[1])
         return None
 
@@ -108,22 +121,26 @@ class RealStage:
         precision = Precision(short.precision or 0.0, short.precision_lower, 1.0) if known else None
         return self._reached(self._search.counted(short.conditions), precision)
 
-    def _stored(self, bank: OpenBank) -> Work[tuple[list[Candidate], dict[Conditions, int]]]:
-        """The bank's rules to test, if one is sure to pass, and their prototypes."""
-        search, most, found, prototypes = self._search, self._settings.max_conditions, [], {}
-        for rule in islice(bank.real_rules_for(self._row, self._label), _STORED_TRIED):
-            candidate = search.counted(rule.conditions)
-            is_sure = candidate.score(search.goal.is_sure)
-            is_short = most is None or len(rule.conditions) <= most
-            if is_short and (is_sure or candidate.score(search.goal.margin) >= 0):
-                found.append(candidate)
-                prototypes[candidate.conditions] = rule.prototype
-                if is_sure:
-                    # The worthiest of the bolder ones goes along, since it costs no δ.
-                    best = list(dict.fromkeys([found[0], candidate]))
-                    typical = yield from self._asking(search.typical(best))
-                    return search.in_order(typical) if candidate in typical else [], prototypes
-        return [], {}
+    def _worth_testing(self, rules: list[StoredRealRule | LearntRule]) -> Work[list[Candidate]]:
+        """The first that is sure to pass, or else the safest. The worthiest follows for no δ."""
+        search, most = self._search, self._settings.max_conditions
+        short = (rule for rule in rules if most is None or len(rule.conditions) <= most)
+        counted = (search.counted(rule.conditions) for rule in short)
+        likely = (one for one in counted if one.is_likely(search.goal))
+        if not (found := sorted(likely, key=search.worth, reverse=True)):
+            return []
+        sure = (one for one in found if one.score(search.goal.is_sure))
+        safest = next(sure, None) or max(found, key=lambda one: one.score(search.goal.margin))
+        typical = yield from self._asking(search.typical(list(dict.fromkeys([found[0], safest]))))
+        return search.in_order(typical) if safest in typical else []
+
+    def _note_lessons(self, candidates: list[Candidate]) -> None:
+        among = len(self._domain.real.split.choosing)
+        self.lessons = [
+            LearntRule(self._label, one.conditions, one.count.rows / among, is_real=True)
+            for one in candidates
+            if one.is_likely(self._search.goal)
+        ]
 
     def _borrow(self, bank: OpenBank) -> None:
         if found := bank.real_lender(self._row, self._label):
@@ -133,7 +150,7 @@ class RealStage:
 
     def _test(self, candidates: list[Candidate], part: float) -> tuple[int, Precision] | None:
         rules, delta = [one.conditions for one in candidates], part * self._delta
-        risks = _TEST_SHARE * delta, _BOUND_SHARE * delta
+        risks = TEST_SHARE * delta, _BOUND_SHARE * delta
         split = self._domain.real.split
         return split.certify(rules, self._label, self._row, self._settings.precision, risks)
 

@@ -57,7 +57,7 @@ def explanation_from(data: Any) -> Explanation:
 
 def _made(kind: type[T], data: Json, **readers: Callable[[Any], Any]) -> T:
     """Keys that it has no field for, such as a line's `id`, are passed over."""
-    names = [one.name for one in fields(kind) if one.name in data and one.name != "_item"]  # type: ignore[arg-type]
+    names = [one.name for one in fields(kind) if one.name in data and one.name[0] != "_"]  # type: ignore[arg-type]
     return kind(
         **{
             name: readers[name](data[name])

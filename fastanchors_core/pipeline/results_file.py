@@ -29,6 +29,7 @@ from fastanchors_core.pipeline.drafts import (
     OpenDraft,
     line_hash,
 )
+from fastanchors_core.pipeline.learning import Lessons
 from fastanchors_core.pipeline.result_lines import (
     CSV_HEADER,
     Ids,
@@ -49,11 +50,12 @@ class ResultsJob:
     """Inputs to explain. An item may be the error that reading its input gave."""
 
     items: Iterator[Any]
-    # The results of some of the items, given how many others are done already.
-    explain: Callable[[Iterable[Any], int], Generator[Result, None, None]]
+    # The results of some items, each with its position, given how many others are done already.
+    explain: Callable[[Iterable[tuple[int, Any]], int], Generator[Result, None, None]]
     key: Callable[[Any], str]  # a hash of all that decides an item's line
     knows_model: bool  # whether another process would get the same keys
     ids: Ids
+    lessons: Lessons  # those that `explain` uses
 
 
 def write_results(job: ResultsJob, out: str | os.PathLike[str] | TextIO) -> Summary:
@@ -64,7 +66,7 @@ def write_results(job: ResultsJob, out: str | os.PathLike[str] | TextIO) -> Summ
         with locked(draft.path, about=draft.out):
             _FileWriter(job, draft, tally).write()
     elif hasattr(out, "write") and not isinstance(out, io.RawIOBase | io.BufferedIOBase):
-        with closing(job.explain(job.items, 0)) as results:
+        with closing(job.explain(enumerate(job.items), 0)) as results:
             for number, result in enumerate(results):
                 tally.count(number, result)
                 out.write(json_line(number, job.ids(number), result))
@@ -188,21 +190,23 @@ class _FileWriter:
                 self._tally.count(number, item)
             else:
                 self._tally.kinds[line.kind] += 1
+                self._job.lessons.recall(number, line.lesson)
         self._matcher.match(None)
         return again, iter(())
 
     def _key(self, number: int, item: Any) -> str:
         return line_hash(json.dumps([self._job.key(item), self._job.ids(number)]).encode())
 
-    def _noted(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[Any]:
+    def _noted(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         for number, item in numbered:
             self._asked.append((number, self._key(number, item)))
-            yield item
+            yield number, item
 
     def _line(self, result: Result) -> Line:
         number, key = self._asked.popleft()
         text = self._form(number, self._job.ids(number), result)
-        return Line(key, self._tally.count(number, result), text.encode(errors="backslashreplace"))
+        kind, lesson = self._tally.count(number, result), self._job.lessons.written(number)
+        return Line(key, kind, text.encode(errors="backslashreplace"), lesson)
 
     def _complete(self, draft: OpenDraft, lines: Iterable[Line], path: Path) -> None:
         for line in lines:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastanchors_core.bank.contents import CertifiedRule
+from fastanchors_core.bank.contents import CertifiedRule, LearntRule
 from fastanchors_core.bank.retrieval import OpenBank, carry_over
 from fastanchors_core.domains.protocol import FirstAnswer, Reach, segmentation_of
 from fastanchors_core.domains.subject import Subject
@@ -21,6 +21,7 @@ from fastanchors_core.domains.text.words import phrases as quoted
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
 from fastanchors_core.pipeline.decision import sensitive_notes, with_decisions
+from fastanchors_core.pipeline.learning import LearntRules
 from fastanchors_core.pipeline.real_rows import OVERWRITTEN_SHARE, SECOND_TRY_SHARE, RealStage
 from fastanchors_core.results import Explanation, ShortRule, if_then
 from fastanchors_core.search.certificate import reaches
@@ -37,6 +38,7 @@ from fastanchors_core.types import REAL_ROWS, Conditions, Label
 Event: TypeAlias = Borrowed | Step | Progress | Explanation
 Events: TypeAlias = Generator[Event, None, None]
 FEW_ROWS = 10
+_FEWEST_TO_LEARN = 3  # reference rows; a rule with fewer will hardly serve another input
 _MOST_READABLE = 3  # columns
 _USEFUL_BOUND, _USEFUL_LIFT = 0.5, 4  # a short rule must pass one: a share, or times the base rate
 _USEFUL_ODDS = 3  # and its odds must be this many times those with no condition
@@ -80,11 +82,12 @@ def explanation_work(
     seconds_spent: float,
     bank: OpenBank | None,
     settings: Settings,
+    learnt: LearntRules | None = None,
 ) -> Work[Explanation]:
     """One explanation among many, from the item's `own_labels`."""
     meter = Meter(settings.max_samples, settings.max_seconds)
     meter.clock.add(seconds_spent)
-    return _Run(subject, item, labels, bank, settings, meter).work()
+    return _Run(subject, item, labels, bank, settings, meter, learnt).work()
 
 
 def _off_the_clock(events: Events, clock: Stopwatch) -> Events:
@@ -119,6 +122,7 @@ class _Run:
         bank: OpenBank | None,
         settings: Settings,
         meter: Meter,
+        learnt: LearntRules | None = None,
     ) -> None:
         self._label, self._masked_label = labels.label, labels.masked_label
         self._sensitive = labels.sensitive
@@ -138,6 +142,7 @@ class _Run:
         self._borrowed: Borrowed | None = None
         self._short: ShortRule | None = None
         self._leading: Conditions = ()
+        self._learnt, self._lessons = learnt, list[LearntRule]()
 
     @cached_property
     def _rng(self) -> np.random.Generator:
@@ -191,14 +196,26 @@ class _Run:
             outcome = Outcome("certified", (), Precision(stored.precision, stored.precision_lower))
             return self._result(outcome, self._domain.read_conditions(stored.conditions), stored)
         yield Progress(meter.samples, meter.model_calls, meter.seconds)
+        learnt = self._learnt and self._learnt.overwritten.best(self._item, self._label)
+        if learnt and not stored:
+            return (yield from self._retest(delta, learnt.conditions))
         return (yield from self._search(delta, stored))
+
+    def _retest(self, delta: float, rule: Conditions) -> Work[Explanation]:
+        """An earlier input's rule goes first, on fresh samples. If it fails, it is refined."""
+        state = self._state(self._domain.neighbourhood(self._item, self._label, True, rule), delta)
+        start, _ = carry_over(self._domain, state, rule, (self._item, self._item))
+        result = yield from self._refine(state, start, test_borrowed=True)
+        is_same = result.status == "certified" and set(result.conditions) == set(rule)
+        return replace(result, reused=is_same)
 
     def _on_real_rows(self, stage: RealStage) -> Work[Explanation | None]:
         """The answer, unless overwritten rows are to give it. Then only the short rule is kept."""
         settings, meter = self._settings, self._meter
         yield Progress(meter.samples, meter.model_calls, meter.seconds)
         is_cancelled = meter.cancel is not None and meter.cancel.is_set()
-        found = None if is_cancelled else (yield from stage.certified(self._bank))
+        found = None if is_cancelled else (yield from stage.certified(self._bank, self._learnt))
+        self._lessons += stage.lessons
         outcome = Outcome("certified", (), found.precision if found else None)
         if found is None:
             ladder = [] if is_cancelled else (yield from stage.short_rules())
@@ -217,8 +234,9 @@ class _Run:
             yield found.borrowed
         yield from found.steps
         result = self._result(outcome, found.conditions, neighbourhood=REAL_ROWS)
-        is_reused = found.reused_from is not None
-        return replace(result, reused=True, prototype=found.reused_from) if is_reused else result
+        return (
+            replace(result, reused=True, prototype=found.prototype) if found.is_reused else result
+        )
 
     def _search(self, delta: float, unproven: CertifiedRule | None) -> Work[Explanation]:
         bank = self._bank
@@ -307,6 +325,9 @@ class _Run:
         if self._masked_label is not None and not conditions:
             notes.append(f"With everything masked, the model predicts {self._masked_label}.")
         source = stored or self._borrowed
+        is_new = outcome.status == "certified" and not (stored or neighbourhood == REAL_ROWS)
+        if self._learnt and is_new and (reach.rows or 0) >= _FEWEST_TO_LEARN:
+            self._lessons.append(LearntRule(self._label, conditions, reach.coverage, False))
         return Explanation(
             method=settings.method,
             status=outcome.status,
@@ -342,6 +363,7 @@ class _Run:
             segmentation=segmentation_of(self._item),
             seconds=self._meter.seconds,
             _item=self._item,
+            _lessons=tuple(self._lessons),
         )
 
     def _in_order(self, conditions: Conditions, is_real: bool = False) -> Conditions:

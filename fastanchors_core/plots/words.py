@@ -87,7 +87,8 @@ def bound(rule: Explanation | Measurement) -> str:
 def cost_line(result: Explanation) -> str:
     """What the answer took."""
     cost = f"{duration(result.seconds)}, {counted(result.samples, 'model evaluation')}"
-    return f"{cost}, answered from the bank" if result.reused else cost
+    source = "with an earlier input's rule" if result.prototype is None else "from the bank"
+    return f"{cost}, answered {source}" if result.reused else cost
 
 
 def cautions(answer: str, population: str, feature: str) -> list[tuple[str, str]]:

@@ -91,20 +91,25 @@ def in_blocks(
     report: Callable[[int], None],
 ) -> Iterator[T]:
     """One result per thing, in order, from `function` on a block at a time."""
-    things, done = iter(things), 0
-    blocks = iter(lambda: list(islice(things, size)), [])
+    done = 0
 
     def heartbeat() -> None:
         report(done)
 
     with open_pool(shared, workers) as pool:
-        for results in _in_order(pool.run(function, blocks, heartbeat)):
+        for results in in_order(pool.run(function, blocks_of(things, size), heartbeat)):
             yield from results
             done += len(results)
             heartbeat()
 
 
-def _in_order(finished: Iterable[tuple[int, T]]) -> Iterator[T]:
+def blocks_of(things: Iterable[T], size: int) -> Iterator[list[T]]:
+    """So many at a time, and last the rest."""
+    things = iter(things)
+    return iter(lambda: list(islice(things, size)), [])
+
+
+def in_order(finished: Iterable[tuple[int, T]]) -> Iterator[T]:
     """Results by their task's number, each as soon as all before it are there."""
     early: dict[int, T] = {}
     due = 0

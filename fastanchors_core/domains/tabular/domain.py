@@ -23,7 +23,7 @@ from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
 from fastanchors_core.domains.tabular.predictions import ReferencePredictions
 from fastanchors_core.domains.tabular.probes import RowProbes
 from fastanchors_core.domains.tabular.real.search import RealRows
-from fastanchors_core.domains.tabular.real.storing import rules_to_store
+from fastanchors_core.domains.tabular.real.storing import rules_to_store, stored_rule
 from fastanchors_core.domains.tabular.recourse.finder import WayFinder
 from fastanchors_core.domains.tabular.similarity import Similarity
 from fastanchors_core.errors import FastAnchorsError, brief_list
@@ -194,14 +194,13 @@ class TabularDomain(ReusableRules):
     def only_test(self, items: Sequence[Row]) -> list[bool]:
         return self.real.split.only_test(items)
 
-    def real_rules(
-        self,
-        prototypes: Sequence[tuple[Row, Label]],
-        more: int,
-        goal: tuple[float, float],
-        heartbeat: Callable[[], None],
-    ) -> Iterator[RealRule]:
-        return rules_to_store(self.real, prototypes, more, goal, heartbeat)
+    def real_rules(self, item: Row, label: Label, goal: tuple[float, float]) -> list[RealRule]:
+        return rules_to_store(self.real, item, label, *goal)
+
+    def real_rule(
+        self, conditions: Conditions, label: Label, goal: tuple[float, float]
+    ) -> RealRule:
+        return stored_rule(self.real, conditions, label, *goal)
 
     def storable(self, conditions: Conditions) -> Conditions:
         position, withheld = self.table.position, self.reference.withheld

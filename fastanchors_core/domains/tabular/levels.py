@@ -72,7 +72,7 @@ def column_levels(
     missing = len(edges) - 2
     if cell is None:
         own, offers = missing, {(missing, missing): column.condition("missing")}
-    else:
+    elif fine or not offers:  # the published search has no such condition, and pays for each
         offers.setdefault((0, missing - 1), column.condition("present"))
     rows_before = (np.append(0, column.counts[codes].cumsum()) if line else column.rows_before)[
         edges

@@ -25,6 +25,7 @@ _PINNED_COVERAGE = 0.05  # above this, as with two coins, a rule on every featur
 _MOST_TRIMMED = 20  # features; trimming's samples grow with their number
 _WIDENING_SAMPLES = 40  # per condition
 _WIDENING_GAIN = 0.4  # in worth; less does not pay for another test
+_NOT_WORTH_IT = Outcome("unreached", (), None, "No rule seems worth certifying.")
 
 
 class GuidedSearch:
@@ -62,12 +63,16 @@ class GuidedSearch:
         return (yield from self._refine(borrowed))
 
     def _refine(self, borrowed: Rule) -> Search[Outcome]:
+        if self._worth_to_beat > -math.inf and self._surrogate.has_prior:
+            planner = self._planner(self._tuning.bold_aim)
+            if self._is_too_poor(planner, planner.plan([borrowed])):
+                return _NOT_WORTH_IT
         rule = yield from self._explore(borrowed)
         for turn in range(self._tuning.rounds):
             planner = self._planner(self._aim)
             rule = planner.plan([rule] if turn else [rule, ()])
             if self._is_too_poor(planner, rule):
-                return Outcome("unreached", rule, None, "No rule seems worth certifying.")
+                return _NOT_WORTH_IT
             if turn == 0 and self._calls_for_trimming(rule):
                 if outcome := (yield from self._trim(rule)):
                     return outcome

@@ -82,13 +82,13 @@ TABLE = Tuning(
     trim_below=2e-4,
 )
 TABLE_BANK = Tuning(
-    exploring=(400, 1200),
-    aim=0.72,
+    exploring=(400,),
+    aim=0.58,
     bold_aim=0.72,
     caution=0.85,
-    schedule=Schedule(patience=0.85),
-    rounds=4,
-    pool_size=2048,
+    schedule=Schedule(patience=0.72, patience_if_wide=0.16),
+    rounds=3,
+    pool_size=768,
     feature_cost=0.25,
     min_coverage=1e-4,
 )

@@ -85,14 +85,16 @@ class Goal:
         is_flawless = hits == rows and self.target ** (rows * self.ratio) < self.risk**2
         return is_flawless or bool(self.margin(rows, hits, columns) >= _SURE)
 
-    def worth(self, margin: float, rows: Any, hits: Any, columns: Any) -> Any:
-        """Log coverage less a cost for each column, and less for falling short of a margin."""
-        shortfall = np.maximum(margin - self.margin(rows, hits, columns), 0)
+    def worth_if_passed(self, rows: Any, hits: Any, columns: Any) -> Any:
+        """Log coverage less a cost for each column."""
         # Where nearly all rows have the flag, a condition says nothing unless it halves the misses.
         is_idle = (rows - hits > rows * (1 - self.base_rate) / 2) & (columns > 0)
-        return (
-            np.log(rows + 1e-9) - REAL_ROWS_FEATURE_COST * columns - 4 * (shortfall + 2 * is_idle)
-        )
+        return np.log(rows + 1e-9) - REAL_ROWS_FEATURE_COST * columns - 8 * is_idle
+
+    def worth(self, margin: float, rows: Any, hits: Any, columns: Any) -> Any:
+        """The same, and less for falling short of a margin."""
+        shortfall = np.maximum(margin - self.margin(rows, hits, columns), 0)
+        return self.worth_if_passed(rows, hits, columns) - 4 * shortfall
 
 
 def strength(rows: Any, hits: Any, columns: Any) -> Any:

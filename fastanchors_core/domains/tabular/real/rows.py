@@ -19,6 +19,8 @@ from fastanchors_core.support.memo import Memo
 from fastanchors_core.types import Conditions, IntArray, Label
 
 _CHOOSING_SHARE = 0.4
+TEST_SHARE = 0.8  # of an explanation's δ, for the test on these rows
+STORED_PART = 0.3  # of that, for a stored or learnt rule that is tried first
 _RULES_KEPT, _INPUTS_KEPT = 2048, 64
 
 

@@ -89,6 +89,11 @@ class RealRows:
         self._tallies: Memo[Tallies] = Memo(_LABELS_KEPT)
         self.slices: Memo[Slice] = Memo(_SLICES_KEPT)
 
+    def goal(self, label: Label, target: float, risk: float, most: int | None = None) -> Goal:
+        """The test that rules for this label will face. `most` limits their conditions."""
+        ratio = len(self.split.testing) / len(self.split.choosing)
+        return Goal(target, risk, ratio, self.tallies(label, target).base_rate, most)
+
     def tallies(self, label: Label, target: float) -> Tallies:
         """Of the choosing rows that have this label."""
 
@@ -109,7 +114,15 @@ class Candidate:
 
     def score(self, score: Any) -> float:
         """By one of the beam's scores."""
-        return float(score(self.count.rows, self.count.hits, len(by_column(self.conditions))))
+        return float(score(self.count.rows, self.count.hits, self._columns))
+
+    def is_likely(self, goal: Goal) -> bool:
+        """Whether it is worth keeping for other rows, and testing for them before any search."""
+        return self.score(goal.margin) >= 0 or bool(self.score(goal.is_sure))
+
+    @cached_property
+    def _columns(self) -> int:
+        return len(by_column(self.conditions))
 
 
 class RealSearch:
@@ -128,8 +141,7 @@ class RealSearch:
         self._table, self._split, self._bins = real.reference.table, real.split, real.bins
         self._tallies = real.tallies(label, target)
         self._hits = self._tallies.flags
-        ratio = len(self._split.testing) / len(self._hits)
-        self.goal = Goal(target, risk, ratio, self._tallies.base_rate, max_conditions)
+        self.goal = real.goal(label, target, risk, max_conditions)
         self._cells = dict(zip(self._table.names, row, strict=True))
         self._beams: dict[frozenset[int], Beam] = {}
         self._exceptions: dict[Conditions, set[int]] = {}  # the columns in which the row is one
@@ -197,7 +209,7 @@ class RealSearch:
 
     def worth(self, candidate: Candidate) -> float:
         """How good the rule is, if it passes."""
-        return candidate.score(lambda *counts: self.goal.worth(-np.inf, *counts))
+        return candidate.score(self.goal.worth_if_passed)
 
     def short_rules(self, delta: float) -> Asking[list[ShortRule]]:
         """The ladder. Each of the five lengths has its share of δ, whether or not it is used."""

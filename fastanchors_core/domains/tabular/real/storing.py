@@ -1,48 +1,28 @@
-"""The rules on real rows that a bank keeps. No testing row has a part in them."""
-
-from collections.abc import Callable, Iterator, Sequence
-
-import numpy as np
+"""The rules on real rows that a bank keeps. No testing row has a part in choosing them."""
 
 from fastanchors_core.domains.protocol import RealRule
 from fastanchors_core.domains.tabular.conditions import Row
-from fastanchors_core.domains.tabular.real.search import RealRows, RealSearch
-from fastanchors_core.types import Label
+from fastanchors_core.domains.tabular.real.rows import STORED_PART, TEST_SHARE
+from fastanchors_core.domains.tabular.real.search import Candidate, RealRows, RealSearch
+from fastanchors_core.types import Conditions, Label
+
+_RISK = TEST_SHARE / 2  # of the user's δ, since the bank's certificates have half
 
 
 def rules_to_store(
-    real: RealRows,
-    prototypes: Sequence[tuple[Row, Label]],
-    more: int,
-    goal: tuple[float, float],
-    heartbeat: Callable[[], None],
-) -> Iterator[RealRule]:
-    """Rules for each prototype, and then for `more` choosing rows that no sure rule covers yet."""
-    reference, choosing = real.reference, real.split.choosing
-    is_open = np.ones(len(choosing), dtype=bool)
+    real: RealRows, row: Row, label: Label, target: float, delta: float
+) -> list[RealRule]:
+    """The row's candidates or, if there are none, its strongest short rule."""
+    found = RealSearch(real, row, label, target, _RISK * delta, None).to_store()
+    return [stored_rule(real, rule.conditions, label, target, delta) for rule in found]
 
-    def found(row: Row, label: Label, number: int | None) -> Iterator[RealRule]:
-        heartbeat()
-        search = RealSearch(real, row, label, *goal, None)
-        for rule in search.to_store():
-            if rule.score(search.goal.is_sure):
-                covered = reference.table.matching(rule.conditions) & reference.agreement(label)[0]
-                is_open[covered[choosing]] = False
-            if rule.score(search.goal.margin) >= 0 or number is not None:
-                count = rule.count
-                yield RealRule(
-                    row, label, rule.conditions, count.rows, count.hits, len(choosing), number
-                )
 
-    only_test = real.split.only_test([row for row, _ in prototypes])
-    for number, (row, label) in enumerate(prototypes):
-        if not only_test[number]:
-            yield from found(row, label, number)
-    for _ in range(more):
-        if not is_open.any():
-            break
-        is_open[place := int(is_open.argmax())] = False
-        position = int(choosing[place])
-        yield from found(
-            reference.table.row(position), reference.labels[reference.answers[position]], None
-        )
+def stored_rule(
+    real: RealRows, conditions: Conditions, label: Label, target: float, delta: float
+) -> RealRule:
+    """How a rule will do when an explanation takes it from a bank."""
+    split, risk = real.split, _RISK * delta
+    count = split.chosen_on(conditions, label)
+    is_likely = Candidate(conditions, count).is_likely(real.goal(label, target, risk))
+    passes = split.evidence(conditions, label).lower_bound(STORED_PART * risk) >= target
+    return RealRule(conditions, count.rows, count.hits, len(split.choosing), is_likely, passes)
