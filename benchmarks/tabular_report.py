@@ -4,7 +4,7 @@ import pandas as pd
 
 from benchmarks.records import Cell, cell, rounded, table
 from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.pipeline.single import FEW_ROWS
+from fastanchors_core.pipeline.notes import FEW_ROWS
 from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 

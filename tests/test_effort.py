@@ -7,7 +7,7 @@ from word_game import play
 
 from fastanchors_core import FastAnchorsError
 from fastanchors_core.search.guided.search import GuidedSearch
-from fastanchors_core.search.guided.tuning import IMAGE, SLOW_TEXT, TABLE, TEXT
+from fastanchors_core.search.guided.tuning import QUICK_LABELS, SLOW_LABELS, TABLE
 from fastanchors_core.settings import EFFORT_LEVELS
 
 
@@ -23,7 +23,7 @@ def test_on_adult_more_effort_buys_wider_rules(adult):
     assert set(runs.status) == {"certified"}
 
 
-@pytest.mark.parametrize("effort", [TABLE, TEXT, SLOW_TEXT, IMAGE])
+@pytest.mark.parametrize("effort", [TABLE, QUICK_LABELS, SLOW_LABELS])
 def test_only_more_effort_certifies_a_rule_that_is_barely_precise_enough(effort):
     def model(kept):  # word 0 alone has a precision of 31/32
         return (kept[:, 0] == 1) & kept[:, 1:6].any(axis=1)
@@ -53,7 +53,7 @@ def test_a_borrowed_rule_that_has_held_goes_before_one_that_is_no_wider():
         return kept[:, :2].any(axis=1)
 
     def found(borrowed, seed):
-        tuning = IMAGE.at("medium")
+        tuning = SLOW_LABELS.at("medium")
         return play(lambda it: GuidedSearch(it, tuning).run(borrowed), either, 15, seed)[0].rule
 
     for borrowed in ((0,), (1,)):

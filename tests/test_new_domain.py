@@ -11,7 +11,7 @@ from fastanchors_core.domains.masked import MaskedDomain, MaskNeighbourhood
 from fastanchors_core.domains.stored import STORED_FORMS
 from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.models.predictor import Predictor
-from fastanchors_core.search.guided.tuning import TEXT
+from fastanchors_core.search.guided.tuning import QUICK_LABELS
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,12 @@ def vector(product):
 
 
 class Baskets(MaskedDomain):
-    name, neighbourhood_name, encoder_name, tuning = "basket", "half-left-out", "last-word", TEXT
+    name, neighbourhood_name, encoder_name, tuning = (
+        "basket",
+        "half-left-out",
+        "last-word",
+        QUICK_LABELS,
+    )
 
     def read(self, x):
         return Basket(tuple(x))

@@ -13,7 +13,7 @@ from word_game import play
 from fastanchors_core import TabularExplainer
 from fastanchors_core.domains.tabular.real.rows import Split
 from fastanchors_core.search.certificate import Certifier, certified_lower_bound, log_evidence
-from fastanchors_core.search.guided.tuning import IMAGE, SLOW_TEXT, TABLE, TEXT, Schedule
+from fastanchors_core.search.guided.tuning import QUICK_LABELS, SLOW_LABELS, TABLE, Schedule
 from fastanchors_core.search.state import Outcome
 
 TARGET, DELTA = 0.95, 0.05
@@ -69,7 +69,7 @@ def test_delta_is_shared_over_every_rule_tried():
 
 
 @pytest.mark.parametrize("blank_agrees", [False, True])
-@pytest.mark.parametrize("effort", [TABLE, TEXT, SLOW_TEXT, IMAGE])
+@pytest.mark.parametrize("effort", [TABLE, QUICK_LABELS, SLOW_LABELS])
 def test_the_stakes_of_all_tests_stay_within_delta(effort, blank_agrees, monkeypatch):
     staked, sample = [], Certifier._sample
 

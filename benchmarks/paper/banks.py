@@ -8,8 +8,8 @@ from fastanchors_core import RuleBank
 from fastanchors_core.bank.build import Build, BuildSettings
 from fastanchors_core.bank.inputs import LabelledInput, choose_prototypes
 from fastanchors_core.bank.runner import open_runner
-from fastanchors_core.explainers.base import reporter
 from fastanchors_core.settings import Settings
+from fastanchors_core.support.progress import reporter
 from fastanchors_core.workers.pool import Workers
 
 

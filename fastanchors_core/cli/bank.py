@@ -6,12 +6,19 @@ import sys
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fastanchors_core.cli.flags import refuse_flags
-from fastanchors_core.cli.inputs.opening import check_output, held_out, open_source, workers
+from fastanchors_core.cli.inputs.opening import (
+    check_output,
+    chosen_inputs,
+    held_out,
+    open_source,
+    workers,
+)
 from fastanchors_core.cli.inputs.tabular import inputs_at
 from fastanchors_core.cli.model import changes_since
 from fastanchors_core.errors import FastAnchorsError, RefusedInputWarning
@@ -26,6 +33,7 @@ from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workspace.workspace import resumable_build
 
 _LISTED = 10
+_INTERIM = "so-far.bank"
 
 
 def build(arguments: argparse.Namespace) -> None:
@@ -34,7 +42,17 @@ def build(arguments: argparse.Namespace) -> None:
     source = open_source(arguments, reads_all=True)
     goal = {name: getattr(arguments, name) for name in ("n", "seed", "precision", "delta")}
     pretrain = partial(source.explainer.pretrain, source.bank_inputs(), **goal)
-    _make(partial(pretrain, **workers(arguments, source)), arguments.out)
+    _make(partial(pretrain, **workers(arguments, source)), arguments.out, has_stages=True)
+
+
+def extend(arguments: argparse.Namespace) -> None:
+    """Let a bank learn from more inputs, or start one from them, and save the result."""
+    check_output(arguments, beside=_checkpoint_path(arguments.out))
+    old = RuleBank.load(arguments.bank) if arguments.bank else None
+    source = open_source(arguments, reads_all=True)
+    goal = {name: getattr(arguments, name) for name in ("neighbourhood", "precision", "delta")}
+    learn = partial(source.explainer.extend, old, chosen_inputs(arguments, source), **goal)
+    _make(partial(learn, **workers(arguments, source)), arguments.out)
 
 
 def refresh(arguments: argparse.Namespace) -> None:
@@ -57,10 +75,22 @@ def _checkpoint_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.unfinished")
 
 
-def _make(work: Callable[..., RuleBank], path: Path) -> None:
+def _keep_interim(folder: CheckpointFolder, bank: RuleBank) -> None:
+    """It goes with the checkpoint, so the file that is being replaced stays whole meanwhile."""
+    path = folder.path / _INTERIM
+    with suppress(OSError, FastAnchorsError):  # the build warns of a folder that it cannot use
+        folder.path.mkdir(0o700, exist_ok=True)
+        bank.save(path)
+        if path not in folder.used:
+            print(f"{path} can be used already, and improves as the build runs.", file=sys.stderr)
+        folder.used.add(path)
+
+
+def _make(work: Callable[..., RuleBank], path: Path, has_stages: bool = False) -> None:
     if path.exists() and path.suffix != ".bank" and not zipfile.is_zipfile(path):
         raise FastAnchorsError(f"--out is {path}, which would overwrite a file that is no bank.")
     checkpoint = CheckpointFolder(_checkpoint_path(path))
+    work = partial(work, interim=partial(_keep_interim, checkpoint)) if has_stages else work
     try:
         with warnings.catch_warnings():
             if path.exists():  # it may hold the only copy of the prototypes that would be lost

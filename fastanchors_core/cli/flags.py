@@ -239,7 +239,7 @@ def add_search(parser: argparse.ArgumentParser) -> None:
         help="for fast: more gives wider rules on average, from more evaluations; a bank's stored "
         "rule is returned at any level, unless --no-reuse (default: %(default)s)",
     )
-    parser.add_argument("--no-reuse", action="store_true", help="never return a stored rule as is")
+    parser.add_argument("--no-reuse", action="store_true", help="always borrow a rule, and search")
     parser.add_argument("--max-samples", type=int, help="most model evaluations")
     parser.add_argument("--max-seconds", type=float, help="most time")
     parser.add_argument("--max-conditions", type=int, help="most conditions in the rule")

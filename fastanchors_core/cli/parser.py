@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -166,34 +167,45 @@ def _add_model_commands(commands: Any) -> None:
         parser.add_argument("--out", type=Path, help="also write it to this HTML file")
 
 
-def _add_bank_actions(actions: Any) -> None:
-    def action(run: Callable[[argparse.Namespace], None], about: str) -> argparse.ArgumentParser:
-        parser: argparse.ArgumentParser = actions.add_parser(
-            run.__name__, help=about, description=about, allow_abbrev=False
-        )
-        parser.set_defaults(run=run, text=None, image=None)
-        if run is not bank_actions.build:
-            parser.add_argument("--bank", type=Path, required=True, help="the bank's file")
-        if run not in (bank_actions.info, bank_actions.compare):
-            add_source(parser)
-        if run in (bank_actions.build, bank_actions.refresh, bank_actions.repair):
-            parser.add_argument("--out", type=Path, required=True, help="the file to write")
-        else:
-            parser.add_argument("--json", action="store_true", help="print all of it as JSON")
-        return parser
+def _bank_action(
+    actions: Any, run: Callable[[argparse.Namespace], None], about: str
+) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = actions.add_parser(
+        run.__name__, help=about, description=about, allow_abbrev=False
+    )
+    parser.set_defaults(run=run, text=None, image=None)
+    if run is bank_actions.extend:
+        parser.add_argument("--bank", type=Path, help="the bank's file (default: a new one)")
+    elif run is not bank_actions.build:
+        parser.add_argument("--bank", type=Path, required=True, help="the bank's file")
+    if run not in (bank_actions.info, bank_actions.compare):
+        add_source(parser)
+    if run.__name__ in ("build", "extend", "refresh", "repair"):
+        parser.add_argument("--out", type=Path, required=True, help="the file to write")
+    else:
+        parser.add_argument("--json", action="store_true", help="print all of it as JSON")
+    return parser
 
+
+def _add_bank_actions(actions: Any) -> None:
+    action = partial(_bank_action, actions)
     build = action(bank_actions.build, "build a bank, or resume its build")
     build.add_argument("--n", type=int, default=1000, help="prototypes (default: %(default)s)")
     add_goal(build)
+    extend = action(bank_actions.extend, "let a bank learn from more inputs")
+    for name in ("precision", "delta"):
+        usual = f"default: the bank's, or else {getattr(Settings, name)}"
+        extend.add_argument(f"--{name}", type=float, help=usual)
     info = action(bank_actions.info, "show what a bank holds")
     info.add_argument("--prototype", type=int, metavar="N", help="show this prototype instead")
     compare = action(bank_actions.compare, "show how another bank differs")
     compare.add_argument("--with", dest="other", type=Path, required=True, help="the other bank")
     evaluate = action(bank_actions.evaluate, "find where a bank helps on held-out inputs")
     evaluate.add_argument("--searches", type=int, help="inputs to explain (default: 100, or 8)")
-    evaluate.add_argument(
-        "--neighbourhood", choices=NEIGHBOURHOODS, default="auto", help="as in explain"
-    )
+    for parser in (extend, evaluate):
+        parser.add_argument(
+            "--neighbourhood", choices=NEIGHBOURHOODS, default="auto", help="as in explain"
+        )
     audit = action(bank_actions.audit, "measure every rule again on a model")
     audit.add_argument("--samples", type=int, help="per rule (default: 1000, or 100)")
     audit.add_argument("--old-model", help="the bank's own, to find what changed since")
@@ -205,9 +217,9 @@ def _add_bank_actions(actions: Any) -> None:
     numbers: dict[str, Any] = {"type": int, "nargs": "+", "default": [], "metavar": "N"}
     repair.add_argument("--drop", help="prototypes to drop", **numbers)
     repair.add_argument("--add", help="inputs to add, by position from 0", **numbers)
-    for parser in (evaluate, audit, glance, repair):
+    for parser in (extend, evaluate, audit, glance, repair):
         add_inputs(parser)
-    for parser in (build, evaluate, audit, refresh, repair):
+    for parser in (build, extend, evaluate, audit, refresh, repair):
         add_workers(parser)
     for parser in (evaluate, audit):
         parser.add_argument("--seed", type=int, default=Settings.seed)

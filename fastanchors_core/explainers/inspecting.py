@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fastanchors_core.errors import FastAnchorsError
-from fastanchors_core.explainers.base import Explainer, reporter
+from fastanchors_core.explainers.base import Explainer
 from fastanchors_core.explainers.rule_bank import RuleBank, checked_bank
 from fastanchors_core.inspection.classes import Classes, one_per_input
 from fastanchors_core.inspection.disagreement import Goal, differences_report, errors_report
@@ -17,6 +17,7 @@ from fastanchors_core.inspection.reports import Audit, Differences, Errors, Glan
 from fastanchors_core.models.identity import model_name
 from fastanchors_core.models.predictor import Labels
 from fastanchors_core.settings import checked_count, checked_share
+from fastanchors_core.support.progress import reporter
 from fastanchors_core.types import Label, ProgressCallback
 
 _ASKING = "Asking the model", "inputs"

@@ -14,6 +14,7 @@ from fastanchors_core.errors import FastAnchorsError, ModelDownError, brief, bri
 from fastanchors_core.models.batches import batch_kind, decoded, joined
 from fastanchors_core.models.libraries import (
     classes_of,
+    follows_its_scores,
     gives_numbers,
     has_several_outputs,
     prediction_call,
@@ -66,6 +67,8 @@ class Predictor:
         # Without its classes, nothing says which of a model's scores is whose.
         scoring = (getattr(owner, name, None) for name in _SCORING if classes is not None)
         self._scoring = next(map(prediction_call, filter(None, scoring)), None)
+        # A user's own `predict` may not follow the scores. Without any, the output may hold some.
+        self.has_scores = None if self._scoring is None else follows_its_scores(owner)
         self._names = self._names_by_label(class_names)
         _refuse_swapped_names(self.renamed, classes or list(self.renamed))
 
@@ -113,7 +116,12 @@ class Predictor:
             best = np.array([max(scores.values()) for scores in scored]).clip(1e-9, 1 - 1e-9)
             return np.asarray(special.logit(np.where(is_best, best, 1 - best)))
         table = np.asarray(output)
-        if table.ndim == 2 and table.shape[1] > 1 and table.dtype.kind == "f":
+        if (
+            table.ndim == 2
+            and table.shape[1] > 1
+            and table.dtype.kind == "f"
+            and not _are_flags(table)
+        ):
             classes = self._best_classes(
                 np.eye(table.shape[1]), getattr(output, "columns", self._classes)
             )

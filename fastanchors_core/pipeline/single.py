@@ -11,37 +11,36 @@ import numpy as np
 
 from fastanchors_core.bank.contents import CertifiedRule, LearntRule
 from fastanchors_core.bank.retrieval import OpenBank, carry_over
+from fastanchors_core.domains.masked import MaskedDomain
 from fastanchors_core.domains.protocol import FirstAnswer, Reach, segmentation_of
 from fastanchors_core.domains.subject import Subject
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.neighbourhood import RowNeighbourhood
-from fastanchors_core.domains.tabular.real.search import with_odds
 from fastanchors_core.domains.text.words import MOST_SINGLE_WORDS
 from fastanchors_core.domains.text.words import phrases as quoted
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.events import Borrowed, Precision, Progress, Step
 from fastanchors_core.pipeline.decision import sensitive_notes, with_decisions
 from fastanchors_core.pipeline.learning import LearntRules
+from fastanchors_core.pipeline.notes import bank_notes, leads_with_short, rule_notes, rule_sentence
 from fastanchors_core.pipeline.real_rows import OVERWRITTEN_SHARE, SECOND_TRY_SHARE, RealStage
-from fastanchors_core.results import Explanation, ShortRule, if_then
+from fastanchors_core.results import Explanation, ShortRule
 from fastanchors_core.search.certificate import reaches
-from fastanchors_core.search.driver import Driver, Meter, Stopwatch
+from fastanchors_core.search.driver import Driver, ForLeads, Meter, Question, Stopwatch
 from fastanchors_core.search.guided.search import GuidedSearch
+from fastanchors_core.search.guided.tuning import QUICK_SCORES, SLOW_SCORES
 from fastanchors_core.search.neighbourhood import Neighbourhood
 from fastanchors_core.search.published import published_search
 from fastanchors_core.search.scheduler import Work, all_or_raise, alone, counting_repeats
+from fastanchors_core.search.scored import FEW_PARTS, ScoredSearch
 from fastanchors_core.search.space import Rule
 from fastanchors_core.search.state import Outcome, Search, SearchState
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import REAL_ROWS, Conditions, Label
+from fastanchors_core.types import REAL_ROWS, Conditions
 
 Event: TypeAlias = Borrowed | Step | Progress | Explanation
 Events: TypeAlias = Generator[Event, None, None]
-FEW_ROWS = 10
 _FEWEST_TO_LEARN = 3  # reference rows; a rule with fewer will hardly serve another input
-_MOST_READABLE = 3  # columns
-_USEFUL_BOUND, _USEFUL_LIFT = 0.5, 4  # a short rule must pass one: a share, or times the base rate
-_USEFUL_ODDS = 3  # and its odds must be this many times those with no condition
 
 
 def explanation_events(
@@ -142,6 +141,7 @@ class _Run:
         self._borrowed: Borrowed | None = None
         self._short: ShortRule | None = None
         self._leading: Conditions = ()
+        self._has_scores = False
         self._learnt, self._lessons = learnt, list[LearntRule]()
 
     @cached_property
@@ -159,7 +159,25 @@ class _Run:
         is_table = isinstance(self._domain, TabularDomain)
         if self._fast and is_table and settings.neighbourhood != "overwritten":
             return (yield from self._real_rows_first(delta))
+        if self._fast and self._subject.masked:
+            self._has_scores = yield from self._asks_for_scores(self._subject.masked)
+            if self._has_scores and settings.reuse:  # they guide better than a bank can
+                self._bank, self._domain = None, self._subject.domain
         return (yield from self._on_drawn_samples(delta))
+
+    def _asks_for_scores(self, masked: MaskedDomain) -> Work[bool]:
+        """Whether a function returns scores shows only in its answer."""
+        known, meter = self._subject.predict.has_scores, self._meter
+        if (
+            known is not None
+            or len(masked.parts(self._item)) <= FEW_PARTS
+            or meter.reason_to_stop()
+        ):
+            return bool(known)
+        ((_, batch),) = self._domain.batches([self._item])
+        (lead,) = yield Question(ForLeads(batch, self._label), meter)
+        meter.count_call(1)
+        return bool(0 < lead != 1)
 
     def _real_rows_first(self, delta: float) -> Work[Explanation]:
         domain, meter = self._domain, self._meter
@@ -278,11 +296,14 @@ class _Run:
     def _new_search(
         self, state: SearchState, start: Rule | None, test_borrowed: bool
     ) -> Search[Outcome]:
-        settings, masked = self._settings, self._subject.masked
+        subject, settings, masked = self._subject, self._settings, self._subject.masked
         if not self._fast:
             return published_search(state, start, settings.beam_width)
         if masked and (screened := masked.screened_search(self._item, state, settings.effort)):
             return screened.run(start or ())
+        if self._has_scores and len(state.neighbourhood.space) > FEW_PARTS:
+            scouting = SLOW_SCORES if subject.call_size(self._item) else QUICK_SCORES
+            return ScoredSearch(state, scouting.at(settings.effort)).run(start or ())
         guided = GuidedSearch(state, self._domain.tuning.at(settings.effort))
         return guided.run(start or (), test_borrowed=test_borrowed)
 
@@ -321,7 +342,10 @@ class _Run:
         if self._leading and not conditions:
             leading = ", ".join(quoted(self._leading))
             notes.append(f"What moves the model most towards {self._label}: {leading}.")
-        notes += rule_notes(outcome, reach) + self._bank_notes(stored, neighbourhood == REAL_ROWS)
+        notes += rule_notes(outcome, reach)
+        if self._bank:
+            is_real = neighbourhood == REAL_ROWS
+            notes += bank_notes(self._bank, self._borrowed, stored, settings.precision, is_real)
         if self._masked_label is not None and not conditions:
             notes.append(f"With everything masked, the model predicts {self._masked_label}.")
         source = stored or self._borrowed
@@ -355,7 +379,9 @@ class _Run:
             reused=stored is not None,
             pinned=outcome.pinned,
             short=self._short,
-            leads_with_short=self._leads_with_short(outcome, conditions, reach),
+            leads_with_short=leads_with_short(
+                domain, self._short, self._base_rate or 0, outcome, conditions, reach
+            ),
             sensitive=self._sensitive,
             notes=tuple(notes),
             borrowed=self._borrowed,
@@ -371,70 +397,3 @@ class _Run:
         if not isinstance(self._domain, TabularDomain):
             return conditions
         return self._domain.reasons.in_order(conditions, self._label, is_real)
-
-    def _leads_with_short(self, outcome: Outcome, conditions: Conditions, reach: Reach) -> bool:
-        """Whether the rule is too long or too narrow to be of use, and the short one is not."""
-        short = self._short
-        base_rate = self._base_rate or 0
-        useful = max(
-            min(_USEFUL_BOUND, _USEFUL_LIFT * base_rate), with_odds(base_rate, _USEFUL_ODDS)
-        )
-        if short is None or short.precision_lower <= useful:
-            return False
-        is_narrow = (reach.rows or 0) < min(short.rows, max(FEW_ROWS, short.rows / 3))
-        is_long = len(self._domain.phrases(conditions)) > max(
-            _MOST_READABLE, len(self._domain.phrases(short.conditions))
-        )
-        return outcome.status != "certified" or is_narrow or is_long
-
-    def _bank_notes(self, stored: CertifiedRule | None, is_real: bool) -> list[str]:
-        bank = self._bank
-        if bank and bank.mismatch and bank.reuses_rules:
-            return [
-                f"The bank's rules served only as starting points and were tested again, because "
-                f"{bank.mismatch}. Refreshing or repairing it certifies the whole bank anew."
-            ]
-        if self._borrowed and not self._borrowed.is_alike:
-            return ["The nearest prototype is not like this input, so its rule was only a guess."]
-        if bank and is_real and not bank.is_same_split:
-            return [
-                "This bank has no rules on real rows for these testing rows. refresh adds them."
-            ]
-        if bank and stored and bank.provenance.target > self._settings.precision:
-            return [
-                f"The bank certified this rule for a precision of {bank.provenance.target:g}. "
-                "With reuse=False a wider rule may be found for your lower target."
-            ]
-        return []
-
-
-def rule_sentence(
-    phrases: list[str], label: Label, outcome: Outcome, base_rate: float | None, reach: Reach
-) -> str:
-    """The rule in one sentence."""
-    if phrases:
-        return if_then(phrases, label)
-    counted = "samples" if reach.rows is None else "inputs"
-    rate = "" if base_rate is None else f" for {base_rate:.1%} of {counted}"
-    if outcome.status in ("certified", "estimated"):
-        return f"No condition needed: the model predicts {label}{rate} anyway"
-    if base_rate is None:
-        return f"No rule found for the prediction {label}"
-    return f"No rule found: without any condition the model predicts {label}{rate}"
-
-
-def rule_notes(outcome: Outcome, reach: Reach) -> list[str]:
-    """Warnings about a rule that holds but says little."""
-    notes = []
-    if outcome.pinned:
-        notes.append(
-            "This rule pins every feature to the input's own value. It holds, but explains "
-            "nothing: no wider rule could be certified."
-        )
-    if reach.rows is not None and reach.rows < FEW_ROWS:
-        matched = {0: "no reference row", 1: "only 1 reference row"}
-        notes.append(
-            f"The full rule fits {matched.get(reach.rows, f'only {reach.rows} reference rows')}, "
-            "so it describes this case rather than a group."
-        )
-    return notes

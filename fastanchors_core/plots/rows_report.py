@@ -14,7 +14,7 @@ from fastanchors_core.domains.tabular.dictionary import ColumnName, ColumnSpec
 from fastanchors_core.domains.tabular.flips import VALUES_TRIED
 from fastanchors_core.domains.tabular.wording import LIMIT_WORDS
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.explainers.base import Options, reporter
+from fastanchors_core.explainers.base import Options
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.explainers.tabular import (
     TabularExplainer,
@@ -33,6 +33,7 @@ from fastanchors_core.plots.views.tabular import RowView, flips_table, shown
 from fastanchors_core.plots.words import cautions, counted, share
 from fastanchors_core.results import Explanation, ShortRule
 from fastanchors_core.settings import Settings
+from fastanchors_core.support.progress import reporter
 from fastanchors_core.support.spelling import matched_names
 from fastanchors_core.types import REAL_ROWS, ProgressCallback
 

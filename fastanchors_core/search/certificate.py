@@ -6,16 +6,18 @@ ever reaches 1 / δ with chance at most δ, however often we look.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fastanchors_core.events import Precision
 from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.space import Rule
 from fastanchors_core.search.state import Answered, Search, SearchState
+from fastanchors_core.types import EffortLevel
 
 # The alternatives: "misses are only this fraction of those allowed", each with its weight.
 _ALTERNATIVES = ((0.02, 0.15), (0.25, 0.25), (0.5, 0.4), (0.7, 0.15), (0.85, 0.05))
 _LARGEST_LOOK = 20_000
+_BOLDEST = 0.95
 _LONG_SHOT = 0.1  # the stake on an empty rule that nothing speaks for
 
 
@@ -66,6 +68,20 @@ class Schedule:
     # The shares of what is left of δ that the first tests take. After them, test k takes 1/(k+1).
     stakes: tuple[float, ...] = ()
     empty_stake: float = 0.1  # the empty rule's, if hiding everything keeps the prediction
+
+    def at(self, level: EffortLevel) -> "Schedule":
+        """With the patience that the user's effort allows."""
+        if level == "low":
+            return replace(self, patience=0.85 * self.patience, patience_if_wide=0)
+        if level == "medium":
+            return self
+        patience, if_wide = bolder(self.patience), bolder(self.patience + self.patience_if_wide)
+        return replace(self, patience=patience, patience_if_wide=if_wide - patience)
+
+
+def bolder(share: float) -> float:
+    """A fraction of the allowed misses, for more effort. A rule at the target never passes."""
+    return share + 0.45 * (_BOLDEST - share)
 
 
 @dataclass

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastanchors_core.events import Precision
-from fastanchors_core.search.certificate import Certifier, Verdict
+from fastanchors_core.search.certificate import Verdict
 from fastanchors_core.search.guided.tuning import Tuning
+from fastanchors_core.search.parts import PartSearch
 from fastanchors_core.search.space import Rule, without
 from fastanchors_core.search.state import Outcome, Search, SearchState
 from fastanchors_core.support.vectors import standardised
@@ -23,12 +23,11 @@ _SAMPLES_PER_GROUP = 4  # a round on few groups needs no more
 _SENTENCE_SAMPLES, _DECIDING_SENTENCES = 48, 3
 _USUAL_DENSITY, _TRIAL, _TRIALS = 0.25, 12, 4
 _MEMORY = 0.5  # the weight of earlier rounds, and of a bank's guess
-_GLANCE, _TOLERATED = 30, 1  # samples before a test, and the misses among them that still allow it
-_FINAL_SAMPLES = 200
+_TOLERATED = 1  # misses at a glance that still allow a test
 _NAMED, _FAINT = 3, 0.2  # the parts that a note names, if they pull this share of the strongest
 
 
-class ScreenedSearch:
+class ScreenedSearch(PartSearch):
     """One document's search. With `sentences`, it looks first within the few that decide.
 
     The first codes of a sample are its flags for the parts, which occur `counts` times in the text.
@@ -38,10 +37,9 @@ class ScreenedSearch:
     def __init__(
         self, state: SearchState, tuning: Tuning, counts: IntArray, sentences: Sequence[IntArray]
     ) -> None:
-        self._state, self._tuning, self._sentences = state, tuning, sentences
-        self._certifier = Certifier(state, tuning.schedule)
+        super().__init__(state, tuning.schedule, tuning.aim)
+        self._tuning, self._sentences = tuning, sentences
         self._counts, self._count = counts, len(counts)
-        self._shown: Rule = ()
         self._is_graded = False  # whether the model has scores that bear out its label
 
     def run(self, borrowed: Rule = ()) -> Search[Outcome]:
@@ -168,34 +166,6 @@ class ScreenedSearch:
 
     # Testing
 
-    def _misses(self, rule: Rule) -> Search[int]:
-        (answer,) = yield from self._state.ask([(rule, _GLANCE)])
-        return int(np.count_nonzero(~answer.agrees))
-
-    def _measured(self, rule: Rule) -> Precision:
-        return self._state.measured(rule) or Precision(0.0)
-
-    def _test(self, rule: Rule) -> Search[Verdict]:
-        verdict = yield from self._certifier.test(rule, self._forecast)
-        yield from self._steps_to(rule, verdict.precision)
-        return verdict
-
-    @property
-    def _forecast(self) -> float:
-        return self._tuning.aim * (1 - self._state.target)
-
-    def _steps_to(self, rule: Rule, precision: Precision) -> Search[None]:
-        """Drops, and then additions. Each rule on the way is measured."""
-        state, gone = self._state, [part for part in self._shown if part not in rule]
-        for part in [*gone, *(part for part in rule if part not in self._shown)]:
-            self._shown = (
-                without(self._shown, part) if part in gone else tuple(sorted([*self._shown, part]))
-            )
-            if self._shown != rule and state.measured(self._shown) is None:
-                yield from self._misses(self._shown)
-            known = precision if self._shown == rule else self._measured(self._shown)
-            yield state.step("drop" if part in gone else "add", part, self._shown, known)
-
     def _shortened(self, rule: Rule, verdict: Verdict) -> Search[Outcome]:
         """Labels rank the parts roughly, so one that came early may be idle."""
         state = self._state
@@ -209,13 +179,3 @@ class ScreenedSearch:
                     yield from self._steps_to(rule, verdict.precision)
         is_pinned = len(rule) == self._count > _FINALISTS
         return Outcome("certified", rule, verdict.precision, pinned=is_pinned)
-
-    def _give_up(self) -> Search[Outcome]:
-        """The samples that picked the best rule flatter it, so it is measured afresh."""
-        state = self._state
-        state.tallies.pop(best := state.best_so_far(), None)
-        (answer,) = yield from state.ask([(best, _FINAL_SAMPLES)])
-        if len(answer.agrees) < _FINAL_SAMPLES:
-            yield from self._misses(best)  # the budget has run out, so this ends the search
-        yield from self._steps_to(best, self._measured(best))
-        return Outcome("unreached", best, self._measured(best), state.unreached_reason())

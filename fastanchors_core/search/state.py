@@ -1,7 +1,7 @@
 """One search's goal and findings, and how it asks the driver for model answers."""
 
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from fastanchors_core.events import Precision, Rival, Step
 from fastanchors_core.search.bounds import estimate
 from fastanchors_core.search.neighbourhood import Neighbourhood, Orders, Samples
 from fastanchors_core.search.space import Rule
-from fastanchors_core.types import BoolArray, Conditions, IntArray, Status
+from fastanchors_core.types import BoolArray, Conditions, FloatArray, IntArray, Status
 
 T = TypeVar("T")
 _CANDIDATE_DRAWS = 40
@@ -62,7 +62,17 @@ class SearchState:
         """Draw so many fresh samples under each rule, and have them answered in one request."""
         batch = self.neighbourhood.draw(orders, self.rng)
         agrees: BoolArray = yield batch
-        levels = self.neighbourhood.levels(batch.codes[: len(agrees)])
+        return self._tallied(orders, self.neighbourhood.levels(batch.codes[: len(agrees)]), agrees)
+
+    def ask_leads(self, orders: Orders) -> Search[tuple[IntArray, FloatArray]]:
+        """The same for the label's lead on each sample, with their levels. No test counts these."""
+        batch = replace(self.neighbourhood.draw(orders, self.rng), asks_leads=True)
+        leads: FloatArray = yield batch
+        levels = self.neighbourhood.levels(batch.codes[: len(leads)])
+        self._tallied(orders, levels, leads > 0)
+        return levels, leads
+
+    def _tallied(self, orders: Orders, levels: IntArray, agrees: BoolArray) -> list[Answered]:
         answers, start = [], 0
         for rule, count in orders:
             part = Answered(levels[start : start + count], agrees[start : start + count])

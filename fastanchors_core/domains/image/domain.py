@@ -20,7 +20,7 @@ from fastanchors_core.domains.protocol import (
     listed_conditions,
 )
 from fastanchors_core.errors import FastAnchorsError, brief, brief_list
-from fastanchors_core.search.guided.tuning import IMAGE
+from fastanchors_core.search.guided.tuning import SLOW_LABELS
 from fastanchors_core.support.pixels import is_one_picture
 from fastanchors_core.support.vectors import unit
 from fastanchors_core.types import (
@@ -61,7 +61,7 @@ class ImageDomain(MaskedDomain, LearnsFromSamples):
     salience: FloatArray | None = None
 
     name = "image"
-    tuning = IMAGE
+    tuning = SLOW_LABELS
     embedded_at_once = 16
     picks_lenders = True
     alike_within = 0.93  # beyond it, a fox passes for a dog and a ferret for a tiger

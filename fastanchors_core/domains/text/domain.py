@@ -30,7 +30,13 @@ from fastanchors_core.domains.text.words import (
     phrases,
 )
 from fastanchors_core.errors import FastAnchorsError, brief
-from fastanchors_core.search.guided.tuning import DOCUMENT, SLOW_DOCUMENT, SLOW_TEXT, TEXT, Tuning
+from fastanchors_core.search.guided.tuning import (
+    DOCUMENT,
+    QUICK_LABELS,
+    SLOW_DOCUMENT,
+    SLOW_LABELS,
+    Tuning,
+)
 from fastanchors_core.search.screening import ScreenedSearch
 from fastanchors_core.search.state import SearchState
 from fastanchors_core.types import (
@@ -81,7 +87,7 @@ class TextDomain(MaskedDomain, LearnsFromSamples):
 
     @property
     def tuning(self) -> Tuning:
-        return SLOW_TEXT if self.is_slow else TEXT
+        return SLOW_LABELS if self.is_slow else QUICK_LABELS
 
     @property
     def signature(self) -> Json:

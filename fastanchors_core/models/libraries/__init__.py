@@ -6,6 +6,7 @@ A library is recognised by the model's class, so none is imported before its mod
 from collections.abc import Callable
 from typing import Any
 
+from fastanchors_core.models.identity import parts_of
 from fastanchors_core.models.libraries.adapter import Adapter
 from fastanchors_core.models.libraries.catboost import CatBoostAdapter
 from fastanchors_core.models.libraries.lightgbm import LightGBMAdapter
@@ -73,3 +74,18 @@ def unadapted(model: Any) -> Any:
     """The model behind the wrappers that only prepare its columns."""
     model = owner_of(model)
     return unadapted(model.wrapped_model) if getattr(model, "only_feeds", False) is True else model
+
+
+def follows_its_scores(model: Any) -> bool:
+    """Whether it is known to predict the class with the highest score."""
+    model = owner_of(model)
+    if type(model).__module__.partition(".")[0] not in (*_ADAPTERS, "fastanchors_core"):
+        return False
+    if hasattr(model, "leanings"):  # they allow for a cut-off
+        return True
+    # A tuned threshold moves the decision, and an SVC fits its probabilities apart from it.
+    parts = (part for part, _ in parts_of(model) if hasattr(part, "predict"))
+    return not any(
+        hasattr(part, "response_method") or getattr(part, "probability", False) is True
+        for part in parts
+    )

@@ -102,6 +102,30 @@ def size_chart(sizes: pd.DataFrame) -> go.Figure:
     return _framed(figure, 300)
 
 
+def growth_chart(costs: pd.DataFrame) -> go.Figure:
+    """The cost of an explanation against the rows that the bank has learnt from."""
+    titles = {
+        "milliseconds": "Milliseconds per row",
+        "evaluations": "Model evaluations per row",
+        "reused": "Rows answered from the bank",
+    }
+    figure = make_subplots(cols=len(titles), subplot_titles=list(titles.values()))
+    for column, name in enumerate(titles, start=1):
+        figure.add_scatter(
+            x=[f"{count:,}" for count in costs["learnt"]],
+            y=costs[name],
+            mode="lines+markers",
+            line_color=SERIES[0],
+            showlegend=False,
+            hovertemplate="After %{x} rows: %{y}<extra></extra>",
+            row=1,
+            col=column,
+        )
+    figure.update_xaxes(title="Rows learnt from", type="category").update_annotations(font_size=14)
+    figure.update_yaxes(rangemode="tozero", hoverformat=",.3~r")
+    return _framed(figure.update_yaxes(tickformat=".0%", hoverformat=".0%", col=3), 300)
+
+
 def audit_chart(rules: pd.DataFrame) -> go.Figure:
     """Each rule's precision now, against what the bank stored."""
     figure, measured = go.Figure(), rules.dropna(subset="precision")

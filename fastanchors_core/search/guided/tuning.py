@@ -1,16 +1,16 @@
 """How `fast` trades evaluations for coverage, for each kind of job. None of it touches the promise.
 
 Aims and patience are fractions of the misses that the target allows. Nearer to 1, rules are wider
-and shorter, and take more samples to certify.
+and shorter, and take more samples to certify. benchmarks/tuning.py tunes and compares them.
 """
 
 import math
 from dataclasses import dataclass, replace
 
-from fastanchors_core.search.certificate import Schedule
+from fastanchors_core.search.certificate import Schedule, bolder
+from fastanchors_core.search.scored import Scouting
 from fastanchors_core.types import EffortLevel
 
-_BOLDEST = 0.95  # no aim or patience goes past this: a rule at the target itself never passes
 REAL_ROWS_FEATURE_COST = 0.7  # in log coverage: on real rows, one more column has to double it
 
 
@@ -41,32 +41,18 @@ class Tuning:
 
     def at(self, level: EffortLevel) -> "Tuning":
         """This job's effort as the user asked for it. "medium" is what was tuned."""
+        schedule = self.schedule.at(level)
         if level == "low":
-            return self._lowered()
-        return self._raised() if level == "high" else self
-
-    def _lowered(self) -> "Tuning":
-        aim = 0.6 * self.aim
-        schedule = replace(
-            self.schedule, patience=0.85 * self.schedule.patience, patience_if_wide=0
-        )
-        return replace(self, aim=aim, bold_aim=aim, schedule=schedule)
-
-    def _raised(self) -> "Tuning":
-        def bolder(share: float) -> float:
-            return share + 0.45 * (_BOLDEST - share)
-
-        schedule = self.schedule
-        patience, if_wide = map(
-            bolder, (schedule.patience, schedule.patience + schedule.patience_if_wide)
-        )
+            return replace(self, aim=0.6 * self.aim, bold_aim=0.6 * self.aim, schedule=schedule)
+        if level == "medium":
+            return self
         return replace(
             self,
             exploring=tuple(4 * count for count in self.exploring),
             challenge=self.challenge and 3 * self.challenge,
             aim=bolder(self.aim),
             bold_aim=bolder(self.bold_aim),
-            schedule=replace(schedule, patience=patience, patience_if_wide=if_wide - patience),
+            schedule=schedule,
         )
 
 
@@ -92,7 +78,7 @@ TABLE_BANK = Tuning(
     feature_cost=0.25,
     min_coverage=1e-4,
 )
-TEXT = Tuning(  # for a quick model, where a call costs more than its inputs do
+QUICK_LABELS = Tuning(  # among parts, by labels alone. A call costs more than its inputs do.
     exploring=(30, 26),
     aim=0.53,
     bold_aim=0.9,
@@ -119,41 +105,22 @@ TEXT = Tuning(  # for a quick model, where a call costs more than its inputs do
     wary_round=2,
     informed_share=0.5,
 )
-SLOW_TEXT = replace(  # more calls, to waste fewer evaluations
-    TEXT,
-    exploring=(160, 100, 100),
-    aim=0.55,
-    schedule=replace(
-        TEXT.schedule,
-        patience=0.62,
-        patience_if_wide=0.16,
-        look=32,
-        growth=0.4,
-        forecast_weight=4,
-        stakes=(0.7, 0.5),
-    ),
-    pool_size=1024,
-    borrowed_samples=24,
-    challenge=20,
-    usual_features=40,
-    features_to_double=40,
-    wary_round=3,
-    informed_share=0.7,  # a slow model's bank is small
-)
 # For `ScreenedSearch`, which reads only these three. A rule that barely holds gets another word.
 DOCUMENT = replace(
-    TEXT,
+    QUICK_LABELS,
     exploring=(220, 120, 70, 40),
     aim=0.3,
-    schedule=replace(TEXT.schedule, patience=0.4, patience_if_wide=0.4, stakes=(0.5, 0.5, 0.5)),
+    schedule=replace(
+        QUICK_LABELS.schedule, patience=0.4, patience_if_wide=0.4, stakes=(0.5, 0.5, 0.5)
+    ),
 )
 SLOW_DOCUMENT = replace(
     DOCUMENT,
     exploring=(60, 32),
     schedule=replace(DOCUMENT.schedule, patience_if_wide=0, look=32, growth=0.4),
 )
-IMAGE = replace(  # every evaluation is slow, and most pictures have few parts
-    TEXT,
+SLOW_LABELS = replace(  # more calls, to waste fewer evaluations
+    QUICK_LABELS,
     exploring=(26, 26, 26),
     aim=0.4,
     bold_aim=0.8,
@@ -174,4 +141,34 @@ IMAGE = replace(  # every evaluation is slow, and most pictures have few parts
     usual_features=20,
     features_to_double=30,
     informed_share=1.0,
+)
+QUICK_SCORES = Scouting(  # the same two where the model has scores
+    first=2.0,
+    later=29,
+    most=51,
+    doubt=0.97,
+    aim=0.62,
+    aim_if_wide=1.2,
+    expected=0.23,
+    nearness=0.32,
+    linear=0.097,
+    furthest=1.5,
+    sharpness=1.9,
+    trust=98,
+    idle=1.8,
+    schedule=Schedule(
+        patience=0.52,
+        patience_if_wide=0.17,
+        look=120,
+        growth=0.55,
+        margin=0.2,
+        forecast_weight=5.5,
+        stakes=(0.85, 0.7),
+    ),
+)
+SLOW_SCORES = replace(  # more calls, to waste fewer evaluations
+    QUICK_SCORES,
+    later=12,
+    most=40,
+    schedule=replace(QUICK_SCORES.schedule, look=16, growth=0.2, margin=0.02),
 )

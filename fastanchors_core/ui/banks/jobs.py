@@ -15,7 +15,7 @@ from fastanchors_core.support.files import cache_folder
 from fastanchors_core.types import ProgressCallback
 from fastanchors_core.ui.banks.shelf import Shelved, open_demo, take_new_bank
 from fastanchors_core.ui.runtime.jobs import job_for, show_job_state, start_job
-from fastanchors_core.ui.runtime.memory import JOBS, kept, remembered_last
+from fastanchors_core.ui.runtime.memory import JOBS, kept, remembered, remembered_last
 from fastanchors_core.workers.checkpoint import CheckpointFolder
 from fastanchors_core.workers.scratch import ScratchFolder
 from fastanchors_core.workspace.demos import Listing
@@ -61,6 +61,15 @@ def begun_count(subject: Listing) -> int | None:
     return None
 
 
+def bank_so_far(subject: Listing) -> RuleBank | None:
+    """What its last build has made until now, which is of use before that ends."""
+    return _banks_so_far().get(subject.key)
+
+
+def _banks_so_far() -> dict[str, RuleBank]:
+    return remembered("banks-so-far", None, dict)
+
+
 def offer_build(
     subject: Listing, count: int, label: str, about: str | None = None
 ) -> Shelved | None:
@@ -71,10 +80,13 @@ def offer_build(
         new: Shelved = job.outcome
         return new
 
+    so_far = _banks_so_far()
+
     def build(opened: Workspace, told: ProgressCallback) -> RuleBank:
         with spare_jobs(subject) as jobs:
             inputs = opened.bank_inputs(keeps_held_out=True)
             work = partial(opened.explainer.pretrain, inputs, count, n_jobs=jobs, progress=told)
+            work = partial(work, interim=partial(so_far.__setitem__, subject.key))
             return resumable_build(work, CheckpointFolder(path))
 
     is_begun = job is not None or path.is_dir()

@@ -6,6 +6,7 @@ from fastanchors_core.ui.banks.audit import show_audit
 from fastanchors_core.ui.banks.build import show_build
 from fastanchors_core.ui.banks.compare import show_comparison
 from fastanchors_core.ui.banks.evaluate import show_evaluation
+from fastanchors_core.ui.banks.grow import show_growth
 from fastanchors_core.ui.banks.map import show_map
 from fastanchors_core.ui.banks.overview import show_overview
 from fastanchors_core.ui.banks.repair import show_repair
@@ -18,6 +19,7 @@ _VIEWS = {
     "Overview": show_overview,
     "Map": show_map,
     "Evaluate": show_evaluation,
+    "Grow": show_growth,
     "Audit": show_audit,
     "Compare": show_comparison,
     "Repair": show_repair,

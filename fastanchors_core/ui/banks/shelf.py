@@ -178,10 +178,16 @@ def open_demo(demo: Listing, bank: RuleBank | None = None) -> Workspace:
     return opened
 
 
+def shelved_as(bank: RuleBank) -> Shelved | None:
+    """Its place among those that were made or uploaded in this tab."""
+    made: dict[str, Shelved] = st.session_state.get(MADE_BANKS, {})
+    return next((one for one in made.values() if one.bank is bank), None)
+
+
 def shelve(name: str, bank: RuleBank, subject: Listing | None) -> Shelved:
     """Keep a bank that was made or uploaded in this tab, under a title of its own."""
     made: dict[str, Shelved] = st.session_state.setdefault(MADE_BANKS, {})
-    if known := next((one for one in made.values() if one.bank is bank), None):
+    if known := shelved_as(bank):
         return known
     taken = {*made, *(one.title for one in (*own_listings(), *DEMOS)), _UPLOAD}
     titles = chain([name], (f"{name} ({number})" for number in count(2)))

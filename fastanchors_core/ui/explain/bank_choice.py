@@ -8,7 +8,7 @@ import streamlit as st
 from fastanchors_core.errors import FastAnchorsError
 from fastanchors_core.explainers.rule_bank import RuleBank
 from fastanchors_core.plots.words import counted
-from fastanchors_core.ui.banks.jobs import USUAL_SIZES, begun_count, offer_build
+from fastanchors_core.ui.banks.jobs import USUAL_SIZES, bank_so_far, begun_count, offer_build
 from fastanchors_core.ui.banks.shelf import BANK_SEEN, file_name, offer_download, shelve, use_bank
 from fastanchors_core.ui.explain.protocol import DomainPage
 from fastanchors_core.ui.own.state import YOURS, bank_of, own_for
@@ -21,6 +21,7 @@ from fastanchors_core.workspace.demos import BANKED_DEMOS, Listing, usable_bank
 from fastanchors_core.workspace.workspace import Workspace
 
 _PRETRAINED, _NONE, _UPLOAD = "Pretrained", "None", "Upload"
+_SO_FAR = "so-far.bank"
 _starting = threading.Lock()
 
 
@@ -77,6 +78,10 @@ def _yours(workspace: Workspace) -> tuple[RuleBank | None, str, str]:
         about = f"Up to {count} prototypes. It can take minutes, and can be stopped and resumed."
         offer_build(Listing.of(own), count, "Build a bank", about)
     if bank is None:
+        if own and (bank := bank_so_far(Listing.of(own))) is not None:
+            st.caption(f"The page uses the {counted(len(bank), 'prototype')} built so far.")
+            offer_download(bank, _SO_FAR)
+            return bank, _SO_FAR, ""
         return None, "None", ""
     name = file_name(title)
     st.caption(literal(f"{title}, with {counted(len(bank), 'prototype')}."))

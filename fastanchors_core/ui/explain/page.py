@@ -11,6 +11,7 @@ from fastanchors_core.ui.explain.bank_choice import choose_bank
 from fastanchors_core.ui.explain.current import Rules
 from fastanchors_core.ui.explain.details import show_changes, show_details, show_examples
 from fastanchors_core.ui.explain.export import show_export
+from fastanchors_core.ui.explain.keeping import offer_keeping
 from fastanchors_core.ui.explain.protocol import Case, DomainPage, Request
 from fastanchors_core.ui.explain.race import show_race, stop_other_races
 from fastanchors_core.ui.explain.rule_editor import show_own_rule
@@ -85,6 +86,8 @@ def _show_screen(open_page: Callable[[], DomainPage], corner: DeltaGenerator) ->
         if result.borrowed and bank_title:
             with bar:
                 link_to_prototype(workspace, bank_title, result.borrowed.prototype)
+        with st.sidebar:
+            offer_keeping(request)
         rules = Rules(request, result, chooser)
         if part != _OWN_RULE:  # there, the editor has its say first
             rules.show_chooser()

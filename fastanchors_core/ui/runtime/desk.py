@@ -45,6 +45,7 @@ class Desk:
     cut_off: CutOffChoice | None = None  # the last sound one
     rules: dict[Hashable, RuleChoice] = field(default_factory=dict)  # by input
     edits: dict[Hashable, Row] = field(default_factory=dict)  # by row
+    explained: dict[Hashable, Any] = field(default_factory=dict)  # rows that no bank has learnt
     last_input: dict[str, Any] = field(default_factory=dict)  # to show while another is refused
 
 
