@@ -42,7 +42,9 @@ def _one_input(explainer: Explainer, bank: RuleBank, x: Any, seed: int) -> Json:
     )
     by_role = {parts.index(match.target) for match in borrowed.matches if match.target}
     # The parts whose hiding costs the label most. HT may not ask the model, so this is its ceiling.
-    leads = subject.predict(ForLeads(around.inputs(1 - np.eye(len(parts), dtype=np.uint8)), label))
+    leads = subject.predict(
+        ForLeads(around.inputs(1 - np.eye(len(parts), dtype=np.uint8)), label, over_all=True)
+    )
     rules = {
         "role": by_role,
         "likeness": {found[0] for found in nearest if found},

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from planted import approve, loans
 
-from fastanchors_core import RuleBank
+from fastanchors_core import FastAnchorsError, RuleBank
+from fastanchors_core.bank.build import Build
 from fastanchors_core.cli.main import main
 
 OWN = "--data loans.csv --target outcome --model gbt"
@@ -75,3 +76,29 @@ def test_mistakes_are_named(run):
         (f"explain {OWN} --row 1 --out all.csv", "goes with --all"),
     ]:
         assert message in run(command, status=2)
+
+
+def test_a_bank_is_started_from_inputs_extended_in_place_and_kept_from_another_model(run, folder):
+    loans(3, seed=2).assign(income=5).to_csv("poor.csv", index=False)
+    run(f"bank extend {OWN} --inputs poor.csv --jobs 1 --out grown.bank")
+    small = RuleBank.load("grown.bank")
+    extend = "bank extend --bank grown.bank --inputs new.csv --jobs 1 --out grown.bank"
+    assert "Saved grown.bank" in run(f"{extend} {OWN} --neighbourhood overwritten")
+    assert len(RuleBank.load("grown.bank").rules) > len(small.rules)
+    before = (folder / "grown.bank").read_bytes()
+    assert "cannot be extended here" in run(f"{extend} {OWN.replace('gbt', 'rf')}", status=2)
+    assert (folder / "grown.bank").read_bytes() == before
+    assert not list(folder.glob("*.unfinished"))
+
+
+def test_a_stopped_build_leaves_a_bank_that_can_be_used(run, folder, monkeypatch):
+    def stop(*_):
+        raise FastAnchorsError("Stopped.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Build, "certify", stop)
+        assert "so-far.bank can be used" in run(f"bank build {OWN} --n 9 --jobs 1 --out b.bank", 2)
+    so_far = "b.bank.unfinished/so-far.bank"
+    assert json.loads(run(f"explain {OWN} --row 0 --json --bank {so_far}"))["reused"]
+    run(f"bank build {OWN} --n 9 --jobs 1 --out b.bank")
+    assert not (folder / so_far).parent.exists()

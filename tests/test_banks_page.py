@@ -83,3 +83,27 @@ def test_a_bank_is_built_evaluated_audited_repaired_and_compared(adult, monkeypa
     app.selectbox(key="inspect").set_value("Repaired for Adult: Random forest").run()
     look_at(app, "Repair")
     assert app.text_input[0].value == ""  # the numbers were another bank's
+
+
+def test_a_bank_grows_on_the_page_and_explanations_get_cheaper(adult):
+    app = visit(view="Grow", inspect="Adult: XGBoost")
+    app.number_input(key="grow-rows").set_value(48).run()
+    click(app, "Grow it")
+    (job,) = app.session_state["kept-results"]["jobs"].values()
+    costs = job.outcome.costs
+    assert costs["learnt"].tolist() == [0, 3, 12, 48] and len(app.get("plotly_chart")) == 1
+    assert costs["reused"].iloc[0] == 0 and costs["reused"].iloc[-1] > 0.6
+    click(app, "Use the grown bank")
+    assert "the pages now use it" in app.success[0].value
+
+
+def test_the_tabular_page_keeps_what_a_visit_found(adult):
+    app = visiting.visit("tabular", bank="None", row="1")
+    assert "Keep what this visit found" not in [button.label for button in app.button]
+    app.number_input(key="row").set_value(2).run()
+    click(app, "Keep what this visit found")
+    (shelved,) = app.session_state["made-banks"].values()
+    assert app.selectbox(key="bank").value == "Yours"
+    assert all(
+        one.reused for one in adult.explainer.explain_many(adult.test.rows[1:3], shelved.bank)
+    )

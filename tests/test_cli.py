@@ -131,7 +131,7 @@ def reviews(folder):
 def test_texts_are_explained_and_banked(run, reviews):
     assert run(f"bank build {reviews} --n 4 --jobs 1 --out t.bank")[0] == 0
     results = [
-        json.loads(run(f"explain {reviews} --bank t.bank --json {which}")[1])
+        json.loads(run(f"explain {reviews} --bank t.bank --no-reuse --json {which}")[1])
         for which in ("--row 0", "--text bad")
     ]
     assert [(r["label"], r["status"]) for r in results] == [

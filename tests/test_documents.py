@@ -140,7 +140,7 @@ def test_a_bank_of_documents_is_saved_lends_and_is_audited(tmp_path):
     dull = "the table stands in the room and a chair is near it. " * 7
     explainer.pretrain([f"{dull} It is superb, just superb."]).save(tmp_path / "d.bank")
     bank = RuleBank.load(tmp_path / "d.bank")
-    result = explainer.explain(f"It is wonderful. {dull}", bank)
+    result = explainer.explain(f"It is wonderful. {dull}", bank, reuse=False)
     (match,) = result.borrowed.matches
     assert (len(match.source.spans), kept(result)) == (2, [match.target.word])
     assert not explainer.audit(bank).rules["stale"].any()

@@ -16,7 +16,7 @@ def test_on_adult_more_effort_buys_wider_rules(adult):
     runs = pd.DataFrame(
         {"level": level, "samples": one.samples, "coverage": one.coverage, "status": one.status}
         for level in EFFORT_LEVELS
-        for one in adult.explainer.explain_many(rows, effort=level)
+        for one in adult.explainer.explain_many(rows, effort=level, neighbourhood="overwritten")
     )
     means = runs.groupby("level", sort=False)[["samples", "coverage"]].mean()
     assert (means.diff().dropna() > 0).all(axis=None)

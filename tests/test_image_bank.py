@@ -41,7 +41,7 @@ def image_bank(explainer):
 
 @pytest.mark.parametrize("method", ["fast", "paper"])
 def test_ht_finds_the_same_thing_in_another_place(explainer, image_bank, method):
-    result = explainer.explain(INPUT, image_bank, method=method)
+    result = explainer.explain(INPUT, image_bank, method=method, reuse=False)
     (match,) = result.borrowed.matches
     assert (match.source.segment, match.target.segment) == (3, 70000)
     assert result.conditions == (match.target,)
@@ -49,14 +49,14 @@ def test_ht_finds_the_same_thing_in_another_place(explainer, image_bank, method)
 
 def test_a_match_that_lands_on_the_same_id_has_still_moved(explainer, image_bank):
     other = collage("strawberry", "duck", "dog", "violin")
-    assert explainer.explain(other, image_bank).borrowed.matches[0].fate == "moved"
-    assert explainer.explain(PROTOTYPE, image_bank).borrowed.matches[0].fate == "kept"
+    assert explainer.explain(other, image_bank, reuse=False).borrowed.matches[0].fate == "moved"
+    assert explainer.explain(PROTOTYPE, image_bank, reuse=False).borrowed.matches[0].fate == "kept"
 
 
 def test_a_bank_survives_saving_and_format_1_still_opens(explainer, image_bank, tmp_path):
     image_bank.save(tmp_path / "i.bank")
-    result = explainer.explain(INPUT, RuleBank.load(tmp_path / "i.bank"))
-    assert timeless(result) == timeless(explainer.explain(INPUT, image_bank))
+    result = explainer.explain(INPUT, RuleBank.load(tmp_path / "i.bank"), reuse=False)
+    assert timeless(result) == timeless(explainer.explain(INPUT, image_bank, reuse=False))
     old = RuleBank.load(Path(__file__).parent / "banks" / "format-1-image.bank")
     borrowed = explainer.explain(INPUT, old).borrowed
     assert (borrowed.prototype_input.segmentation == QUARTERS).all()
@@ -94,7 +94,7 @@ def test_a_class_without_prototypes_borrows_a_rule_and_it_lands_on_the_animal():
     bank, tiger = demo.bank(), demo.gallery["tiger"]
     nearest = demo.explainer.explain(tiger, bank, method="paper", max_samples=3).borrowed
     assert nearest.matches == ()
-    (match,) = demo.explainer.explain(tiger, bank, max_samples=3).borrowed.matches
+    (match,) = demo.explainer.explain(tiger, bank, max_samples=3, reuse=False).borrowed.matches
     pixels, ids = demo.explainer.view(tiger)
     assert pixels[ids == match.target.segment].mean() < 200  # the background is white
 
@@ -102,7 +102,7 @@ def test_a_class_without_prototypes_borrows_a_rule_and_it_lands_on_the_animal():
 def test_the_shipped_bank_lends_a_head_to_a_head_and_calls_no_bird_like_a_zebra():
     demo = load_pictures()
     squirrel, zebra = (
-        demo.explainer.explain(demo.gallery[name], demo.bank(), max_samples=3).borrowed
+        demo.explainer.explain(demo.gallery[name], demo.bank(), max_samples=3, reuse=False).borrowed
         for name in ("squirrel", "zebra")
     )
     assert (squirrel.is_alike, zebra.is_alike) == (True, False)
@@ -140,7 +140,7 @@ def test_a_prototype_lends_only_if_the_model_is_sure_and_its_rule_is_no_backgrou
     rules = [prototype.conditions[0].segment for prototype in bank.prototypes]
     assert dict(zip(rules, bank.arrays["rule_lends"], strict=True)) == {3: True, 9: False}
     for method, lent in (("fast", 3), ("paper", 9)):
-        (match,) = explainer.explain(doubted, bank, method=method).borrowed.matches
+        (match,) = explainer.explain(doubted, bank, method=method, reuse=False).borrowed.matches
         assert match.source.segment == lent
     item = explainer._domain.read(sure)
     encoding = explainer._domain._encoding(item)
@@ -149,9 +149,9 @@ def test_a_prototype_lends_only_if_the_model_is_sure_and_its_rule_is_no_backgrou
 
 
 def test_an_unlike_prototype_is_not_called_similar(explainer, image_bank):
-    unlike = explainer.explain(read_pixels(gallery()["hen"])[:128, :128], image_bank)
+    unlike = explainer.explain(read_pixels(gallery()["hen"])[:128, :128], image_bank, reuse=False)
     assert not unlike.borrowed.is_alike and "only a guess" in unlike.notes[-2]
-    assert explainer.explain(INPUT, image_bank).borrowed.is_alike
+    assert explainer.explain(INPUT, image_bank, reuse=False).borrowed.is_alike
 
 
 def test_an_audit_hides_as_the_bank_did():
@@ -164,3 +164,9 @@ def test_an_audit_hides_as_the_bank_did():
     for builder, fill in ((mean, "mean"), (auto, "grey")):
         (row,) = auto.audit(builder.pretrain([marked])).rules.to_dict("records")
         assert (row["stale"], row["neighbourhood"]) == (False, f"superpixels:{fill}")
+
+
+def test_extending_adds_a_picture_that_lends(explainer, image_bank, tmp_path):
+    explainer.extend(image_bank, [INPUT]).save(tmp_path / "i.bank")
+    lent = explainer.explain(INPUT, RuleBank.load(tmp_path / "i.bank"), reuse=False).borrowed
+    assert (lent.prototype, lent.matches[0].fate) == (1, "kept")

@@ -134,7 +134,10 @@ def test_the_command_builds_a_bank_from_a_folder_and_explains(tiny_yolo, tmp_pat
         == 0
     )
     assert "Left out" in capsys.readouterr().err
-    assert main(["explain", "--image", str(files[0]), "--bank", bank, "--json", *model]) == 0
+    assert (
+        main(["explain", "--image", str(files[0]), "--bank", bank, "--no-reuse", "--json", *model])
+        == 0
+    )
     result = json.loads(capsys.readouterr().out)
     assert (result["label"], np.shape(result["segmentation"])) == ("red", (32, 32))
     assert result["prototype"] in (0, 1)

@@ -103,6 +103,8 @@ def test_the_box_just_below_the_target_is_so_and_holds_the_star(point):
     assert all(side.holds(getattr(point, side.column)) for side in box.conditions)
 
 
-def test_a_box_in_the_pocket_has_a_width():
-    result = grid_explainer().explain({"income": 86, "debt": 14}, neighbourhood="overwritten")
+@pytest.mark.parametrize("seed", range(6))
+def test_a_box_in_the_pocket_has_a_width(seed):
+    point = {"income": 86, "debt": 14}
+    result = grid_explainer().explain(point, neighbourhood="overwritten", seed=seed)
     assert result.status == "certified" and result.coverage > 0.002

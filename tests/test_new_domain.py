@@ -132,7 +132,9 @@ def test_it_is_explained_without_a_bank(baskets):
 def test_it_borrows_from_a_saved_bank(baskets, method, tmp_path, monkeypatch):
     monkeypatch.setitem(STORED_FORMS, "basket", StoredBaskets)
     baskets.pretrain([["crisps", "bread", "red wine"]]).save(tmp_path / "baskets.bank")
-    result = baskets.explain(BASKET, RuleBank.load(tmp_path / "baskets.bank"), method=method)
+    result = baskets.explain(
+        BASKET, RuleBank.load(tmp_path / "baskets.bank"), method=method, reuse=False
+    )
     moves = {(match.source.product, match.target.product) for match in result.borrowed.matches}
     assert moves == {("red wine", "white wine"), ("crisps", "crisps")}
     assert set(result.conditions) == RULE

@@ -8,13 +8,22 @@ import pandas as pd
 import pytest
 from planted import meets
 from scipy import stats
-from word_game import play
+from word_game import Words, play
 
 from fastanchors_core import TabularExplainer
 from fastanchors_core.domains.tabular.real.rows import Split
 from fastanchors_core.search.certificate import Certifier, certified_lower_bound, log_evidence
-from fastanchors_core.search.guided.tuning import QUICK_LABELS, SLOW_LABELS, TABLE, Schedule
-from fastanchors_core.search.state import Outcome
+from fastanchors_core.search.driver import Driver, ForLeads, Meter
+from fastanchors_core.search.guided.tuning import (
+    QUICK_LABELS,
+    QUICK_SCORES,
+    SLOW_LABELS,
+    TABLE,
+    Schedule,
+)
+from fastanchors_core.search.scheduler import alone
+from fastanchors_core.search.scored import ScoredSearch
+from fastanchors_core.search.state import Outcome, SearchState
 
 TARGET, DELTA = 0.95, 0.05
 OVERWRITTEN = {"neighbourhood": "overwritten"}  # test_real_rows.py has the promise on real rows
@@ -157,6 +166,29 @@ def test_the_promise_with_a_bank(trap):
     assert broken <= DELTA * trials
 
 
+def test_the_promise_holds_when_scores_flatter_every_rule():
+    class Flattering:
+        """Its scores say that all is well, while 13 of 256 patterns lose the label."""
+
+        def __call__(self, batch):
+            kept = batch.batch if isinstance(batch, ForLeads) else batch
+            holds = kept[:, 20:].astype(int) @ (1 << np.arange(8)) >= 13
+            return 5.0 + kept[:, :20].sum(axis=1) if isinstance(batch, ForLeads) else holds
+
+    def certified_rule(seed):
+        state = SearchState(Words(28), np.random.default_rng(seed), TARGET, 0.2)
+        search = Driver(state, True, Meter(), True).run(ScoredSearch(state, QUICK_SCORES).run(), [])
+        events = alone(search, Flattering())
+        with pytest.raises(StopIteration) as finished:
+            while True:
+                next(events)
+        assert finished.value.value.status == "certified"
+        return finished.value.value.rule
+
+    rules = [certified_rule(seed) for seed in range(20)]
+    assert sum(max(rule, default=0) < 20 for rule in rules) <= at_most(0.2, 20)
+
+
 @pytest.fixture
 def hopeless(monkeypatch):
     """The only rule is right on all its real rows, but its precision is 0.499, and τ is 0.5.
@@ -189,6 +221,9 @@ def test_the_promise_holds_and_would_not_with_three_times_delta(hopeless, inflat
 
 def test_a_bank_and_the_search_after_it_each_stake_half_of_delta(hopeless, monkeypatch):
     """Each stakes over a third of its half, so three times δ would show."""
+    monkeypatch.setattr(
+        "fastanchors_core.bank.build._HALF_STAKED", 2
+    )  # to get there in few searches
     (table, explainer), staked, sample = hopeless, [], Certifier._sample
 
     def record(self, rule, forecast_miss, delta):
@@ -204,6 +239,10 @@ def test_a_bank_and_the_search_after_it_each_stake_half_of_delta(hopeless, monke
     monkeypatch.setattr(Certifier, "_sample", record)
     delta = 0.001
     bank = within_its_half(lambda: explainer.pretrain(table[:20], n=2, precision=0.5, delta=delta))
+    built, grown = sum(staked), bank
+    for start in range(40, 60, 4):
+        grown = explainer.extend(grown, table[start : start + 4], **OVERWRITTEN)
+    assert built < sum(staked) <= delta / 2  # the build and all its extensions together
     within_its_half(lambda: explainer.refresh(bank))
     within_its_half(lambda: explainer.repair(bank, drop=[0], add=table[30:32]))
     within_its_half(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import columns_of
+from scipy import stats
 
 from fastanchors_core import FastAnchorsError, TabularExplainer, pandas_query, sql_where
 
@@ -62,9 +63,10 @@ def test_a_quantity_is_no_id_whatever_its_name(name, cells):
 def test_a_rule_on_one_exact_row_is_flagged_and_never_stored():
     table = pd.DataFrame(np.random.default_rng(0).random((300, 3)), columns=[*"abc"])
     explainer = TabularExplainer(lambda rows: (rows * 1e6).astype(int).sum(axis=1) % 2, table)
-    result = explainer.explain(table.iloc[0])
-    assert (result.status, result.rows, result.pinned) == ("certified", 1, True)
-    assert any("pins every feature" in note for note in result.notes)
+    results = [explainer.explain(table.iloc[0], seed=seed) for seed in range(4)]
+    assert {(result.status, result.rows) for result in results} == {("certified", 1)}
+    pinned = [result for result in results if all(c.op == "==" for c in result.conditions)]
+    assert pinned and all(one.pinned and "pins every feature" in one.notes[0] for one in pinned)
     assert explainer.pretrain(table.head(1)).rules == ()
 
 
@@ -87,3 +89,15 @@ def test_exports_take_a_saved_rule_and_refuse_a_whole_result(explainer, data):
         assert export(result.to_dict()["conditions"]) == export(result.conditions)
         with pytest.raises(FastAnchorsError, match=r"result\.conditions"):
             export(result)
+
+
+def test_a_search_draws_under_many_rules_what_measuring_draws_under_each(adult):
+    domain, rng = adult.explainer._domain, np.random.default_rng(0)
+    row = domain.read(adult.test.rows.iloc[0].to_dict() | {"age": 17.5})
+    around = domain.neighbourhood(row, "<=50K", True, ())
+    picks = (rng.choice(len(around.space), 5).tolist() for _ in range(6))
+    rules = [(), around.space.pinned, *(around.space.rule(tuple(some)) for some in picks)]
+    drawn = around.draw([(rule, 20_000) for rule in rules], rng).codes
+    for rule, ours in zip(rules, np.split(drawn, len(rules)), strict=True):
+        theirs = domain.sample(row, tuple(around.conditions[n] for n in rule), 20_000, rng).codes
+        assert stats.ks_2samp(ours, theirs).pvalue.min() > 1e-4

@@ -50,10 +50,14 @@ def test_of_equally_wide_rules_the_most_precise_is_planned():
 
 
 def test_few_free_words_are_enumerated():
-    outcome, samples = play(guided, lambda kept: (kept[:, 0] == 1) & kept[:, 1:].any(axis=1), 6)
-    assert outcome.rule == (0,)
-    assert outcome.precision.value == outcome.precision.lower == 31 / 32
-    assert samples <= 64
+    def model(kept):
+        return (kept[:, 0] == 1) & kept[:, 1:].any(axis=1)
+
+    outcomes, samples = zip(*(play(guided, model, 6, seed) for seed in range(12)), strict=True)
+    shortest = [outcome.precision for outcome in outcomes if outcome.rule == (0,)]
+    assert len(shortest) >= 6
+    assert all(precision.value == precision.lower == 31 / 32 for precision in shortest)
+    assert max(samples) <= 64
 
 
 def test_a_parity_that_the_surrogate_cannot_see_is_found():

@@ -11,6 +11,7 @@ from planted import timeless
 from fastanchors_core import FastAnchorsError, RuleBank, TextExplainer
 from fastanchors_core.demo import load_reviews
 from fastanchors_core.demo.reviews import HUB_NAMES
+from fastanchors_core.models.text.encoder import HubEncoder
 from fastanchors_core.support.files import ASSETS
 
 GOOD = {"best", "nice", "great", "wonderful", "superb"}
@@ -38,7 +39,9 @@ def text_bank(explainer):
 @pytest.mark.parametrize("method", ["fast", "paper"])
 def test_the_papers_example(explainer, method):
     bank = explainer.pretrain(TEXTS[:1])
-    result = explainer.explain("He was really nice today and helped me a lot.", bank, method=method)
+    result = explainer.explain(
+        "He was really nice today and helped me a lot.", bank, method=method, reuse=False
+    )
     (match,) = result.borrowed.matches
     assert (match.source.word, match.target.word, match.fate) == ("best", "nice", "moved")
     assert result.conditions == (match.target,)
@@ -52,14 +55,15 @@ def test_retrieval_goes_by_meaning(explainer, text_bank):
 
 def test_a_word_past_the_encoders_window_can_be_matched(explainer, text_bank):
     text = "the table stands in the room and " * 90 + "it is wonderful"
-    result = explainer.explain(text, text_bank)
+    result = explainer.explain(text, text_bank, reuse=False)
     assert [match.target.word for match in result.borrowed.matches] == ["wonderful"]
 
 
 def test_a_bank_survives_saving_and_refreshing(explainer, text_bank, tmp_path):
     text_bank.save(tmp_path / "t.bank")
     loaded, text = RuleBank.load(tmp_path / "t.bank"), "A superb cast in a long film."
-    assert timeless(explainer.explain(text, loaded)) == timeless(explainer.explain(text, text_bank))
+    results = [timeless(explainer.explain(text, one, reuse=False)) for one in (loaded, text_bank)]
+    assert results[0] == results[1]
     opposite = TextExplainer(lambda texts: [not label for label in praises(texts)])
     with pytest.warns(UserWarning, match="prototypes alone"):
         assert [p.label for p in opposite.refresh(loaded).prototypes] == [False, True, False]
@@ -69,7 +73,9 @@ def test_past_the_limit_on_words_prototypes_still_lend(explainer, monkeypatch):
     monkeypatch.setattr("fastanchors_core.domains.text.domain._MOST_WORDS_FITTED", 10)
     bank = explainer.pretrain(TEXTS)
     assert "great" not in bank.arrays["words"]
-    (match,) = explainer.explain("What a superb story about two sisters.", bank).borrowed.matches
+    (match,) = explainer.explain(
+        "What a superb story about two sisters.", bank, reuse=False
+    ).borrowed.matches
     assert (match.source.word, match.target.word) == ("great", "superb")
 
 
@@ -103,7 +109,7 @@ def test_a_bank_learns_words_from_texts_that_are_no_prototypes():
 
 def test_a_bank_of_format_1_still_opens(explainer):
     bank = RuleBank.load(Path(__file__).parent / "banks" / "format-1-text.bank")
-    result = explainer.explain("He was really nice today.", bank)
+    result = explainer.explain("He was really nice today.", bank, reuse=False)
     assert [prototype.record for prototype in bank.prototypes] == TEXTS
     assert [match.target.word for match in result.borrowed.matches] == ["nice"]
 
@@ -115,18 +121,30 @@ def test_the_slow_models_ship_banks_of_their_own_answers(kind):
     assert {prototype.label for prototype in bank.prototypes} == {"negative", "positive"}
 
 
-def test_the_forests_bank_saves_evaluations():
+def test_a_bank_is_consulted_only_for_a_slow_model_without_scores_and_then_saves(monkeypatch):
     demo = load_reviews("rf")
-    texts = demo.test.texts[1000:1040]
-    alone, helped = (demo.explainer.explain_many(texts, bank) for bank in (None, demo.bank()))
+    texts, bank = demo.test.texts[1000:1040], demo.bank()
+
+    def slowly(answer):
+        model = type("Slow", (), {"inputs_per_call": 64, "predict": staticmethod(answer)})
+        return TextExplainer(model(), class_names=demo.class_names, model_id="forest")
+
+    by_labels = slowly(demo.model.predict)
+    alone, helped = (by_labels.explain_many(texts, one) for one in (None, bank))
+    assert all(result.borrowed for result in helped)
     assert sum(result.samples for result in helped) < sum(result.samples for result in alone)
+    by_scores = slowly(demo.model.predict_proba)
+    assert by_scores.explain(texts[0], bank) == by_scores.explain(texts[0])
+    monkeypatch.setattr(HubEncoder, "encode", lambda *_: pytest.fail("A text was embedded."))
+    for quick in (demo.explainer, TextExplainer(lambda some: demo.model.predict(some))):
+        assert quick.explain(texts[0], bank) == quick.explain(texts[0])
 
 
 def test_the_shipped_forest_bank_lends_within_the_class():
     demo = load_reviews("rf")
     bank = demo.bank()
     assert len(bank) == 2000
-    for result in demo.explainer.explain_many(demo.test.texts[:10], bank):
+    for result in demo.explainer.explain_many(demo.test.texts[:10], bank, reuse=False):
         assert (result.status, result.borrowed.prototype_label) == ("certified", result.label)
 
 
@@ -142,3 +160,20 @@ def test_a_slow_build_can_be_stopped_within_one_search():
     sent = []
     with pytest.raises(InterruptedError, match="0"):
         TextExplainer(Slow()).pretrain(TEXTS[:1], progress=stop)
+
+
+def test_extending_adds_a_prototype_that_lends_and_keeps_the_word_weights(
+    explainer, text_bank, tmp_path
+):
+    explainer.extend(text_bank, [*TEXTS, "A superb goal won the match."]).save(tmp_path / "t.bank")
+    grown = RuleBank.load(tmp_path / "t.bank")
+    assert grown.prototypes[:3] == text_bank.prototypes and len(grown) == 4
+    assert (grown.arrays["projection"] == text_bank.arrays["projection"]).all()
+    lent = explainer.explain("A nice goal won the game.", grown, reuse=False).borrowed
+    assert [(lent.prototype, m.source.word, m.target.word) for m in lent.matches] == [
+        (3, "superb", "nice")
+    ]
+    assert len(explainer.extend(None, TEXTS)) == 1
+    assert len(explainer.extend(text_bank, TEXTS)) == 3
+    with pytest.raises(FastAnchorsError, match="cannot be extended here"):
+        TextExplainer(praises).extend(text_bank, ["Another model."])

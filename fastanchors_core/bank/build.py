@@ -117,10 +117,8 @@ class Build:
     # Rules on real rows
 
     def add_real_rules(self, cases: Iterable[LabelledInput], most: int | None = None) -> None:
-        """Search for at most so many of the cases, if no rule is likely to pass for them."""
-        waiting = islice(
-            (c for c in cases if not c.only_tests and not self.has_likely_real_rule(c)), most
-        )
+        """Search for at most so many of the cases."""
+        waiting = islice((case for case in cases if not case.only_tests), most)
         while wave := list(islice(waiting, max(_REAL_WAVE, len(self._real) // _REAL_WAVE))):
             for case in wave:
                 self._find_real_rules(case, keeps_any=False)
@@ -129,6 +127,10 @@ class Build:
     def has_likely_real_rule(self, case: LabelledInput) -> bool:
         """Whether one is likely to pass, going by the choosing rows."""
         return any(rule.is_likely for rule in self._real_rules_for(case))
+
+    def has_sure_real_rule(self, case: LabelledInput) -> bool:
+        """The same for one that will nearly always pass."""
+        return any(rule.is_sure for rule in self._real_rules_for(case))
 
     def has_real_rule(self, case: LabelledInput) -> bool:
         """Whether one passes. That rests on the testing rows, so it may choose no such rule."""
@@ -287,7 +289,7 @@ class Build:
         self.heartbeat()
         self._samples += 1
         (_, batch), *_ = self._domain.batches([case.item])
-        asking = partial(self._subject.predict, ForLeads(batch, case.label))
+        asking = partial(self._subject.predict, ForLeads(batch, case.label, over_all=True))
         return bool(self._subject.retrier().insist(asking)[0] > _SURE_LEAD)
 
     def _provenance(self) -> Provenance:

@@ -52,11 +52,12 @@ def build_bank(
         build.add_prototypes(prototypes)
         glimpsed = labelled(subject, rest[: GLIMPSES * len(items)], build.heartbeat)
         return build.finish(list(build.counted(glimpsed)))
-    for_real, first, second = tee(build.counted(labelled(subject, rest, build.heartbeat)), 3)
+    others, first, second = tee(build.counted(labelled(subject, rest, build.heartbeat)), 3)
     # At default options, only an input without a rule on real rows needs a certified one.
     for_certifying = chain(
         filterfalse(build.has_real_rule, first), filter(build.has_real_rule, second)
     )
+    for_real = filterfalse(build.has_likely_real_rule, others)
     done = 0
     while stage := prototypes[done : max(_FIRST_STAGE, _GROWTH * done)]:
         build.add_prototypes(stage)
@@ -101,7 +102,7 @@ def extend_bank(
         count = math.ceil(len(new) / _INPUTS_PER_PROTOTYPE)
         build.add_prototypes([new[i] for i in _prototypes(runner, build, [*new], count, seed)])
     if neighbourhood != "overwritten":
-        build.add_real_rules(cases)
+        build.add_real_rules(filterfalse(build.has_sure_real_rule, cases))
     if neighbourhood != "real":
         build.certify_uncovered(filter(lacks_real_rule, cases))
     return build.finish()

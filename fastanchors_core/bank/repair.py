@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 from fastanchors_core.bank.build import Build, BuildSettings
@@ -83,7 +83,8 @@ def repair_bank(
     if subject.reusable:
         count = REAL_GAP_SEARCHES * len(kept)
         reference = in_random_order(subject.domain.read_many(None), (), made.seed)
-        build.add_real_rules(build.counted(labelled(subject, reference, build.heartbeat)), count)
+        others = build.counted(labelled(subject, reference, build.heartbeat))
+        build.add_real_rules(filterfalse(build.has_likely_real_rule, others), count)
         build.certify(rules)
         build.certify(added)
         build.certify_uncovered(replace(case, old_rule=()) for case in prototypes)

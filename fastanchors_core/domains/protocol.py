@@ -58,6 +58,7 @@ class RealRule:
     hits: int
     among: int
     is_likely: bool  # to pass its test
+    is_sure: bool
     passes: bool
 
 

@@ -273,11 +273,12 @@ class Explainer(WithBanks):
 
     def _is_idle(self, bank: RuleBank, settings: Settings) -> bool:
         """Whether embedding a text or a picture would cost more time than the bank saves."""
-        subject = self._subject
-        if checked_bank(bank).provenance.domain != subject.domain.name:
-            return False  # opening it gives the error
+        subject, made = self._subject, checked_bank(bank).provenance
+        if not subject.masked or made.domain != subject.domain.name:
+            return False
+        subject.domain.from_records([], made.signature)  # refuses a bank of another encoder
         may_pay = subject.predict.batch_size and not subject.predict.has_scores
-        return bool(subject.masked and settings.method == "fast" and settings.reuse and not may_pay)
+        return settings.method == "fast" and settings.reuse and not may_pay
 
 
 def _result_of(events: Events) -> Explanation:

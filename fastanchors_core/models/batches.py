@@ -37,7 +37,7 @@ def batch_kind(batch: Any) -> Hashable:
     if isinstance(batch, Coded):
         return batch.kind
     if isinstance(batch, ForLeads):
-        return batch_kind(batch.batch), batch.label
+        return batch_kind(batch.batch), batch.label, batch.over_all
     if isinstance(batch, pd.DataFrame):
         # Categorical dtypes are equal whatever the order of their categories.
         return tuple((d, *getattr(d, "categories", ())) for d in batch.dtypes.tolist())
@@ -49,7 +49,7 @@ def batch_kind(batch: Any) -> Hashable:
 def joined(batches: Sequence[Any]) -> Any:
     """Batches of one kind as one."""
     if isinstance(batches[0], ForLeads):
-        return ForLeads(joined([one.batch for one in batches]), batches[0].label)
+        return replace(batches[0], batch=joined([one.batch for one in batches]))
     parts: list[Any] = []
     for decode, run in groupby(batches, lambda one: isinstance(one, Coded) and one.decode):
         some = list(run)

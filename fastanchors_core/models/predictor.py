@@ -97,19 +97,19 @@ class Predictor:
         if size and count > size:
             return np.concatenate([self(batch[n : n + size]) for n in range(0, count, size)])
         if isinstance(batch, ForLeads):
-            return self._leads(decoded(batch.batch), batch.label)
+            return self._leads(decoded(batch.batch), batch.label, batch.over_all)
         return self.labels_in(self.raw(batch), count)
 
     def labels_in(self, output: Any, count: int) -> Labels:
         """The labels in a raw output."""
         return self._named(self._labels(output, count))
 
-    def _leads(self, batch: Any, label: Label) -> FloatArray:
-        """The label's log-odds, or its score less the best other. Without scores, 1 or -1."""
+    def _leads(self, batch: Any, label: Label, over_all: bool) -> FloatArray:
+        """The label's log-odds against the best other, or their gap. Without scores, 1 or -1."""
         if (scores := self._own_scores(batch)) is not None:
             known = [(self._names or {}).get(one, one) for one in self.classes or ()]
             if label in known:
-                return _lead(scores, known.index(label))
+                return _lead(scores, known.index(label), over_all)
         output = self.raw(batch)
         is_best = self.labels_in(output, len(batch)) == label
         if (scored := labelled_scores(output)) is not None:
@@ -126,7 +126,7 @@ class Predictor:
                 np.eye(table.shape[1]), getattr(output, "columns", self._classes)
             )
             if label in (known := [(self._names or {}).get(one, one) for one in classes.tolist()]):
-                return _lead(table, known.index(label))
+                return _lead(table, known.index(label), over_all)
         return np.where(is_best, 1.0, -1.0)
 
     def _own_scores(self, batch: Any) -> FloatArray | None:
@@ -252,10 +252,11 @@ def _are_flags(scores: Labels) -> bool:
     return bool(((scores == 0) | (scores == 1)).all())
 
 
-def _lead(scores: FloatArray, column: int) -> FloatArray:
+def _lead(scores: FloatArray, column: int, over_all: bool) -> FloatArray:
     own, others = scores[:, column], np.delete(scores, column, axis=1)
     if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3):
-        return np.asarray(np.log((own + 1e-9) / (others.sum(axis=1) + 1e-9)))
+        rival = others.sum(axis=1) if over_all else others.max(axis=1)
+        return np.asarray(np.log((own + 1e-9) / (rival + 1e-9)))
     return np.asarray(np.nan_to_num(own - others.max(axis=1)).clip(-1e9, 1e9))
 
 

@@ -78,7 +78,7 @@ class RealStage:
             *islice(learnt.real.covering(row, label) if learnt else (), _STORED_TRIED),
         ]
         stored = yield from self._worth_testing(at_hand)
-        if passed := self._test(stored, STORED_PART):
+        if stored and (passed := self._test(stored, STORED_PART)):
             conditions = stored[passed[0]].conditions
             source = next(rule for rule in at_hand if rule.conditions == conditions)
             prototype = source.prototype if isinstance(source, StoredRealRule) else None

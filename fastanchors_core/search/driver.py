@@ -109,15 +109,16 @@ class ForLeads:
 
     batch: Any
     label: Label
+    over_all: bool = False  # the other classes together, and not only the best of them
 
     def __len__(self) -> int:
         return len(self.batch)
 
     def __getitem__(self, some: slice) -> "ForLeads":
-        return ForLeads(self.batch[some], self.label)
+        return replace(self, batch=self.batch[some])
 
     def __copy__(self) -> "ForLeads":
-        return ForLeads(copy(self.batch), self.label)
+        return replace(self, batch=copy(self.batch))
 
 
 class Driver:

@@ -25,6 +25,8 @@ _POOL = 256  # masks on which the fit is tried
 _REFITS = 3
 _FAR = 8.0  # times the usual lead; a saturated score must not outweigh all others
 _BLAME = 0.1  # the weight of a failed test's misses, beside the fit, in choosing a part
+_FAINT = 0.25  # of the strongest weight
+_TRUSTED_FOR = 2  # failed tests. After them a rule only grows, or the search might never end.
 _RIVALS_SHOWN = 3
 FEW_PARTS = 6  # these have so few samples that remembering their labels is cheaper
 _NORMAL = NormalDist()
@@ -109,6 +111,7 @@ class ScoredSearch(PartSearch):
                 self._learn(shorter, verdict)
                 rule = shorter
             if len(rule) == self._count or len(rule) == state.max_conditions:
+                yield from self._misses(rule)  # so that it is among the rules to choose from
                 return (yield from self._give_up())
             rule = tuple(sorted([*rule, self._ranked(rule)[0]]))
 
@@ -171,9 +174,12 @@ class ScoredSearch(PartSearch):
 
     def _shortened(self, rule: Rule) -> Search[Rule]:
         """A part that came early may have become idle."""
-        while len(rule) > 1:
-            shorter = without(rule, min(rule, key=self._fit(rule).weights.__getitem__))
+        while len(rule) > 1 and len(self._failed) < _TRUSTED_FOR:
+            weights = self._fit(rule).weights[list(rule)]
+            shorter = without(rule, rule[weights.argmin()])
             may_hold = self._miss(shorter, rule)[0] < self._tuning.idle * (1 - self._state.target)
+            # Where parts act only together, the fit forecasts badly but still shows the idle ones.
+            may_hold |= len(rule) > 2 and weights.min() < _FAINT * weights.max()
             if not (may_hold and (yield from self._holds(shorter))):
                 break
             rule = shorter

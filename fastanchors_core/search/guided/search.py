@@ -9,7 +9,7 @@ from fastanchors_core.search.certificate import Certifier, Verdict, reaches
 from fastanchors_core.search.guided.forecast import Forecaster
 from fastanchors_core.search.guided.planner import Planner
 from fastanchors_core.search.guided.surrogate import Surrogate
-from fastanchors_core.search.guided.trimming import loosened_pins, trimmed
+from fastanchors_core.search.guided.trimming import around_pins, loosened_pins, trimmed
 from fastanchors_core.search.guided.tuning import TABLE, Tuning
 from fastanchors_core.search.space import Rule, without
 from fastanchors_core.search.state import Answered, Outcome, Search, SearchState
@@ -56,7 +56,7 @@ class GuidedSearch:
                 return Outcome("certified", (), verdict.precision)
             self._learn(verdict.answers)
         if borrowed and test_borrowed:
-            verdict = yield from self._certify(borrowed, self._aim * (1 - state.target))
+            verdict = yield from self._certify(borrowed, self._forecast_miss(borrowed))
             yield self._borrowing_step(borrowed, verdict.precision)
             if verdict.passed:
                 return self._certified(borrowed, verdict)
@@ -224,13 +224,22 @@ class GuidedSearch:
             gain = planner.worth_of(wider) - planner.worth_of(rule)
             if gain < _WIDENING_GAIN or not planner.meets_aim(wider):
                 break
-            steps = list(planner.steps(rule, wider))
-            retest = yield from self._certifier.test(wider, self._forecast_miss(wider))
-            if not retest.passed:
+            if not (retest := (yield from self._retest(rule, wider))).passed:
                 break
-            yield from [*steps[:-1], replace(steps[-1], precision=retest.precision)]
             rule, verdict = wider, retest
-        return self._certified(rule, verdict)
+        state.in_hand = outcome = self._certified(rule, verdict)
+        if outcome.pinned and self._tuning.widenings and (box := (yield from around_pins(state))):
+            retest = yield from self._retest(rule, box)
+            return self._certified(box, retest) if retest.passed else outcome
+        return outcome
+
+    def _retest(self, certified: Rule, wider: Rule) -> Search[Verdict]:
+        """The way to the wider rule is shown only if it passes."""
+        steps = list(self._planner(self._tuning.aim).steps(certified, wider))
+        verdict = yield from self._certifier.test(wider, self._forecast_miss(wider))
+        if verdict.passed:
+            yield from [*steps[:-1], replace(steps[-1], precision=verdict.precision)]
+        return verdict
 
     def _certified(self, rule: Rule, verdict: Verdict) -> Outcome:
         neighbourhood = self._state.neighbourhood

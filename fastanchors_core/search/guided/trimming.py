@@ -17,6 +17,7 @@ _GROUPS_BY_ROUND = (12, 12, 16, 16, 24, 24, 32, 32, 48)
 _SAMPLES_PER_STEP = 120
 _STEPS = 8
 _TRIMMING_ROUNDS = 2
+_CUTS_OUTWARDS = (3, 2, 1)
 _SAMPLES_ALONE, _MISSES_ALONE = 32, 1
 _SAMPLES_TOGETHER, _MISSES_TOGETHER = 100, 2
 
@@ -50,6 +51,28 @@ def loosened_pins(state: SearchState) -> Search[list[Rule]]:
     free = _freed_in_groups if len(features) > _MANY_FEATURES else _freed_one_by_one
     rules = [_freeing(space, freed) for freed in (yield from free(state, features))]
     return [rule for rule in dict.fromkeys([*rules, space.pinned]) if rule and state.allows(rule)]
+
+
+def around_pins(state: SearchState) -> Search[Rule | None]:
+    """The widest of a few small boxes around the input that seems to hold, as in a pocket."""
+    space = state.neighbourhood.space
+    boxes = dict.fromkeys(_loosened(space, cuts) for cuts in _CUTS_OUTWARDS)
+    if not (rules := [rule for rule in boxes if rule != space.pinned and state.allows(rule)]):
+        return None
+    misses = yield from _misses(state, rules, _SAMPLES_TOGETHER)
+    return next((rule for rule, missed in zip(rules, misses, strict=True) if not missed), None)
+
+
+def _loosened(space: Space, cuts: int) -> Rule:
+    """The pinned rule, with each end moved outwards by so many cuts where there are any."""
+    kept: list[int] = []
+    for feature, (low, high) in space.box(space.pinned).items():
+        (own,) = np.nonzero(space.feature == feature)
+        lows, highs = space.low[own], space.high[own]
+        low = min(np.unique(lows[lows < low])[-cuts:], default=low)
+        high = max(np.unique(highs[highs > high])[:cuts], default=high)
+        kept += own[(lows <= low) & (highs >= high)].tolist()
+    return space.rule(tuple(kept))
 
 
 def _freeing(space: Space, features: Collection[int]) -> Rule:

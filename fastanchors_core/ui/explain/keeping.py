@@ -9,7 +9,7 @@ from fastanchors_core.ui.banks.shelf import take_new_bank
 from fastanchors_core.ui.explain.protocol import Request
 from fastanchors_core.ui.own.state import own_for
 from fastanchors_core.ui.runtime.desk import desk_of
-from fastanchors_core.ui.runtime.jobs import job_for, show_job_state, start_job
+from fastanchors_core.ui.runtime.jobs import JobKey, job_for, show_job_state, start_job
 from fastanchors_core.workspace.demos import BANKED_DEMOS, Listing
 from fastanchors_core.workspace.workspace import Workspace
 
@@ -36,9 +36,15 @@ def offer_keeping(request: Request) -> None:
         f"The bank learns from the {len(rows):,} rows that you have explained, so that rows like "
         "them need no search. You can then download it."
     )
-    if not st.button("Keep what this visit found", help=about, icon=":material/library_add:"):
-        return
-    taught, subject = dict(rows), _listing(workspace)
+    if st.button("Keep what this visit found", help=about, icon=":material/library_add:"):
+        _start(request, key)
+        st.rerun()
+
+
+def _start(request: Request, key: JobKey) -> None:
+    workspace, bank, explainer = request.workspace, request.bank, request.workspace.explainer
+    rows, subject = desk_of(workspace).explained, _listing(workspace)
+    taught = dict(rows)
 
     def extend(told: ProgressCallback) -> RuleBank:
         neighbourhood = request.options["neighbourhood"]
@@ -55,7 +61,6 @@ def offer_keeping(request: Request) -> None:
         return f"The bank has gained {counted(gained, 'rule')}. Download it above to keep it."
 
     start_job(key, "Extending the bank", extend, take)
-    st.rerun()
 
 
 def _rules(bank: RuleBank | None) -> int:

@@ -23,6 +23,7 @@ def stored_rule(
     """How a rule will do when an explanation takes it from a bank."""
     split, risk = real.split, _RISK * delta
     count = split.chosen_on(conditions, label)
-    is_likely = Candidate(conditions, count).is_likely(real.goal(label, target, risk))
+    rule, goal = Candidate(conditions, count), real.goal(label, target, risk)
+    chances = rule.is_likely(goal), bool(rule.score(goal.is_sure))
     passes = split.evidence(conditions, label).lower_bound(STORED_PART * risk) >= target
-    return RealRule(conditions, count.rows, count.hits, len(split.choosing), is_likely, passes)
+    return RealRule(conditions, count.rows, count.hits, len(split.choosing), *chances, passes)

@@ -1,0 +1,82 @@
+"""Scores guide the search among words and superpixels, where they can be trusted to."""
+
+import numpy as np
+import pytest
+from scipy import special
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+
+from fastanchors_core import TextExplainer, Thresholded
+from fastanchors_core.models.predictor import Predictor
+
+TEXT = "the plot of this long film is good and its cast is fine too"
+
+
+def odds(texts):
+    return np.array(
+        [4.0 * ("good" in t) + 4 * ("fine" in t) + 0.3 * t.count("is") - 6 for t in texts]
+    )
+
+
+def two_classes(texts):
+    return special.softmax(np.column_stack([0 * odds(texts), odds(texts)]), axis=1)
+
+
+def many_classes(texts):
+    """The label wins with a score of a few per cent."""
+    return special.softmax(np.column_stack([np.zeros((len(texts), 200)), odds(texts)]), axis=1)
+
+
+def words_of(result):
+    return [condition.word for condition in result.conditions]
+
+
+@pytest.mark.parametrize("model", [two_classes, many_classes])
+def test_scores_find_the_rule_that_labels_find_from_fewer_evaluations(model):
+    by_scores, by_labels = (
+        [TextExplainer(one).explain(TEXT, seed=seed) for seed in range(6)]
+        for one in (model, lambda texts: model(texts).argmax(axis=1))
+    )
+    assert all(words_of(one) == ["good", "fine"] for one in by_scores + by_labels)
+    assert sum(one.samples for one in by_scores) < 0.8 * sum(one.samples for one in by_labels)
+    assert np.mean([one.base_rate for one in by_scores]) == pytest.approx(0.25, abs=0.1)
+    assert [step.kind for step in by_scores[0].steps] == ["add", "add"]
+
+
+@pytest.mark.parametrize("budget", [1, 2, 3, 20, 70, 90, 120])
+def test_a_budget_stops_the_search_wherever_it_runs_out(budget):
+    result = TextExplainer(two_classes).explain(TEXT, max_samples=budget)
+    assert result.status == "stopped" and result.samples <= budget
+
+
+def test_a_limit_on_conditions_is_kept():
+    result = TextExplainer(two_classes).explain(TEXT, max_conditions=1)
+    assert (result.status, len(result.conditions)) == ("unreached", 1)
+
+
+def test_a_parity_defeats_the_fit_but_not_the_search():
+    def parity(texts):
+        is_odd = np.array([("good" in text) != ("fine" in text) for text in texts])
+        return np.where(is_odd[:, None], [0.9, 0.1], [0.1, 0.9])
+
+    results = [TextExplainer(parity).explain(TEXT, seed=seed) for seed in range(6)]
+    assert all({"good", "fine"} <= {*words_of(one)} for one in results)
+    assert np.mean([len(one.conditions) for one in results]) < 2.5
+
+
+def test_scores_are_followed_only_if_the_highest_is_the_label():
+    texts, labels = ["good film", "bad film"] * 5, [1, 0] * 5
+
+    def fitted(classifier):
+        return make_pipeline(CountVectorizer(), classifier).fit(texts, labels)
+
+    plain = fitted(LogisticRegression())
+    moved = fitted(FixedThresholdClassifier(LogisticRegression(), threshold=0.2))
+
+    class Own:
+        classes_, predict_proba, predict = plain.classes_, plain.predict_proba, moved.predict
+
+    models = plain, Thresholded(plain, 0.2), moved, Own(), two_classes
+    assert [Predictor(model).has_scores for model in models] == [True, True, False, False, None]
