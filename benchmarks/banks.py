@@ -3,24 +3,22 @@
 import json
 import time
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from tqdm import tqdm
 
 from benchmarks.command import new_parser, resumable
 from benchmarks.peak_memory import in_new_process, megabytes
 from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo import load_adult
-from fastanchors_core.models.training import MODEL_TITLES
-from fastanchors_core.settings import Settings
 from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
-_PARTS = ("many", "growth", "lookup", "memory")
-_MANY_ROWS, _PEER_EVERY = 5000, 50
+_PARTS = ("builds", "batches", "growth", "lookup", "memory")
+_SMALL_BANK, _SERVED_ROWS, _AT_ONCE = 180, 2000, 1000
+_BATCHES = (10_000, 30_000)
 _QUICK_MODEL = "gbt"  # its call is the hardest for a look-up to beat
 _SIZES = (200, 2000)
 _LARGE_BANK, _LOOKUPS = 10_000, 500
@@ -40,8 +38,10 @@ def main() -> None:
 
 
 def _run(part: str, folder: Path) -> Json:
-    if part == "many":
-        return {k: kept(folder / f"many-{k}.json", partial(_many, k, folder)) for k in MODEL_TITLES}
+    if part == "builds":
+        return kept(folder / "builds.json", _builds)
+    if part == "batches":
+        return kept(folder / "batches.json", partial(in_new_process, _batch_memory, folder))
     if part == "growth":
         return {str(n): kept(folder / f"build-{n}.json", partial(_build, n)) for n in _SIZES}
     if part == "lookup":
@@ -49,33 +49,37 @@ def _run(part: str, folder: Path) -> Json:
     return kept(folder / "memory.json", partial(in_new_process, _memory))
 
 
-def _many(kind: str, folder: Path) -> Json:
-    """All rows on one thread, then alibi on every fiftieth of them."""
-    from benchmarks.tabular_peers import CodedModel, alibi_peer  # kept out of `_memory`'s process
+def _builds() -> Json:
+    """A small bank for the forest, as it grows, beside the shipped one."""
+    demo, stages = load_adult("rf", columns=None), list[tuple[float, RuleBank]]()
+    started = time.perf_counter()
 
-    demo = load_adult(kind, columns=None)
-    bank, rows, out = demo.bank(), demo.test.rows[:_MANY_ROWS], folder / f"{kind}.csv"
-    coded = CodedModel(demo.model, demo.train.rows, pd.concat([demo.train.rows, rows]))
-    peer, peer_seconds = alibi_peer(coded, Settings.precision, Settings.delta), []
-    with one_thread():
-        started = time.perf_counter()
-        demo.explainer.explain_many(rows, bank, out=out, neighbourhood="overwritten", progress=True)
-        seconds = (time.perf_counter() - started) / len(rows)
-        for number, row in enumerate(tqdm(coded.encode(rows[::_PEER_EVERY]), desc="alibi")):
-            started = time.perf_counter()
-            peer(row, number)
-            peer_seconds.append(time.perf_counter() - started)
-    results, alibi = pd.read_csv(out), pd.Series(peer_seconds)
-    return rounded(
-        {
-            "seconds_per_row": seconds,
-            "alibi_seconds_per_row": alibi.mean(),
-            "alibi_standard_error": alibi.sem(),
-            "faster_than_alibi": alibi.mean() / seconds,
-            "reused": results["reused"].mean(),
-            "certified": results["status"].eq("certified").mean(),
-        }
-    )
+    def note(bank: RuleBank) -> None:
+        stages.append((time.perf_counter() - started, bank))
+
+    def figures(seconds: float | None, bank: RuleBank) -> Json:
+        # In parts that are too small for the batch to learn anything itself.
+        parts = (demo.test.rows[n : n + _AT_ONCE] for n in range(0, _SERVED_ROWS, _AT_ONCE))
+        results = (
+            one for part in parts for one in demo.explainer.explain_many(part, bank, n_jobs=-1)
+        )
+        served = np.mean([one.reused for one in results])
+        cost = {"seconds": seconds, "evaluations": bank.provenance.build_samples}
+        return rounded({"prototypes": len(bank), **cost, "served": served})
+
+    note(demo.explainer.pretrain(n=_SMALL_BANK, n_jobs=-1, interim=note))
+    banks = {"first": stages[0], "whole": stages[-1], "shipped": (None, demo.bank())}
+    return {name: figures(*one) for name, one in banks.items()}
+
+
+def _batch_memory(folder: Path) -> Json:
+    """The process's peak over batches of more and more rows, with no bank beforehand."""
+    demo, peaks = load_adult(_QUICK_MODEL, columns=None), {}
+    for count in _BATCHES:
+        rows = islice(cycle(demo.test.rows.to_numpy()), count)
+        work = partial(demo.explainer.explain_many, rows, out=folder / f"{count}.csv")
+        peaks[str(count)] = megabytes(work)[1]
+    return rounded(peaks)
 
 
 def _build(count: int) -> Json:

@@ -186,10 +186,10 @@ def _peak(kind: str) -> float:
     def work() -> None:
         if kind == "ResNet-18":
             pictures = load_pictures()
-            pictures.explainer.explain(pictures.gallery["hen"], pictures.bank())
+            pictures.explainer.explain(pictures.gallery["hen"], pictures.bank(), reuse=False)
             return
         demo, whole = load_reviews("bert"), " ".join(load_reviews("full").test.texts[:40])
-        demo.explainer.explain(" ".join(whole.split()[:19_000]), demo.bank())
+        demo.explainer.explain(" ".join(whole.split()[:19_000]), demo.bank(), reuse=False)
 
     return megabytes(work)[1]
 

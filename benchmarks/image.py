@@ -20,7 +20,6 @@ from benchmarks.peak_memory import in_new_process, megabytes
 from benchmarks.records import kept, record_parts, rounded
 from fastanchors_core import ImageClassifier, ImageExplainer, RuleBank
 from fastanchors_core.demo import load_pictures
-from fastanchors_core.domains.image.picture import Picture
 from fastanchors_core.readers.files import picture_files
 from fastanchors_core.types import Json
 
@@ -31,7 +30,7 @@ _TITLES = {
     "resnet18": "ResNet-18",
     "yolo": "YOLOv8n-cls",
 }
-_PLANS = {"resnet18": Plan(10, FAST_LANES, 200, 32), "yolo": Plan(24, ALL_LANES, 400, 100)}
+_PLANS = {"resnet18": Plan(10, FAST_LANES, 200), "yolo": Plan(24, ALL_LANES, 400)}
 _TEST_PHOTOS = 96
 YOLO_SIDE, YOLO_EPOCHS, _YOLO_PROTOTYPES = 96, 60, 24
 _MEMORY_SAMPLES = (100, 400)
@@ -106,7 +105,7 @@ def _fifty_superpixels(
 ) -> Json:
     plan = _PLANS["resnet18"]
     lane = _lanes(ImageExplainer(model, fill="mean", segments=50), model, bank, test, plan).lanes[
-        "fast, bank"
+        "fast, no bank"
     ]
     runs = pd.DataFrame(kept(folder / f"{n}.json", partial(lane, n)) for n in range(plan.inputs))
     means = {name: runs[name].mean() for name in ("evaluations", "length")}
@@ -123,9 +122,7 @@ def _lanes(
         calls, rule = alibi_rule(explainer, model.predict_proba, x)
         return calls, len(rule)
 
-    return MaskedLanes(
-        explainer, bank, test, lambda x: Picture(*explainer.view(x)).parts, peer, plan.truth_samples
-    )
+    return MaskedLanes(explainer, bank, test, peer, plan.truth_samples)
 
 
 def _memory(photo: Path) -> Json:
@@ -136,7 +133,9 @@ def _memory(photo: Path) -> Json:
 
 def _our_peaks(photo: Path) -> Json:
     demo = load_pictures()
-    peaks = {"explaining": megabytes(partial(demo.explainer.explain, photo, demo.bank()))[1]}
+    peaks = {
+        "explaining": megabytes(partial(demo.explainer.explain, photo, demo.bank(), reuse=False))[1]
+    }
     for count in _MEMORY_SAMPLES:
         measure = partial(demo.explainer.measure, photo, [], samples=count)
         peaks[f"then measuring {count} samples"] = megabytes(measure)[1]

@@ -1,17 +1,16 @@
-"""Each way to explain an input made of parts, timed from outside, and HT against random parts."""
+"""Each way to explain an input made of parts, timed from outside."""
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from benchmarks.truth import Truth
-from fastanchors_core import Borrowed, RuleBank
+from fastanchors_core import RuleBank
 from fastanchors_core.explainers.base import Explainer
-from fastanchors_core.types import Condition, Json, Method
+from fastanchors_core.types import Json, Method
 
 Lane = Callable[[int], Json]  # an input's number, which is also the seed
 # Explains one input. It returns the sizes of its model calls, and its rule's length.
@@ -19,31 +18,30 @@ Peer = Callable[[Any], tuple[list[int], int]]
 
 
 class MaskedLanes:
-    """All lanes, on the same model wrapper, τ and δ. `parts` lists an input's conditions."""
+    """All lanes, on the same model wrapper, τ and δ."""
 
     def __init__(
         self,
         explainer: Explainer,
-        bank: RuleBank,
+        bank: RuleBank | None,
         inputs: Sequence[Any],
-        parts: Callable[[Any], Sequence[Condition]],
         peer: Peer,
         truth_samples: int,
     ) -> None:
         self._explainer, self._bank, self._inputs = explainer, bank, inputs
-        self._parts, self._peer = parts, peer
+        self._peer = peer
         self._truth = Truth(explainer, inputs, truth_samples)
         self.lanes: dict[str, Lane] = {
             "alibi": self._theirs,
             "vanilla": partial(self._ours, "vanilla", None),
             "paper": partial(self._ours, "paper", bank),
             "fast, no bank": partial(self._ours, "fast", None),
-            "fast, bank": partial(self._ours, "fast", bank),
+            "fast, borrowed rule": partial(self._ours, "fast", bank),
         }
 
     def warm_up(self) -> None:
         """Load the encoder and open the bank, which happens once per process."""
-        self._explainer.explain(self._inputs[-1], self._bank, max_samples=64)
+        self._explainer.explain(self._inputs[-1], self._bank, reuse=False, max_samples=64)
 
     def _theirs(self, number: int) -> Json:
         np.random.seed(number)  # alibi draws from the global generator
@@ -53,23 +51,10 @@ class MaskedLanes:
 
     def _ours(self, method: Method, bank: RuleBank | None, number: int) -> Json:
         x, started = self._inputs[number], time.perf_counter()
-        result = self._explainer.explain(x, bank, method=method, seed=number)
+        result = self._explainer.explain(x, bank, method=method, seed=number, reuse=False)
         seconds = time.perf_counter() - started
         costs = _costs(seconds, result.samples, result.model_calls, len(result.conditions))
         return costs | {"status": result.status, "true_precision": self._truth.of(number, result)}
-
-    def ht_against_random(self, number: int, samples: int) -> Json:
-        """The precision of `fast`'s borrowed rule, and of as many parts picked at random."""
-        x = self._inputs[number]
-        with closing(self._explainer.stream(x, self._bank)) as events:
-            borrowed = next(event for event in events if isinstance(event, Borrowed))
-        rule = frozenset(match.target for match in borrowed.matches if match.target)
-        if not rule:
-            return {}
-        parts = self._parts(x)
-        places = np.random.default_rng(number).choice(len(parts), len(rule), replace=False)
-        rules = {"borrowed": rule, "random": frozenset(parts[place] for place in places)}
-        return {name: self._truth.measured(number, kept, samples) for name, kept in rules.items()}
 
 
 def _costs(seconds: float, evaluations: int, calls: int, length: int) -> Json:

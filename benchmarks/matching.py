@@ -24,7 +24,7 @@ _PHOTOS, _TRAINING_PHOTOS, _PROTOTYPES, _SENTENCES = 36, 72, 24, 60
 
 def _one_input(explainer: Explainer, bank: RuleBank, x: Any, seed: int) -> Json:
     """The precision of each way to choose as many parts as the prototype lends."""
-    with closing(explainer.stream(x, bank)) as events:
+    with closing(explainer.stream(x, bank, reuse=False)) as events:
         borrowed = next(event for event in events if isinstance(event, Borrowed))
     if not borrowed.matches:
         return {}

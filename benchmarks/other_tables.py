@@ -16,7 +16,6 @@ from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo.adult import AdultDemo, Split
 from fastanchors_core.demo.common import train_and_test
 from fastanchors_core.models.training import train
-from fastanchors_core.settings import Settings
 from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
@@ -105,7 +104,7 @@ def _figures(own: pd.DataFrame, alibi: pd.DataFrame) -> Json:
     if own["status"].notna().all():
         certified = own[own["status"] == "certified"]
         figures["certified"] = len(certified) / len(own)
-        figures["below_target"] = (certified["true_precision"] < Settings.precision).mean()
+        figures["below_target"] = certified["is_below"].mean()
     return rounded(figures | {"inputs": len(own)})
 
 

@@ -39,6 +39,29 @@ def rounded(figures: Json) -> Json:
     return {name: None if pd.isna(v) else float(f"{v:.5g}") for name, v in figures.items()}
 
 
+def against_alibi(own: pd.DataFrame, alibi: pd.DataFrame) -> Json:
+    """The ratio of totals, which a few hard inputs can decide, the median ratio, and the losses."""
+    figures = {}
+    for cost, word in (("evaluations", "fewer"), ("seconds", "faster")):
+        if cost in own:
+            ratios = alibi[cost] / own[cost]
+            figures[f"{word}_than_alibi"] = alibi[cost].sum() / own[cost].sum()
+            figures |= {f"{word}_median": ratios.median(), f"{word}_lost": (ratios < 1).mean()}
+    return figures
+
+
+def ratio_cell(word: str) -> Cell:
+    """One cost's three figures from `against_alibi`."""
+
+    def form(lane: Json) -> str:
+        if f"{word}_median" not in lane:
+            return "–"
+        total, median, lost = (lane[f"{word}_{end}"] for end in ("than_alibi", "median", "lost"))
+        return f"{total:.1f}× / {median:.1f}× / {lost:.0%}"
+
+    return form
+
+
 def cell(key: str, form: str, suffix: str = "", scale: float = 1) -> Cell:
     """Formats one of a lane's figures, or a dash if it has none."""
     return lambda lane: "–" if lane.get(key) is None else format(lane[key] * scale, form) + suffix

@@ -2,18 +2,24 @@
 
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.tabular_peers import CodedModel, Peer, alibi_peer, anchor_exp_peer
+from benchmarks.tabular_peers import CodedModel, Peer, alibi_peer
 from benchmarks.tabular_report import LANES
-from fastanchors_core import RuleBank
+from benchmarks.truth import Truth
+from fastanchors_core import Explanation, RuleBank
 from fastanchors_core.demo import AdultDemo
+from fastanchors_core.domains.tabular.real.rows import Count
+from fastanchors_core.domains.tabular.table import meeting
+from fastanchors_core.explainers.tabular import table_of
 from fastanchors_core.settings import Settings
-from fastanchors_core.types import Json, Method
+from fastanchors_core.types import Json, Method, NeighbourhoodChoice
 
-TRUTH_SAMPLES = 10_000
+_TRUTH_SAMPLES = 2500
+_TEST_RISK = 0.05
 
 Lane = Callable[[int], Json]  # a test row's number, which is also the seed
 
@@ -22,24 +28,32 @@ def open_lanes(demo: AdultDemo, bank: RuleBank) -> dict[str, Lane]:
     """All lanes, on the same model, reference rows, τ and δ."""
     rows, explainer = demo.test.rows, demo.explainer
     coded = CodedModel(demo.model, demo.train.rows, pd.concat([demo.train.rows, rows]))
-    coded_rows = coded.encode(rows)
-
-    @cache
-    def label_of(number: int) -> str:
-        return str(explainer.predict(rows.iloc[[number]])[0])
+    coded_rows, truth = coded.encode(rows), Truth(explainer, rows.to_numpy(), _TRUTH_SAMPLES)
+    labels = np.array(explainer.predict(rows))
 
     def theirs(peer: Peer, number: int) -> Json:
         started = time.perf_counter()
-        answer = peer(coded_rows[number], abs(number))
+        answer = peer(coded_rows[number], number)
         seconds = time.perf_counter() - started
-        return {"label": label_of(number), "seconds": seconds, **vars(answer)}
+        return {"label": str(labels[number]), "seconds": seconds, **vars(answer)}
 
-    def ours(method: Method, lent: RuleBank | None, number: int) -> Json:
-        row, seed = rows.iloc[number], abs(number)
-        started = time.perf_counter()
-        result = explainer.explain(row, lent, method=method, neighbourhood="overwritten", seed=seed)
+    def is_below(number: int, result: Explanation) -> bool:
+        """Test rows are few, so they have to refute a rule on real rows."""
+        if not result.is_on_real_rows:
+            return truth.of(number, result) < result.target
+        meets = meeting(table_of(explainer), result.conditions, rows)
+        meets[number] = False
+        count = Count(int(meets.sum()), int((labels[meets] == result.label).sum()))
+        return count.upper_bound(_TEST_RISK) < result.target
+
+    def ours(
+        method: Method, neighbourhood: NeighbourhoodChoice, lent: RuleBank | None, number: int
+    ) -> Json:
+        row, started = rows.iloc[number], time.perf_counter()
+        result = explainer.explain(
+            row, lent, method=method, neighbourhood=neighbourhood, seed=number
+        )
         seconds = time.perf_counter() - started
-        truth = explainer.measure(row, result.conditions, samples=TRUTH_SAMPLES, seed=seed)
         return {
             "label": result.label,
             "seconds": seconds,
@@ -49,18 +63,18 @@ def open_lanes(demo: AdultDemo, bank: RuleBank) -> dict[str, Lane]:
             "coverage": result.coverage,
             "status": result.status,
             "rows": result.rows,
-            "pinned": result.pinned,
             "reused": result.reused,
-            "true_precision": truth.precision,
+            "is_below": is_below(number, result),
         }
 
     goal = Settings.precision, Settings.delta
     lanes = (
         partial(theirs, alibi_peer(coded, *goal)),
-        partial(theirs, anchor_exp_peer(coded, *goal)),
-        partial(ours, "vanilla", None),
-        partial(ours, "paper", bank),
-        partial(ours, "fast", None),
-        partial(ours, "fast", bank),
+        partial(ours, "vanilla", "overwritten", None),
+        partial(ours, "paper", "overwritten", bank),
+        partial(ours, "fast", "overwritten", None),
+        partial(ours, "fast", "overwritten", bank),
+        partial(ours, "fast", "auto", None),
+        partial(ours, "fast", "auto", bank),
     )
     return dict(zip(LANES, lanes, strict=True))

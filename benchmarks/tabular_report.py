@@ -2,13 +2,16 @@
 
 import pandas as pd
 
-from benchmarks.records import Cell, cell, rounded, table
+from benchmarks.records import Cell, against_alibi, cell, ratio_cell, rounded, table
 from fastanchors_core.models.training import MODEL_TITLES
 from fastanchors_core.pipeline.notes import FEW_ROWS
-from fastanchors_core.settings import Settings
 from fastanchors_core.types import Json
 
-LANES = ("alibi", "anchor-exp", "vanilla", "paper", "fast, no bank", "fast, bank")
+LANES = (
+    *("alibi", "vanilla", "paper", "fast, overwritten rows", "fast, overwritten rows, bank"),
+    *("fast, no bank", "fast, bank"),
+)
+TITLES = MODEL_TITLES | {"hist": "Histogram boosting"}
 
 
 def summarise(runs: pd.DataFrame) -> Json:
@@ -19,30 +22,18 @@ def summarise(runs: pd.DataFrame) -> Json:
 
 def _lanes(runs: pd.DataFrame) -> Json:
     lanes = {name: runs[runs["lane"] == name].set_index("row") for name in LANES}
-    return {name: _figures(own, lanes["alibi"], lanes["vanilla"]) for name, own in lanes.items()}
+    return {name: _figures(own, lanes["alibi"]) for name, own in lanes.items()}
 
 
-def _figures(own: pd.DataFrame, alibi: pd.DataFrame, vanilla: pd.DataFrame) -> Json:
-    figures = {
-        "inputs": len(own),
-        **{n: own[n].mean() for n in ("seconds", "evaluations", "calls", "columns", "coverage")},
-        "faster_than_alibi": alibi["seconds"].sum() / own["seconds"].sum(),
-        "fewer_than_alibi": alibi["evaluations"].sum() / own["evaluations"].sum(),
-    }
-    if own["status"].notna().all():  # the peers' rules are not measured again
-        vanilla_is_true = vanilla["true_precision"] >= Settings.precision
+def _figures(own: pd.DataFrame, alibi: pd.DataFrame) -> Json:
+    means = {n: own[n].mean() for n in ("seconds", "evaluations", "calls", "columns", "coverage")}
+    figures = {"inputs": len(own), **means, **against_alibi(own, alibi)}
+    if own["status"].notna().all():  # alibi's rules are not measured again
         accepted = own[own["status"].isin(["certified", "estimated"])]
-        few = own["rows"] < FEW_ROWS
         figures |= {
-            "coverage_over_vanilla": own["coverage"].sum() / vanilla["coverage"].sum(),
-            "extra_columns": (own["columns"] - vanilla["columns"])[vanilla_is_true].mean(),
-            "vanilla_true_inputs": vanilla_is_true.sum(),
             "certified": (own["status"] == "certified").mean(),
-            "below_target": (accepted["true_precision"] < Settings.precision).mean(),
-            "true_precision": own["true_precision"].mean(),
-            "few_rows": few.sum(),
-            "certified_with_many_rows": ((own["status"] == "certified") & ~few).mean(),
-            "pinned": own["pinned"].sum(),
+            "below_target": accepted["is_below"].mean(),
+            "few_rows": (own["rows"] < FEW_ROWS).mean(),
             "reused": own["reused"].mean(),
         }
     return rounded(figures)
@@ -50,44 +41,48 @@ def _figures(own: pd.DataFrame, alibi: pd.DataFrame, vanilla: pd.DataFrame) -> J
 
 _COLUMNS: dict[str, Cell] = {
     "ms": cell("seconds", ",.0f", scale=1000),
-    "Faster": cell("faster_than_alibi", ".1f", "×"),
+    "Faster": ratio_cell("faster"),
     "Evaluations": cell("evaluations", ",.0f"),
-    "Fewer": cell("fewer_than_alibi", ".1f", "×"),
-    "Coverage": cell("coverage", ".4f"),
-    "Wider": cell("coverage_over_vanilla", ".2f", "×"),
+    "Fewer": ratio_cell("fewer"),
+    "Coverage": cell("coverage", ".3f"),
     "Columns": cell("columns", ".1f"),
-    "Extra": cell("extra_columns", "+.2f"),
-    "Certified": cell("certified", ".0%"),
     "Below τ": cell("below_target", ".1%"),
-    "Few rows": cell("few_rows", ".0f"),
-    "Pinned": cell("pinned", ".0f"),
+}
+_BATCH_COLUMNS: dict[str, Cell] = {
+    "ms a row": cell("seconds", ".1f", scale=1000),
+    "Faster": cell("faster_than_alibi", ",.0f", "×"),
+    "Evaluations": cell("evaluations", ",.0f"),
+    "Reused": cell("reused", ".0%"),
+    "Certified": cell("certified", ".1%"),
+    "Coverage": cell("coverage", ".3f"),
 }
 
 
 def markdown(summary: Json) -> str:
     """The tables of docs/benchmarks.md."""
-    parts, costs = [], []
+    rows, batches, costs = [], [], []
     for kind, model in summary.items():
-        rows = []
-        for label, lanes in model["classes"].items():
-            heading = f"**{label.replace('all', 'All')}, {lanes['alibi']['inputs']:.0f} rows**"
-            rows.append([heading] + [""] * len(_COLUMNS))
-            rows += [[name, *(form(lanes[name]) for form in _COLUMNS.values())] for name in LANES]
-        parts += [f"### {MODEL_TITLES[kind]}", table(["Lane", *_COLUMNS], rows)]
-        costs.append([MODEL_TITLES[kind], *_costs(model)])
-    header = ["Model", "Set-up", "Bank rules", "Bank evaluations", "Bank time", "Rows reused"]
-    parts += ["### One-off costs and memory", table([*header, "Memory", "alibi's"], costs)]
-    return "\n\n".join(parts)
+        rows.append([f"**{TITLES[kind]}, {model['inputs']} rows**"] + [""] * len(_COLUMNS))
+        for name, lane in model["classes"]["all"].items():
+            rows.append([name, *(form(lane) for form in _COLUMNS.values())])
+        for name, lane in model["batches"].items():
+            batches.append([f"{TITLES[kind]}, {name}", *(f(lane) for f in _BATCH_COLUMNS.values())])
+        costs.append([TITLES[kind], *_costs(model)])
+    header = ["Model", "First explanation", "alibi's", "Bank", "Its evaluations", "MB", "alibi's"]
+    return "\n\n".join(
+        [
+            table(["Lane", *_COLUMNS], rows),
+            table(["Model", *_BATCH_COLUMNS], batches),
+            table(header, costs),
+        ]
+    )
 
 
 def _costs(model: Json) -> list[str]:
     bank, memory = model["bank"], model["memory_mb"]
     return [
-        f"{model['set_up']['seconds']:.1f} s",
-        f"{bank['rules']:,}",
+        *(f"{one['seconds']:.2f} s, {one['evaluations']:,.0f}" for one in model["first"].values()),
+        f"{bank['prototypes']:,} prototypes",
         f"{bank['evaluations'] / 1e6:.1f} million",
-        f"{bank['seconds'] / 60:.1f} min",
-        f"{model['classes']['all']['fast, bank']['reused']:.0%}",
-        f"{memory['ours']:.0f} MB",
-        f"{memory['alibi']:.0f} MB",
+        *(f"{memory[name]:.0f}" if memory else "–" for name in ("ours", "alibi")),
     ]

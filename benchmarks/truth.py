@@ -1,6 +1,5 @@
 """A rule's true precision, from samples that no search saw."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -15,7 +14,7 @@ _SECOND_LOOK = 4
 class Truth:
     """Measures each rule of each input once. An input's number is also the seed."""
 
-    def __init__(self, explainer: Explainer, inputs: Sequence[Any], samples: int) -> None:
+    def __init__(self, explainer: Explainer, inputs: Any, samples: int) -> None:
         self._explainer, self._inputs, self._samples = explainer, inputs, samples
         self.measured = cache(self._measure)
 

@@ -144,7 +144,8 @@ def tuned(task: Task, preset: Preset, turns: int, pairs: int, parallel: Parallel
         up, down = np.array(list(map(loss, runs))).reshape(2, pairs)
         logs = logs + _RATE * ((down - up) @ changes) / (pairs * _SPREAD) ** 0.5
         path.append(logs)
-        print(f"Turn {turn + 1}: cost, coverage and length {np.mean(runs, axis=(0, 1)).round(3)}")
+        cost, coverage, length = np.mean(runs, axis=(0, 1))
+        print(f"Turn {turn + 1}: cost {cost:,.0f}, coverage {coverage:.3f}, length {length:.2f}")
     values = [float(f"{value:.2g}") for value in np.exp(np.mean(path[turns // 2 :], axis=0))]
     best: Preset = with_values(preset, names, values)
     return best

@@ -87,6 +87,7 @@ def test_a_bank_is_started_from_inputs_extended_in_place_and_kept_from_another_m
     assert len(RuleBank.load("grown.bank").rules) > len(small.rules)
     before = (folder / "grown.bank").read_bytes()
     assert "cannot be extended here" in run(f"{extend} {OWN.replace('gbt', 'rf')}", status=2)
+    assert "add --bank grown.bank" in run(f"bank extend {OWN} --out grown.bank", status=2)
     assert (folder / "grown.bank").read_bytes() == before
     assert not list(folder.glob("*.unfinished"))
 

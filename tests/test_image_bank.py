@@ -58,7 +58,7 @@ def test_a_bank_survives_saving_and_format_1_still_opens(explainer, image_bank, 
     result = explainer.explain(INPUT, RuleBank.load(tmp_path / "i.bank"), reuse=False)
     assert timeless(result) == timeless(explainer.explain(INPUT, image_bank, reuse=False))
     old = RuleBank.load(Path(__file__).parent / "banks" / "format-1-image.bank")
-    borrowed = explainer.explain(INPUT, old).borrowed
+    borrowed = explainer.explain(INPUT, old, reuse=False).borrowed
     assert (borrowed.prototype_input.segmentation == QUARTERS).all()
     assert borrowed.prototype_input.pixels == pytest.approx(PROTOTYPE, abs=3)
     assert borrowed.matches[0].target.segment == 70000

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from planted import APPROVED, approve, loans, timeless
+from planted import APPROVED, Recorder, approve, loans, timeless
 
 from fastanchors_core import FastAnchorsError, RuleBank, TabularExplainer
 from fastanchors_core.bank.build import stake
@@ -36,8 +37,10 @@ def test_a_learnt_rule_on_overwritten_rows_is_tested_again(explainer):
 
 
 @pytest.mark.parametrize("stop", [40, 100])
-def test_a_resumed_job_has_learnt_what_an_unbroken_one_has(explainer, tmp_path, stop):
-    rows = loans(300, seed=1)
+def test_a_resumed_job_has_learnt_what_an_unbroken_one_has(tmp_path, stop):
+    table = loans(2300).assign(debt=np.random.default_rng(0).random(2300, dtype=np.float32))
+    explainer = TabularExplainer(lambda x: x["debt"] > 0.739, table[:2000], model_id="debt")
+    rows = table[2000:]
 
     def lines(name):
         text = (tmp_path / name).read_text()
@@ -158,3 +161,25 @@ def test_a_build_hands_out_banks_that_work_and_grow(explainer):
     assert timeless(explainer.explain(APPROVED, whole)) == timeless(
         explainer.explain(APPROVED, explainer.pretrain(n=40))
     )
+
+
+def test_a_learnt_rule_is_tested_on_other_samples_than_those_that_chose_it(data):
+    explainer = TabularExplainer(model := Recorder(approve), data)
+    model.batches.clear()
+    results = explainer.explain_many([APPROVED] * 65, neighbourhood="overwritten")
+    chosen_on, tested_on = (model.batches[n]["debt"].tolist()[:40] for n in (1, -1))
+    assert results[64].reused and np.mean(np.equal(chosen_on, tested_on)) < 0.3
+
+
+def test_testing_rows_change_no_rule_on_real_rows_under_any_id(data):
+    rows = data.assign(id=[f"L-{n}" for n in data.index])
+    explainer = TabularExplainer(approve, rows)
+    is_testing = np.array(explainer._domain.only_test(explainer._read_all(rows)))
+    free, testing = rows[~is_testing][:20], rows[is_testing][:60].assign(id="new")
+    banks = [explainer.extend(None, some) for some in (free, pd.concat([testing, free]))]
+    assert banks[0].real_rules == banks[1].real_rules != ()
+
+
+def test_the_same_rows_again_store_no_more_of_them(explainer):
+    bank = explainer.extend(None, rows := loans(80, seed=2))
+    assert len(explainer.extend(explainer.extend(bank, rows), rows)) == len(bank)

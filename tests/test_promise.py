@@ -222,7 +222,7 @@ def test_the_promise_holds_and_would_not_with_three_times_delta(hopeless, inflat
 def test_a_bank_and_the_search_after_it_each_stake_half_of_delta(hopeless, monkeypatch):
     """Each stakes over a third of its half, so three times δ would show."""
     monkeypatch.setattr(
-        "fastanchors_core.bank.build._HALF_STAKED", 2
+        "fastanchors_core.bank.build._HALF_STAKED", 1
     )  # to get there in few searches
     (table, explainer), staked, sample = hopeless, [], Certifier._sample
 

@@ -63,7 +63,7 @@ def test_a_parity_defeats_the_fit_but_not_the_search():
 
     results = [TextExplainer(parity).explain(TEXT, seed=seed) for seed in range(6)]
     assert all({"good", "fine"} <= {*words_of(one)} for one in results)
-    assert np.mean([len(one.conditions) for one in results]) < 2.5
+    assert np.median([len(one.conditions) for one in results]) == 2
 
 
 def test_scores_are_followed_only_if_the_highest_is_the_label():

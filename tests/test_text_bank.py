@@ -126,7 +126,7 @@ def test_a_bank_is_consulted_only_for_a_slow_model_without_scores_and_then_saves
     texts, bank = demo.test.texts[1000:1040], demo.bank()
 
     def slowly(answer):
-        model = type("Slow", (), {"inputs_per_call": 64, "predict": staticmethod(answer)})
+        model = type("Slow", (), {"inputs_per_call": 64, "predict": lambda _, some: answer(some)})
         return TextExplainer(model(), class_names=demo.class_names, model_id="forest")
 
     by_labels = slowly(demo.model.predict)

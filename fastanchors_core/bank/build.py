@@ -126,17 +126,18 @@ class Build:
 
     def has_likely_real_rule(self, case: LabelledInput) -> bool:
         """Whether one is likely to pass, going by the choosing rows."""
-        return any(rule.is_likely for rule in self._real_rules_for(case))
+        return any(rule.is_likely for rule in self.real_rules_for(case))
 
     def has_sure_real_rule(self, case: LabelledInput) -> bool:
         """The same for one that will nearly always pass."""
-        return any(rule.is_sure for rule in self._real_rules_for(case))
+        return any(rule.is_sure for rule in self.real_rules_for(case))
 
     def has_real_rule(self, case: LabelledInput) -> bool:
         """Whether one passes. That rests on the testing rows, so it may choose no such rule."""
-        return any(rule.is_likely and rule.passes for rule in self._real_rules_for(case))
+        return any(rule.is_likely and rule.passes for rule in self.real_rules_for(case))
 
-    def _real_rules_for(self, case: LabelledInput) -> Iterator[RealRule]:
+    def real_rules_for(self, case: LabelledInput) -> Iterator[RealRule]:
+        """Those that cover the case."""
         reusable = self._subject.reusable
         for rule in self._real_index.covering(case.item, case.label):
             if reusable and (key := _key(rule)) not in self._standings:

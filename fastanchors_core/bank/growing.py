@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain, filterfalse, tee
+from itertools import chain, compress, filterfalse, tee
 from typing import Any
 
 import numpy as np
@@ -88,18 +88,24 @@ def extend_bank(
     subject, seed = runner.subject, settings.seed
     if not subject.reusable:
         return _with_more_prototypes(runner, old, inputs, settings)
-    items = in_random_order(inputs, (), seed)
+    # Testing rows go last, so that not even their number bears on the rules on real rows.
+    only_test = subject.reusable.only_test(inputs)
+    free = in_random_order([*compress(inputs, np.logical_not(only_test))], (), seed)
+    items = free + in_random_order(inputs, free, seed)
     build = Build(runner, settings, len(items), old)
     cases = list(build.counted(labelled(subject, items, build.heartbeat)))
 
     def lacks_real_rule(case: LabelledInput) -> bool:
         return neighbourhood == "overwritten" or not build.has_real_rule(case)
 
-    # Prototypes choose rules on real rows, so which inputs become one must not rest on a test.
-    new = {case.item: case for case in cases if not build.has_likely_real_rule(case)}
-    new = {item: case for item, case in new.items() if item not in (old.items if old else ())}
-    if new:
-        count = math.ceil(len(new) / _INPUTS_PER_PROTOTYPE)
+    # Each prototype is a real row in the file, so an old bank takes few, and only unlike ones.
+    known = set(old.items if old else ())
+    new = {
+        case.item: case
+        for case in (cases[: len(free)] if free or old else cases)
+        if case.item not in known and not any(build.real_rules_for(case))
+    }
+    if count := max(len(new) // _INPUTS_PER_PROTOTYPE, int(old is None)):
         build.add_prototypes([new[i] for i in _prototypes(runner, build, [*new], count, seed)])
     if neighbourhood != "overwritten":
         build.add_real_rules(filterfalse(build.has_sure_real_rule, cases))

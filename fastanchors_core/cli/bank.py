@@ -48,6 +48,11 @@ def build(arguments: argparse.Namespace) -> None:
 def extend(arguments: argparse.Namespace) -> None:
     """Let a bank learn from more inputs, or start one from them, and save the result."""
     check_output(arguments, beside=_checkpoint_path(arguments.out))
+    if not arguments.bank and arguments.out.exists():
+        raise FastAnchorsError(
+            f"{arguments.out} exists, and a new bank would replace it. To extend it, add "
+            f"--bank {quoted(str(arguments.out))}. To start another, give --out a new name."
+        )
     old = RuleBank.load(arguments.bank) if arguments.bank else None
     source = open_source(arguments, reads_all=True)
     goal = {name: getattr(arguments, name) for name in ("neighbourhood", "precision", "delta")}

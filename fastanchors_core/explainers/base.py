@@ -167,7 +167,7 @@ class Explainer(WithBanks):
     ) -> list[Explanation] | Summary:
         """An explanation for each input, from shared model calls. Limits apply to each.
 
-        In a table, rules found for earlier rows serve later ones, unless `reuse` is False.
+        In a table, rules found for earlier rows serve those past the 64th, unless `reuse` is False.
         With `out`, a .csv, .jsonl or .parquet path, results are written as they come and are not
         kept. It then returns how many inputs were explained; one that fails gets a line too. If it
         is cut short, the same call resumes. Each line has an id: from `ids`, a list or the name of

@@ -75,7 +75,7 @@ class Draft:
                     content = file.read(int(size))
                     if len(content) < int(size) and not content.endswith(b"\n"):
                         return  # a kill tore this line
-                    if line_hash(content) != digest:
+                    if line_hash(content + lesson.encode()) != digest:
                         yield None
                         return
                     yield Line(key, kind, content, lesson)  # type: ignore[arg-type]
@@ -152,8 +152,10 @@ class OpenDraft:
         self._file.flush()
 
     def _write(self, line: Line) -> None:
-        entry = f"{line.key} {line.kind} {len(line.content)} {line_hash(line.content)}"
-        self._index.write(f"{entry} {line.lesson}\n".encode())
+        digest = line_hash(line.content + line.lesson.encode())
+        self._index.write(
+            f"{line.key} {line.kind} {len(line.content)} {digest} {line.lesson}\n".encode()
+        )
         self._index.flush()  # first, so that the draft never holds a line without an entry
         self._file.write(line.content)
         self.explained += line.kind not in FAILURES

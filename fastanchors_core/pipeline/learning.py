@@ -8,6 +8,7 @@ a candidate: it is tested for each input that uses it.
 import json
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fastanchors_core.bank.contents import LearntRule
 from fastanchors_core.bank.retrieval import RuleIndex
@@ -22,7 +23,8 @@ _FIRST_WAVE_BESIDE_A_BANK = 1024  # its look-ups are so quick that smaller waves
 class LearntRules:
     """Those that one wave sees."""
 
-    def __init__(self, domain: Domain, rules: Sequence[LearntRule] = ()) -> None:
+    def __init__(self, domain: Domain, wave: int, rules: Sequence[LearntRule]) -> None:
+        self.wave = wave
         self.real = RuleIndex(domain, [rule for rule in rules if rule.is_real])
         self.overwritten = RuleIndex(domain, [rule for rule in rules if not rule.is_real])
 
@@ -42,12 +44,14 @@ class Lessons:
     def before(self, wave: int) -> LearntRules:
         """What the inputs before this position found."""
         found = (rule for n in sorted(self._found) if n < wave for rule in self._found[n])
-        return LearntRules(self._domain, list(dict.fromkeys(found)))
+        return LearntRules(self._domain, wave, list(dict.fromkeys(found)))
 
     def take(self, number: int, rules: Sequence[LearntRule]) -> None:
         """Learn from one input."""
         if rules and number < self._starts[-1]:
-            self._found[number] = rules
+            # Reading may round a threshold, so it is done alike with and without an interruption.
+            read = self._domain.read_conditions
+            self._found[number] = [replace(one, conditions=read(one.conditions)) for one in rules]
 
     def written(self, number: int) -> str:
         """What one input taught, as a line of ASCII for `recall`."""
@@ -60,10 +64,4 @@ class Lessons:
 
     def recall(self, number: int, written: str) -> None:
         """Learn again from an input that an interrupted run has finished."""
-        self.take(
-            number,
-            [
-                LearntRule(label, self._domain.read_conditions(conditions), coverage, is_real)
-                for label, conditions, coverage, is_real in json.loads(written)
-            ],
-        )
+        self.take(number, [LearntRule(*fields) for fields in json.loads(written)])

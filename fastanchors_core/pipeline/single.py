@@ -146,8 +146,12 @@ class _Run:
 
     @cached_property
     def _rng(self) -> np.random.Generator:
-        """One stream, so that a second search never draws the first one's samples again."""
-        return np.random.default_rng(self._settings.seed)
+        """One stream, so that a second search never draws the first one's samples again.
+
+        Each wave of a batch has its own, or a learnt rule would meet the samples that chose it.
+        """
+        seed, wave = self._settings.seed, self._learnt.wave if self._learnt else 0
+        return np.random.default_rng((seed, wave) if wave else seed)
 
     def work(self) -> Work[Explanation]:
         settings, bank = self._settings, self._bank

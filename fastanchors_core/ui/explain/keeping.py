@@ -55,9 +55,11 @@ def _start(request: Request, key: JobKey) -> None:
     def take(new: RuleBank) -> str:
         for row in taught:
             rows.pop(row, None)
-        if not (gained := _rules(new) - _rules(bank)) and bank is not None:
+        gained, staked = _rules(new) - _rules(bank), bank and bank.provenance.searches
+        if gained or new.provenance.searches != staked:  # a search in vain has spent δ too
+            take_new_bank("Extended", subject, new)
+        if not gained:
             return "The bank had a rule for each of those rows already, or none could be kept."
-        take_new_bank("Extended", subject, new)
         return f"The bank has gained {counted(gained, 'rule')}. Download it above to keep it."
 
     start_job(key, "Extending the bank", extend, take)

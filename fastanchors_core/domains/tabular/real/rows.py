@@ -64,11 +64,10 @@ class Split:
         # A rule that was chosen under one split has seen the testing rows of any other.
         self.digest = hashlib.sha256(table.digest().encode() + is_testing.tobytes()).hexdigest()
         self._mixer = np.random.default_rng(0).integers(1 << 62, size=len(table.columns))
+        self._mixer[[*reference.identifiers]] = 0  # an input is its own row under any id
         keys = table.codes @ self._mixer
         self._keys_only_testing = np.setdiff1d(keys[self.testing], keys[self.choosing])
-        self._without_ids = self._mixer.copy()  # an input is its own row under any id
-        self._without_ids[[*reference.identifiers]] = 0
-        self._testing_keys = np.sort(table.codes[self.testing] @ self._without_ids)
+        self._testing_keys = np.sort(keys[self.testing])
 
     def only_test(self, rows: Sequence[Row]) -> list[bool]:
         """Which of these rows equal one of the testing part, and none of the choosing part."""
@@ -78,7 +77,7 @@ class Split:
 
     def _is_testing(self, row: Row) -> bool:
         key, known = (
-            self._reference.table.encode([row])[0][0] @ self._without_ids,
+            self._reference.table.encode([row])[0][0] @ self._mixer,
             self._testing_keys,
         )
         return bool(known.take(np.searchsorted(known, key), mode="clip") == key)
