@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from fastanchors_core.plots.benchmarks import ratios
 from fastanchors_core.types import Json
 
 Cell = Callable[[Json], str]
@@ -52,14 +54,7 @@ def against_alibi(own: pd.DataFrame, alibi: pd.DataFrame) -> Json:
 
 def ratio_cell(word: str) -> Cell:
     """One cost's three figures from `against_alibi`."""
-
-    def form(lane: Json) -> str:
-        if f"{word}_median" not in lane:
-            return "–"
-        total, median, lost = (lane[f"{word}_{end}"] for end in ("than_alibi", "median", "lost"))
-        return f"{total:.1f}× / {median:.1f}× / {lost:.0%}"
-
-    return form
+    return partial(ratios, word=word)
 
 
 def cell(key: str, form: str, suffix: str = "", scale: float = 1) -> Cell:

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import Parallel
 from planted import approve
 
 from benchmarks import command as shared
+from benchmarks import tuning
 from benchmarks.command import new_parser, resumable
 from benchmarks.environment import environment
 from benchmarks.image_tables import TruthTable
@@ -18,10 +20,11 @@ from benchmarks.paper import __main__ as command
 from benchmarks.paper import ideas
 from benchmarks.paper.measures import against_vanilla
 from benchmarks.paper.tasks import TASKS, Loaded
-from benchmarks.records import record_parts
+from benchmarks.records import against_alibi, record_parts
 from fastanchors_core import TabularExplainer
 from fastanchors_core.domains.protocol import FirstAnswer
 from fastanchors_core.pipeline.single import explanation_work
+from fastanchors_core.search.guided.tuning import SLOW_LABELS
 from fastanchors_core.search.scheduler import together
 
 
@@ -37,6 +40,22 @@ def test_the_papers_measures_are_ratios_of_sums_and_resample_inputs_in_pairs():
     assert [figures[f"acceleration{end}"] for end in ("", "_low", "_high")] == [3, 1, 4]
     assert (figures["reduction"], figures["reduction_low"]) == (0.8, 0)
     assert (figures["accepted"], figures["below_target"]) == (0.5, 1)
+
+
+def test_one_hard_input_decides_the_ratio_of_totals_but_not_the_median_or_the_losses():
+    own, alibi = (pd.DataFrame({"evaluations": one}) for one in ([100] * 3, [50, 200, 2750]))
+    figures = {"fewer_than_alibi": 10, "fewer_median": 2, "fewer_lost": 1 / 3}
+    assert against_alibi(own, alibi) == figures
+
+
+def test_tuning_tells_presets_apart_on_the_same_inputs_and_seeds(capsys):
+    task = tuning.Task("pictures", None, inputs=6, call_cost=0)
+    careful = replace(SLOW_LABELS, aim=0.01, bold_aim=0.01)
+    assert tuning.loss(task.run(SLOW_LABELS, 0)) < tuning.loss(task.run(careful, 0))
+    with Parallel(1) as parallel:
+        assert tuning.tuned(task, SLOW_LABELS, 1, 1, parallel) != SLOW_LABELS
+        tuning.compare(task, {"one": SLOW_LABELS, "same": SLOW_LABELS}, parallel)
+    assert capsys.readouterr().out.endswith("loss +0.000 ± 0.000\n")
 
 
 def test_a_truth_table_is_made_in_the_order_that_it_is_read():

@@ -17,11 +17,11 @@ def captions(app):
 def test_it_shows_the_recorded_figures_with_their_hardware():
     app, tables = visit(), recorded("tabular")["rf"]
     assert errors_of(app) == []
-    faster = tables["classes"]["all"]["fast, bank"]["faster_than_alibi"]
+    faster = tables["classes"]["all"]["fast, no bank"]["faster_than_alibi"]
     assert f"{faster:.0f}× faster" in text_of(app, "fa-figures")
     assert f"Recorded on {tables['environment']['date']}" in captions(app)
     assert tables["environment"]["processor"].replace("(R)", "") in captions(app)
-    assert f"the bank took {tables['bank']['evaluations']:,} evaluations" in captions(app)
+    assert f"The bank took {tables['bank']['evaluations']:,} evaluations" in captions(app)
     for published in ("2.71×", "1.98×", "1.85×", "2.21×", "1.69×", "1.81×"):
         assert published in text_of(app, "Published")
 

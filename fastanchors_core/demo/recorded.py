@@ -8,8 +8,17 @@ import json
 from fastanchors_core.support.files import ASSETS
 from fastanchors_core.types import Json
 
-_ADULT = {"rf": "Adult, forest", "nn": "Adult, network", "gbt": "Adult, XGBoost"}
-_TEXTS = {"rf": "RT-Polarity, forest", "bert": "RT-Polarity, DistilBERT"}
+_ADULT = {
+    "rf": "Adult, forest",
+    "nn": "Adult, network",
+    "gbt": "Adult, XGBoost",
+    "hist": "Adult, histogram boosting",
+}
+_TEXTS = {
+    "rf": "RT-Polarity, forest",
+    "smooth": "RT-Polarity, smoother forest",
+    "bert": "RT-Polarity, DistilBERT",
+}
 _PICTURES = {
     "resnet18": "Photographs, ResNet-18",
     "held-out": "ResNet-18's truth tables",

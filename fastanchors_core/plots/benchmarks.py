@@ -16,7 +16,8 @@ from fastanchors_core.types import Json
 _PEER_COLOUR, _BELOW_COLOUR = PURPLE, RED
 _SYMBOLS = {
     "alibi": "diamond",
-    "anchor-exp": "diamond-open",
+    "fast, overwritten rows": "cross-open",
+    "fast, overwritten rows, bank": "cross",
     "vanilla": "square",
     "paper": "triangle-up",
     "fast, no bank": "circle-open",
@@ -135,9 +136,9 @@ def peer_cells(run: Json) -> Cells:
         [
             name,
             duration(lane["seconds"]) if "seconds" in lane else "–",
-            _shown(lane, "faster_than_alibi", "{:.1f}×"),
+            ratios(lane, "faster"),
             f"{lane['evaluations']:,.0f}",
-            f"{lane['fewer_than_alibi']:.1f}×",
+            ratios(lane, "fewer"),
             f"{lane['coverage']:.1%}",
             f"{lane['columns' if 'columns' in lane else 'length']:.1f}",
             _shown(lane, "below_target", "{:.1%}"),
@@ -146,6 +147,29 @@ def peer_cells(run: Json) -> Cells:
     ]
     costs = ["Time", "Faster than alibi", "Evaluations", "Fewer than alibi"]
     return ["Method", *costs, "Coverage", "Rule length", "Rules below τ"], rows
+
+
+def ratios(lane: Json, word: str) -> str:
+    """For "faster" or "fewer": the ratio of totals, the median one, and the share of losses."""
+    if f"{word}_median" not in lane:
+        return "–"
+    total, median, lost = (lane[f"{word}_{end}"] for end in ("than_alibi", "median", "lost"))
+    return f"{total:.1f}× / {median:.1f}× / {lost:.0%}"
+
+
+def batch_cells(run: Json) -> Cells:
+    """The cost of a row in one large batch, with all that it learns on the way."""
+    rows = [
+        [
+            f"{lane['inputs']:,.0f} rows at once, {name}",
+            f"{1000 * lane['seconds']:.1f} ms",
+            f"{lane['faster_than_alibi']:,.0f}×",
+            f"{lane['evaluations']:,.0f}",
+            f"{lane['reused']:.0%}",
+        ]
+        for name, lane in run["batches"].items()
+    ]
+    return ["Batch", "Time per row", "Faster than alibi", "Evaluations", "Rules reused"], rows
 
 
 def largest_bank_cells(runs: Sequence[Json]) -> Cells:

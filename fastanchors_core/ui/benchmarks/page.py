@@ -16,13 +16,23 @@ from fastanchors_core.ui.benchmarks.live import show_live
 from fastanchors_core.ui.links import opening_link, warn_of_ignored
 from fastanchors_core.ui.widgets import CHART_CONFIG
 
-_HEADLINES = ("Adult, forest", "RT-Polarity, DistilBERT", "Photographs, ResNet-18")
-_ABOUT = {  # by a word in a run's title
+_HEADLINES = ("Adult, forest", "RT-Polarity, smoother forest", "Photographs, ResNet-18")
+_ABOUT = {  # what each model is, by a part of a run's title
+    "Adult, forest": "A random forest of 50 fully grown trees, behind a one-hot encoder.",
+    "network": "A network with two hidden layers of 50 units.",
+    "XGBoost": "XGBoost with 100 trees of depth 5.",
+    "histogram": "scikit-learn's histogram boosting at its defaults. Nothing was tuned on it.",
+    "Polarity, forest": "A random forest of 50 fully grown trees on word counts. The search was "
+    "tuned on it, with other sentences.",
+    "smoother": "A random forest of 100 trees on word counts, with at least two sentences in a "
+    "leaf. Nothing was tuned on it.",
+    "DistilBERT": "DistilBERT, fine-tuned on SST-2, whose sentences come from the same reviews.",
+    "SmolLM2": "A language model with 135 million weights, in the place of the paper's Llama 2 7B.",
+    "Photographs, ResNet": "timm's ResNet-18, trained on ImageNet.",
     "YOLO": "This YOLO is not the published ImageNet model. It is the same small network, trained "
     "here on 12 classes of photographs.",
-    "truth tables": "A truth table holds ResNet-18's answer on every subset of one picture's "
-    "superpixels. It gives each rule's exact precision, and no times.",
-    "DistilBERT": "One sentence is over half of alibi's time here, and so about half of the gain.",
+    "truth tables": "A truth table holds ResNet-18's label for every subset of one picture's "
+    "superpixels. It gives each rule's exact precision, but no scores and no times.",
 }
 _FEW_INPUTS = 50  # among fewer, one or two hard inputs decide a ratio of totals
 _IDEAS = {
@@ -36,7 +46,7 @@ _IDEAS = {
     "fast, no bank, low effort": "Our search alone, settling for narrower rules",
     "fast, no bank, high effort": "Our search alone, spending more on wider rules",
     "fast, borrowed rule": "Both: our search, starting from a prototype's rule",
-    "fast, bank reuse": "Both, returning a stored rule if one fits; “fast, bank” on tables above",
+    "fast, bank reuse": "Both, returning a stored rule if one fits",
 }
 
 
@@ -60,11 +70,12 @@ def show_benchmarks_page() -> None:
 
 
 def _headline(run: Json) -> tuple[str, str, str]:
-    banked, alone = (run["lanes"][f"fast, {n}"]["faster_than_alibi"] for n in ("bank", "no bank"))
+    lane = run["lanes"]["fast, no bank"]
     basis = f"on {('only ' if run['inputs'] < _FEW_INPUTS else '')}{run['inputs']} inputs"
-    basis += ", of which one gives half the gain" * ("DistilBERT" in run["title"])
-    meaning = f"than alibi with our bank, {alone:.0f}× without, {basis}"
-    return run["title"], f"{banked:.0f}× faster", meaning
+    meaning = (
+        f"than alibi in all and {lane['faster_median']:.0f}× on the median input, with no bank"
+    )
+    return run["title"], f"{lane['faster_than_alibi']:.0f}× faster", f"{meaning}, {basis}"
 
 
 def _show_peers(runs: Sequence[Json]) -> None:
@@ -72,25 +83,33 @@ def _show_peers(runs: Sequence[Json]) -> None:
     run = _choose(runs, "peers")
     st.html(table(*benchmarks.peer_cells(run)))
     st.caption(
-        "Means per input. alibi and anchor-exp are other Anchors libraries, and the rest are our "
-        "methods, of which “fast” is the default. An evaluation is one input sent to the model. "
-        "Rule length counts columns, words or superpixels. A dash means not measured."
+        "Means per input. alibi is another Anchors library, and the rest are our methods, of which "
+        "“fast” is the default. A ratio is that of the totals, the median over the inputs, and "
+        "then the share of inputs on which alibi wins. An evaluation is one input sent to the "
+        "model. Rule length counts columns, words or superpixels. A dash means not measured."
     )
     caveat = (
         " Over so few, the hardest one or two weigh most." if run["inputs"] < _FEW_INPUTS else ""
     )
     st.caption(_one_off_costs(run) + _origin(run) + caveat)
+    if "batches" in run:
+        st.html(table(*benchmarks.batch_cells(run)))
     _draw(benchmarks.cost_chart(run))
 
 
 def _one_off_costs(run: Json) -> str:
-    if "set_up" not in run:
-        return "One-off costs, such as building a bank, are left out. "
-    bank, rows = run["bank"], run["set_up"]["reference_rows"]
+    if "first" not in run:
+        return (
+            "alibi gets our words or superpixels. One-off costs, such as a bank's, are left out. "
+        )
+    ours, theirs = (
+        f"{duration(one['seconds'])} and {one['evaluations']:,.0f} evaluations"
+        for one in run["first"].values()
+    )
     return (
-        f"One-off costs are left out: each of our methods first asks about {rows:,} reference "
-        f"rows, and the bank took {bank['evaluations']:,} evaluations and "
-        f"{duration(bank['seconds'])} to build. "
+        "Unless its name says otherwise, “fast” works on real rows where they suffice. One-off "
+        f"costs are left out: with setting up, a first explanation takes us {ours}, and alibi "
+        f"{theirs}. The bank took {run['bank']['evaluations']:,} evaluations to build. "
     )
 
 
@@ -108,7 +127,8 @@ def _show_ideas(runs: Sequence[Json]) -> None:
     st.caption(
         f"With a bank of {run['prototypes']:,} prototypes. The reduction is the share of vanilla's "
         f"evaluations saved, with its 95% interval. A range on one column can take two "
-        f"conditions. {_origin(run)}"
+        f"conditions. This run has a table's rows overwritten, and an earlier search that used no "
+        f"scores. {_origin(run)}"
     )
 
 
