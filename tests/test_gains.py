@@ -4,6 +4,7 @@ Each bound lies a little below what is measured, since other library versions tr
 """
 
 import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,12 @@ import pandas as pd
 import pytest
 
 from benchmarks.image_tables import TruthTable
+from benchmarks.samplers import vanilla_evaluations
 from fastanchors_core import RuleBank
-from fastanchors_core.demo import load_reviews
+from fastanchors_core.demo import load_adult, load_reviews
+from fastanchors_core.demo.recorded import recorded
+from fastanchors_core.domains.tabular.real.beam import Beam
+from fastanchors_core.search.guided.forecast import Forecaster
 
 TABLES = Path(__file__).with_name("truth-tables.npz")
 
@@ -66,6 +71,53 @@ def test_on_adult_stored_rules_save_most_evaluations_and_are_wider(adult, rows, 
     ours = means(adult.explainer, rows, bank)
     assert_gain(ours, vanilla, fewer=42, wider=3.7)
     assert ours.certified == 1
+
+
+def test_where_they_draw_alike_vanilla_asks_about_as_much_as_the_authors_code_and_alibi():
+    theirs = recorded("samplers")["shuffled"]
+    ours = vanilla_evaluations(load_adult("gbt", columns=None), is_shuffled=True)
+    assert all(0.85 < ours / theirs[peer] < 1.15 for peer in ("alibi", "anchor-exp"))
+
+
+def test_vanilla_is_offered_the_published_conditions_alone(adult):
+    domain = adult.explainer._domain
+    offered = domain.neighbourhood(
+        domain.read(adult.test.rows.iloc[0]), "<=50K", False, ()
+    ).conditions
+    assert {condition.op for condition in offered} == {"==", "<=", ">"}
+
+
+def test_the_planners_look_at_few_rules(adult, rows, monkeypatch):
+    """Most of our own time goes there, so this guards it without a clock."""
+    looks = Counter()
+    for kind in (Beam, Forecaster):
+
+        def counted(self, rule, look=kind._look):
+            looks[type(self)] += 1
+            return look(self, rule)
+
+        monkeypatch.setattr(kind, "_look", counted)
+    adult.explainer.explain_many(rows)
+    print(looks)
+    assert 0 < looks[Beam] / len(rows) < 30 and 0 < looks[Forecaster] / len(rows) < 25
+
+
+def test_a_batch_learns_enough_to_spare_most_searches():
+    demo = load_adult("gbt", columns=None)
+    results = demo.explainer.explain_many(demo.test.rows[:512])[256:]
+    alone = demo.explainer.explain_many(demo.test.rows[256:512], reuse=False)
+    assert np.mean([one.reused for one in results]) > 0.85
+    assert sum(one.coverage for one in results) > 0.95 * sum(one.coverage for one in alone)
+
+
+def test_a_small_bank_serves_most_rows_for_few_evaluations():
+    demo = load_adult("gbt", columns=None)
+    bank = demo.explainer.pretrain(n=8)
+    assert bank.provenance.build_samples < 100_000
+    assert (
+        np.mean([one.reused for one in demo.explainer.explain_many(demo.test.rows[:200], bank)])
+        > 0.85
+    )
 
 
 def test_on_reviews_fast_saves_evaluations_at_vanillas_coverage():

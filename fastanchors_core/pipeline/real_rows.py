@@ -1,13 +1,15 @@
 """The first stage of a table's explanation: a rule that is certified on real rows."""
 
+import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, tee
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fastanchors_core.bank.contents import LearntRule, StoredRealRule
-from fastanchors_core.bank.retrieval import OpenBank
+from fastanchors_core.bank.retrieval import OpenBank, rule_worth
 from fastanchors_core.domains.tabular.conditions import ColumnName, on_columns
 from fastanchors_core.domains.tabular.domain import TabularDomain
 from fastanchors_core.domains.tabular.real.rows import STORED_PART, TEST_SHARE
@@ -26,7 +28,7 @@ T = TypeVar("T")
 _BOUND_SHARE = 0.05
 SECOND_TRY_SHARE = 0.03  # there, if the row is an exception to the first rule
 OVERWRITTEN_SHARE = 1 - TEST_SHARE - _BOUND_SHARE - SECOND_TRY_SHARE
-_STORED_TRIED = 16
+_STORED_TRIED = 24
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,16 @@ class RealStage:
         """A rule that is at hand, or else the search's, if one passes its test."""
         row, label, settings = self._row, self._label, self._settings
         is_trusted = bank and settings.reuse and bank.can_vouch(settings)
-        at_hand: list[StoredRealRule | LearntRule] = [
-            *islice(bank.real_rules_for(row, label) if bank and is_trusted else (), _STORED_TRIED),
-            *islice(learnt.real.covering(row, label) if learnt else (), _STORED_TRIED),
+        at_hand: list[Iterable[StoredRealRule | LearntRule]] = [
+            bank.real_rules_for(row, label) if bank and is_trusted else (),
+            learnt.real.covering(row, label) if learnt else (),
         ]
-        stored = yield from self._worth_testing(at_hand)
+        best_first = heapq.merge(*at_hand, key=lambda rule: -rule_worth(self._domain, rule))
+        rules, sources = tee(islice(best_first, _STORED_TRIED))
+        stored = yield from self._worth_testing(rules)
         if stored and (passed := self._test(stored, STORED_PART)):
             conditions = stored[passed[0]].conditions
-            source = next(rule for rule in at_hand if rule.conditions == conditions)
+            source = next(rule for rule in sources if rule.conditions == conditions)
             prototype = source.prototype if isinstance(source, StoredRealRule) else None
             return RealAnswer(conditions, passed[1], is_reused=True, prototype=prototype)
         if bank:
@@ -121,16 +125,21 @@ class RealStage:
         precision = Precision(short.precision or 0.0, short.precision_lower, 1.0) if known else None
         return self._reached(self._search.counted(short.conditions), precision)
 
-    def _worth_testing(self, rules: list[StoredRealRule | LearntRule]) -> Work[list[Candidate]]:
+    def _worth_testing(self, rules: Iterable[StoredRealRule | LearntRule]) -> Work[list[Candidate]]:
         """The first that is sure to pass, or else the safest. The worthiest follows for no δ."""
         search, most = self._search, self._settings.max_conditions
-        short = (rule for rule in rules if most is None or len(rule.conditions) <= most)
-        counted = (search.counted(rule.conditions) for rule in short)
-        likely = (one for one in counted if one.is_likely(search.goal))
-        if not (found := sorted(likely, key=search.worth, reverse=True)):
-            return []
-        sure = (one for one in found if one.score(search.goal.is_sure))
-        safest = next(sure, None) or max(found, key=lambda one: one.score(search.goal.margin))
+        found: list[Candidate] = []
+        for rule in rules:
+            one = search.counted(rule.conditions)
+            if (most is None or len(rule.conditions) <= most) and one.is_likely(search.goal):
+                found.append(one)
+                if one.score(search.goal.is_sure):
+                    safest = one
+                    break
+        else:
+            if not found:
+                return []
+            safest = max(found, key=lambda one: one.score(search.goal.margin))
         typical = yield from self._asking(search.typical(list(dict.fromkeys([found[0], safest]))))
         return search.in_order(typical) if safest in typical else []
 
