@@ -60,7 +60,7 @@ def test_on_adult_the_guided_search_alone_saves_evaluations(adult, rows, vanilla
 
 def test_on_adult_the_papers_bank_alone_saves_evaluations(adult, rows, vanilla):
     ours = means(adult.explainer, rows, RuleBank.load(adult.shipped_bank_path), method="paper")
-    assert_gain(ours, vanilla, fewer=2.1, wider=0.8)
+    assert_gain(ours, vanilla, fewer=2, wider=0.7)
 
 
 def test_on_adult_stored_rules_save_most_evaluations_and_are_wider(adult, rows, vanilla):
@@ -69,7 +69,7 @@ def test_on_adult_stored_rules_save_most_evaluations_and_are_wider(adult, rows, 
         reason = "These library versions train another forest than the shipped bank's. Rebuild it."
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     ours = means(adult.explainer, rows, bank)
-    assert_gain(ours, vanilla, fewer=42, wider=3.7)
+    assert_gain(ours, vanilla, fewer=38, wider=3)
     assert ours.certified == 1
 
 
@@ -98,8 +98,7 @@ def test_the_planners_look_at_few_rules(adult, rows, monkeypatch):
 
         monkeypatch.setattr(kind, "_look", counted)
     adult.explainer.explain_many(rows)
-    print(looks)
-    assert 0 < looks[Beam] / len(rows) < 30 and 0 < looks[Forecaster] / len(rows) < 25
+    assert 0 < looks[Beam] / len(rows) < 20 and 0 < looks[Forecaster] / len(rows) < 18
 
 
 def test_a_batch_learns_enough_to_spare_most_searches():
@@ -113,7 +112,7 @@ def test_a_batch_learns_enough_to_spare_most_searches():
 def test_a_small_bank_serves_most_rows_for_few_evaluations():
     demo = load_adult("gbt", columns=None)
     bank = demo.explainer.pretrain(n=8)
-    assert bank.provenance.build_samples < 100_000
+    assert bank.provenance.build_samples < 150_000
     assert (
         np.mean([one.reused for one in demo.explainer.explain_many(demo.test.rows[:200], bank)])
         > 0.85

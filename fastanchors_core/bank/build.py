@@ -32,6 +32,7 @@ _REAL_WAVE = 8
 _HALF_STAKED = 300  # so many searches stake half of the bank's δ
 _SURE_LEAD = 0.2  # in log-odds, which is a score of 55%
 _WORTHWHILE_GAIN = 0.1
+_THRIFTY_SEARCHES, _WIDE = 600, 0.1  # those of 200 prototypes; a coverage
 _FEWEST_ROWS = 3  # a rule that fits fewer would give away the row that it was found for
 _KINDS: tuple[JobKind, ...] = ("certified", "general", "glimpse")
 
@@ -182,6 +183,13 @@ class Build:
         best = self._index.best(case.item, case.label)
         return rule_worth(self._domain, best) + _WORTHWHILE_GAIN if best else -math.inf
 
+    def _deserves_thoroughness(self, case: LabelledInput, searches_before: int) -> bool:
+        """A large build can afford to better its wide rules. A refresh must not lose them."""
+        if case.old_rule:
+            return self._domain.reach(case.old_rule, case.label).coverage >= _WIDE
+        best = self._index.best(case.item, case.label)
+        return searches_before >= _THRIFTY_SEARCHES and best is not None and best.coverage >= _WIDE
+
     def _keep_certified(self, case: LabelledInput, found: Found) -> None:
         reusable = self._subject.reusable
         if not (found.certified and reusable and reusable.is_portable(found.conditions)):
@@ -226,6 +234,7 @@ class Build:
                 seed=(settings.seed, settings.refreshes + 1, _KINDS.index(kind) + 1, number + 1),
                 start=case.old_rule,
                 worth_to_beat=self._worth_to_beat(case) if certifies else -math.inf,
+                is_thorough=certifies and self._deserves_thoroughness(case, number),
             )
             for number, case in enumerate(cases, before)
         ]

@@ -14,7 +14,7 @@ from fastanchors_core.domains.subject import Subject
 from fastanchors_core.events import Precision
 from fastanchors_core.search.driver import Driver, Meter
 from fastanchors_core.search.guided.search import GuidedSearch
-from fastanchors_core.search.guided.tuning import TABLE_BANK
+from fastanchors_core.search.guided.tuning import TABLE_BANK, THOROUGH_BANK
 from fastanchors_core.search.published import published_search
 from fastanchors_core.search.scheduler import Work, together
 from fastanchors_core.search.state import Answered, Outcome, Search, SearchState
@@ -44,6 +44,7 @@ class Job:
     seed: tuple[int, ...]
     start: Conditions = ()  # a rule to try first
     worth_to_beat: float = -math.inf  # that of the bank's best rule for this input so far
+    is_thorough: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def _work(subject: Subject, job: Job) -> Work[Found]:
     start, _ = carry_over(subject.domain, state, job.start, (job.item, job.item))
     screened = subject.masked and subject.masked.screened_search(job.item, state, "medium")
     if certifying:
-        search = GuidedSearch(state, TABLE_BANK, job.worth_to_beat).run(start, test_borrowed=True)
+        tuning = THOROUGH_BANK if job.is_thorough else TABLE_BANK
+        search = GuidedSearch(state, tuning, job.worth_to_beat).run(start, test_borrowed=True)
     elif job.kind == "general":
         search = screened.run(start) if screened else published_search(state, start or None)
     else:

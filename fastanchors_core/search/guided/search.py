@@ -63,7 +63,11 @@ class GuidedSearch:
         return (yield from self._refine(borrowed))
 
     def _refine(self, borrowed: Rule) -> Search[Outcome]:
-        if self._worth_to_beat > -math.inf and self._surrogate.has_prior:
+        if (
+            self._worth_to_beat > -math.inf
+            and self._surrogate.has_prior
+            and self._tuning.trusts_prior
+        ):
             planner = self._planner(self._tuning.bold_aim)
             if self._is_too_poor(planner, planner.plan([borrowed])):
                 return _NOT_WORTH_IT

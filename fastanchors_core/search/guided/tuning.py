@@ -28,6 +28,7 @@ class Tuning:
     feature_cost: float  # see `planner.worth`
     min_coverage: float = 0.0  # a narrower rule is not worth certifying
     trim_below: float = 0.0  # a plan that covers less competes with `unpinning.trimmed`
+    trusts_prior: bool = True  # to say, before any sample, that a stored rule cannot be bettered
     borrowed_samples: int = 48
     widenings: int = 3  # tries to better a certified rule
     is_sparse: bool = False  # see `Surrogate`
@@ -77,6 +78,14 @@ TABLE_BANK = Tuning(
     pool_size=768,
     feature_cost=0.25,
     min_coverage=1e-4,
+)
+THOROUGH_BANK = replace(  # to better a wide rule, which many inputs will be given
+    TABLE_BANK,
+    exploring=(400, 1200),
+    aim=0.72,
+    schedule=Schedule(patience=0.85),
+    pool_size=2048,
+    trusts_prior=False,
 )
 QUICK_LABELS = Tuning(  # among parts, by labels alone. A call costs more than its inputs do.
     exploring=(30, 26),
