@@ -10,7 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from tqdm import tqdm
 
 from benchmarks.command import new_parser, resumable
-from benchmarks.records import cell, kept, record_parts, rounded, table
+from benchmarks.records import against_alibi, cell, kept, ratio_cell, record_parts, rounded, table
 from benchmarks.tabular_lanes import Lane, open_lanes
 from fastanchors_core import RuleBank, TabularExplainer
 from fastanchors_core.demo.adult import AdultDemo, Split
@@ -23,10 +23,10 @@ _OURS = ("fast, no bank", "fast, bank")
 _PROTOTYPES = 100
 _COLUMNS = {
     "ms": cell("seconds", ",.0f", scale=1000),
-    "Faster": cell("faster_than_alibi", ".1f", "×"),
+    "Faster": ratio_cell("faster"),
     "Evaluations": cell("evaluations", ",.0f"),
-    "Fewer": cell("fewer_than_alibi", ".1f", "×"),
-    "Coverage": cell("coverage", ".4f"),
+    "Fewer": ratio_cell("fewer"),
+    "Coverage": cell("coverage", ".3f"),
     "Columns": cell("columns", ".1f"),
     "Certified": cell("certified", ".0%"),
     "Below τ": cell("below_target", ".1%"),
@@ -99,8 +99,7 @@ def _figures(own: pd.DataFrame, alibi: pd.DataFrame) -> Json:
     figures = {
         name: shared[name].mean() for name in ("seconds", "evaluations", "columns", "coverage")
     }
-    figures["faster_than_alibi"] = alibi["seconds"].mean() / figures["seconds"]
-    figures["fewer_than_alibi"] = alibi["evaluations"].mean() / figures["evaluations"]
+    figures |= against_alibi(shared.set_index("row"), alibi.set_index("row"))
     if own["status"].notna().all():
         certified = own[own["status"] == "certified"]
         figures["certified"] = len(certified) / len(own)

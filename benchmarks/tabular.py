@@ -29,7 +29,7 @@ from fastanchors_core.settings import Settings
 from fastanchors_core.support.threads import one_thread
 from fastanchors_core.types import Json
 
-_ROWS = {"rf": 120, "gbt": 60, "nn": 40, "hist": 40}
+_ROWS = {"rf": 200, "gbt": 100, "nn": 100, "hist": 100}
 _WARM_UP_ROW, _BATCH_ROWS = 6000, 5000
 _UNTUNED, _ITS_PROTOTYPES = "hist", 200
 
