@@ -98,12 +98,11 @@ def test_a_bank_grows_on_the_page_and_explanations_get_cheaper(adult):
 
 
 def test_the_tabular_page_keeps_what_a_visit_found(adult):
-    app = visiting.visit("tabular", bank="None", row="2")
+    app = visiting.visit("tabular", bank="None", row="4")
     assert "Keep what this visit found" not in [button.label for button in app.button]
-    app.number_input(key="row").set_value(3).run()
+    app.number_input(key="row").set_value(5).run()
     click(app, "Keep what this visit found")
     (shelved,) = app.session_state["made-banks"].values()
     assert app.selectbox(key="bank").value == "Yours"
-    assert all(
-        one.reused for one in adult.explainer.explain_many(adult.test.rows[2:4], shelved.bank)
-    )
+    results = adult.explainer.explain_many(adult.test.rows[4:6], shelved.bank)
+    assert [(one.reused, one.is_on_real_rows) for one in results] == [(True, False), (True, True)]

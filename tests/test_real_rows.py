@@ -209,15 +209,17 @@ def test_the_testing_rows_have_no_part_in_choosing(data, monkeypatch):
     monkeypatch.setattr(Split, "certify", lambda self, rules, *_: tested.append(rules))
     rows = data.assign(z=data.index)
     options = {"columns": {"z": {"barred": True}}}
-    usual = TabularExplainer(approve, rows, **options)
-    flipped = usual._domain.real.split.testing[::3]
-    other = TabularExplainer(
-        lambda x: np.where(x["z"].isin(flipped), "deny", approve(x)), rows, **options
-    )
-    for explainer in (usual, other):
+    testing = TabularExplainer(approve, rows, **options)._domain.real.split.testing
+
+    def denying(flipped):
+        return lambda x: np.where(x["z"].isin(flipped), "deny", approve(x))
+
+    # Both read z, since an id that only one ignores would change which rows count as equal.
+    one, other = (TabularExplainer(denying(testing[n::3]), rows, **options) for n in (0, 1))
+    for explainer in (one, other):
         explainer.explain(APPROVED | {"z": -1}, neighbourhood="real")
     assert tested[0] == tested[1] != []
-    assert usual.pretrain(n=4).real_rules == other.pretrain(n=4).real_rules != ()
+    assert one.pretrain(n=4).real_rules == other.pretrain(n=4).real_rules != ()
 
 
 def test_the_inputs_own_row_is_no_evidence(explainer, data):

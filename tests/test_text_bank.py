@@ -121,23 +121,20 @@ def test_the_slow_models_ship_banks_of_their_own_answers(kind):
     assert {prototype.label for prototype in bank.prototypes} == {"negative", "positive"}
 
 
-def test_a_bank_is_consulted_only_for_a_slow_model_without_scores_and_then_saves(monkeypatch):
+def test_fast_embeds_no_text_unless_it_is_told_to_borrow(monkeypatch):
     demo = load_reviews("rf")
-    texts, bank = demo.test.texts[1000:1040], demo.bank()
+    text, bank = demo.test.texts[1000], demo.bank()
 
     def slowly(answer):
         model = type("Slow", (), {"inputs_per_call": 64, "predict": lambda _, some: answer(some)})
         return TextExplainer(model(), class_names=demo.class_names, model_id="forest")
 
-    by_labels = slowly(demo.model.predict)
-    alone, helped = (by_labels.explain_many(texts, one) for one in (None, bank))
-    assert all(result.borrowed for result in helped)
-    assert sum(result.samples for result in helped) < sum(result.samples for result in alone)
-    by_scores = slowly(demo.model.predict_proba)
-    assert by_scores.explain(texts[0], bank) == by_scores.explain(texts[0])
+    explainers = [demo.explainer, TextExplainer(lambda some: demo.model.predict(some))]
+    explainers += map(slowly, (demo.model.predict, demo.model.predict_proba))
+    assert all(one.explain(text, bank, reuse=False).borrowed for one in explainers)
     monkeypatch.setattr(HubEncoder, "encode", lambda *_: pytest.fail("A text was embedded."))
-    for quick in (demo.explainer, TextExplainer(lambda some: demo.model.predict(some))):
-        assert quick.explain(texts[0], bank) == quick.explain(texts[0])
+    for one in explainers:
+        assert one.explain(text, bank) == one.explain(text)
 
 
 def test_the_shipped_forest_bank_lends_within_the_class():

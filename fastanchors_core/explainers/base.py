@@ -272,13 +272,12 @@ class Explainer(WithBanks):
         return settings, None if bank is None or self._is_idle(bank, settings) else self._open(bank)
 
     def _is_idle(self, bank: RuleBank, settings: Settings) -> bool:
-        """Whether embedding a text or a picture would cost more time than the bank saves."""
+        """Embedding a text or a picture takes time, and a borrowed rule saves `fast` none."""
         subject, made = self._subject, checked_bank(bank).provenance
         if not subject.masked or made.domain != subject.domain.name:
             return False
         subject.domain.from_records([], made.signature)  # refuses a bank of another encoder
-        may_pay = subject.predict.batch_size and not subject.predict.has_scores
-        return settings.method == "fast" and settings.reuse and not may_pay
+        return settings.method == "fast" and settings.reuse
 
 
 def _result_of(events: Events) -> Explanation:

@@ -165,8 +165,6 @@ class _Run:
             return (yield from self._real_rows_first(delta))
         if self._fast and self._subject.masked:
             self._has_scores = yield from self._asks_for_scores(self._subject.masked)
-            if self._has_scores and settings.reuse:  # they guide better than a bank can
-                self._bank, self._domain = None, self._subject.domain
         return (yield from self._on_drawn_samples(delta))
 
     def _asks_for_scores(self, masked: MaskedDomain) -> Work[bool]:
