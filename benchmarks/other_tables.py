@@ -26,7 +26,7 @@ _COLUMNS = {
     "Faster": ratio_cell("faster"),
     "Evaluations": cell("evaluations", ",.0f"),
     "Fewer": ratio_cell("fewer"),
-    "Coverage": cell("coverage", ".3f"),
+    "Coverage": cell("coverage", ".4f"),
     "Columns": cell("columns", ".1f"),
     "Certified": cell("certified", ".0%"),
     "Below τ": cell("below_target", ".1%"),

@@ -200,7 +200,7 @@ class WithBanks(ABC):
             precision=made.target,
             delta=made.delta,
             seed=seed,
-            reuse=opened.reuses_rules,  # or a text's or a picture's bank might be passed over
+            reuse=opened.reuses_rules,  # or a text's or a picture's bank would be passed over
         )
         with reporter(progress, "Evaluating the bank", "steps") as report:
             return evaluate_bank(

@@ -272,12 +272,13 @@ class Explainer(WithBanks):
         return settings, None if bank is None or self._is_idle(bank, settings) else self._open(bank)
 
     def _is_idle(self, bank: RuleBank, settings: Settings) -> bool:
-        """Embedding a text or a picture takes time, and a borrowed rule saves `fast` none."""
+        """Embedding a text or a picture takes time, and a borrowed rule saves `fast` little."""
         subject, made = self._subject, checked_bank(bank).provenance
-        if not subject.masked or made.domain != subject.domain.name:
+        is_passed_over = settings.method == "fast" and settings.reuse and subject.masked
+        if not is_passed_over or made.domain != subject.domain.name:
             return False
         subject.domain.from_records([], made.signature)  # refuses a bank of another encoder
-        return settings.method == "fast" and settings.reuse
+        return True
 
 
 def _result_of(events: Events) -> Explanation:
