@@ -45,6 +45,23 @@ def test_scores_find_the_rule_that_labels_find_from_fewer_evaluations(model):
     assert [step.kind for step in by_scores[0].steps] == ["add", "add"]
 
 
+@pytest.mark.parametrize("has_scores", [True, False])
+def test_a_rule_just_above_the_target_is_given_up_for_a_longer_one(has_scores):
+    """The empty rule holds for 492 of 512 patterns, and certifying 96% takes about 3,000."""
+    words = [f"w{letter}" for letter in "abcdefghijklmnopqrstuv"]
+
+    def model(texts):
+        kept = np.array([[word in text for word in words[:9]] for text in texts])
+        lead = (kept @ (1 << np.arange(9)) - 19.5) / 100
+        return special.expit(np.column_stack([-lead, lead])) if has_scores else lead > 0
+
+    explainer = TextExplainer(model)
+    results = [explainer.explain(" ".join(words), seed=seed) for seed in range(30)]
+    assert all(one.status == "certified" for one in results)
+    assert np.mean([one.samples for one in results]) < 1400
+    assert np.mean([bool(one.conditions) for one in results]) > 0.7
+
+
 @pytest.mark.parametrize("budget", [1, 2, 3, 20, 70, 90, 120])
 def test_a_budget_stops_the_search_wherever_it_runs_out(budget):
     result = TextExplainer(two_classes).explain(TEXT, max_samples=budget)

@@ -136,9 +136,9 @@ def peer_cells(run: Json) -> Cells:
         [
             name,
             duration(lane["seconds"]) if "seconds" in lane else "–",
-            ratios(lane, "faster"),
+            "–" if name == "alibi" else ratios(lane, "faster"),
             f"{lane['evaluations']:,.0f}",
-            ratios(lane, "fewer"),
+            "–" if name == "alibi" else ratios(lane, "fewer"),
             f"{lane['coverage']:.1%}",
             f"{lane['columns' if 'columns' in lane else 'length']:.1f}",
             _shown(lane, "below_target", "{:.1%}"),
