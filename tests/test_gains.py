@@ -127,6 +127,16 @@ def test_on_reviews_fast_saves_evaluations_at_vanillas_coverage():
     assert ours.certified == 1
 
 
+def test_trimming_shortens_the_rules_of_borderline_reviews(monkeypatch):
+    demo = load_reviews("rf")
+    texts = np.array(demo.test.texts[1000:1200])
+    borderline = texts[demo.model.predict_proba(texts).max(axis=1) < 0.53].tolist()
+    trimmed = means(demo.explainer, borderline)
+    monkeypatch.setattr("fastanchors_core.search.scored._LONG", np.inf)
+    assert trimmed.length < 0.93 * means(demo.explainer, borderline).length
+    assert trimmed.certified == 1
+
+
 def test_on_resnets_truth_tables_fast_saves_evaluations_and_keeps_the_promise():
     with np.load(TABLES) as packed:
         tables = [TruthTable(packed[name]) for name in packed.files]

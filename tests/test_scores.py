@@ -62,6 +62,32 @@ def test_a_rule_just_above_the_target_is_given_up_for_a_longer_one(has_scores):
     assert np.mean([bool(one.conditions) for one in results]) > 0.7
 
 
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_tie_counts_for_the_class_that_wins_it(column):
+    """Without "good" the scores tie, so the first class always holds and the second does not."""
+
+    def model(texts):
+        own = np.array([0.9 if "good" in text else 0.5 for text in texts])
+        return np.column_stack([1 - own, own] if column else [own, 1 - own])
+
+    result = TextExplainer(model).explain(TEXT)
+    assert words_of(result) == (["good"] if column else [])
+    assert result.base_rate == pytest.approx(0.5 if column else 1, abs=0.2)
+
+
+def test_samples_overrule_a_fit_that_widely_spread_scores_mislead():
+    """With "good" the label always holds, but narrowly unless an even number of words stay."""
+    text = f"{TEXT} although nobody who saw it would say so"
+
+    def model(texts):
+        is_even = np.array([one.count("UNK") % 2 == 0 for one in texts])
+        lead = np.where(["good" in one for one in texts], 0.05 + 3 * is_even, -1)
+        return special.expit(np.column_stack([-lead, lead]))
+
+    results = [TextExplainer(model).explain(text, seed=seed) for seed in range(8)]
+    assert all(words_of(one) == ["good"] for one in results)
+
+
 @pytest.mark.parametrize("budget", [1, 2, 3, 20, 70, 90, 120])
 def test_a_budget_stops_the_search_wherever_it_runs_out(budget):
     result = TextExplainer(two_classes).explain(TEXT, max_samples=budget)

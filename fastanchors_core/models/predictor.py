@@ -256,8 +256,11 @@ def _lead(scores: FloatArray, column: int, over_all: bool) -> FloatArray:
     own, others = scores[:, column], np.delete(scores, column, axis=1)
     if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3):
         rival = others.sum(axis=1) if over_all else others.max(axis=1)
-        return np.asarray(np.log((own + 1e-9) / (rival + 1e-9)))
-    return np.asarray(np.nan_to_num(own - others.max(axis=1)).clip(-1e9, 1e9))
+        lead = np.log((own + 1e-9) / (rival + 1e-9))
+    else:
+        lead = np.nan_to_num(own - others.max(axis=1)).clip(-1e9, 1e9)
+    # A forest's votes often tie, and the first of the tied classes is then the label.
+    return np.where((lead == 0) & (scores.argmax(axis=1) == column), 1e-9, lead)
 
 
 def labelled_scores(output: Any) -> list[dict[Any, float]] | None:

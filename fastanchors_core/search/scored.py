@@ -26,7 +26,11 @@ _REFITS = 3
 _FAR = 8.0  # times the usual lead; a saturated score must not outweigh all others
 _BLAME = 0.1  # the weight of a failed test's misses, beside the fit, in choosing a part
 _FAINT = 0.25  # of the strongest weight
-_TRUSTED_FOR = 2  # failed tests. After them a rule only grows, or the search might never end.
+# After so many failed tests, the fit and then the samples may no longer shorten a rule. It only
+# grows from there, or the search might never end.
+_FIT_TRUSTED_FOR, _SAMPLES_TRUSTED_FOR = 2, 3
+_LONG = 5  # parts; from here on, the fit has probably added some in vain
+_SAMPLES_WITHOUT = 8  # each part of a long rule
 _RIVALS_SHOWN = 3
 FEW_PARTS = 6  # these have so few samples that remembering their labels is cheaper
 _NORMAL = NormalDist()
@@ -49,6 +53,7 @@ class Scouting:
     sharpness: float  # log-odds that the label holds, per standard deviation of the fit's errors
     trust: float  # the samples that the fit's forecast counts as, beside those that were drawn
     idle: float  # a part is tried for dropping if the rule seems to miss this often without it
+    overruling: int | None  # samples without a miss that count for more than the fit's forecast
     schedule: Schedule
 
     def at(self, level: EffortLevel) -> "Scouting":
@@ -103,7 +108,7 @@ class ScoredSearch(PartSearch):
             if borrowed and len(borrowed) == len(rule) and (yield from self._holds(borrowed)):
                 rule = borrowed
             if (yield from self._holds(rule)):
-                shorter = yield from self._shortened(rule)
+                shorter = yield from self._trimmed((yield from self._shortened(rule)))
                 verdict = yield from self._test(shorter)
                 if verdict.passed:
                     is_pinned = len(shorter) == self._count
@@ -135,7 +140,7 @@ class ScoredSearch(PartSearch):
     def _holds(self, rule: Rule) -> Search[bool]:
         """Whether it is worth a test. A close call gets more samples first."""
         tuning, state = self._tuning, self._state
-        if any(failed.issuperset(rule) for failed in self._failed):
+        if self._is_within_failed(rule):
             return False
         if 2 ** (self._count - len(rule)) <= tuning.later:
             return True  # the test will try every sample
@@ -152,8 +157,24 @@ class ScoredSearch(PartSearch):
                 gap = bar - _NORMAL.inv_cdf(min(max(miss, 1e-9), 0.999))
                 error = math.sqrt((1 + bar**2 / 2) * unexplained / count)
                 if abs(gap) > tuning.doubt * error or count >= tuning.most:
-                    return gap > 0
-            yield from self._scout([(rule, max(_FEWEST, round(tuning.later)))])
+                    return gap > 0 or (yield from self._never_misses(rule))
+            yield from self._look_again(rule)
+
+    def _never_misses(self, rule: Rule) -> Search[bool]:
+        """Near the boundary, a forest's leads can be widely spread and still never cross it."""
+        if (enough := self._tuning.overruling) is None or self._is_within_failed(rule):
+            return False
+        while ((leads := self._leads[self._under(rule)]) > 0).all():
+            if len(leads) >= enough:
+                return True
+            yield from self._look_again(rule)
+        return False
+
+    def _look_again(self, rule: Rule) -> Search[None]:
+        return self._scout([(rule, max(_FEWEST, round(self._tuning.later)))])
+
+    def _is_within_failed(self, rule: Rule) -> bool:
+        return any(failed.issuperset(rule) for failed in self._failed)
 
     def _miss(self, rule: Rule, near: Rule | None = None) -> tuple[float, float]:
         """How often the rule will miss, and the unexplained share of the lead's variance."""
@@ -174,7 +195,7 @@ class ScoredSearch(PartSearch):
 
     def _shortened(self, rule: Rule) -> Search[Rule]:
         """A part that came early may have become idle."""
-        while len(rule) > 1 and len(self._failed) < _TRUSTED_FOR:
+        while len(rule) > 1 and len(self._failed) < _FIT_TRUSTED_FOR:
             weights = self._fit(rule).weights[list(rule)]
             shorter = without(rule, rule[weights.argmin()])
             may_hold = self._miss(shorter, rule)[0] < self._tuning.idle * (1 - self._state.target)
@@ -183,6 +204,24 @@ class ScoredSearch(PartSearch):
             if not (may_hold and (yield from self._holds(shorter))):
                 break
             rule = shorter
+        return rule
+
+    def _trimmed(self, rule: Rule) -> Search[Rule]:
+        """A long rule less the parts that samples show to be idle, whatever the fit says."""
+        is_trusted = self._tuning.overruling and len(self._failed) < _SAMPLES_TRUSTED_FOR
+        if len(rule) < _LONG or not is_trusted:
+            return rule
+        yield from self._scout([(without(rule, part), _SAMPLES_WITHOUT) for part in rule])
+        idle = [part for part in rule if (self._leads[self._under(without(rule, part))] > 0).all()]
+        return (yield from self._dropping(rule, sorted(idle, key=self._fit(rule).weights.item)))
+
+    def _dropping(self, rule: Rule, idle: list[int]) -> Search[Rule]:
+        """Parts that are idle one by one may matter together, and are then tried by halves."""
+        rest, half = tuple(part for part in rule if part not in idle), len(idle) // 2
+        if idle and (yield from self._never_misses(rest)):
+            return rest
+        for some in (idle[:half], idle[half:]) if half else ():
+            rule = yield from self._dropping(rule, some)
         return rule
 
     # Choosing a part

@@ -165,6 +165,7 @@ QUICK_SCORES = Scouting(  # the same two where the model has scores
     sharpness=1.9,
     trust=98,
     idle=1.8,
+    overruling=60,
     schedule=Schedule(
         patience=0.52,
         patience_if_wide=0.17,
@@ -179,5 +180,6 @@ SLOW_SCORES = replace(  # more calls, to waste fewer evaluations
     QUICK_SCORES,
     later=12,
     most=40,
+    overruling=None,  # a network's scores are smooth, and each sample is dear
     schedule=replace(QUICK_SCORES.schedule, look=16, growth=0.2, margin=0.02),
 )
