@@ -80,7 +80,7 @@ def _photos(setting: Setting) -> Loaded:
     training, test = split_photos(setting.photos)
     epochs, size = (2, 2) if setting.is_quick else (YOLO_EPOCHS, _IMAGE_N[-1])
     weights = trained_yolo(training, test, setting.folder, side=YOLO_SIDE, epochs=epochs)
-    explainer = ImageExplainer(ImageClassifier(weights))
+    explainer = ImageExplainer(ImageClassifier(weights), fill="mean")  # as published Anchors hides
 
     def full_bank() -> RuleBank:
         if not (path := setting.folder / "full.bank").exists():
