@@ -127,8 +127,7 @@ def _show_ideas(runs: Sequence[Json]) -> None:
     st.caption(
         f"With a bank of {run['prototypes']:,} prototypes. The reduction is the share of vanilla's "
         f"evaluations saved, with its 95% interval. A range on one column can take two "
-        f"conditions. This run has a table's rows overwritten, and an earlier search that used no "
-        f"scores. {_origin(run)}"
+        f"conditions. On a table, every lane overwrites rows. {_origin(run)}"
     )
 
 
