@@ -35,6 +35,7 @@ def test_visitors_at_once_get_their_own_answers_and_see_no_other_upload(server):
 def test_others_are_served_during_a_slow_search_which_ends_when_its_visitors_leave(server):
     assert trials.beside(server, errands.start_slow_search, 1)["job_outlasted_them"]
     assert trials.leaving(server, ["close", "switch", "reload"]) is not None
+    assert trials.leaving(server, ["stay"]) is None, "the search ends by itself"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The faults are made with Linux's means.")

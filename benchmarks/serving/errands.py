@@ -34,8 +34,8 @@ def explain_upload(visitor: Visitor, number: int, rows: int = 400) -> str:
 
 
 def start_slow_search(visitor: Visitor) -> Visitor:
-    """Vanilla on 60 superpixels, which takes a CPU many minutes."""
-    visitor.open("image", method="vanilla", segments=60, bank="None").wait_for("Searching…")
+    """A picture's rule at τ = 0.999, whose certificate alone takes thousands of evaluations."""
+    visitor.open("image", precision=0.999, segments=60, bank="None").wait_for("Searching…")
     return visitor.wait_for_widget("Stop")  # the server may send the two in either order
 
 
