@@ -3,12 +3,17 @@
 import json
 import pickle
 import re
+import shutil
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from huggingface_hub import hf_hub_download
 
 from fastanchors_core import FastAnchorsError, HubClassifier, PromptedClassifier, TextExplainer
 from fastanchors_core.cli.main import main
@@ -125,6 +130,30 @@ def test_the_wrong_kind_of_model_is_refused(tmp_path):
         HubClassifier(tmp_path)
     with pytest.raises(FastAnchorsError, match="token of their own"):
         PromptedClassifier(HUB_NAMES["llama"], labels=["very good", "very bad", "fair"])
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "gpt2"])
+def test_a_folder_without_its_tokenizer_is_refused(kind, tmp_path):
+    small = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "vocab_size": 9}
+    config = transformers.AutoConfig.for_model(kind, **small)
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(tmp_path)
+    with pytest.raises(FastAnchorsError, match=r"no vocabulary.*tokenizer\.save_pretrained"):
+        HubClassifier(tmp_path)
+
+
+def test_a_download_that_lacks_the_vocabulary_is_finished(bert, tmp_path, monkeypatch):
+    name = HUB_NAMES["bert"]
+    whole = Path(hf_hub_download(name, "config.json", local_files_only=True)).parent
+    repository = tmp_path / whole.parents[1].name
+    (partial := repository / "snapshots" / whole.name).mkdir(parents=True)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(whole.name)
+    for file in ("config.json", "model.safetensors"):
+        shutil.copy(whole / file, partial)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    code = f"import fastanchors_core as f; print(*f.HubClassifier({name!r}).predict({TEXTS[:2]}))"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.split() == ["POSITIVE", "NEGATIVE"]
 
 
 def test_without_a_network_a_model_is_refused_at_once_with_what_to_do(monkeypatch):

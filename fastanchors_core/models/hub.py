@@ -18,6 +18,7 @@ from fastanchors_core.support.threads import Shared
 T = TypeVar("T")
 
 _FALLBACK_WINDOW = 512
+_MOST_PLACEHOLDERS = 2  # plain tokens of a tokenizer that has no vocabulary; DeBERTa-v2 has two
 _MOST_PADDING = 1.2  # the longest row of a batch, over the shortest
 # By name, since the hub client's HTTP library differs between its versions.
 _NO_CONNECTION = ("ConnectError", "ConnectTimeout")
@@ -181,7 +182,6 @@ def _reload(name: str, version: str, auto_class: str, device: str) -> HubModel:
 def _load(
     name: str, version: str, auto_class: str, device: str, local_files_only: bool
 ) -> HubModel:
-    shared = {"trust_remote_code": False, "local_files_only": local_files_only}
     with _building:
         import torch
         import transformers
@@ -191,24 +191,39 @@ def _load(
             dtype="auto" if device == "cuda" and "Causal" in auto_class else torch.float32,
             use_safetensors=True,
             output_loading_info=True,
-            **shared,
+            trust_remote_code=False,
+            local_files_only=local_files_only,
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **shared)
+        tokenizer = _tokenizer(name, local_files_only)
         detach_from_files(name, network.to(device).eval())
     require_version(name, model_version(name), version)  # a trainer may be saving just now
     untrained = sorted(report["missing_keys"])
     return HubModel(name, version, auto_class, device, network, tokenizer, untrained)
 
 
+def _tokenizer(name: str, local_files_only: bool) -> Any:
+    """Where its files are missing, transformers silently makes one that knows no word."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        name, trust_remote_code=False, local_files_only=local_files_only
+    )
+    if len(tokenizer) - len(tokenizer.added_tokens_decoder) <= _MOST_PLACEHOLDERS:
+        raise ValueError("it has no vocabulary; add one with tokenizer.save_pretrained")
+    return tokenizer
+
+
 def _download(name: str) -> None:
-    """The usual files. transformers fetches any others itself."""
+    """The weights come last, so that a download that breaks off is never taken for whole."""
     from huggingface_hub import errors, hf_hub_download
 
     try:
         hf_hub_download(name, "config.json")
     except errors.HFValidationError as error:
         raise OSError(str(error)) from error
-    with suppress(errors.EntryNotFoundError):
+    with _building:
+        _tokenizer(name, local_files_only=False)
+    with suppress(errors.EntryNotFoundError):  # transformers fetches a split model's files itself
         hf_hub_download(name, "model.safetensors")
 
 
