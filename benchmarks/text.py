@@ -22,7 +22,7 @@ from fastanchors_core.types import Json
 _PLANS = {
     "rf": Plan(100, ALL_LANES, 1000),
     "smooth": Plan(100, ("alibi", "fast, no bank"), 1000),
-    "bert": Plan(10, FAST_LANES, 200),
+    "bert": Plan(30, FAST_LANES, 200),
 }
 _TITLES = TEXT_MODEL_TITLES | {"smooth": "A smoother forest"}
 _MEMORY_TEXT = "He was really nice today and helped me a lot."
@@ -32,7 +32,7 @@ def main() -> None:
     """Run what is not yet done, and print the report."""
     parser = new_parser(__doc__, "text")
     parser.add_argument("--models", nargs="+", choices=_PLANS, default=list(_PLANS))
-    parser.add_argument("--sentences", type=int, help="default: 100, and 10 for bert")
+    parser.add_argument("--sentences", type=int, help="default: 100, and 30 for bert")
     parser.add_argument("--all-lanes", action="store_true", help="vanilla and paper on bert too")
     arguments = parser.parse_args()
     with resumable(parser, arguments) as where:
