@@ -391,7 +391,7 @@ def test_the_benchmarks_page_draws_recorded_runs_and_runs_a_comparison(page, add
     page.goto(f"{address}/benchmarks")
     expect(page.locator(".js-plotly-plot")).to_have_count(4)
     page.get_by_text("RT-Polarity, DistilBERT").last.click()
-    expect(page.get_by_text("for 10 test inputs")).to_be_visible()
+    expect(page.get_by_text("for 30 test inputs")).to_be_visible()
     expect_in_address(page, "peers=RT-Polarity")
     choose(page, "Rows", "1")
     page.get_by_role("button", name="Run the comparison").click()
