@@ -20,6 +20,7 @@ from planted import Recorder, approve, loans
 
 from fastanchors_core import FastAnchorsError, RuleBank, TabularExplainer
 from fastanchors_core.cli.main import main
+from fastanchors_core.workers.pool import Workers, open_pool
 from fastanchors_core.workers.window import finished_futures
 
 TESTS = Path(__file__).parent
@@ -205,6 +206,22 @@ def test_tasks_are_read_in_the_calling_thread_and_not_far_past_a_slow_one():
     with pytest.raises(KeyboardInterrupt):
         list(finished_futures(submit, count(), lambda: 1, stop_once_stalled))
     assert readers == [threading.current_thread()] * 8
+
+
+def test_a_pool_closes_quietly_just_after_a_task_was_handed_in(monkeypatch):
+    raised, is_held = [], threading.Event()
+    monkeypatch.setattr("threading.excepthook", raised.append)
+
+    def hold(_):  # the executor's own thread runs this, and so cannot take the next task
+        is_held.set()
+        time.sleep(1)
+
+    with open_pool(None, Workers(2)) as pool:
+        pool.executor.submit(time.sleep, 0.5).add_done_callback(hold)
+        assert is_held.wait(60)
+        late = pool.executor.submit(time.sleep, 60)
+    assert raised == []
+    assert late.done()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])

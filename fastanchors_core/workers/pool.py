@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import queue
 import signal
 import threading
 import time
@@ -166,8 +167,16 @@ def _open_cores(pickled: bytes, count: int) -> Iterator[_Cores]:
         executor = ProcessPoolExecutor(
             count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),)
         )
-        stack.callback(executor.shutdown, kill_workers=True)
+        stack.callback(_kill, executor)
         yield _Cores(executor, path, count)
+
+
+def _kill(executor: Any) -> None:
+    """loky drops its tasks but not their queued ids, and its thread then fails on the next one."""
+    with suppress(queue.Empty):
+        while True:
+            executor._work_ids.get_nowait()
+    executor.shutdown(kill_workers=True)
 
 
 def _serve(parent: int) -> None:
